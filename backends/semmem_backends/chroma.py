@@ -1,0 +1,94 @@
+"""Chroma. It has no quantization."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from threading import Event
+from typing import Any
+
+import chromadb
+from chromadb.api import ClientAPI
+from chromadb.config import Settings
+
+from semmem_backends.protocol import Points, Vectors, engine_errors
+
+_BATCH = 5_000  # Chroma refuses more than 5,461 records in one call
+
+
+class ChromaEmbedded:
+    name = "chroma"
+    quantizations = ("none",)
+
+    def open(self, place: str, dimensions: int, quantization: str) -> ChromaCollection:
+        with engine_errors("Chroma"):
+            client = chromadb.PersistentClient(place, Settings(anonymized_telemetry=False))
+        return ChromaCollection(client, "semmem")
+
+
+class ChromaCollection:
+    def __init__(self, client: ClientAPI, name: str) -> None:
+        self._client: Any = client  # `close` is missing from the declared interface
+        with engine_errors("Chroma"):
+            self._collection = client.get_or_create_collection(
+                name,
+                embedding_function=None,
+                configuration={"hnsw": {"space": "cosine", "ef_search": 200}},
+            )
+
+    def upsert(self, points: Points) -> None:
+        for start in range(0, len(points.ids), _BATCH):
+            batch = slice(start, start + _BATCH)
+            places = zip(points.partitions[batch], points.groups[batch], strict=True)
+            with engine_errors("Chroma"):
+                self._collection.upsert(
+                    ids=[str(point) for point in points.ids[batch]],
+                    embeddings=points.vectors[batch],
+                    metadatas=[{"partition": part, "group": group} for part, group in places],
+                )
+
+    def delete(self, ids: Sequence[int]) -> None:
+        for start in range(0, len(ids), _BATCH):
+            with engine_errors("Chroma"):
+                self._collection.delete([str(point) for point in ids[start : start + _BATCH]])
+
+    def search(
+        self,
+        vector: Vectors,
+        k: int,
+        partitions: Sequence[str],
+        groups: Sequence[int] | None = None,
+    ) -> list[tuple[int, float]]:
+        where: dict[str, Any] = {"partition": {"$in": list(partitions)}}
+        if groups is None:
+            return self._nearest(vector, k, where)
+        # Chroma turns a list into SQL variables, of which SQLite allows only so many.
+        found = []
+        for start in range(0, len(groups), _BATCH):
+            among = {"group": {"$in": list(groups[start : start + _BATCH])}}
+            found += self._nearest(vector, k, {"$and": [where, among]})
+        return sorted(found, key=lambda pair: -pair[1])[:k]
+
+    def _nearest(self, vector: Vectors, k: int, where: dict[str, Any]) -> list[tuple[int, float]]:
+        with engine_errors("Chroma"):
+            found = self._collection.query(
+                vector[None], n_results=k, where=where, include=["distances"]
+            )
+        distances = (found["distances"] or [[]])[0]
+        return [(int(id_), 1 - gap) for id_, gap in zip(found["ids"][0], distances, strict=True)]
+
+    def count(self) -> int:
+        with engine_errors("Chroma"):
+            return self._collection.count()
+
+    def needs_optimizing(self) -> bool:
+        return False
+
+    def optimize(self, cancel: Event) -> None:
+        """Chroma builds its graph as points arrive."""
+
+    def flush(self) -> None:
+        """Chroma commits each call."""
+
+    def close(self) -> None:
+        with engine_errors("Chroma"):
+            self._client.close()

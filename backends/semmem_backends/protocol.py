@@ -1,0 +1,86 @@
+"""What semmem asks of a vector engine. An index holds ids and numbers, never text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from threading import Event
+from typing import TYPE_CHECKING, Protocol, TypeAlias
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Vectors: TypeAlias = "NDArray[np.float32]"
+
+
+class IndexFailedError(Exception):
+    """The engine could not do what was asked. The engine's own error is the cause."""
+
+
+@contextmanager
+def engine_errors(engine: str) -> Iterator[None]:
+    """Give one type to the failures of engines that raise plain `Exception` or panic."""
+    try:
+        yield
+    except (IndexFailedError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # a Rust panic is not an `Exception`
+        raise IndexFailedError(f"{engine} failed: {error}") from error
+
+
+@dataclass(frozen=True)
+class Points:
+    """Unit vectors. Every search names partitions, and may name groups within them."""
+
+    ids: Sequence[int]
+    vectors: Vectors
+    partitions: Sequence[str]
+    groups: Sequence[int]
+
+
+class VectorIndex(Protocol):
+    """An open index. Every method raises `IndexFailedError` when the engine fails."""
+
+    def upsert(self, points: Points) -> None: ...
+
+    def delete(self, ids: Sequence[int]) -> None:
+        """Remove points; unknown ids are ignored."""
+
+    def search(
+        self,
+        vector: Vectors,
+        k: int,
+        partitions: Sequence[str],
+        groups: Sequence[int] | None = None,
+    ) -> list[tuple[int, float]]:
+        """The `k` nearest ids with their cosine similarity, nearest first."""
+
+    def count(self) -> int: ...
+
+    def needs_optimizing(self) -> bool:
+        """Whether `optimize` would now make searches much cheaper."""
+
+    def optimize(self, cancel: Event) -> None:
+        """Build the graph and the codes. Nothing else uses the index meanwhile."""
+
+    def flush(self) -> None:
+        """Make all changes so far survive a crash."""
+
+    def close(self) -> None: ...
+
+
+class Backend(Protocol):
+    """An engine and the way to reach it."""
+
+    @property
+    def name(self) -> str:
+        """What the store records. It must hold no secret."""
+
+    @property
+    def quantizations(self) -> Sequence[str]:
+        """The quantizations on offer, the default first."""
+
+    def open(self, place: str, dimensions: int, quantization: str) -> VectorIndex:
+        """Open or create the index at `place`."""

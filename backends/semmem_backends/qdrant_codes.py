@@ -1,0 +1,9 @@
+"""How Qdrant's quantized codes are searched, embedded or on a server."""
+
+# How many times more candidates the codes pick than are wanted, before the original vectors
+# rescore them. Coarser codes need more. The default comes first.
+OVERSAMPLING = {"4bit": 2.0, "none": 1.0, "int8": 2.0, "2bit": 4.0, "1bit": 10.0}
+
+GRAPH_LINKS = 16
+GRAPH_BUILD_BEAM = 100
+GRAPH_SEARCH_BEAM = 256

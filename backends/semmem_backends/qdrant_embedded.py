@@ -1,0 +1,163 @@
+"""Qdrant's own embedded engine, in a folder."""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from threading import Event
+
+import qdrant_edge as edge
+
+from semmem_backends import qdrant_codes as codes
+from semmem_backends.protocol import IndexFailedError, Points, Vectors, engine_errors
+
+# Below this many vectors a scan is as quick as a graph.
+_GRAPH_FROM = 20_000
+# The engine makes scalar codes only while optimizing, so int8 is optimized much sooner.
+_INT8_FROM = 1_000
+_OPTIMIZE = (
+    "import sys, qdrant_edge; shard = qdrant_edge.EdgeShard.load(sys.argv[1]); "
+    "shard.optimize(); shard.flush(); shard.close()"
+)
+
+
+class QdrantEmbedded:
+    name = "qdrant"
+    quantizations = tuple(codes.OVERSAMPLING)
+
+    def open(self, place: str, dimensions: int, quantization: str) -> QdrantShard:
+        return QdrantShard(Path(place), dimensions, quantization)
+
+
+class QdrantShard:
+    def __init__(self, folder: Path, dimensions: int, quantization: str) -> None:
+        self._folder = folder
+        self._optimize_from = _INT8_FROM if quantization == "int8" else _GRAPH_FROM
+        self.params = edge.SearchParams(
+            hnsw_ef=codes.GRAPH_SEARCH_BEAM,
+            quantization=edge.QuantizationSearchParams(
+                rescore=True, oversampling=codes.OVERSAMPLING[quantization]
+            ),
+        )
+        with engine_errors("Qdrant"):
+            if (folder / "segments").exists():
+                self._shard = edge.EdgeShard.load(str(folder))
+                return
+            self._shard = edge.EdgeShard.create(str(folder), _config(dimensions, quantization))
+            for field, schema in (
+                ("partition", edge.KeywordIndexParams(enable_hnsw=False)),
+                ("group", edge.IntegerIndexParams(lookup=True, range=False, enable_hnsw=False)),
+            ):
+                self._shard.update(edge.UpdateOperation.create_field_index(field, schema))
+
+    def upsert(self, points: Points) -> None:
+        rows = zip(
+            points.ids, points.vectors.tolist(), points.partitions, points.groups, strict=True
+        )
+        batch = [
+            edge.Point(point, vector, {"partition": partition, "group": group})
+            for point, vector, partition, group in rows
+        ]
+        with engine_errors("Qdrant"):
+            self._shard.update(edge.UpdateOperation.upsert_points(batch))
+
+    def delete(self, ids: Sequence[int]) -> None:
+        with engine_errors("Qdrant"):
+            self._shard.update(edge.UpdateOperation.delete_points(list(ids)))
+
+    def search(
+        self,
+        vector: Vectors,
+        k: int,
+        partitions: Sequence[str],
+        groups: Sequence[int] | None = None,
+    ) -> list[tuple[int, float]]:
+        must = [edge.FieldCondition("partition", match=edge.MatchAny(list(partitions)))]
+        if groups is not None:
+            must.append(edge.FieldCondition("group", match=edge.MatchAny(list(groups))))
+        request = edge.SearchRequest(
+            edge.Query.Nearest(vector.tolist()),
+            k,
+            filter=edge.Filter(must=[*must]),
+            params=self.params,
+            with_payload=False,
+        )
+        with engine_errors("Qdrant"):
+            return [(int(point.id), point.score) for point in self._shard.search(request)]
+
+    def count(self) -> int:
+        with engine_errors("Qdrant"):
+            return self._shard.count(edge.CountRequest(exact=True))
+
+    def needs_optimizing(self) -> bool:
+        with engine_errors("Qdrant"):
+            info = self._shard.info()
+        outside_graph = info.points_count - info.indexed_vectors_count
+        return outside_graph >= max(self._optimize_from, info.indexed_vectors_count // 4)
+
+    def optimize(self, cancel: Event) -> None:
+        # The engine holds the GIL while it optimizes, which would freeze every thread of this
+        # process for minutes. A child process does the work instead.
+        self.close()
+        command = [sys.executable, "-c", _OPTIMIZE, str(self._folder)]
+        with subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+        ) as child:
+            try:
+                complaint = _wait(child, cancel)
+            finally:
+                child.kill()
+        if child.returncode:
+            raise IndexFailedError(f"Qdrant did not finish optimizing: {complaint[-300:]}")
+        with engine_errors("Qdrant"):
+            self._shard = edge.EdgeShard.load(str(self._folder))
+
+    def flush(self) -> None:
+        with engine_errors("Qdrant"):
+            self._shard.flush()
+
+    def close(self) -> None:
+        with engine_errors("Qdrant"):
+            self._shard.close()
+
+
+def _wait(child: subprocess.Popen[bytes], cancel: Event) -> str:
+    while not cancel.is_set():
+        try:
+            return child.communicate(timeout=0.1)[1].decode(errors="replace")
+        except subprocess.TimeoutExpired:
+            continue
+    return "cancelled"
+
+
+def _config(dimensions: int, quantization: str) -> edge.EdgeConfig:
+    vectors = edge.EdgeVectorParams(
+        dimensions,
+        edge.Distance.Dot,
+        quantization_config=_codes(quantization),
+        # With codes in memory, the originals are read only to rescore a few candidates.
+        memory=edge.Memory.Cached if quantization == "none" else edge.Memory.Cold,
+    )
+    return edge.EdgeConfig(
+        vectors=vectors,
+        hnsw_config=edge.HnswIndexConfig(
+            m=codes.GRAPH_LINKS, ef_construct=codes.GRAPH_BUILD_BEAM, full_scan_threshold=10_000
+        ),
+        optimizers=edge.EdgeOptimizersConfig(indexing_threshold=1, default_segment_number=1),
+        max_search_threads=1,
+        wal_enabled=False,  # the caller's change log is the write-ahead log
+    )
+
+
+def _codes(
+    quantization: str,
+) -> edge.ScalarQuantizationConfig | edge.TurboQuantQuantizationConfig | None:
+    if quantization == "none":
+        return None
+    if quantization == "int8":
+        return edge.ScalarQuantizationConfig(edge.ScalarType.Int8, memory=edge.Memory.Pinned)
+    bits = edge.TurboQuantBitSize
+    size = {"4bit": bits.Bits4, "2bit": bits.Bits2, "1bit": bits.Bits1}[quantization]
+    return edge.TurboQuantQuantizationConfig(bits=size, memory=edge.Memory.Pinned)

@@ -1,0 +1,3 @@
+from semmem.cli import main
+
+main()

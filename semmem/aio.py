@@ -1,0 +1,42 @@
+"""The memory's calls for async code. Each hands its work to a thread."""
+
+from __future__ import annotations
+
+import asyncio
+import functools
+from collections.abc import Callable, Coroutine
+from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar
+
+if TYPE_CHECKING:
+    from semmem.memory import AgentMemory
+
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+
+
+def in_thread(call: Callable[_P, _T]) -> Callable[_P, Coroutine[Any, Any, _T]]:
+    @functools.wraps(call)
+    async def handed_off(*args: _P.args, **kwargs: _P.kwargs) -> _T:
+        return await asyncio.to_thread(call, *args, **kwargs)
+
+    return handed_off
+
+
+class AsyncMemory:
+    def __init__(self, memory: AgentMemory) -> None:
+        self.remember = in_thread(memory.remember)
+        self.ingest = in_thread(memory.ingest)
+        self.search = in_thread(memory.search)
+        self.recall = in_thread(memory.recall)
+        self.read = in_thread(memory.read)
+        self.offload = in_thread(memory.offload)
+        self.purge = in_thread(memory.purge)
+        self.stats = in_thread(memory.stats)
+        self.flush = in_thread(memory.flush)
+        self.close = in_thread(memory.close)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

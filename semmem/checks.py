@@ -1,0 +1,64 @@
+"""Checks of the caller's arguments, made before anything is changed."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from semmem import limits
+from semmem.errors import InputError
+
+# SQLite cannot store a lone surrogate, nor PostgreSQL a NUL.
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def storable(text: str) -> str:
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def text(value: object, argument: str, limit: int = limits.NAME_CHARACTERS) -> str:
+    if not isinstance(value, str):
+        raise InputError(f"{argument} must be text, not {type(value).__name__}.")
+    if not value.strip():
+        raise InputError(f"{argument} is empty; give some text.")
+    if len(value) > limit:
+        raise InputError(f"{argument} has {len(value):,} characters; the limit is {limit:,}.")
+    return storable(value.strip())
+
+
+def optional_text(value: object, argument: str) -> str | None:
+    return None if value is None else text(value, argument)
+
+
+def query(value: object) -> str:
+    return text(value, "query", limits.QUERY_CHARACTERS)
+
+
+def number(value: object, argument: str, minimum: int = 0) -> int:
+    if isinstance(value, bool) or not isinstance(value, int) or value < minimum:
+        raise InputError(f"{argument} must be a whole number of {minimum} or more, not {value!r}.")
+    return min(value, 2**40)
+
+
+def fraction(value: object, argument: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
+        raise InputError(f"{argument} must be a number from 0 to 1, not {value!r}.")
+    return float(value)
+
+
+def metadata(value: object) -> dict[str, Any]:
+    """A private copy of `value`, as it will come back from the store."""
+    if value is None:
+        return {}
+    if not isinstance(value, Mapping) or not all(isinstance(key, str) for key in value):
+        raise InputError("metadata must be a dict whose keys are text.")
+    try:
+        encoded = json.dumps(dict(value), allow_nan=False, ensure_ascii=False)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InputError(f"metadata must be plain JSON data: {error}.") from error
+    if "\\u0000" in encoded:
+        raise InputError("metadata cannot hold the NUL character.")
+    copy: dict[str, Any] = json.loads(text(encoded, "metadata", limits.METADATA_CHARACTERS))
+    return copy

@@ -1,0 +1,1 @@
+"""Keeping tool results out of a prompt, and conversations on record."""

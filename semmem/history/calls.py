@@ -1,0 +1,32 @@
+"""What a tool call says about its result: where it came from, and what was being asked."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from semmem import checks, limits, markup
+
+_PLACES = ("url", "uri", "link", "path", "file", "file_path", "filename", "source")
+_QUESTIONS = ("query", "q", "question", "prompt", "search_query", "topic", "keywords")
+
+
+def source_of(tool: str, arguments: Mapping[str, object]) -> str:
+    for name in _PLACES:
+        place = arguments.get(name)
+        if isinstance(place, str) and 0 < len(place.strip()) <= limits.NAME_CHARACTERS:
+            return place
+    return describe(tool, arguments)
+
+
+def describe(tool: str, arguments: Mapping[str, object]) -> str:
+    values = ", ".join(str(v) for v in arguments.values() if isinstance(v, str | int | float))
+    return checks.storable(f"{tool[:100]}({markup.shorten(' '.join(values.split()), 100)})")
+
+
+def query_of(arguments: Mapping[str, object]) -> str | None:
+    named = [arguments.get(name) for name in _QUESTIONS]
+    others = [value for name, value in arguments.items() if name not in _PLACES]
+    for values in (named, others):
+        if text := " ".join(value for value in values if isinstance(value, str)).strip():
+            return text[: limits.QUERY_CHARACTERS]
+    return None

@@ -1,0 +1,160 @@
+"""Folding old rounds into a short research log, so that a history fits a budget."""
+
+from __future__ import annotations
+
+import json
+import logging
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from semmem import checks, markup
+from semmem.errors import BudgetError
+from semmem.history import formats
+from semmem.history.calls import describe
+from semmem.history.formats import Message
+from semmem.history.offloading import store_result
+from semmem.history.rounds import Round
+from semmem.history.sizing import message_tokens
+from semmem.ingestion import sources, writing
+from semmem.ingestion.document import Block, Document
+from semmem.ingestion.extraction import extract
+from semmem.scope import Scope
+from semmem.store import results
+
+log = logging.getLogger("semmem")
+
+LOG_SOURCE = "research log"
+_HEADER = "research log: earlier steps are stored as {}; search or read for their results"
+_HEADER_PATTERN = re.compile(re.escape(markup.notice(_HEADER)).replace(r"\{\}", r"R(\d{1,12})"))
+_STEP = re.compile(r"- (?:R\d+ )?.{1,100}\(.{0,100}\)")
+# Every fold voids the provider's prompt cache, so it makes room for several more turns.
+_FOLD_TO = 0.75
+
+
+def fold(scope: Scope, history: list[Message], rounds: list[Round], budget: int) -> list[Message]:
+    sizes: dict[int, tuple[Message, int]] = {}
+
+    def size(messages: Sequence[Message]) -> int:
+        mend = mended(history, messages)
+        for message in mend:
+            if id(message.original) not in sizes:
+                sizes[id(message.original)] = message, message_tokens(message, scope.count)
+        return sum(sizes[id(message.original)][1] for message in mend)
+
+    unfolded = [message for round_ in rounds for message in round_.messages]
+    if size(unfolded) <= budget:
+        return unfolded
+    foldable = [r for r in rounds if (r.can_fold and not r.spared) or _is_log(scope, r)]
+
+    def trial(count: int, lines: int, handle: str = "R999999") -> list[Message]:
+        steps = [line for round_ in foldable[:count] for line in _step_lines(round_)]
+        shown = steps[max(len(steps) - lines, 0) :]
+        text = "\n".join([markup.notice(_HEADER.format(handle)), *shown])
+        return _replaced(rounds, foldable[:count], formats.parse({"role": "user", "content": text}))
+
+    least = size(trial(len(foldable), 0) if foldable else unfolded)
+    if least > budget:
+        raise BudgetError(
+            f"The history cannot fit {budget} tokens: system prompts, the user's words, images, "
+            f"open calls and the kept rounds need {least}; raise budget or lower keep."
+        )
+    target = max(int(budget * _FOLD_TO), least + (budget - least) // 2)
+    every_line = sum(len(_step_lines(round_)) for round_ in foldable)
+    count = _first(len(foldable), lambda n: n > 0 and size(trial(n, every_line)) <= target)
+    dropped = _first(every_line, lambda n: size(trial(count, every_line - n)) <= target)
+    return trial(count, every_line - dropped, _archive(scope, foldable[:count]))
+
+
+def mended(history: Sequence[Message], edited: Sequence[Message]) -> list[Message]:
+    """`edited`, made acceptable again from its first difference with `history` onwards."""
+    same = 0
+    while same < min(len(history), len(edited)) and history[same] is edited[same]:
+        same += 1
+    searches_gone = _server_results(edited) < _server_results(history)
+    later = (formats.after_an_edit(each, searches_gone=searches_gone) for each in edited[same:])
+    return [*edited[:same], *filter(None, later)]
+
+
+def _first(most: int, is_enough: Callable[[int], bool]) -> int:
+    """The smallest number up to `most` that is enough, or `most`."""
+    return bisect_left(range(most), True, key=is_enough)
+
+
+def _server_results(messages: Sequence[Message]) -> int:
+    return sum(formats.is_server_result(part) for each in messages for part in each.blocks())
+
+
+def _replaced(rounds: list[Round], folded: list[Round], entry: Message) -> list[Message]:
+    """The history with `entry` in the place of the last folded round."""
+    gone = {id(round_) for round_ in folded}
+    messages: list[Message] = []
+    for round_ in rounds:
+        if id(round_) not in gone:
+            messages += round_.messages
+            continue
+        if round_ is folded[-1]:
+            messages.append(entry)
+        if round_.messages[0].author == "model":
+            messages += filter(None, map(_persons_part, round_.messages))
+    return messages
+
+
+def _persons_part(message: Message) -> Message | None:
+    if message.author == "tool":
+        return formats.without_results(message)
+    return message if message.author == "person" else None
+
+
+def _is_log(scope: Scope, round_: Round) -> bool:
+    """A person's message that merely looks like a log must never be folded."""
+    message = round_.messages[0]
+    header, *steps = message.prose().split("\n")
+    match = _HEADER_PATTERN.fullmatch(header)
+    if message.author != "person" or not match or not all(map(_STEP.fullmatch, steps)):
+        return False
+    with scope.read() as sql:
+        stored = results.captures_of(sql, scope.namespace, int(match[1]))
+    return bool(stored) and len(message.blocks()) <= 1
+
+
+def _step_lines(round_: Round) -> list[str]:
+    if round_.messages[0].author == "person":
+        return round_.messages[0].prose().split("\n")[1:]
+    return [
+        markup.one_line(f"- {handle or ''} {describe(call.tool, call.arguments)}")
+        for call, handle in round_.steps
+    ]
+
+
+def _archive(scope: Scope, folded: list[Round]) -> str:
+    """Store all that the rounds held. The model's words stay its own notes."""
+    blocks: list[Block] = []
+    for round_ in folded:
+        for message in round_.messages:
+            prose = checks.storable(message.prose()).strip()
+            if message.author == "model":
+                blocks += (Block(line) for line in prose.split("\n") if line.strip())
+                found = filter(formats.is_server_result, message.blocks())
+                blocks += (Block(_server_step(scope, part), "aside", "\n") for part in found)
+            elif message is round_.messages[0]:
+                blocks.append(Block(prose, "aside", "\n"))
+        if round_.steps:
+            blocks.append(Block("\n".join(_step_lines(round_)), "aside", "\n"))
+    everything = [message.data for round_ in folded for message in round_.messages]
+    raw = checks.storable(json.dumps(everything, ensure_ascii=False))
+    document = Document(blocks, raw, origin="note")
+    statements = extract(document, LOG_SOURCE)
+    draft = writing.draft(scope, LOG_SOURCE, document, statements, whole=False, since=None, metadata={})
+    return store_result(scope, raw, [draft], replayed=True).handle
+
+
+def _server_step(scope: Scope, part: dict[str, Any]) -> str:
+    """Store what is readable in the result of a tool that the provider ran."""
+    tool = str(part["type"]).removesuffix("_tool_result")[:100] or "tool"
+    raw, drafts = sources.prepare(
+        scope, formats.readable(part.get("content")), source=f"{tool}()", whole=False, allow_blank=True
+    )
+    handle = store_result(scope, raw, drafts, replayed=True).handle if drafts else ""
+    return markup.one_line(f"- {handle} {tool}()")

@@ -1,0 +1,81 @@
+"""`purge`: a history without its raw tool results."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from semmem import checks, markup
+from semmem.errors import InputError
+from semmem.history import folding, formats
+from semmem.history.calls import source_of
+from semmem.history.formats import Call, Message, Result
+from semmem.history.offloading import store_result
+from semmem.history.rounds import Round, split_rounds
+from semmem.ingestion import sources
+from semmem.models.tokens import within
+from semmem.scope import Scope
+
+_HANDLE = re.compile(r"\[semmem: .*stored as (R\d+)\b.*\]$")
+_ECHO_STUB = markup.notice("recalled evidence removed; search again if you need it")
+
+
+def purge(scope: Scope, messages: object, keep: int, budget: int | None) -> list[Any]:
+    checks.number(keep, "keep")
+    if budget is not None:
+        checks.number(budget, "budget")
+    history = formats.parse_history(messages)
+    rounds = split_rounds(history, keep)
+    for round_ in rounds:
+        if not round_.spared:
+            _stub_results(scope, round_)
+    edited = [message for round_ in rounds for message in round_.messages]
+    if budget is not None:
+        edited = folding.fold(scope, history, rounds, budget)
+    return [message.original for message in folding.mended(history, edited)]
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    # What takes the result's place, if anything does.
+    stub: str | None = None
+    handle: str | None = None
+    is_safe: bool = True
+
+
+def _stub_results(scope: Scope, round_: Round) -> None:
+    for position, pairs in _results_with_calls(round_):
+        outcomes = {result: _store(scope, call, result) for call, result in pairs}
+        for call, result in pairs:
+            round_.steps.append((call, outcomes[result].handle))
+            round_.can_fold &= outcomes[result].is_safe and not result.has_more
+        if stubs := {result: each.stub for result, each in outcomes.items() if each.stub}:
+            round_.messages[position] = formats.with_stubs(round_.messages[position], stubs)
+
+
+def _results_with_calls(round_: Round) -> Iterator[tuple[int, list[tuple[Call, Result]]]]:
+    calls = {call.id: call for message in round_.messages for call in message.calls}
+    for position, message in enumerate(round_.messages):
+        unknown = Call("", str(message.data.get("name") or "tool"), {})
+        yield position, [(calls.get(each.call_id, unknown), each) for each in message.results]
+
+
+def _store(scope: Scope, call: Call, result: Result) -> _Outcome:
+    if not result.text.strip():
+        return _Outcome()
+    source = source_of(call.tool, call.arguments)
+    try:
+        raw, drafts = sources.prepare(scope, result.text, source=source, whole=False, allow_blank=True)
+    except InputError as error:
+        folding.log.warning("A result of %s stays in the prompt: %s", call.tool, error)
+        return _Outcome(is_safe=False)
+    if drafts:
+        handle = store_result(scope, raw, drafts, replayed=True).handle
+        stub = markup.notice(f"stored as {handle}; search or read it")
+    elif named := _HANDLE.search(result.text[-700:].strip()):
+        return _Outcome(handle=named[1])  # a digest or a stub, which stays as it was sent
+    else:
+        handle, stub = None, _ECHO_STUB
+    return _Outcome(None if within(result.text, 2 * scope.count(stub), scope.count) else stub, handle)

@@ -1,0 +1,1 @@
+"""From content to records: formats, clean text, facts, duplicates, vectors."""

@@ -1,0 +1,1 @@
+"""One reader for each format. `content.read_content` picks among them."""

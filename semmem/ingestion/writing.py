@@ -1,0 +1,100 @@
+"""Storing a capture and its facts, inside the caller's transaction."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from semmem.ingestion.document import Document
+from semmem.ingestion.embedding import embedding_jobs
+from semmem.ingestion.extraction import Statement
+from semmem.ingestion.indexing import occurrences_for
+from semmem.scope import Scope
+from semmem.store import captures, jobs, occurrences
+from semmem.store.captures import Capture
+from semmem.store.database import Sql
+from semmem.store.ids import fingerprint, occurrence_id
+from semmem.store.occurrences import Occurrence
+from semmem.upkeep import closing
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A capture with all the slow work done, so that the transaction is short."""
+
+    source: str
+    document: Document
+    clean: str
+    whole: bool
+    # The caller's date, from which the facts are valid.
+    since: int | None
+    metadata: Mapping[str, Any]
+    rows: Sequence[Occurrence]
+    digest: int
+
+
+@dataclass(frozen=True)
+class Written:
+    capture: Capture
+    stored: int
+    merged: int
+    closed: int = 0
+
+
+def draft(
+    scope: Scope,
+    source: str,
+    document: Document,
+    statements: Sequence[Statement],
+    *,
+    whole: bool,
+    since: int | None,
+    metadata: Mapping[str, Any],
+) -> Draft:
+    rows = occurrences_for(scope.namespace.id, source, document.title, document.date, statements)
+    digest = fingerprint(
+        *(document.raw, document.origin, document.title, whole, since),
+        json.dumps(metadata, sort_keys=True),
+        [(row.kind, row.importance, row.key) for row in rows[:1] if row.origin == "note"],
+    )
+    return Draft(source, document, document.clean_text(), whole, since, metadata, rows, digest)
+
+
+def write(sql: Sql, scope: Scope, draft: Draft, *, replayed: bool = False) -> Written:
+    """`replayed` content comes from an old history, so finding it again is no news."""
+    now = scope.now()
+    valid_from = now if draft.since is None else draft.since
+    for known in captures.of_source(sql, scope.namespace, draft.source, draft.digest):
+        if replayed or known.valid_to is None or known.valid_from <= valid_from < known.valid_to:
+            return Written(known, stored=0, merged=len(draft.rows))
+    document = draft.document
+    capture = captures.add(
+        sql,
+        scope.namespace,
+        draft.source,
+        digest=draft.digest,
+        origin=document.origin,
+        whole=draft.whole,
+        title=document.title,
+        date=document.date,
+        metadata=draft.metadata,
+        recorded_at=now,
+        valid_from=valid_from,
+        raw=document.raw,
+        clean=draft.clean,
+    )
+    stored = add_facts(sql, draft.rows, occurrence_id(capture.id, 0))
+    closed = closing.settle_versions(sql, scope.namespace, capture, now)
+    return Written(capture, stored, len(draft.rows) - stored, closed)
+
+
+def add_facts(sql: Sql, rows: Sequence[Occurrence], first_id: int) -> int:
+    """Returns how many of them are new facts, and not repeats."""
+    facts = {row.fact for row in rows}
+    new = facts - occurrences.open_facts(sql, facts)
+    placed = [row._replace(id=first_id + row.id) for row in rows]
+    occurrences.add(sql, placed)
+    jobs.add(sql, embedding_jobs(placed))
+    return len(new)

@@ -1,0 +1,1 @@
+"""What semmem knows about words, sentences and names. Pure functions."""

@@ -1,0 +1,72 @@
+"""Where sentences start and end."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+import sentencex
+
+# About 200 tokens in any script. Anything longer is split, so that it can fit a small budget.
+_LONGEST_BYTES = 900
+_WINDOW = 20_000  # the splitter's time grows faster than its input on some texts
+_GERMAN = re.compile(r"\b(?:der|und|von|wurde|ist|eine?|nicht|mit|für)\b")
+_ENGLISH = re.compile(r"\b(?:the|and|of|was|is|to|with|for)\b")
+_INITIAL_OR_NUMBER = re.compile(r"(?:(?:^|[\s.])[A-Z]\.[A-Z]|^\W*\d{1,3})\.\s*$")
+_BREAKS = [re.compile(pattern) for pattern in (r"[.!?。]\S?\s", r"[;；]\s*", r"[,，、:]\s*", r"\s")]
+
+Span = tuple[int, int]
+
+
+def sentence_spans(text: str) -> Iterator[Span]:
+    """Spans that together hold every visible character of one paragraph."""
+    start = 0
+    while start < len(text):
+        window = text[start : start + _WINDOW]
+        ends = _sentence_ends(window)
+        if start + len(window) < len(text) and len(ends) > 1:
+            ends.pop()  # the window cut that one short
+        base = start
+        for end in ends:
+            yield from bounded_spans(text, start, base + end)
+            start = base + end
+
+
+def bounded_spans(text: str, start: int, end: int) -> Iterator[Span]:
+    """`text[start:end]` without outer spaces, split at its best breaks if it is too long."""
+    while start < end:
+        piece = text[start : min(end, start + _LONGEST_BYTES)]
+        piece = piece.encode()[:_LONGEST_BYTES].decode(errors="ignore")
+        if start + len(piece) < end:
+            piece = piece[: _last_break(piece)]
+        if visible := piece.strip():
+            first = start + len(piece) - len(piece.lstrip())
+            yield first, first + len(visible)
+        start += len(piece)
+
+
+def _sentence_ends(text: str) -> list[int]:
+    # German writes ordinals with a full stop, which the English rules would split at.
+    german = len(_GERMAN.findall(text)) > len(_ENGLISH.findall(text))
+    ends: list[int] = []
+    start = 0
+    for boundary in sentencex.get_sentence_boundaries("de" if german else "en", text)[:-1]:
+        end = boundary["end_index"]
+        if start < end < len(text) and not _runs_on(text[start:end], text[end : end + 2]):
+            ends.append(end)
+            start = end
+    return [*ends, len(text)]
+
+
+def _runs_on(before: str, after: str) -> bool:
+    if after[0] in ",;:)" or _INITIAL_OR_NUMBER.search(before[-12:] if len(before) > 12 else before):
+        return True
+    # "Panic! at the Disco" runs on, but text typed all in lower case still has sentences.
+    return after.islower() and before[0].isupper() and before.rstrip()[-1:] in "!?\"”"
+
+
+def _last_break(piece: str) -> int:
+    for pattern in _BREAKS:
+        if ends := [match.end() for match in pattern.finditer(piece, len(piece) // 3)]:
+            return ends[-1]
+    return len(piece)

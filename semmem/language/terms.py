@@ -1,0 +1,80 @@
+"""Text to keyword terms. Stored text and queries go through the same function."""
+
+from __future__ import annotations
+
+import re
+import threading
+import unicodedata
+from functools import lru_cache
+
+import Stemmer
+
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: words there have no spaces around them.
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\u3400-\u4dbf\u4e00-\u9fff"
+    "\uac00-\ud7af"
+)
+_INDIC_SIGNS = "\u0900-\u0963\u0966-\u0dff"  # `\w` leaves out their vowel signs
+_WORD = rf"(?:[^\W_{_UNSPACED}]|[{_INDIC_SIGNS}])+"
+_TOKEN = re.compile(rf"([{_UNSPACED}]+)|({_WORD}(?:[-_./:]{_WORD})*(?:\+\+|#(?!\w))?)")
+_JOINER = re.compile(r"[-_./:]")
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200c\u200d]")
+_DASHES = str.maketrans(dict.fromkeys("‐‑‒–", "-"))
+_LONGEST_TERM = 80
+_PREFIX_LENGTH = 5
+
+STOP_WORDS = frozenset(
+    """a about after all also am an and any are as at be because been before being between both
+    but by can could d did do does doing during each for from had has have having he her here
+    hers him his how i if in into is it its just ll m many me much my of on or other our re s
+    she should so some such t than that the their them then there these they this those through
+    to too us ve very was we were what when where which while who whom whose why will with would
+    you your""".split()  # noqa: SIM905
+)
+
+_stemmer = Stemmer.Stemmer("english", 0)
+_stemmer_lock = threading.Lock()
+
+
+def fold(text: str) -> str:
+    """`text` without accents or typographic variants."""
+    if text.isascii():
+        return text
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+    return unicodedata.normalize("NFC", bare).translate(_DASHES)
+
+
+def terms(text: str) -> list[str]:
+    """The distinct terms of `text`, in order."""
+    found: list[str] = []
+    for unspaced, word in _TOKEN.findall(fold(text)):
+        if word:
+            found += _word_terms(word[:1000])
+        else:
+            found += (unspaced[at : at + 2] for at in range(len(unspaced) - 1))
+            found += (f"{sign}_" for sign in unspaced if len(unspaced) == 1 or sign >= "\u3400")
+    return list(dict.fromkeys(found))
+
+
+def is_loose(term: str) -> bool:
+    """Whether `term` is only part of a word, and so weaker evidence than a whole one."""
+    return term.endswith("_")
+
+
+@lru_cache(maxsize=50_000)
+def _word_terms(word: str) -> tuple[str, ...]:
+    parts = _JOINER.split(word.replace("++", "plusplus").replace("#", "sharp"))
+    found = []
+    if len(parts) > 1:  # an identifier such as CVE-2024-3094 is also a term as a whole
+        found.append("_".join(parts).casefold())
+    for part in parts:
+        lowered = part.casefold()
+        is_acronym = len(part) > 1 and part.isupper()
+        if lowered in STOP_WORDS and not is_acronym:
+            continue
+        with _stemmer_lock:
+            found.append(_stemmer.stemWord(lowered))
+        # A word's beginning matches its other forms in the languages the stemmer does not know.
+        if len(lowered) >= _PREFIX_LENGTH and lowered.isalpha():
+            found.append(f"{lowered[:_PREFIX_LENGTH]}_")
+    return tuple(term[:_LONGEST_TERM] for term in found if term)

@@ -1,0 +1,255 @@
+"""`AgentMemory`: the front of the library. It checks arguments and hands work to the jobs."""
+
+from __future__ import annotations
+
+import os
+import weakref
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ParamSpec, Self, overload
+
+from semmem import checks
+from semmem.errors import ConfigurationError, StoreError
+from semmem.history import offloading, purging
+from semmem.history.decorator import offloading as wrap_tool
+from semmem.ingestion import notes, sources, writing
+from semmem.models.embedders import Embedder
+from semmem.models.tokens import Tokenizer, resolve_tokenizer
+from semmem.records import Context, Fact, Hit, Kind, Page, Progress, Receipt, Stats, Where
+from semmem.retrieval import reading, searching
+from semmem.retrieval.facts import facts_at
+from semmem.runtime import Runtime
+from semmem.scope import Scope, Weights
+from semmem.store import occurrences
+from semmem.store.ids import Namespace
+from semmem.store.location import locate
+from semmem.times import Clock, When, system_clock
+from semmem.tools import Tools
+from semmem.upkeep.stats import stats
+from semmem_backends import Backend
+
+if TYPE_CHECKING:
+    from semmem.aio import AsyncMemory
+
+_P = ParamSpec("_P")
+
+
+class AgentMemory:
+    """One namespace of a store of cited facts. Threads may share it.
+
+    `path` is a folder or ":memory:"; left out, it is `SEMMEM_PATH` or the user's data folder.
+    `backend`, `quantization` and `embedder` belong to the store, and come from it when left out.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        namespace: str = "default",
+        backend: str | Backend | None = None,
+        quantization: str | None = None,
+        embedder: str | Embedder | None = None,
+        tokenizer: str | Tokenizer | None = None,
+        weights: Weights | Mapping[str, float] | None = None,
+        clock: Clock = system_clock,
+    ) -> None:
+        checks.text(namespace, "namespace")
+        if not callable(clock):
+            raise ConfigurationError("clock must be a function that returns a datetime.")
+        count, ranking_weights = resolve_tokenizer(tokenizer), Weights.of(weights)
+        self._runtime = Runtime.acquire(locate(path), backend, quantization, embedder)
+        self._release = weakref.finalize(self, self._runtime.release)
+        self._process = os.getpid()
+        self._open_scope = Scope(
+            store=self._runtime.store,
+            namespace=Namespace(namespace),
+            embedding=self._runtime.embedding,
+            count=count,
+            weights=ranking_weights,
+            clock=clock,
+        )
+
+    @property
+    def namespace(self) -> str:
+        return self._open_scope.namespace.name
+
+    @property
+    def aio(self) -> AsyncMemory:
+        """The same calls, awaitable."""
+        from semmem.aio import AsyncMemory
+
+        return AsyncMemory(self)
+
+    def remember(
+        self,
+        text: str,
+        source: str | None = None,
+        *,
+        date: When | None = None,
+        kind: Kind = "fact",
+        importance: float = 0.5,
+        key: str | None = None,
+        replaces: str | Fact | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Fact:
+        """Store one fact as written. It closes the fact it `replaces`, and any with its `key`."""
+        scope = self._scope
+        note = notes.write_note(
+            scope,
+            text,
+            source,
+            date=date,
+            kind=kind,
+            importance=importance,
+            key=key,
+            replaces=replaces,
+            metadata=metadata,
+        )
+        self._runtime.embed_now([note.capture])
+        return note.fact
+
+    def ingest(
+        self,
+        content: str | bytes | Path | Sequence[Any] | Mapping[str, Any],
+        *,
+        source: str | None = None,
+        title: str | None = None,
+        date: When | None = None,
+        whole: bool | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        progress: Progress | None = None,
+    ) -> Receipt:
+        """Store every fact in a document, a tool result or a list of messages.
+
+        A `str` is never taken for a path. A `whole` version of a source closes the facts that
+        only its earlier versions state; documents are whole, and snippets and messages are not.
+        """
+        scope = self._scope
+        _, drafts = sources.prepare(
+            scope, content, source=source, title=title, date=date, whole=whole, metadata=metadata
+        )
+        with scope.write() as sql:
+            written = [writing.write(sql, scope, draft) for draft in drafts]
+        self._runtime.embed_now([each.capture.id for each in written], progress)
+        return sources.receipt(scope, written)
+
+    def search(
+        self,
+        query: str,
+        k: int = 5,
+        *,
+        where: Where | None = None,
+        as_of: When | None = None,
+        include_closed: bool = False,
+    ) -> list[Hit]:
+        """The `k` best facts, best first."""
+        scope, wanted = self._scope, checks.number(k, "k", 1)
+        request = searching.make_request(scope, query, wanted, where, as_of, include_closed)
+        return searching.search(scope, request)
+
+    def recall(
+        self,
+        query: str,
+        *,
+        budget: int = 500,
+        k: int | None = None,
+        where: Where | None = None,
+        as_of: When | None = None,
+        include_closed: bool = False,
+    ) -> Context:
+        """The best evidence as cited text of at most `budget` tokens and `k` facts."""
+        scope, wanted = self._scope, searching.facts_within(checks.number(budget, "budget"))
+        most = None if k is None else checks.number(k, "k", 1)
+        request = searching.make_request(scope, query, wanted, where, as_of, include_closed)
+        return searching.recall(scope, request, budget, most)
+
+    def read(
+        self, source: str | Path, *, offset: int = 0, budget: int | None = None, raw: bool = False
+    ) -> Page:
+        """The stored text of a source, a label ("S3") or a handle ("R7"), from `offset` on."""
+        return reading.read(self._scope, source, offset, budget, raw=raw)
+
+    def offload(
+        self,
+        result: object,
+        *,
+        source: str | None = None,
+        query: str | None = None,
+        budget: int = offloading.DIGEST_BUDGET,
+        whole: bool = False,
+    ) -> str:
+        """Store a tool result, and return the digest that the model should see instead."""
+        digest = offloading.offload(
+            self._scope,
+            result,
+            source=source,
+            query=query,
+            budget=budget,
+            whole=whole,
+            embed=self._runtime.try_embed_now,
+        )
+        self._runtime.wake()
+        return digest
+
+    @overload
+    def offloaded(  # type: ignore[overload-overlap]
+        self, tool: Callable[_P, Awaitable[object]], /
+    ) -> Callable[_P, Coroutine[Any, Any, str]]: ...
+    @overload
+    def offloaded(self, tool: Callable[_P, object], /) -> Callable[_P, str]: ...
+    @overload
+    def offloaded(
+        self, *, budget: int = ..., whole: bool = ...
+    ) -> Callable[[Callable[_P, Any]], Callable[_P, Any]]: ...
+    def offloaded(
+        self, tool: Any = None, /, *, budget: int = offloading.DIGEST_BUDGET, whole: bool = False
+    ) -> Any:
+        """Decorate a tool, sync or async. Its arguments give the source and the query."""
+        offload = partial(self.offload, budget=checks.number(budget, "budget", 1), whole=whole)
+        return partial(wrap_tool, offload=offload) if tool is None else wrap_tool(tool, offload)
+
+    def purge(self, messages: Sequence[Any], *, keep: int = 1, budget: int | None = None) -> list[Any]:
+        """A new history, with stubs for the raw tool results of all but the last `keep` rounds.
+
+        With `budget`, old rounds fold into a research log until the whole list fits.
+        """
+        purged = purging.purge(self._scope, messages, keep, budget)
+        self._runtime.wake()
+        return purged
+
+    def tools(self, *, prefix: str = "", budget: int = 500) -> Tools:
+        """`remember`, `search` and `read` for a model. No reply exceeds `budget`."""
+        return Tools(self, lambda: self._scope, prefix, budget)
+
+    def count_tokens(self, text: str) -> int:
+        """Tokens as this memory's budgets count them."""
+        return self._open_scope.count(text)
+
+    def stats(self) -> Stats:
+        return stats(self._scope)
+
+    def flush(self, *, progress: Progress | None = None) -> None:
+        """Finish queued work, and raise its failure if it has one."""
+        self._runtime.flush(self._scope.namespace.id, progress)
+
+    def close(self) -> None:
+        """Release the store. Queued work stays queued, and resumes when it is next opened."""
+        self._release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"AgentMemory({self._runtime.store.name!r}, namespace={self.namespace!r})"
+
+    @property
+    def _scope(self) -> Scope:
+        if not self._release.alive:
+            raise StoreError("This memory is closed; open a new AgentMemory.")
+        if self._process != os.getpid():
+            raise StoreError("This memory was opened before a fork; open a new one in this process.")
+        return self._open_scope

@@ -1,0 +1,1 @@
+"""Embedders, rerankers, chat models, token counts and prices."""

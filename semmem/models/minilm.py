@@ -1,0 +1,124 @@
+"""The default embedder: all-MiniLM-L6-v2 on ONNX Runtime, with no PyTorch."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from semmem.errors import ModelError
+from semmem.models.embedders import DEFAULT_EMBEDDER, Vectors, embed_in_pieces
+
+_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+# Pinned, because vectors already in a store must stay comparable with new ones.
+_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+_DIMENSIONS = 384
+_LONGEST = 256
+# Larger batches fall out of the processor's cache and run slower.
+_BATCH_TOKENS = 384
+_MOST_PADDING = 16
+
+_loading = threading.Lock()
+_loaded: list[tuple[Callable[[str], list[int]], Any]] = []
+
+
+class MiniLM:
+    name = DEFAULT_EMBEDDER
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        tokenize, _ = _model()
+
+        def fits(text: str) -> bool:
+            return len(text) < _LONGEST // 3 or len(tokenize(text)) <= _LONGEST
+
+        return embed_in_pieces(texts, fits, _run)
+
+    def embed_query(self, text: str) -> Vectors:
+        vector: Vectors = self.embed([text])[0]
+        return vector
+
+
+def _run(texts: list[str]) -> Vectors:
+    tokenize, session = _model()
+    rows = [tokenize(text) for text in texts]
+    pooled = np.empty((len(rows), _DIMENSIONS), np.float32)
+    for batch in _batches([len(row) for row in rows]):
+        ids = np.zeros((len(batch), len(rows[batch[-1]])), np.int64)
+        mask = np.zeros_like(ids)
+        for line, row in enumerate(batch):
+            ids[line, : len(rows[row])] = rows[row]
+            mask[line, : len(rows[row])] = 1
+        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+        states = session.run(None, inputs)[0]
+        pooled[batch] = np.einsum("btd,bt->bd", states, mask.astype(np.float32))
+    return pooled
+
+
+def _batches(lengths: list[int]) -> Iterator[list[int]]:
+    """Positions grouped by similar length, shortest first, since padding costs as text does."""
+    batch: list[int] = []
+    tokens = 0
+    for position in sorted(range(len(lengths)), key=lengths.__getitem__):
+        length = lengths[position]
+        if batch and (tokens > _BATCH_TOKENS or length * len(batch) - tokens > _MOST_PADDING):
+            yield batch
+            batch, tokens = [], 0
+        batch.append(position)
+        tokens += length
+    if batch:
+        yield batch
+
+
+def _model() -> tuple[Callable[[str], list[int]], Any]:
+    with _loading:
+        if not _loaded:
+            _loaded.append((_tokenizer(_file("tokenizer.json")), _session(_file("onnx/model.onnx"))))
+    return _loaded[0]
+
+
+def _tokenizer(path: Path) -> Callable[[str], list[int]]:
+    import tokenizers
+
+    # tokenizers 1.0 changed its interface, and transformers still requires the earlier one.
+    tokenizer: Any = tokenizers.Tokenizer.from_file(str(path))
+    if hasattr(tokenizer, "compile"):
+        compiled = tokenizer.compile()
+        return lambda text: list(compiled.encode(text, padding=None, truncation=None).ids)
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return lambda text: list(tokenizer.encode(text).ids)
+
+
+def _session(path: Path) -> Any:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
+    # Spinning threads halve the speed on a busy machine, and gain little on an idle one.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+def _file(name: str) -> Path:
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    # Importing the hub's downloader takes longer than a whole search, so look in its cache first.
+    folder = f"models--{_REPOSITORY.replace('/', '--')}"
+    cached = Path(HF_HUB_CACHE, folder, "snapshots", _REVISION, name)
+    if cached.is_file():
+        return cached
+    from huggingface_hub import hf_hub_download
+
+    logging.getLogger("semmem").info("Downloading %s of %s, once.", name, _REPOSITORY)
+    try:
+        return Path(hf_hub_download(_REPOSITORY, name, revision=_REVISION))
+    except Exception as error:  # the hub's client raises the errors of its HTTP library
+        raise ModelError(
+            f"The embedder {_REPOSITORY} is not cached and could not be downloaded "
+            f"({type(error).__name__}); connect once, or set HF_HOME to a cache that has it."
+        ) from error

@@ -1,0 +1,127 @@
+"""What semmem hands back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal, TypeAlias
+
+Kind: TypeAlias = Literal["fact", "preference", "rule", "event"]
+# Whose words a fact is in: the source's, those given to `remember`, or an extracting model's.
+Origin: TypeAlias = Literal["source", "note", "model"]
+Where: TypeAlias = Mapping[str, Any]
+# Called with the work done so far and the total.
+Progress: TypeAlias = Callable[[int, int], None]
+
+
+@dataclass(frozen=True)
+class Quote:
+    """The words behind a fact: `read(capture).text[start:end]`."""
+
+    text: str
+    source: str
+    capture: str
+    start: int
+    end: int
+    page: int | None = None
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fact:
+    """One statement. `source` is where `quote` stands; `sources` are all that say it."""
+
+    id: str
+    text: str
+    source: str
+    sources: tuple[str, ...]
+    label: str
+    quote: Quote
+    origin: Origin
+    kind: Kind
+    importance: float
+    title: str | None
+    heading: str | None
+    speaker: str | None
+    key: str | None
+    metadata: Mapping[str, Any] = field(hash=False)
+    date: datetime | None
+    recorded_at: datetime
+    valid_from: datetime
+    valid_to: datetime | None
+
+    @property
+    def closed(self) -> bool:
+        return self.valid_to is not None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hit(Fact):
+    """A fact found by a query. `parts` add up to `score`; `similarity` is the plain cosine."""
+
+    score: float
+    parts: Mapping[str, float] = field(hash=False)
+    similarity: float | None
+
+
+@dataclass(frozen=True)
+class Context:
+    """Cited evidence, ready for a prompt.
+
+    `omitted` counts relevant facts that did not fit, and `pending` the sources with queued work.
+    """
+
+    text: str
+    tokens: int
+    hits: list[Hit]
+    omitted: int
+    pending: int
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class Page:
+    """A stretch of stored text. `next_offset` is `None` on the last page."""
+
+    text: str
+    offset: int
+    next_offset: int | None
+    source: str
+    label: str
+    title: str | None
+    origin: Origin
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """What `ingest` did. `pending` counts sources with queued work; the others count facts."""
+
+    sources: tuple[str, ...] = ()
+    stored: int = 0
+    merged: int = 0
+    closed: int = 0
+    refused: int = 0
+    pending: int = 0
+
+
+@dataclass(frozen=True)
+class Stats:
+    """The size of one namespace, and the settings of its store."""
+
+    path: str
+    namespace: str
+    backend: str
+    quantization: str
+    embedder: str
+    sources: int
+    facts: int
+    closed: int
+    pending: int

@@ -1,0 +1,1 @@
+"""From a query to a prompt: candidates, ranking, packing, rendering."""

@@ -1,0 +1,82 @@
+"""Rows of the store as the records that callers see."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from semmem.errors import NotFoundError
+from semmem.records import Fact, Quote
+from semmem.store import captures, occurrences
+from semmem.store.captures import Capture
+from semmem.store.database import Sql
+from semmem.store.ids import POSITION_BITS, Namespace, fact_name
+from semmem.store.occurrences import Occurrence
+from semmem.times import to_datetime
+
+
+class Standing(NamedTuple):
+    """A fact across all its occurrences: who says it, and when the last of them stopped."""
+
+    sources: tuple[str, ...]
+    valid_to: int | None
+
+
+def standings(sql: Sql, facts: Iterable[int]) -> dict[int, Standing]:
+    rows = sql.all(
+        f"""SELECT o.fact, s.name, COUNT(*) = COUNT(o.valid_to), MAX(o.valid_to)
+        FROM occurrences o JOIN captures c ON c.id = o.id >> {POSITION_BITS}
+        JOIN sources s ON s.id = c.source
+        WHERE o.fact IN [?] GROUP BY o.fact, s.name ORDER BY MIN(o.id)""",
+        [*facts],
+    )
+    ends: dict[int, dict[str, int | None]] = {}
+    for fact, source, all_closed, valid_to in rows:
+        ends.setdefault(fact, {})[source] = valid_to if all_closed else None
+    return {fact: _standing(by_source) for fact, by_source in ends.items()}
+
+
+def find_fact(sql: Sql, namespace: Namespace, fact: object) -> list[Occurrence]:
+    name = fact.id if isinstance(fact, Fact) else fact
+    if isinstance(name, str) and re.fullmatch("[0-7][0-9a-f]{15}", name):
+        if rows := occurrences.of_fact(sql, namespace.id, int(name, 16)):
+            return rows
+    raise NotFoundError(f"There is no fact {str(name)[:40]!r} here; take its id from a search.")
+
+
+def facts_at(sql: Sql, rows: list[Occurrence]) -> list[Fact]:
+    found = captures.by_id(sql, {row.capture for row in rows})
+    standing = standings(sql, {row.fact for row in rows})
+    return [Fact(**fact_fields(row, found[row.capture], standing[row.fact])) for row in rows]
+
+
+def fact_fields(row: Occurrence, capture: Capture, standing: Standing) -> Mapping[str, Any]:
+    quote = row.text if row.quote is None else row.quote
+    return {
+        "id": fact_name(row.fact),
+        "text": row.text,
+        "source": capture.source,
+        "sources": tuple(dict.fromkeys((capture.source, *standing.sources))),
+        "label": capture.label,
+        "quote": Quote(quote, capture.source, capture.handle, row.span_start, row.span_end, row.page),
+        "origin": row.origin,
+        "kind": row.kind,
+        "importance": row.importance,
+        "title": capture.title,
+        "heading": row.heading,
+        "speaker": row.speaker,
+        "key": row.key,
+        "metadata": {} if capture.metadata == "{}" else json.loads(capture.metadata),
+        "date": None if capture.date is None else to_datetime(capture.date),
+        "recorded_at": to_datetime(capture.recorded_at),
+        "valid_from": to_datetime(capture.valid_from),
+        "valid_to": None if standing.valid_to is None else to_datetime(standing.valid_to),
+    }
+
+
+def _standing(ends: dict[str, int | None]) -> Standing:
+    if current := tuple(source for source, end in ends.items() if end is None):
+        return Standing(current, None)
+    return Standing(tuple(ends), max(end for end in ends.values() if end is not None))

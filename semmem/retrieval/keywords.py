@@ -1,0 +1,99 @@
+"""Where a query's terms stand in the store, and how telling each one is."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from semmem.language.terms import is_loose, terms
+from semmem.store.database import Ids, Sql
+from semmem.store.ids import POSITION_BITS, id_range
+
+Scores = NDArray[np.float64]
+
+# A term with more occurrences than this says little, and only its newest are read.
+_MOST_POSTINGS = 10_000
+_MOST_TERMS = 96
+_LOOSE_WEIGHT = 0.5
+# No two sentences of one capture are this far apart, and no two of different captures nearer.
+SAME_CAPTURE = 1 << (POSITION_BITS - 2)
+
+
+@dataclass(frozen=True)
+class Keywords:
+    """For each term of the query that the store holds: its weight and its sorted postings."""
+
+    weights: Scores
+    postings: Sequence[Ids]
+    # The weight of all the query's terms, found or not.
+    total: float
+
+    @classmethod
+    def of(cls, query: str, postings: Sequence[Ids], facts: int) -> Keywords:
+        """`postings` go with `query_terms(query)`."""
+        weights = [
+            _rarity(len(ids), facts) * (_LOOSE_WEIGHT if is_loose(term) else 1)
+            for term, ids in zip(query_terms(query), postings, strict=True)
+        ]
+        found = [position for position, ids in enumerate(postings) if len(ids)]
+        return cls(np.array(weights)[found], [postings[at] for at in found], sum(weights))
+
+    def distances(self, ids: Ids) -> Ids:
+        """For each term and each id, how many sentences away the term next appears."""
+        found = np.empty((len(self.postings), len(ids)), np.int64)
+        for row, postings in zip(found, self.postings, strict=True):
+            after = postings.searchsorted(ids)
+            np.minimum(
+                np.abs(postings.take(after, mode="clip") - ids),
+                np.abs(postings.take(after - 1, mode="clip") - ids),
+                out=row,
+            )
+        return found
+
+    def best(self, count: int, captures: Sequence[int] | None = None) -> list[int]:
+        """The ids with the most query weight in and around them."""
+        if not self.postings:
+            return []
+        every = np.concatenate(self.postings)
+        weights = np.repeat(self.weights, [len(ids) for ids in self.postings])
+        if captures is not None:
+            allowed = np.isin(every >> POSITION_BITS, captures)
+            every, weights = every[allowed], weights[allowed]
+        ids, which = np.unique(every, return_inverse=True)
+        own = np.bincount(which, weights)
+        shortlist = np.argsort(-own, kind="stable")[: 5 * count]
+        nearby = self.weights @ (self.distances(ids[shortlist]) <= 2)
+        order = np.argsort(-(own[shortlist] + nearby), kind="stable")[:count]
+        best: list[int] = ids[shortlist[order]].tolist()
+        return best
+
+
+def query_terms(query: str) -> list[str]:
+    found = terms(query)
+    if len(found) > _MOST_TERMS:  # longer terms are the rarer ones
+        found = sorted(found, key=lambda term: (is_loose(term), -len(term)))[:_MOST_TERMS]
+    return found
+
+
+def look_up(
+    sql: Sql, query: str, partitions: Sequence[str], captures: Sequence[int] | None, facts: int
+) -> Keywords:
+    first, last = 0, 2**62
+    postings = []
+    for term in query_terms(query):
+        found = [sql.postings(part + term, first, last, _MOST_POSTINGS) for part in partitions]
+        if captures and any(len(ids) == _MOST_POSTINGS for ids in found):
+            span = id_range(captures[0])[0], id_range(captures[-1])[1]
+            found += [sql.postings(part + term, *span, _MOST_POSTINGS) for part in partitions]
+            found = [np.unique(np.concatenate(found))]
+        postings.append(np.sort(np.concatenate(found)))
+    return Keywords.of(query, postings, facts)
+
+
+def _rarity(matches: int, facts: int) -> float:
+    """BM25's inverse document frequency."""
+    return math.log(1 + (max(facts - matches, 0) + 0.5) / (matches + 0.5))

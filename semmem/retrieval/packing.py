@@ -1,0 +1,127 @@
+"""Choosing the passages that fit a budget."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from semmem.models.tokens import Tokenizer
+from semmem.retrieval.rendering import Passage, label_of, place_of, render, words_of
+
+# Given the number of passages left out, what to say after the evidence.
+Footer = Callable[[int], str]
+
+_GIVE_UP_AFTER = 12
+_SHORTEST_USEFUL = 4
+
+
+@dataclass(frozen=True)
+class Packed:
+    text: str
+    tokens: int
+    passages: list[Passage]
+    omitted: int
+
+
+def pack(
+    wanted: Sequence[Passage],
+    known: Mapping[int, Passage],
+    budget: int,
+    count: Tokenizer,
+    footer: Footer,
+    most: int | None = None,
+) -> Packed:
+    """Take `wanted` in order while they fit. `known` holds the sentences that they lean on."""
+    basket = _Basket(count)
+    distinct = _without_repeats(wanted)
+    room = budget - count(footer(len(distinct)))
+    misses = 0
+    for passage in distinct:
+        if passage.row.id in basket.ids:
+            continue
+        group = [passage]
+        subject = known.get(passage.row.id - passage.row.antecedent, passage)
+        if subject is not passage and subject.row.id not in (passage.row.id, *basket.ids):
+            group.append(subject)
+        if most is not None and len(basket.ids) + len(group) > most:
+            if basket.ids:
+                continue
+            group = [passage]
+        if basket.add(group, room):
+            continue
+        misses += 1
+        if misses > _GIVE_UP_AFTER or room - basket.tokens < _SHORTEST_USEFUL:
+            break
+    if not basket.groups and distinct:
+        basket.groups.append([distinct[0]])  # it may fit alone, where the estimate was too high
+
+    # Costs were added up piece by piece. Only the count of the whole text is binding.
+    while True:
+        passages = [passage for group in basket.groups for passage in group]
+        shown = {passage.row.id for passage in passages}
+        omitted = sum(passage.row.id not in shown for passage in distinct)
+        text = "\n".join(filter(None, (render(passages), footer(omitted))))
+        tokens = count(text)
+        if tokens <= budget:
+            return Packed(text, tokens, passages, omitted)
+        if not basket.groups:
+            return Packed("", 0, [], omitted)
+        del basket.groups[-max(1, len(basket.groups) * (tokens - budget) // tokens) :]
+
+
+def _without_repeats(wanted: Sequence[Passage]) -> list[Passage]:
+    """Drop what a source says twice, and a model's fact or its quote, whichever ranks lower."""
+    kept: dict[tuple[int, str | None, str | None, str], Passage] = {}
+    for passage in wanted:
+        row = passage.row
+        kept.setdefault((passage.capture.label_number, row.heading, row.speaker, row.text), passage)
+    passages = [*kept.values()]
+    if all(passage.row.origin != "model" for passage in passages):
+        return passages
+    distinct: list[Passage] = []
+    for passage in passages:
+        if not any(_restates(passage, other) for other in distinct):
+            distinct.append(passage)
+    return distinct
+
+
+def _restates(one: Passage, other: Passage) -> bool:
+    a, b = one.row, other.row
+    overlap = a.capture == b.capture and a.span_start < b.span_end and b.span_start < a.span_end
+    return overlap and (a.origin == "model") != (b.origin == "model")
+
+
+class _Basket:
+    def __init__(self, count: Tokenizer) -> None:
+        self.groups: list[list[Passage]] = []
+        self.ids: set[int] = set()
+        self.tokens = 0
+        self._count = count
+        self._paid: set[tuple[object, ...]] = set()
+
+    def add(self, group: list[Passage], room: int) -> bool:
+        pieces = {key: text for passage in group for key, text in self._pieces(passage).items()}
+        unpaid = {key: text for key, text in pieces.items() if key not in self._paid}
+        cost = self._count("".join(unpaid.values()))
+        if self.tokens + cost > room:
+            return False
+        self.groups.append(group)
+        self.ids |= {passage.row.id for passage in group}
+        self._paid |= unpaid.keys()
+        self.tokens += cost
+        return True
+
+    def _pieces(self, passage: Passage) -> dict[tuple[object, ...], str]:
+        """The text that showing `passage` takes, keyed so that shared pieces are paid once."""
+        row, capture = passage.row, passage.capture
+        pieces: dict[tuple[object, ...], str] = {}
+        label = ("label", capture.label_number, capture.title, capture.date)
+        if label not in self._paid:
+            pieces[label] = label_of(capture) + "\n"
+        if place := place_of(row):
+            pieces["place", capture.id, place] = f"§ {place}\n"
+        paragraph = ("paragraph", capture.id, row.block)
+        pieces[paragraph] = f"> {row.speaker}:" if row.speaker else ">"
+        after_gap = paragraph in self._paid and not {row.id - 1, row.id + 1} & self.ids
+        pieces["words", row.id] = (" … " if after_gap else " ") + words_of(passage)
+        return pieces

@@ -1,0 +1,95 @@
+"""One namespace of one store, with the models and choices that its jobs work with."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from semmem.errors import ConfigurationError, ModelError, SemmemError
+from semmem.models.embedders import Embedder, Vectors, recorded_name, unit
+from semmem.models.tokens import Tokenizer
+from semmem.store.database import Sql
+from semmem.store.ids import Namespace
+from semmem.store.store import Store
+from semmem.times import Clock, to_ticks
+
+
+@dataclass(frozen=True, kw_only=True)
+class Weights:
+    """How much each signal counts in a hit's score. 0 turns a signal off."""
+
+    meaning: float = 1.0
+    keywords: float = 1.0
+    neighbours: float = 1.0
+    source: float = 1.0
+    names: float = 1.0
+    recency: float = 0.02
+    importance: float = 0.1
+
+    def __post_init__(self) -> None:
+        for name, weight in asdict(self).items():
+            if not isinstance(weight, int | float) or not 0 <= weight < math.inf:
+                raise ConfigurationError(f"The weight {name} must be 0 or more, not {weight!r}.")
+
+    @classmethod
+    def of(cls, weights: Weights | Mapping[str, float] | None) -> Weights:
+        if isinstance(weights, Weights):
+            return weights
+        names = asdict(cls())
+        if not isinstance(weights, Mapping | None) or not set(weights or ()) <= names.keys():
+            raise ConfigurationError(f"weights must be a dict with any of {', '.join(names)}.")
+        return cls(**weights or {})
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """An embedder whose answers are checked, and scaled to unit length."""
+
+    embedder: Embedder
+
+    @property
+    def name(self) -> str:
+        return recorded_name(self.embedder)
+
+    def documents(self, texts: Sequence[str]) -> Vectors:
+        return self._checked(len(texts), lambda: self.embedder.embed(texts))
+
+    def query(self, text: str) -> Vectors:
+        vector: Vectors = self._checked(1, lambda: [self.embedder.embed_query(text)])[0]
+        return vector
+
+    def _checked(self, rows: int, embed: Callable[[], object]) -> Vectors:
+        try:
+            vectors = np.asarray(embed(), np.float32)
+        except SemmemError:
+            raise
+        except Exception as error:  # the embedder may be the caller's own code
+            raise ModelError(f"The embedder {self.name!r} failed: {error}") from error
+        if vectors.ndim != 2 or len(vectors) != rows or not vectors.size:
+            raise ModelError(f"The embedder {self.name!r} must give one vector for each text.")
+        if not np.isfinite(vectors).all():
+            raise ModelError(f"The embedder {self.name!r} gave a vector with NaN or infinity.")
+        return unit(vectors)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scope:
+    store: Store
+    namespace: Namespace
+    embedding: Embedding
+    count: Tokenizer
+    weights: Weights
+    clock: Clock
+
+    def now(self) -> int:
+        return to_ticks(self.clock())
+
+    def read(self) -> AbstractContextManager[Sql]:
+        return self.store.database.read()
+
+    def write(self) -> AbstractContextManager[Sql]:
+        return self.store.database.write()

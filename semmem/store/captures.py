@@ -1,0 +1,165 @@
+"""Sources, and the captures of what they said."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from semmem.language.names import subject_of
+from semmem.records import Origin
+from semmem.store.database import Sql
+from semmem.store.ids import Namespace, fingerprint
+from semmem.store.settings import WHOLE_STORE, add_to_counter
+
+
+class Capture(NamedTuple):
+    id: int
+    source: str
+    label_number: int
+    digest: int
+    origin: Origin
+    whole: bool
+    title: str | None
+    subject: str | None
+    date: int | None
+    metadata: str
+    recorded_at: int
+    valid_from: int
+    valid_to: int | None
+
+    @property
+    def label(self) -> str:
+        return f"S{self.label_number}"
+
+    @property
+    def handle(self) -> str:
+        return f"capture:{self.id}"
+
+
+_SELECT = """SELECT c.id, s.name, s.label, c.digest, c.origin, c.whole, c.title, c.subject, c.date,
+    c.metadata, c.recorded_at, c.valid_from, c.valid_to
+    FROM captures c JOIN sources s ON s.id = c.source"""
+
+
+def add(
+    sql: Sql,
+    namespace: Namespace,
+    source: str,
+    *,
+    digest: int,
+    origin: Origin,
+    whole: bool,
+    title: str | None,
+    date: int | None,
+    metadata: Mapping[str, Any],
+    recorded_at: int,
+    valid_from: int,
+    raw: str,
+    clean: str,
+) -> Capture:
+    capture = add_to_counter(sql, WHOLE_STORE, "captures")
+    sql.insert(
+        "captures",
+        id=capture,
+        namespace=namespace.id,
+        source=_ensure_source(sql, namespace, source),
+        digest=digest,
+        origin=origin,
+        whole=int(whole),
+        title=title,
+        subject=subject_of(title),
+        date=date,
+        metadata=json.dumps(metadata, ensure_ascii=False),
+        recorded_at=recorded_at,
+        valid_from=valid_from,
+    )
+    sql.insert("texts", capture=capture, raw=None if raw == clean else raw, clean=clean)
+    index_metadata(sql, namespace.id, capture, metadata)
+    return by_id(sql, [capture])[capture]
+
+
+def index_metadata(sql: Sql, namespace: int, capture: int, metadata: Mapping[str, Any]) -> None:
+    sql.many(
+        "INSERT INTO metadata_values (capture, name, text, number) VALUES (?, ?, ?, ?)",
+        [
+            (capture, fingerprint(namespace, name), *comparable(value))
+            for name, value in _flatten("", metadata)
+        ],
+    )
+
+
+def comparable(value: object) -> tuple[str | None, float | None]:
+    """A metadata value as the `text` and `number` columns hold it. Kinds never compare equal."""
+    if isinstance(value, str):
+        return f'"{value}', None
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return json.dumps(value), None
+    if isinstance(value, int) and abs(value) > 2**53:  # too many digits for a float
+        return str(value), float(max(min(value, 10**300), -(10**300)))
+    return None, value
+
+
+def by_id(sql: Sql, ids: Iterable[int]) -> dict[int, Capture]:
+    return {row[0]: Capture._make(row) for row in sql.all(f"{_SELECT} WHERE c.id IN [?]", [*ids])}
+
+
+def of_source(
+    sql: Sql, namespace: Namespace, source: str, digest: int | None = None
+) -> list[Capture]:
+    """Oldest first, by the time they were true."""
+    same, values = ("", []) if digest is None else ("AND c.digest = ?", [digest])
+    statement = f"{_SELECT} WHERE c.source = ? {same} ORDER BY c.valid_from, c.id"
+    return [Capture._make(row) for row in sql.all(statement, namespace.source_id(source), *values)]
+
+
+def in_namespace(sql: Sql, namespace: Namespace, capture: int) -> Capture | None:
+    row = sql.one(f"{_SELECT} WHERE c.id = ? AND c.namespace = ?", capture, namespace.id)
+    return Capture._make(row) if row else None
+
+
+def labelled(sql: Sql, namespace: Namespace, label_number: int) -> str | None:
+    statement = "SELECT name FROM sources WHERE namespace = ? AND label = ?"
+    source: str | None = sql.value(statement, namespace.id, label_number)
+    return source
+
+
+def about(sql: Sql, namespace: Namespace, subjects: list[str], limit: int) -> list[tuple[int, str]]:
+    """Captures whose title announces one of `subjects`, newest first."""
+    return sql.all(
+        """SELECT id, subject FROM captures WHERE namespace = ? AND subject IN [?]
+        ORDER BY id + 0 DESC LIMIT ?""",
+        namespace.id,
+        subjects,
+        limit,
+    )
+
+
+def text(sql: Sql, capture: int, *, raw: bool = False) -> str:
+    column = "COALESCE(raw, clean)" if raw else "clean"
+    found: str = sql.value(f"SELECT {column} FROM texts WHERE capture = ?", capture)
+    return found
+
+
+def _ensure_source(sql: Sql, namespace: Namespace, name: str) -> int:
+    source = namespace.source_id(name)
+    if sql.one("SELECT 1 FROM sources WHERE id = ?", source) is None:
+        sql.run(
+            "INSERT INTO namespaces (id, name) VALUES (?, ?) ON CONFLICT DO NOTHING",
+            namespace.id,
+            namespace.name,
+        )
+        label = add_to_counter(sql, namespace.id, "labels")
+        sql.insert("sources", id=source, namespace=namespace.id, label=label, name=name)
+    return source
+
+
+def _flatten(name: str, value: object) -> Iterator[tuple[str, object]]:
+    if isinstance(value, Mapping):
+        for key, inner in value.items():
+            yield from _flatten(f"{name}.{key}" if name else key, inner)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _flatten(name, inner)
+    else:
+        yield name, value

@@ -1,0 +1,48 @@
+"""The numbered change log that vector indexes catch up from."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from semmem.store.database import Sql
+
+# "reset" says that the settings changed, and with them the index.
+Action = Literal["put", "erase", "reset"]
+
+
+class Change(NamedTuple):
+    seq: int
+    stamp: int
+    action: Action
+    first_id: int
+    last_id: int
+
+
+def log(sql: Sql, action: Action, ids: Iterable[int]) -> None:
+    runs: list[list[int]] = []
+    for id_ in sorted(ids):
+        if runs and runs[-1][1] == id_ - 1:
+            runs[-1][1] = id_
+        else:
+            runs.append([id_, id_])
+    start = newest(sql) + 1
+    stamp = int.from_bytes(os.urandom(7))
+    sql.many(
+        "INSERT INTO changes (seq, stamp, action, first_id, last_id) VALUES (?, ?, ?, ?, ?)",
+        [(seq, stamp, action, *run) for seq, run in enumerate(runs, start)],
+    )
+
+
+def newest(sql: Sql) -> int:
+    return sql.value("SELECT MAX(seq) FROM changes") or 0
+
+
+def after(sql: Sql, seq: int, limit: int) -> list[Change]:
+    statement = f"SELECT {', '.join(Change._fields)} FROM changes WHERE seq > ? ORDER BY seq LIMIT ?"
+    return [Change._make(row) for row in sql.all(statement, seq, limit)]
+
+
+def stamp_of(sql: Sql, seq: int) -> int:
+    return sql.value("SELECT stamp FROM changes WHERE seq = ?", seq) or 0

@@ -1,0 +1,72 @@
+"""The little that differs between SQL engines. All other SQL is shared."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ids: TypeAlias = NDArray[np.int64]
+Row: TypeAlias = tuple[Any, ...]
+
+
+class Sql(ABC):
+    """One transaction. `?` takes a value, and `IN [?]` a list."""
+
+    @abstractmethod
+    def all(self, statement: str, *values: object) -> list[Row]: ...
+
+    @abstractmethod
+    def run(self, statement: str, *values: object) -> int:
+        """Returns how many rows changed."""
+
+    @abstractmethod
+    def many(self, statement: str, rows: Iterable[Sequence[object]]) -> None: ...
+
+    @abstractmethod
+    def has_table(self, name: str) -> bool: ...
+
+    @abstractmethod
+    def add_keywords(self, rows: Iterable[tuple[int, str]]) -> None:
+        """Index each id under its space-separated tokens."""
+
+    @abstractmethod
+    def remove_keywords(self, rows: Iterable[tuple[int, str]]) -> None:
+        """Takes the same rows that were added."""
+
+    @abstractmethod
+    def postings(self, token: str, first: int, last: int, limit: int) -> Ids:
+        """The highest ids from `first` to `last` that have `token`, in any order."""
+
+    def one(self, statement: str, *values: object) -> Row | None:
+        rows = self.all(statement, *values)
+        return rows[0] if rows else None
+
+    def value(self, statement: str, *values: object) -> Any:
+        row = self.one(statement, *values)
+        return row[0] if row else None
+
+    def column(self, statement: str, *values: object) -> list[Any]:
+        return [row[0] for row in self.all(statement, *values)]
+
+    def insert(self, table: str, **values: object) -> None:
+        marks = ", ".join("?" * len(values))
+        self.run(f"INSERT INTO {table} ({', '.join(values)}) VALUES ({marks})", *values.values())
+
+
+class Database(Protocol):
+    """Transactions do not nest, and writers take turns, so sequence numbers commit in order."""
+
+    @property
+    def schema_words(self) -> dict[str, str]:
+        """What this engine puts in the schema's gaps."""
+
+    def read(self) -> AbstractContextManager[Sql]: ...
+
+    def write(self) -> AbstractContextManager[Sql]: ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,60 @@
+"""Identifiers. They come from content or position, so they mean the same in any copy."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import blake2b
+
+# An occurrence's id is its capture's number followed by its position there. So its neighbours
+# are at id - 1 and id + 1, and a list of ids tells which captures it touches, with no lookup.
+POSITION_BITS = 24
+# A model's facts come after a gap, so that they are no sentence's neighbours.
+FIRST_DISTILLED = 1 << (POSITION_BITS - 1)
+
+
+def fingerprint(*parts: object) -> int:
+    """A positive 63-bit hash, which fits an SQL integer."""
+    digest = blake2b(digest_size=8)
+    for part in parts:
+        encoded = str(part).encode()
+        digest.update(len(encoded).to_bytes(8) + encoded)
+    return int.from_bytes(digest.digest()) >> 1
+
+
+def occurrence_id(capture: int, position: int) -> int:
+    return capture << POSITION_BITS | position
+
+
+def capture_of(occurrence: int) -> int:
+    return occurrence >> POSITION_BITS
+
+
+def position_of(occurrence: int) -> int:
+    return occurrence & ((1 << POSITION_BITS) - 1)
+
+
+def id_range(capture: int) -> tuple[int, int]:
+    """The first and last id that an occurrence in `capture` can have."""
+    return occurrence_id(capture, 0), occurrence_id(capture + 1, 0) - 1
+
+
+def fact_name(fact: int) -> str:
+    return f"{fact:016x}"
+
+
+def partition(namespace: int, *, closed: bool) -> str:
+    """Both indexes keep closed facts apart, so that they never crowd out open ones."""
+    return f"{namespace:016x}{'c' if closed else 'o'}"
+
+
+@dataclass(frozen=True)
+class Namespace:
+    name: str
+
+    @cached_property
+    def id(self) -> int:
+        return fingerprint("namespace", self.name)
+
+    def source_id(self, source: str) -> int:
+        return fingerprint("source", self.id, source)

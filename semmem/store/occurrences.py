@@ -1,0 +1,106 @@
+"""Occurrences of facts, and their entries in the keyword index."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from semmem.records import Kind, Origin
+from semmem.store import changes
+from semmem.store.database import Sql
+from semmem.store.ids import capture_of, id_range, partition
+from semmem.store.settings import add_to_counter
+
+
+class Occurrence(NamedTuple):
+    id: int
+    namespace: int
+    fact: int
+    origin: Origin
+    text: str
+    # The source's words, when they are not `text` itself.
+    quote: str | None
+    span_start: int
+    span_end: int
+    # The paragraph, list item, row or message.
+    block: int
+    # How many sentences back its subject is named; 0 if it needs no other.
+    antecedent: int
+    heading: str | None
+    page: int | None
+    speaker: str | None
+    kind: Kind
+    importance: float
+    key: str | None
+    terms: str
+    valid_to: int | None = None
+    closed_at: int | None = None
+    closed_because: str | None = None
+    replaced_by: int | None = None
+
+    @property
+    def capture(self) -> int:
+        return capture_of(self.id)
+
+
+COLUMNS = ", ".join(f"o.{name}" for name in Occurrence._fields)
+_INSERT = "INSERT INTO occurrences ({}) VALUES ({})".format(
+    ", ".join(Occurrence._fields), ", ".join("?" * len(Occurrence._fields))
+)
+
+
+def add(sql: Sql, rows: Sequence[Occurrence]) -> None:
+    """Add occurrences of one namespace."""
+    if rows:
+        sql.many(_INSERT, rows)
+        sql.add_keywords(map(keyword_entry, rows))
+        add_to_counter(sql, rows[0].namespace, "occurrences", len(rows))
+
+
+def select(sql: Sql, condition: str, *values: object) -> list[Occurrence]:
+    rows = sql.all(f"SELECT {COLUMNS} FROM occurrences o WHERE {condition}", *values)
+    return sorted(map(Occurrence._make, rows))
+
+
+def between(sql: Sql, first: int, last: int) -> list[Occurrence]:
+    return select(sql, "id BETWEEN ? AND ?", first, last)
+
+
+def of_capture(sql: Sql, capture: int) -> list[Occurrence]:
+    return between(sql, *id_range(capture))
+
+
+def of_fact(sql: Sql, namespace: int, fact: int) -> list[Occurrence]:
+    return [row for row in select(sql, "fact = ?", fact) if row.namespace == namespace]
+
+
+def open_facts(sql: Sql, facts: Iterable[int]) -> set[int]:
+    statement = "SELECT DISTINCT fact FROM occurrences WHERE fact IN [?] AND valid_to IS NULL"
+    return set(sql.column(statement, [*facts]))
+
+
+def close(
+    sql: Sql,
+    rows: Iterable[Occurrence],
+    *,
+    at: int,
+    now: int,
+    because: str,
+    replaced_by: int | None = None,
+) -> None:
+    """End the validity of occurrences at `at`, unless it already ends sooner."""
+    ending = sorted(row for row in rows if row.valid_to is None or row.valid_to > at)
+    sql.many(
+        """UPDATE occurrences SET valid_to = ?, closed_at = ?, closed_because = ?, replaced_by = ?
+        WHERE id = ?""",
+        [(at, now, because, replaced_by, row.id) for row in ending],
+    )
+    moving = [row for row in ending if row.valid_to is None]
+    sql.remove_keywords(map(keyword_entry, moving))
+    sql.add_keywords(keyword_entry(row._replace(valid_to=at)) for row in moving)
+    changes.log(sql, "put", [row.id for row in moving])
+
+
+def keyword_entry(row: Occurrence) -> tuple[int, str]:
+    prefix = partition(row.namespace, closed=row.valid_to is not None)
+    return row.id, " ".join(prefix + term for term in row.terms.split())

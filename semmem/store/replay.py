@@ -1,0 +1,54 @@
+"""Bringing a vector index up to date from the change log. Building one is the same, from 0."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from semmem.store import changes, vectors
+from semmem.store.database import Database
+from semmem_backends import VectorIndex
+
+_CHANGES_AT_ONCE = 200
+_POINTS_AT_ONCE = 1_000
+
+
+class Step(NamedTuple):
+    """The index now reflects the log up to `seq`."""
+
+    seq: int
+    erased: bool
+
+
+def replay(database: Database, index: VectorIndex, seq: int) -> Iterator[Step]:
+    """Apply what came after `seq`. Doing any of it twice is harmless."""
+    while True:
+        with database.read() as sql:
+            batch = _small_batch(changes.after(sql, seq, _CHANGES_AT_ONCE))
+        if not batch:
+            return
+        # Ids are never reused, and a put reads today's record, so order within a batch is moot.
+        put, erased = _ids(batch, "put"), _ids(batch, "erase")
+        for start in range(0, len(put), _POINTS_AT_ONCE):
+            with database.read() as sql:
+                points = vectors.points(sql, put[start : start + _POINTS_AT_ONCE])
+            if points:
+                index.upsert(points)
+        if erased:
+            index.delete(erased)
+        seq = batch[-1].seq
+        yield Step(seq, bool(erased))
+
+
+def _small_batch(batch: list[changes.Change]) -> list[changes.Change]:
+    points = 0
+    for taken, change in enumerate(batch, 1):
+        points += change.last_id - change.first_id + 1
+        if points >= _POINTS_AT_ONCE:
+            return batch[:taken]
+    return batch
+
+
+def _ids(batch: list[changes.Change], action: changes.Action) -> list[int]:
+    runs = (range(each.first_id, each.last_id + 1) for each in batch if each.action == action)
+    return sorted({id_ for run in runs for id_ in run})

@@ -1,0 +1,44 @@
+"""Tool results. A handle such as R7 names one for good."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from semmem.store.database import Sql
+from semmem.store.ids import Namespace, fingerprint
+from semmem.store.settings import add_to_counter
+
+
+def ensure(sql: Sql, namespace: Namespace, raw: str, captures: Sequence[int]) -> int:
+    """The number of this result, which is new only if the result is."""
+    digest = fingerprint(namespace.id, raw, *captures)
+    known: int | None = sql.value("SELECT number FROM results WHERE digest = ?", digest)
+    if known is not None:
+        return known
+    number = add_to_counter(sql, namespace.id, "results")
+    held = len(captures) == 1 and raw == sql.value(
+        "SELECT COALESCE(raw, clean) FROM texts WHERE capture = ?", captures[0]
+    )
+    sql.insert(
+        "results", namespace=namespace.id, number=number, digest=digest, raw=None if held else raw
+    )
+    sql.many(
+        "INSERT INTO result_captures (namespace, number, position, capture) VALUES (?, ?, ?, ?)",
+        [(namespace.id, number, position, capture) for position, capture in enumerate(captures)],
+    )
+    return number
+
+
+def captures_of(sql: Sql, namespace: Namespace, number: int) -> list[int]:
+    return sql.column(
+        "SELECT capture FROM result_captures WHERE namespace = ? AND number = ? ORDER BY position",
+        namespace.id,
+        number,
+    )
+
+
+def own_raw(sql: Sql, namespace: Namespace, number: int) -> str | None:
+    """The result as it came, unless its captures hold that."""
+    statement = "SELECT raw FROM results WHERE namespace = ? AND number = ?"
+    raw: str | None = sql.value(statement, namespace.id, number)
+    return raw

@@ -1,0 +1,127 @@
+-- Format 1. Times are microseconds since 1970, UTC. A namespace is known by the hash of its name.
+
+CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+
+CREATE TABLE namespaces (id {id}, name TEXT NOT NULL);
+
+-- Numbers are never given out twice, even after an erasure. Namespace 0 is the whole store.
+CREATE TABLE counters (
+    namespace BIGINT NOT NULL,
+    name TEXT NOT NULL,
+    value BIGINT NOT NULL,
+    PRIMARY KEY (namespace, name)
+) {clustered};
+
+CREATE TABLE sources (
+    id {id},
+    namespace BIGINT NOT NULL,
+    label BIGINT NOT NULL,
+    name TEXT NOT NULL,
+    UNIQUE (namespace, label)
+);
+
+-- What a source said at one time. Only `valid_to` ever changes, save by erasure.
+CREATE TABLE captures (
+    id {id},
+    namespace BIGINT NOT NULL,
+    source BIGINT NOT NULL,
+    digest BIGINT NOT NULL,
+    origin TEXT NOT NULL,
+    whole INTEGER NOT NULL,
+    title TEXT,
+    subject TEXT,
+    date BIGINT,
+    metadata TEXT NOT NULL,
+    recorded_at BIGINT NOT NULL,
+    valid_from BIGINT NOT NULL,
+    valid_to BIGINT
+);
+CREATE INDEX captures_by_source ON captures (source, digest);
+CREATE INDEX captures_by_subject ON captures (namespace, subject);
+
+-- `raw` is NULL when it equals `clean`.
+CREATE TABLE texts (capture {id}, raw TEXT, clean TEXT NOT NULL);
+
+-- A capture's metadata again, a value to a row, for filters.
+CREATE TABLE metadata_values (
+    capture BIGINT NOT NULL,
+    name BIGINT NOT NULL,
+    text TEXT,
+    number DOUBLE PRECISION
+);
+CREATE INDEX metadata_by_name ON metadata_values (name);
+CREATE INDEX metadata_by_capture ON metadata_values (capture);
+
+-- One place where a fact is stated. Occurrences with the same `fact` are one fact.
+CREATE TABLE occurrences (
+    id {id},
+    namespace BIGINT NOT NULL,
+    fact BIGINT NOT NULL,
+    origin TEXT NOT NULL,
+    text TEXT NOT NULL,
+    quote TEXT,
+    span_start BIGINT NOT NULL,
+    span_end BIGINT NOT NULL,
+    block BIGINT NOT NULL,
+    antecedent INTEGER NOT NULL,
+    heading TEXT,
+    page INTEGER,
+    speaker TEXT,
+    kind TEXT NOT NULL,
+    importance DOUBLE PRECISION NOT NULL,
+    key TEXT,
+    terms TEXT NOT NULL,
+    valid_to BIGINT,
+    closed_at BIGINT,
+    closed_because TEXT,
+    replaced_by BIGINT
+);
+CREATE INDEX occurrences_by_fact ON occurrences (fact);
+CREATE INDEX occurrences_by_key ON occurrences (namespace, key) WHERE key IS NOT NULL;
+CREATE INDEX occurrences_by_successor ON occurrences (replaced_by) WHERE replaced_by IS NOT NULL;
+CREATE INDEX open_events ON occurrences (namespace) WHERE kind = 'event' AND valid_to IS NULL;
+
+-- An occurrence's unit vector as float16, and a hash of the text that was embedded.
+CREATE TABLE vectors (id {id}, digest BIGINT NOT NULL, vector {blob} NOT NULL);
+CREATE INDEX vectors_by_digest ON vectors (digest);
+
+{keywords};
+
+-- Tool results, by the number in their handle. `raw` is NULL when its one capture holds it.
+CREATE TABLE results (
+    namespace BIGINT NOT NULL,
+    number BIGINT NOT NULL,
+    digest BIGINT NOT NULL,
+    raw TEXT,
+    PRIMARY KEY (namespace, number)
+);
+CREATE INDEX results_by_digest ON results (digest);
+
+CREATE TABLE result_captures (
+    namespace BIGINT NOT NULL,
+    number BIGINT NOT NULL,
+    position INTEGER NOT NULL,
+    capture BIGINT NOT NULL,
+    PRIMARY KEY (namespace, number, position)
+) {clustered};
+CREATE INDEX results_by_capture ON result_captures (capture);
+
+-- What a vector index must do to catch up. `stamp` is random, and tells histories apart.
+CREATE TABLE changes (
+    seq {id},
+    stamp BIGINT NOT NULL,
+    action TEXT NOT NULL,
+    first_id BIGINT NOT NULL,
+    last_id BIGINT NOT NULL
+);
+
+-- Queued work on the occurrences from `first_id` to `last_id`.
+CREATE TABLE jobs (
+    task TEXT NOT NULL,
+    first_id BIGINT NOT NULL,
+    last_id BIGINT NOT NULL,
+    namespace BIGINT NOT NULL,
+    leased_until BIGINT NOT NULL DEFAULT 0,
+    PRIMARY KEY (task, first_id)
+) {clustered};
+CREATE INDEX jobs_by_namespace ON jobs (namespace);

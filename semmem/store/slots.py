@@ -1,0 +1,91 @@
+"""Numbered index folders. An embedded engine serves one process, so each process takes its own."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+from dataclasses import asdict, dataclass
+from itertools import count
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """Says that `folder` is a sound index of the log up to `seq`."""
+
+    folder: str
+    generation: str
+    seq: int
+    stamp: int
+    points: int
+    # The size of each file, once the engine has closed them.
+    sizes: dict[str, int]
+
+
+class Slot:
+    def __init__(self, folder: Path, lock: FileLock) -> None:
+        self.folder = folder
+        self._lock = lock
+        self._checkpoint = folder / "checkpoint.json"
+
+    @classmethod
+    def first_free(cls, root: Path) -> Slot:
+        root.mkdir(mode=0o700, exist_ok=True)
+        return next(slot for number in count() if (slot := cls.take(root / str(number))))
+
+    @classmethod
+    def take(cls, folder: Path) -> Slot | None:
+        lock = file_lock(folder.with_suffix(".lock"))
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            return None
+        folder.mkdir(mode=0o700, exist_ok=True)
+        return cls(folder, lock)
+
+    def new_place(self) -> Path:
+        return self.folder / os.urandom(6).hex()
+
+    def is_unused(self) -> bool:
+        return not any(self.folder.iterdir())
+
+    def checkpoint(self) -> Checkpoint | None:
+        try:
+            return Checkpoint(**json.loads(self._checkpoint.read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):
+            return None  # the caller rebuilds, and says so
+
+    def save(self, checkpoint: Checkpoint) -> None:
+        draft = self._checkpoint.with_suffix(".new")
+        draft.write_text(json.dumps(asdict(checkpoint)))
+        draft.replace(self._checkpoint)
+        for path in self.folder.rglob("*"):
+            if path.relative_to(self.folder).parts[0] in (checkpoint.folder, self._checkpoint.name):
+                path.chmod(0o700 if path.is_dir() else 0o600)
+
+    def mark_unsound(self) -> None:
+        """Called before the index is changed, so that a crash in between means a rebuild."""
+        self._checkpoint.unlink(missing_ok=True)
+
+    def clear(self, keep: str | None = None) -> None:
+        if keep is None:
+            self.mark_unsound()
+        for path in self.folder.iterdir():
+            if path.is_dir() and path.name != keep:
+                shutil.rmtree(path)
+
+    def release(self) -> None:
+        self._lock.release()
+
+
+def file_lock(path: Path) -> FileLock:
+    """A lock that the system frees when its holder dies."""
+    return FileLock(path, mode=0o600, thread_local=False)
+
+
+def file_sizes(folder: Path) -> dict[str, int]:
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.stat().st_size for path in files}

@@ -1,0 +1,147 @@
+"""SQLite as the record store, with FTS5 as the keyword index."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+
+import numpy as np
+
+from semmem.errors import StoreError
+from semmem.store.database import Ids, Row, Sql
+
+_WAIT_SECONDS = 120
+_ADVICE = {
+    "SQLITE_FULL": "free some disk space and try again",
+    "SQLITE_IOERR": "check that the disk has space and try again",
+    "SQLITE_READONLY": "make the folder writable, or copy it somewhere that is",
+    "SQLITE_CANTOPEN": "make the folder writable, or copy it somewhere that is",
+    "SQLITE_BUSY": "another process has held it for too long; try again",
+    "SQLITE_NOTADB": "restore it from a backup",
+    "SQLITE_CORRUPT": "restore it from a backup",
+}
+
+
+class SqliteSql(Sql):
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    def all(self, statement: str, *values: object) -> list[Row]:
+        return self._execute(statement, values).fetchall()
+
+    def run(self, statement: str, *values: object) -> int:
+        return self._execute(statement, values).rowcount
+
+    def many(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
+        self._connection.executemany(statement, rows)
+
+    def has_table(self, name: str) -> bool:
+        return self.one("SELECT 1 FROM sqlite_master WHERE name = ?", name) is not None
+
+    def add_keywords(self, rows: Iterable[tuple[int, str]]) -> None:
+        self.many("INSERT INTO keywords (rowid, tokens) VALUES (?, ?)", rows)
+
+    def remove_keywords(self, rows: Iterable[tuple[int, str]]) -> None:
+        self.many("INSERT INTO keywords (keywords, rowid, tokens) VALUES ('delete', ?, ?)", rows)
+
+    def postings(self, token: str, first: int, last: int, limit: int) -> Ids:
+        # One string crosses into Python far faster than thousands of rows.
+        joined = self.value(
+            """SELECT group_concat(rowid) FROM (
+                SELECT rowid FROM keywords WHERE keywords MATCH ? AND rowid BETWEEN ? AND ?
+                ORDER BY rowid DESC LIMIT ?)""",
+            f'"{token}"',
+            first,
+            last,
+            limit,
+        )
+        return np.fromstring(joined or "", np.int64, sep=",")
+
+    def _execute(self, statement: str, values: Sequence[object]) -> sqlite3.Cursor:
+        if "[?]" in statement:
+            statement = statement.replace("[?]", "(SELECT value FROM json_each(?))")
+            values = [json.dumps(value) if isinstance(value, list) else value for value in values]
+        return self._connection.execute(statement, values)
+
+
+class Sqlite:
+    """A file shared by threads and processes, or with `path=None` a database in memory."""
+
+    def __init__(self, path: Path | None) -> None:
+        self.schema_words = {
+            "id": "INTEGER PRIMARY KEY",
+            "blob": "BLOB",
+            "clustered": "WITHOUT ROWID",
+            "keywords": """CREATE VIRTUAL TABLE keywords USING fts5(
+                tokens, content='', detail=none, columnsize=0, tokenize="ascii tokenchars '_'")""",
+        }
+        self._path = path
+        self._idle: list[sqlite3.Connection] = []
+        self._closed = False
+        self._writing = threading.Lock()
+        # A database in memory has just one connection, so its readers take turns as well.
+        self._reading: AbstractContextManager[object] = nullcontext() if path else self._writing
+
+    def prepare(self) -> None:
+        """Set what a new file must have before its first table."""
+        with self._connection() as connection:
+            connection.execute("PRAGMA page_size = 8192")
+            connection.execute("PRAGMA journal_mode = WAL")
+
+    @contextmanager
+    def read(self) -> Iterator[Sql]:
+        with self._reading, self._connection() as connection:
+            connection.execute("BEGIN")
+            yield SqliteSql(connection)
+
+    @contextmanager
+    def write(self) -> Iterator[Sql]:
+        with self._writing, self._connection() as connection:
+            connection.execute("BEGIN IMMEDIATE")
+            yield SqliteSql(connection)
+            connection.commit()
+
+    def close(self) -> None:
+        self._closed = True
+        while self._idle:
+            self._idle.pop().close()
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        if self._closed:
+            raise StoreError("The store is closed; open a new AgentMemory.")
+        try:
+            try:
+                connection = self._idle.pop()
+            except IndexError:
+                connection = self._connect()
+            try:
+                yield connection
+            finally:
+                connection.rollback()
+                if self._closed:
+                    connection.close()
+                else:
+                    self._idle.append(connection)
+        except sqlite3.Error as error:
+            kind = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+            advice = _ADVICE.get(kind, "nothing was changed")
+            raise StoreError(f"Cannot use {self._path or 'the store'}: {error}; {advice}.") from error
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            self._path or ":memory:", _WAIT_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        try:
+            connection.executescript(
+                """PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;
+                PRAGMA cache_size = -32000; PRAGMA journal_size_limit = 64000000"""
+            )
+        except sqlite3.Error:
+            connection.close()
+            raise
+        return connection

@@ -1,0 +1,82 @@
+"""The vectors of record, from which any index can be built."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from semmem.errors import ModelError
+from semmem.store import changes, settings
+from semmem.store.database import Sql
+from semmem.store.ids import capture_of, partition
+from semmem_backends.protocol import Points, Vectors
+
+
+def encode(vectors: Vectors) -> list[bytes]:
+    return [row.tobytes() for row in vectors.astype("<f2")]
+
+
+def decode(blobs: Sequence[bytes]) -> Vectors:
+    return np.frombuffer(b"".join(blobs), "<f2").reshape(len(blobs), -1).astype(np.float32)
+
+
+def known(sql: Sql, digests: Iterable[int]) -> dict[int, bytes]:
+    """The vectors that were already made for these texts."""
+    return dict(
+        sql.all(
+            """SELECT digest, vector FROM vectors
+            WHERE id IN (SELECT MIN(id) FROM vectors WHERE digest IN [?] GROUP BY digest)""",
+            [*digests],
+        )
+    )
+
+
+def add(sql: Sql, embedder: str, rows: Sequence[tuple[int, int, bytes]]) -> None:
+    """Store (occurrence, digest, vector) rows, for the occurrences that still lack a vector."""
+    lacking = set(
+        sql.column(
+            """SELECT o.id FROM occurrences o LEFT JOIN vectors v ON v.id = o.id
+            WHERE o.id IN [?] AND v.id IS NULL""",
+            [row[0] for row in rows],
+        )
+    )
+    if not lacking:
+        return
+    stored = settings.load(sql)
+    settings.refuse_conflict(stored, embedder=embedder)
+    dimensions = len(rows[0][2]) // 2
+    if not stored.dimensions:
+        settings.save(sql, replace(stored, dimensions=dimensions))
+    check_dimensions(stored, dimensions)
+    sql.many(
+        "INSERT INTO vectors (id, digest, vector) VALUES (?, ?, ?)",
+        [row for row in rows if row[0] in lacking],
+    )
+    changes.log(sql, "put", lacking)
+
+
+def check_dimensions(stored: settings.Settings, dimensions: int) -> None:
+    if stored.dimensions and stored.dimensions != dimensions:
+        raise ModelError(
+            f"The embedder {stored.embedder!r} gave {dimensions} numbers, but this store's "
+            f"vectors have {stored.dimensions}; a changed model needs a new name and semmem reindex."
+        )
+
+
+def points(sql: Sql, ids: list[int]) -> Points | None:
+    """What an index should hold for those of `ids` that have a vector."""
+    rows = sql.all(
+        """SELECT v.id, o.namespace, o.valid_to, v.vector
+        FROM vectors v JOIN occurrences o ON o.id = v.id WHERE v.id IN [?]""",
+        ids,
+    )
+    if not rows:
+        return None
+    return Points(
+        ids=[row[0] for row in rows],
+        vectors=decode([row[3] for row in rows]),
+        partitions=[partition(row[1], closed=row[2] is not None) for row in rows],
+        groups=[capture_of(row[0]) for row in rows],
+    )

@@ -1,0 +1,176 @@
+"""`remember`, `search` and `read` as a model calls them. Each is defined once, as a function."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import re
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_type_hints
+
+from semmem import checks, markup
+from semmem.errors import BudgetError, InputError
+from semmem.models.tokens import longest_prefix
+from semmem.retrieval import reading
+from semmem.retrieval.rendering import render_page
+from semmem.scope import Scope
+
+if TYPE_CHECKING:
+    from semmem.memory import AgentMemory
+
+Api = Literal["openai", "responses", "anthropic"]
+
+_SMALLEST_BUDGET = 40
+_JSON_TYPES = {str: "string", int: "integer", bool: "boolean", type(None): "null"}
+
+
+class Tools:
+    """A mistake by the model comes back as a reply that says how to mend it.
+
+    A failure of the store or of a model is raised, since the model can do nothing about it.
+    """
+
+    def __init__(
+        self, memory: AgentMemory, scope: Callable[[], Scope], prefix: str, budget: int
+    ) -> None:
+        if not isinstance(prefix, str) or not re.fullmatch(r"[A-Za-z0-9_-]{0,40}", prefix):
+            raise InputError("prefix may hold up to 40 letters, digits, _ and -.")
+        self._memory = memory
+        self._budget = checks.number(budget, "budget", _SMALLEST_BUDGET)
+        definitions = _define(memory, scope, budget)
+        self._tools = {prefix + tool.__name__: tool for tool in definitions}
+        self.functions: list[Callable[..., str]] = [
+            self._as_function(name, tool) for name, tool in self._tools.items()
+        ]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._tools
+
+    def schemas(self, api: Api = "openai") -> list[Any]:
+        """Strict definitions for Chat Completions ("openai"), Responses or Anthropic Messages."""
+        if api not in get_args(Api):
+            raise InputError(f"Unknown API {api!r}; use one of {', '.join(get_args(Api))}.")
+        schemas: list[Any] = []
+        for name, tool in self._tools.items():
+            description, parameters = _describe(tool)
+            named = {"name": name, "description": description, "strict": True}
+            if api == "anthropic":
+                schemas.append({**named, "input_schema": parameters})
+            elif api == "responses":
+                schemas.append({"type": "function", **named, "parameters": parameters})
+            else:
+                schemas.append({"type": "function", "function": {**named, "parameters": parameters}})
+        return schemas
+
+    def call(self, name: str, arguments: str | Mapping[str, Any] | None) -> str:
+        """Run one call. `arguments` is a dict, or the JSON text that the model wrote."""
+        try:
+            if not isinstance(name, str) or name not in self._tools:
+                raise InputError(f"There is no such tool; use one of {', '.join(self._tools)}.")
+            tool = self._tools[name]
+            reply = tool(**_checked(name, tool, arguments))
+        except (InputError, BudgetError) as error:
+            reply = f"error: {error}"
+        else:
+            if reply.startswith("["):
+                return reply
+
+        def fits(text: str) -> bool:
+            return self._memory.count_tokens(markup.notice(text)) <= self._budget
+
+        return markup.notice(reply[: longest_prefix(reply, fits)])
+
+    async def acall(self, name: str, arguments: str | Mapping[str, Any] | None) -> str:
+        import asyncio
+
+        return await asyncio.to_thread(self.call, name, arguments)
+
+    def _as_function(self, name: str, tool: Callable[..., str]) -> Callable[..., str]:
+        @wraps(tool)
+        def function(*args: Any, **kwargs: Any) -> str:
+            names = inspect.signature(tool).parameters
+            return self.call(name, dict(zip(names, args, strict=False)) | kwargs)
+
+        function.__name__ = function.__qualname__ = name
+        function.__annotations__ = get_type_hints(tool)
+        return function
+
+
+def is_error(reply: str) -> bool:
+    return reply.startswith("[semmem: error: ")
+
+
+def _define(memory: AgentMemory, scope: Callable[[], Scope], budget: int) -> list[Callable[..., str]]:
+    def remember(text: str, source: str | None = None, key: str | None = None) -> str:
+        """Save one finding to memory as your own note.
+
+        Args:
+            text: One self-contained statement.
+            source: The URL, file or label it came from.
+            key: A name for a value that can change, such as "user.city". Replaces the old value.
+        """
+        if source and re.fullmatch(r"\[?S\d+\]?", source):
+            source = memory.read(source, budget=10).source
+        return f"remembered under {memory.remember(text, source or None, key=key or None).label}"
+
+    def search(query: str, include_outdated: bool | None = None) -> str:
+        """Search everything read so far. Returns quoted evidence under labels such as [S1], to cite.
+
+        Args:
+            query: A question or keywords.
+            include_outdated: Also return facts that are no longer true.
+        """
+        return memory.recall(query, budget=budget, include_closed=bool(include_outdated)).text
+
+    def read(source: str, offset: int | None = None) -> str:
+        """Read a stored source or tool result, a page at a time.
+
+        Args:
+            source: A label (S1), a handle (R1) or a URL.
+            offset: Where the previous page said to continue.
+        """
+        page = reading.read(scope(), source, offset or 0, budget, raw=False, render=render_page)
+        return render_page(page)
+
+    return [remember, search, read]
+
+
+def _describe(tool: Callable[..., str]) -> tuple[str, dict[str, Any]]:
+    description, _, documented = inspect.cleandoc(tool.__doc__ or "").partition("\n\nArgs:\n")
+    meanings = dict(line.strip().split(": ", 1) for line in documented.splitlines())
+    properties = {}
+    for name, types in _parameter_types(tool).items():
+        names = [_JSON_TYPES[type_] for type_ in types]
+        properties[name] = {"type": names if len(names) > 1 else names[0], "description": meanings[name]}
+    return description, {
+        "type": "object",
+        "properties": properties,
+        "required": [*properties],  # strict schemas write "optional" as nullable
+        "additionalProperties": False,
+    }
+
+
+def _parameter_types(tool: Callable[..., str]) -> dict[str, tuple[type, ...]]:
+    hints = get_type_hints(tool)
+    return {name: get_args(hint) or (hint,) for name, hint in hints.items() if name != "return"}
+
+
+def _checked(name: str, tool: Callable[..., str], arguments: object) -> dict[str, Any]:
+    expected = _parameter_types(tool)
+    usage = f"call {name} with a JSON object of {', '.join(expected)}"
+    if isinstance(arguments, str):
+        try:
+            arguments = json.loads(arguments or "{}")
+        except (ValueError, RecursionError):
+            raise InputError(f"The arguments are not valid JSON; {usage}.") from None
+    if not isinstance(arguments, Mapping | None):
+        raise InputError(f"The arguments are not an object; {usage}.")
+    given = dict(arguments or {})
+    if unknown := [str(key)[:40] for key in given if key not in expected]:
+        raise InputError(f"Unknown argument {unknown[0]!r}; {usage}.")
+    for parameter, types in expected.items():
+        if type(given.get(parameter)) not in types:
+            need = "is required, as" if given.get(parameter) is None else "must be"
+            raise InputError(f"{parameter} {need} a JSON {_JSON_TYPES[types[0]]}; {usage}.")
+    return given

@@ -1,0 +1,29 @@
+"""How much a namespace holds."""
+
+from __future__ import annotations
+
+from semmem.records import Stats
+from semmem.scope import Scope
+from semmem.store import jobs, settings
+
+
+def stats(scope: Scope) -> Stats:
+    namespace = scope.namespace.id
+    with scope.read() as sql:
+        stored = settings.load(sql)
+        ((facts, still_open),) = sql.all(
+            """SELECT COUNT(DISTINCT fact), COUNT(DISTINCT CASE WHEN valid_to IS NULL THEN fact END)
+            FROM occurrences WHERE namespace = ?""",
+            namespace,
+        )
+        return Stats(
+            path=scope.store.name,
+            namespace=scope.namespace.name,
+            backend=stored.backend,
+            quantization=stored.quantization,
+            embedder=stored.embedder,
+            sources=sql.value("SELECT COUNT(*) FROM sources WHERE namespace = ?", namespace),
+            facts=still_open,
+            closed=facts - still_open,
+            pending=len(jobs.pending_captures(sql, namespace)),
+        )
