@@ -1,8 +1,12 @@
 """Semantic memory for research agents: cited evidence within a token budget."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from semmem.errors import (
     BudgetError,
     ConfigurationError,
+    CostError,
     InputError,
     ModelError,
     NotFoundError,
@@ -10,30 +14,63 @@ from semmem.errors import (
     StoreError,
 )
 from semmem.memory import AgentMemory
+from semmem.models.chat import ChatModel
 from semmem.models.embedders import Embedder
+from semmem.models.openai_embedder import OpenAIEmbedder
+from semmem.models.prices import Price
 from semmem.models.sentence_transformer import SentenceTransformerEmbedder
-from semmem.records import Context, Fact, Hit, Page, Quote, Receipt, Stats
+from semmem.records import Bill, BillLine, Context, Fact, Hit, Page, Quote, Receipt, Stats
 from semmem.scope import Weights
 from semmem.tools import Tools
 
+if TYPE_CHECKING:
+    from semmem.research.fetching import Fetcher
+    from semmem.research.report import Report
+    from semmem.research.researcher import Researcher
+    from semmem.research.sources import WebSearch
+
+# Loaded on first use, so that a search does not wait for the networking modules.
+_RESEARCH = {
+    "Fetcher": "fetching",
+    "Report": "report",
+    "Researcher": "researcher",
+    "WebSearch": "sources",
+}
+
 __all__ = [
     "AgentMemory",
+    "Bill",
+    "BillLine",
     "BudgetError",
+    "ChatModel",
     "ConfigurationError",
     "Context",
+    "CostError",
     "Embedder",
     "Fact",
+    "Fetcher",
     "Hit",
     "InputError",
     "ModelError",
     "NotFoundError",
+    "OpenAIEmbedder",
     "Page",
+    "Price",
     "Quote",
     "Receipt",
+    "Report",
+    "Researcher",
     "SemmemError",
     "SentenceTransformerEmbedder",
     "Stats",
     "StoreError",
     "Tools",
+    "WebSearch",
     "Weights",
 ]
+
+
+def __getattr__(name: str) -> object:
+    if name not in _RESEARCH:
+        raise AttributeError(f"module 'semmem' has no attribute {name!r}")
+    return getattr(import_module(f"semmem.research.{_RESEARCH[name]}"), name)

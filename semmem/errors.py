@@ -20,6 +20,10 @@ class BudgetError(SemmemError):
     """What must be kept does not fit the token budget."""
 
 
+class CostError(SemmemError):
+    """A paid call was not made, because it could have gone over the cost cap."""
+
+
 class ConfigurationError(SemmemError, ValueError):
     """A setting is unknown, conflicts with the store, or needs an extra that is not installed."""
 

@@ -5,23 +5,25 @@ from __future__ import annotations
 import os
 import weakref
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from copy import copy
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, overload
 
 from semmem import checks
-from semmem.errors import ConfigurationError, StoreError
+from semmem.billing import Meter
+from semmem.errors import ConfigurationError
 from semmem.history import offloading, purging
 from semmem.history.decorator import offloading as wrap_tool
 from semmem.ingestion import notes, sources, writing
+from semmem.models.chat import ChatModel
 from semmem.models.embedders import Embedder
 from semmem.models.tokens import Tokenizer, resolve_tokenizer
 from semmem.records import Context, Fact, Hit, Kind, Page, Progress, Receipt, Stats, Where
 from semmem.retrieval import reading, searching
-from semmem.retrieval.facts import facts_at
 from semmem.runtime import Runtime
 from semmem.scope import Scope, Weights
-from semmem.store import occurrences
+from semmem.session import Session
 from semmem.store.ids import Namespace
 from semmem.store.location import locate
 from semmem.times import Clock, When, system_clock
@@ -50,6 +52,7 @@ class AgentMemory:
         backend: str | Backend | None = None,
         quantization: str | None = None,
         embedder: str | Embedder | None = None,
+        extractor: str | ChatModel | None = None,
         tokenizer: str | Tokenizer | None = None,
         weights: Weights | Mapping[str, float] | None = None,
         clock: Clock = system_clock,
@@ -58,21 +61,21 @@ class AgentMemory:
         if not callable(clock):
             raise ConfigurationError("clock must be a function that returns a datetime.")
         count, ranking_weights = resolve_tokenizer(tokenizer), Weights.of(weights)
-        self._runtime = Runtime.acquire(locate(path), backend, quantization, embedder)
-        self._release = weakref.finalize(self, self._runtime.release)
-        self._process = os.getpid()
-        self._open_scope = Scope(
-            store=self._runtime.store,
-            namespace=Namespace(namespace),
-            embedding=self._runtime.embedding,
+        distiller = None if extractor is None or extractor == "local" else ChatModel.of(extractor)
+        runtime = Runtime.acquire(locate(path), backend, quantization, embedder)
+        space = Namespace(checks.storable(namespace))
+        scope = Scope(
+            store=runtime.store,
+            namespace=space,
+            embedding=runtime.embedding,
             count=count,
             weights=ranking_weights,
-            clock=clock,
+            meter=Meter(runtime.store.database, space.id, clock),
+            extractor=distiller,
         )
-
-    @property
-    def namespace(self) -> str:
-        return self._open_scope.namespace.name
+        self.namespace = namespace
+        self._session = Session(runtime, scope)
+        self._release = weakref.finalize(self, self._session.close)
 
     @property
     def aio(self) -> AsyncMemory:
@@ -106,7 +109,8 @@ class AgentMemory:
             replaces=replaces,
             metadata=metadata,
         )
-        self._runtime.embed_now([note.capture])
+        self._session.runtime.embed_now(scope, [note.capture])
+        self._session.wrote()
         return note.fact
 
     def ingest(
@@ -131,8 +135,10 @@ class AgentMemory:
         )
         with scope.write() as sql:
             written = [writing.write(sql, scope, draft) for draft in drafts]
-        self._runtime.embed_now([each.capture.id for each in written], progress)
-        return sources.receipt(scope, written)
+        self._session.runtime.embed_now(scope, [each.capture.id for each in written], progress)
+        receipt = sources.receipt(scope, written)
+        self._session.wrote()
+        return receipt
 
     def search(
         self,
@@ -162,7 +168,7 @@ class AgentMemory:
         scope, wanted = self._scope, searching.facts_within(checks.number(budget, "budget"))
         most = None if k is None else checks.number(k, "k", 1)
         request = searching.make_request(scope, query, wanted, where, as_of, include_closed)
-        return searching.recall(scope, request, budget, most)
+        return searching.recall(scope, [request], budget, most)
 
     def read(
         self, source: str | Path, *, offset: int = 0, budget: int | None = None, raw: bool = False
@@ -187,9 +193,9 @@ class AgentMemory:
             query=query,
             budget=budget,
             whole=whole,
-            embed=self._runtime.try_embed_now,
+            embed=partial(self._session.runtime.try_embed_now, self._scope),
         )
-        self._runtime.wake()
+        self._session.wrote()
         return digest
 
     @overload
@@ -200,7 +206,7 @@ class AgentMemory:
     def offloaded(self, tool: Callable[_P, object], /) -> Callable[_P, str]: ...
     @overload
     def offloaded(
-        self, *, budget: int = ..., whole: bool = ...
+        self, /, *, budget: int = ..., whole: bool = ...
     ) -> Callable[[Callable[_P, Any]], Callable[_P, Any]]: ...
     def offloaded(
         self, tool: Any = None, /, *, budget: int = offloading.DIGEST_BUDGET, whole: bool = False
@@ -209,29 +215,31 @@ class AgentMemory:
         offload = partial(self.offload, budget=checks.number(budget, "budget", 1), whole=whole)
         return partial(wrap_tool, offload=offload) if tool is None else wrap_tool(tool, offload)
 
-    def purge(self, messages: Sequence[Any], *, keep: int = 1, budget: int | None = None) -> list[Any]:
+    def purge(
+        self, messages: Sequence[Any], *, keep: int = 1, budget: int | None = None
+    ) -> list[Any]:
         """A new history, with stubs for the raw tool results of all but the last `keep` rounds.
 
         With `budget`, old rounds fold into a research log until the whole list fits.
         """
         purged = purging.purge(self._scope, messages, keep, budget)
-        self._runtime.wake()
+        self._session.wrote()
         return purged
 
     def tools(self, *, prefix: str = "", budget: int = 500) -> Tools:
         """`remember`, `search` and `read` for a model. No reply exceeds `budget`."""
-        return Tools(self, lambda: self._scope, prefix, budget)
+        return Tools(self, prefix, budget)
 
     def count_tokens(self, text: str) -> int:
         """Tokens as this memory's budgets count them."""
-        return self._open_scope.count(text)
+        return self._scope.count(text)
 
     def stats(self) -> Stats:
         return stats(self._scope)
 
     def flush(self, *, progress: Progress | None = None) -> None:
         """Finish queued work, and raise its failure if it has one."""
-        self._runtime.flush(self._scope.namespace.id, progress)
+        self._session.flush(progress)
 
     def close(self) -> None:
         """Release the store. Queued work stays queued, and resumes when it is next opened."""
@@ -244,12 +252,14 @@ class AgentMemory:
         self.close()
 
     def __repr__(self) -> str:
-        return f"AgentMemory({self._runtime.store.name!r}, namespace={self.namespace!r})"
+        return f"AgentMemory({self._session.runtime.store.name!r}, namespace={self.namespace!r})"
 
     @property
     def _scope(self) -> Scope:
-        if not self._release.alive:
-            raise StoreError("This memory is closed; open a new AgentMemory.")
-        if self._process != os.getpid():
-            raise StoreError("This memory was opened before a fork; open a new one in this process.")
-        return self._open_scope
+        return self._session.scope
+
+    def _within(self, scope: Scope) -> Self:
+        """This memory under a research run's meter. It borrows the store, and is never closed."""
+        view = copy(self)
+        view._session = Session(self._session.runtime, scope)
+        return view

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any, Literal, TypeAlias
 
@@ -47,6 +47,7 @@ class Fact:
     heading: str | None
     speaker: str | None
     key: str | None
+    names: tuple[str, ...]
     metadata: Mapping[str, Any] = field(hash=False)
     date: datetime | None
     recorded_at: datetime
@@ -113,6 +114,71 @@ class Receipt:
 
 
 @dataclass(frozen=True)
+class BillLine:
+    """The calls to one model for one purpose. `input_tokens` leaves out those of the cache.
+
+    An unconfirmed call got no answer that said what it used, and counts at its worst cost.
+    An unpriced call is missing from `cost`.
+    """
+
+    purpose: str
+    model: str
+    cost: float | None
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    cache_read_tokens: int
+    cache_write_tokens: int
+    unconfirmed: int
+    unpriced: int
+
+
+@dataclass(frozen=True)
+class Bill:
+    """US dollars, computed from the tokens that providers reported."""
+
+    lines: tuple[BillLine, ...] = ()
+
+    @property
+    def known_cost(self) -> float:
+        return sum(line.cost or 0.0 for line in self.lines)
+
+    @property
+    def cost(self) -> float | None:
+        """`None` if any call has no known price, since that does not make it free."""
+        return None if any(line.unpriced for line in self.lines) else self.known_cost
+
+    def total(self) -> str:
+        unpriced = sum(line.unpriced for line in self.lines)
+        return f"${self.known_cost:.4f}" + f" plus {unpriced} call(s) of unknown price" * bool(
+            unpriced
+        )
+
+    def table(self) -> tuple[list[str], list[list[str]]]:
+        counted = (
+            "calls",
+            "input_tokens",
+            "cache_read_tokens",
+            "cache_write_tokens",
+            "output_tokens",
+        )
+        header = [name.removesuffix("_tokens").replace("_", " ") for name in counted]
+        rows = [
+            [
+                *(line.purpose, line.model, *(f"{getattr(line, name):,}" for name in counted)),
+                "unknown"
+                if line.unpriced
+                else "up to " * bool(line.unconfirmed) + f"${line.cost:.4f}",
+            ]
+            for line in self.lines
+        ]
+        return ["purpose", "model", *header, "cost"], rows
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"cost": self.cost, "lines": [asdict(line) for line in self.lines]}
+
+
+@dataclass(frozen=True)
 class Stats:
     """The size of one namespace, and the settings of its store."""
 
@@ -125,3 +191,6 @@ class Stats:
     facts: int
     closed: int
     pending: int
+    # A model's facts that their source did not bear out.
+    rejected: int
+    bill: Bill

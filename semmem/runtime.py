@@ -6,12 +6,15 @@ import logging
 import os
 import threading
 from collections.abc import Sequence
+from contextlib import ExitStack
 
-from semmem.errors import ModelError, SemmemError
+from semmem.background import Worker
+from semmem.billing import Meter
+from semmem.errors import CostError, ModelError
 from semmem.ingestion.embedding import embed_queued
 from semmem.models.embedders import DEFAULT_EMBEDDER, Embedder, recorded_name, resolve_embedder
 from semmem.records import Progress
-from semmem.scope import Embedding
+from semmem.scope import Embedding, Scope
 from semmem.store import jobs, settings
 from semmem.store.backends import resolve_backend, resolve_quantization
 from semmem.store.location import IN_MEMORY
@@ -19,8 +22,6 @@ from semmem.store.store import Store
 from semmem_backends import Backend
 
 _log = logging.getLogger("semmem")
-# The index is tidied only after writes have paused for this long.
-_QUIET_SECONDS = 1.0
 
 _open: dict[tuple[int, str], Runtime] = {}
 _opening = threading.RLock()
@@ -30,12 +31,15 @@ class Runtime:
     def __init__(self, store: Store, embedder: Embedder) -> None:
         self.store = store
         self.embedding = Embedding(embedder)
-        self._process = os.getpid()
+        self.process = os.getpid()
         self._users = 0
         self._turn = threading.Lock()
-        self._wake = threading.Event()
         self._stop = threading.Event()
-        self._worker: threading.Thread | None = None
+        self.worker = Worker(self._stop, self._embed_in_background, self._tidy)
+        with store.database.read() as sql:
+            # Opening a store must not spend money, so paid embedding waits for a write.
+            if not self.embedding.is_paid and jobs.queued(sql, jobs.EMBED, limit=1):
+                self.worker.wake()
 
     @classmethod
     def acquire(
@@ -48,111 +52,73 @@ class Runtime:
         engine = None if backend is None else resolve_backend(backend)
         model = None if embedder is None else resolve_embedder(embedder)
         name = None if model is None else recorded_name(model)
-        with _opening:
+        with _opening, ExitStack() as on_failure:
             runtime = _open.get((os.getpid(), location))
-            store = runtime.store if runtime else Store(location, engine, quantization, name or DEFAULT_EMBEDDER)
-            try:
-                stored = store.settings()
-                settings.refuse_conflict(stored, backend=engine and engine.name, embedder=name)
-                if quantization is not None:
-                    resolve_quantization(store.backend(stored.backend), quantization)
-                    settings.refuse_conflict(stored, quantization=quantization)
-                if runtime is None:
-                    runtime = cls(store, model or resolve_embedder(stored.embedder))
-                    runtime._resume()
-            except BaseException:
-                if runtime is None or not runtime._users:
-                    store.close()
-                raise
+            if runtime:
+                store = runtime.store
+            else:
+                store = Store(location, engine, quantization, name or DEFAULT_EMBEDDER)
+                on_failure.callback(store.close)
+            stored = store.settings()
+            settings.refuse_conflict(stored, backend=engine.name if engine else None, embedder=name)
+            if quantization is not None:
+                resolve_quantization(store.backend(stored.backend), quantization)
+                settings.refuse_conflict(stored, quantization=quantization)
+            runtime = runtime or cls(store, model or resolve_embedder(stored.embedder))
+            on_failure.pop_all()
             if location != IN_MEMORY:
                 _open[os.getpid(), location] = runtime
             runtime._users += 1
             return runtime
 
     def release(self) -> None:
-        if self._process != os.getpid():
-            return  # a forked child must not close its parent's files
         with _opening:
             self._users -= 1
-            if self._users:
-                return
-            _open.pop((self._process, self.store.name), None)
-            self._stop.set()
-            self._wake.set()
-            if self._worker is threading.current_thread():
-                return  # the garbage collector ran there; it closes the store as it ends
-            if self._worker:
-                self._worker.join()
-            self.store.close()
+            if not self._users:
+                _open.pop((self.process, self.store.name), None)
+                self.worker.finish()
+                self.store.close()
 
-    def embed_now(self, captures: Sequence[int], progress: Progress | None = None) -> None:
-        with self.store.database.read() as sql:
+    def embed_now(
+        self, scope: Scope, captures: Sequence[int], progress: Progress | None = None
+    ) -> None:
+        with scope.read() as sql:
             queue = jobs.for_captures(sql, jobs.EMBED, captures)
         try:
-            self._embed(queue, progress)
+            embed_queued(scope.meter, self.embedding, self._turn, queue, progress)
         except ModelError as error:
             raise ModelError(
                 f"{error} The text is stored and found by keyword; flush() will embed it."
             ) from error
-        self.wake()
 
-    def try_embed_now(self, captures: Sequence[int]) -> bool:
+    def try_embed_now(self, scope: Scope, captures: Sequence[int]) -> bool:
         """Embed unless that means waiting behind other work. A failure is left for `flush`."""
         if self._turn.locked():
             return False
         try:
-            self.embed_now(captures)
-        except ModelError as error:
+            self.embed_now(scope, captures)
+        except (CostError, ModelError) as error:
             _log.warning("%s", error)
             return False
         return True
 
-    def flush(self, namespace: int, progress: Progress | None = None) -> None:
-        with self.store.database.read() as sql:
-            queue = jobs.queued(sql, jobs.EMBED, namespace)
-        self._embed(queue, progress)
-        self.store.index.optimize(self._stop)
-        self.store.index.checkpoint()
+    def flush(self, scope: Scope, progress: Progress | None = None) -> None:
+        with scope.read() as sql:
+            queue = jobs.queued(sql, jobs.EMBED, namespace=scope.namespace.id)
+        embed_queued(scope.meter, self.embedding, self._turn, queue, progress)
+        self._tidy()
 
-    def wake(self) -> None:
-        """Have the worker look for queued work."""
-        self._wake.set()
-        if self._worker is None:
-            with _opening:
-                if self._worker is None and not self._stop.is_set():
-                    self._worker = threading.Thread(target=self._work, name="semmem", daemon=True)
-                    self._worker.start()
-
-    def _resume(self) -> None:
-        with self.store.database.read() as sql:
-            if jobs.queued(sql, jobs.EMBED, limit=1):
-                self.wake()
-
-    def _embed(self, queue: Sequence[jobs.Job], progress: Progress | None = None) -> None:
-        embed_queued(self.store.database, self.embedding, self._turn, queue, progress)
-
-    def _work(self) -> None:
-        tidy = True
-        while not self._stop.is_set():
-            woken = self._wake.wait(None if tidy else _QUIET_SECONDS)
-            self._wake.clear()
-            try:
-                if woken:
-                    self._drain()
-                else:
-                    self.store.index.optimize(self._stop)
-                    self.store.index.checkpoint()
-                tidy = not woken
-            except SemmemError as error:
-                _log.warning("Background work stopped, and stays queued: %s", error)
-                tidy = True
-        if not self._users:
-            self.store.close()
-
-    def _drain(self) -> None:
+    def _embed_in_background(self) -> None:
+        # What a research run queued must be paid for under its cap, so it is left to the run.
+        run = jobs.NO_RUN if self.embedding.is_paid else None
         while not self._stop.is_set():
             with self.store.database.read() as sql:
-                queue = jobs.queued(sql, jobs.EMBED, limit=1)
+                queue = jobs.queued(sql, jobs.EMBED, run=run, limit=1)
             if not queue:
                 return
-            self._embed(queue)
+            meter = Meter(self.store.database, queue[0].namespace)
+            embed_queued(meter, self.embedding, self._turn, queue)
+
+    def _tidy(self) -> None:
+        self.store.index.optimize(self._stop)
+        self.store.index.checkpoint()

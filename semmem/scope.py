@@ -9,13 +9,16 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
+from semmem.billing import Meter
 from semmem.errors import ConfigurationError, ModelError, SemmemError
+from semmem.models.chat import ChatModel
 from semmem.models.embedders import Embedder, Vectors, recorded_name, unit
+from semmem.models.openai_embedder import OpenAIEmbedder
 from semmem.models.tokens import Tokenizer
 from semmem.store.database import Sql
 from semmem.store.ids import Namespace
 from semmem.store.store import Store
-from semmem.times import Clock, to_ticks
+from semmem.times import to_ticks
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,11 +58,22 @@ class Embedding:
     def name(self) -> str:
         return recorded_name(self.embedder)
 
-    def documents(self, texts: Sequence[str]) -> Vectors:
-        return self._checked(len(texts), lambda: self.embedder.embed(texts))
+    @property
+    def is_paid(self) -> bool:
+        return isinstance(self.embedder, OpenAIEmbedder)
 
-    def query(self, text: str) -> Vectors:
-        vector: Vectors = self._checked(1, lambda: [self.embedder.embed_query(text)])[0]
+    def documents(self, texts: Sequence[str], meter: Meter) -> Vectors:
+        embedder = self.embedder
+        if isinstance(embedder, OpenAIEmbedder):
+            return embedder.embed_paying(texts, lambda call: meter.pay("embedding", call))
+        return self._checked(len(texts), lambda: embedder.embed(texts))
+
+    def query(self, text: str, meter: Meter) -> Vectors:
+        if self.is_paid:
+            rows = self.documents([text], meter)
+        else:
+            rows = self._checked(1, lambda: [self.embedder.embed_query(text)])
+        vector: Vectors = rows[0]
         return vector
 
     def _checked(self, rows: int, embed: Callable[[], object]) -> Vectors:
@@ -83,10 +97,11 @@ class Scope:
     embedding: Embedding
     count: Tokenizer
     weights: Weights
-    clock: Clock
+    meter: Meter
+    extractor: ChatModel | None
 
     def now(self) -> int:
-        return to_ticks(self.clock())
+        return to_ticks(self.meter.clock())
 
     def read(self) -> AbstractContextManager[Sql]:
         return self.store.database.read()

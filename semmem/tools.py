@@ -14,7 +14,6 @@ from semmem.errors import BudgetError, InputError
 from semmem.models.tokens import longest_prefix
 from semmem.retrieval import reading
 from semmem.retrieval.rendering import render_page
-from semmem.scope import Scope
 
 if TYPE_CHECKING:
     from semmem.memory import AgentMemory
@@ -32,13 +31,13 @@ class Tools:
     """
 
     def __init__(
-        self, memory: AgentMemory, scope: Callable[[], Scope], prefix: str, budget: int
+        self, memory: AgentMemory, prefix: str, budget: int, *, with_ingest: bool = False
     ) -> None:
         if not isinstance(prefix, str) or not re.fullmatch(r"[A-Za-z0-9_-]{0,40}", prefix):
             raise InputError("prefix may hold up to 40 letters, digits, _ and -.")
         self._memory = memory
         self._budget = checks.number(budget, "budget", _SMALLEST_BUDGET)
-        definitions = _define(memory, scope, budget)
+        definitions = _define(memory, budget)[: None if with_ingest else -1]
         self._tools = {prefix + tool.__name__: tool for tool in definitions}
         self.functions: list[Callable[..., str]] = [
             self._as_function(name, tool) for name, tool in self._tools.items()
@@ -60,7 +59,9 @@ class Tools:
             elif api == "responses":
                 schemas.append({"type": "function", **named, "parameters": parameters})
             else:
-                schemas.append({"type": "function", "function": {**named, "parameters": parameters}})
+                schemas.append(
+                    {"type": "function", "function": {**named, "parameters": parameters}}
+                )
         return schemas
 
     def call(self, name: str, arguments: str | Mapping[str, Any] | None) -> str:
@@ -101,7 +102,7 @@ def is_error(reply: str) -> bool:
     return reply.startswith("[semmem: error: ")
 
 
-def _define(memory: AgentMemory, scope: Callable[[], Scope], budget: int) -> list[Callable[..., str]]:
+def _define(memory: AgentMemory, budget: int) -> list[Callable[..., str]]:
     def remember(text: str, source: str | None = None, key: str | None = None) -> str:
         """Save one finding to memory as your own note.
 
@@ -111,11 +112,11 @@ def _define(memory: AgentMemory, scope: Callable[[], Scope], budget: int) -> lis
             key: A name for a value that can change, such as "user.city". Replaces the old value.
         """
         if source and re.fullmatch(r"\[?S\d+\]?", source):
-            source = memory.read(source, budget=10).source
+            source = memory.read(source).source
         return f"remembered under {memory.remember(text, source or None, key=key or None).label}"
 
     def search(query: str, include_outdated: bool | None = None) -> str:
-        """Search everything read so far. Returns quoted evidence under labels such as [S1], to cite.
+        """Search all that was read so far. Returns evidence under labels such as [S1], to cite.
 
         Args:
             query: A question or keywords.
@@ -130,10 +131,24 @@ def _define(memory: AgentMemory, scope: Callable[[], Scope], budget: int) -> lis
             source: A label (S1), a handle (R1) or a URL.
             offset: Where the previous page said to continue.
         """
-        page = reading.read(scope(), source, offset or 0, budget, raw=False, render=render_page)
-        return render_page(page)
+        scope = memory._session.scope
+        return render_page(
+            reading.read(scope, source, offset or 0, budget, raw=False, render=render_page)
+        )
 
-    return [remember, search, read]
+    def ingest(content: str, source: str | None = None, title: str | None = None) -> str:
+        """Store a document or a tool result whole, so that search can find its facts.
+
+        Args:
+            content: Text, Markdown, HTML or JSON.
+            source: The URL or name of the document.
+            title: Its title.
+        """
+        # A model may pass any excerpt, which must not close the rest of its source.
+        receipt = memory.ingest(content, source=source or None, title=title or None, whole=False)
+        return f"stored {receipt.stored} new facts from {len(receipt.sources)} source(s)"
+
+    return [remember, search, read, ingest]
 
 
 def _describe(tool: Callable[..., str]) -> tuple[str, dict[str, Any]]:
@@ -142,7 +157,10 @@ def _describe(tool: Callable[..., str]) -> tuple[str, dict[str, Any]]:
     properties = {}
     for name, types in _parameter_types(tool).items():
         names = [_JSON_TYPES[type_] for type_ in types]
-        properties[name] = {"type": names if len(names) > 1 else names[0], "description": meanings[name]}
+        properties[name] = {
+            "type": names if len(names) > 1 else names[0],
+            "description": meanings[name],
+        }
     return description, {
         "type": "object",
         "properties": properties,

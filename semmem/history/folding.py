@@ -46,7 +46,10 @@ def fold(scope: Scope, history: list[Message], rounds: list[Round], budget: int)
     unfolded = [message for round_ in rounds for message in round_.messages]
     if size(unfolded) <= budget:
         return unfolded
-    foldable = [r for r in rounds if (r.can_fold and not r.spared) or _is_log(scope, r)]
+    # Tool rounds go before plain replies, which the person's messages may be answering.
+    candidates = [round_ for round_ in rounds if round_.can_fold and not round_.spared]
+    foldable = [round_ for round_ in rounds if _is_log(scope, round_)]
+    foldable += sorted(candidates, key=lambda round_: not round_.has_results)
 
     def trial(count: int, lines: int, handle: str = "R999999") -> list[Message]:
         steps = [line for round_ in foldable[:count] for line in _step_lines(round_)]
@@ -94,7 +97,8 @@ def _replaced(rounds: list[Round], folded: list[Round], entry: Message) -> list[
         if id(round_) not in gone:
             messages += round_.messages
             continue
-        if round_ is folded[-1]:
+        gone.remove(id(round_))
+        if not gone:
             messages.append(entry)
         if round_.messages[0].author == "model":
             messages += filter(None, map(_persons_part, round_.messages))
@@ -146,7 +150,9 @@ def _archive(scope: Scope, folded: list[Round]) -> str:
     raw = checks.storable(json.dumps(everything, ensure_ascii=False))
     document = Document(blocks, raw, origin="note")
     statements = extract(document, LOG_SOURCE)
-    draft = writing.draft(scope, LOG_SOURCE, document, statements, whole=False, since=None, metadata={})
+    draft = writing.draft(
+        scope, LOG_SOURCE, document, statements, whole=False, since=None, metadata={}
+    )
     return store_result(scope, raw, [draft], replayed=True).handle
 
 
@@ -154,7 +160,11 @@ def _server_step(scope: Scope, part: dict[str, Any]) -> str:
     """Store what is readable in the result of a tool that the provider ran."""
     tool = str(part["type"]).removesuffix("_tool_result")[:100] or "tool"
     raw, drafts = sources.prepare(
-        scope, formats.readable(part.get("content")), source=f"{tool}()", whole=False, allow_blank=True
+        scope,
+        formats.readable(part.get("content")),
+        source=f"{tool}()",
+        whole=False,
+        allow_blank=True,
     )
     handle = store_result(scope, raw, drafts, replayed=True).handle if drafts else ""
     return markup.one_line(f"- {handle} {tool}()")

@@ -48,12 +48,18 @@ class Message:
 
     def blocks(self) -> list[dict[str, Any]]:
         content = self.data.get("content")
-        return [part for part in content if isinstance(part, dict)] if isinstance(content, list) else []
+        return (
+            [part for part in content if isinstance(part, dict)]
+            if isinstance(content, list)
+            else []
+        )
 
     def prose(self) -> str:
         content = self.data.get("content")
         parts = (part.get("text") for part in self.blocks() if part.get("type") in _TEXT_PARTS)
-        return content if isinstance(content, str) else "".join(p for p in parts if isinstance(p, str))
+        return (
+            content if isinstance(content, str) else "".join(p for p in parts if isinstance(p, str))
+        )
 
 
 def parse_history(messages: object) -> list[Message]:
@@ -64,7 +70,9 @@ def parse_history(messages: object) -> list[Message]:
 
 def parse(original: Any, position: int = 0) -> Message:
     data = plain(original)
-    if not isinstance(data, dict) or not isinstance(data.get("role") or data.get("type") or data.get("id"), str):
+    if not isinstance(data, dict) or not isinstance(
+        data.get("role") or data.get("type") or data.get("id"), str
+    ):
         raise InputError(f"messages[{position}] is not a chat message: it has no role or type.")
     role, kind = data.get("role"), str(data.get("type"))
     message = Message(original, data, "model")
@@ -147,7 +155,9 @@ def plain(value: Any, depth: int = 0) -> Any:
         return [plain(inner, depth + 1) for inner in value]
     if value is None or isinstance(value, str | int | float):
         return value
-    raise InputError(f"A message holds a {type(value).__name__}, which no API takes; pass JSON data.")
+    raise InputError(
+        f"A message holds a {type(value).__name__}, which no API takes; pass JSON data."
+    )
 
 
 def _calls(message: Message) -> Iterator[Call]:
@@ -210,5 +220,10 @@ def _stubbed(content: Any, stub: str, text_type: str) -> Any:
     if isinstance(content, str):
         return stub
     kept = [part for part in content if _stored_form(part) is None]
-    marks = [part["cache_control"] for part in content if part not in kept and "cache_control" in part]
-    return [{"type": text_type, "text": stub} | ({"cache_control": marks[-1]} if marks else {}), *kept]
+    marks = [
+        part["cache_control"] for part in content if part not in kept and "cache_control" in part
+    ]
+    return [
+        {"type": text_type, "text": stub} | ({"cache_control": marks[-1]} if marks else {}),
+        *kept,
+    ]

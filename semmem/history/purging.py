@@ -11,7 +11,7 @@ from semmem import checks, markup
 from semmem.errors import InputError
 from semmem.history import folding, formats
 from semmem.history.calls import source_of
-from semmem.history.formats import Call, Message, Result
+from semmem.history.formats import Call, Result
 from semmem.history.offloading import store_result
 from semmem.history.rounds import Round, split_rounds
 from semmem.ingestion import sources
@@ -67,7 +67,9 @@ def _store(scope: Scope, call: Call, result: Result) -> _Outcome:
         return _Outcome()
     source = source_of(call.tool, call.arguments)
     try:
-        raw, drafts = sources.prepare(scope, result.text, source=source, whole=False, allow_blank=True)
+        raw, drafts = sources.prepare(
+            scope, result.text, source=source, whole=False, allow_blank=True
+        )
     except InputError as error:
         folding.log.warning("A result of %s stays in the prompt: %s", call.tool, error)
         return _Outcome(is_safe=False)
@@ -78,4 +80,6 @@ def _store(scope: Scope, call: Call, result: Result) -> _Outcome:
         return _Outcome(handle=named[1])  # a digest or a stub, which stays as it was sent
     else:
         handle, stub = None, _ECHO_STUB
-    return _Outcome(None if within(result.text, 2 * scope.count(stub), scope.count) else stub, handle)
+    return _Outcome(
+        None if within(result.text, 2 * scope.count(stub), scope.count) else stub, handle
+    )

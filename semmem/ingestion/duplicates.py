@@ -13,7 +13,7 @@ from semmem.ingestion.extraction import Statement
 from semmem.language.reference import lacks_subject, opens_with_pronoun, points_elsewhere
 from semmem.store.ids import fingerprint
 
-_TYPOGRAPHY = str.maketrans(
+TYPOGRAPHY = str.maketrans(
     {**dict.fromkeys("‘’‚‛", "'"), **dict.fromkeys("“”„«»", '"'), **dict.fromkeys("‐‑‒–—−", "-")}
     | {"…": "...", "\u200b": ""}
 )
@@ -22,7 +22,7 @@ _SPACE_BEFORE_STOP = re.compile(r" (?=[,.;:!?](?: |$))")
 
 def normal_form(text: str) -> str:
     # NFC, since NFKC would make 10² the same as 102.
-    plain = unicodedata.normalize("NFC", text).translate(_TYPOGRAPHY).casefold()
+    plain = unicodedata.normalize("NFC", text).translate(TYPOGRAPHY).casefold()
     return _SPACE_BEFORE_STOP.sub("", " ".join(plain.split())).removesuffix(".")
 
 
@@ -38,4 +38,6 @@ def fact_id(
         about = (source, statement.heading)
     elif statement.origin == "source" and lacks_subject(text):
         about = (normal_form(title or "") or source, statement.heading)
-    return fingerprint("fact", namespace, normal_form(text), statement.speaker, statement.key, *about)
+    return fingerprint(
+        "fact", namespace, normal_form(text), statement.speaker, statement.key, *about
+    )

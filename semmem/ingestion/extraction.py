@@ -35,6 +35,7 @@ class Statement:
     kind: Kind = "fact"
     importance: float = DEFAULT_IMPORTANCE
     key: str | None = None
+    names: tuple[str, ...] = ()
 
 
 def extract(document: Document, name: str) -> list[Statement]:
@@ -55,7 +56,9 @@ def extract(document: Document, name: str) -> list[Statement]:
                 speaker=block.speaker,
             )
             if opens_with_pronoun(statement.text):
-                statement = replace(statement, antecedent=_antecedent(statement, statements, subject))
+                statement = replace(
+                    statement, antecedent=_antecedent(statement, statements, subject)
+                )
             statements.append(statement)
         if len(statements) > limits.FACTS_PER_SOURCE:
             raise InputError(f"{name} holds over {limits.FACTS_PER_SOURCE:,} sentences; split it.")

@@ -16,7 +16,11 @@ _LONGEST_TITLE = 150
 
 
 def occurrences_for(
-    namespace: int, source: str, title: str | None, date: int | None, statements: Iterable[Statement]
+    namespace: int,
+    source: str,
+    title: str | None,
+    date: int | None,
+    statements: Iterable[Statement],
 ) -> list[Occurrence]:
     """Rows for `statements`, with ids that count from 0 until they are given a capture."""
     day = None if date is None else day_in_words(date)
@@ -24,6 +28,7 @@ def occurrences_for(
     previous = ""
     for position, statement in enumerate(statements):
         context = _context_terms(title, day, statement.heading, statement.speaker)
+        own_words = " ".join((statement.text, *statement.names))
         rows.append(
             Occurrence(
                 id=position,
@@ -42,7 +47,8 @@ def occurrences_for(
                 kind=statement.kind,
                 importance=statement.importance,
                 key=statement.key,
-                terms=" ".join(dict.fromkeys([*terms(statement.text), *context])),
+                names="\n".join(statement.names) or None,
+                terms=" ".join(dict.fromkeys([*terms(own_words), *context])),
             )
         )
         previous = statement.text

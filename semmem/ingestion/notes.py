@@ -14,7 +14,6 @@ from semmem.records import Fact, Kind
 from semmem.retrieval.facts import facts_at, find_fact
 from semmem.scope import Scope
 from semmem.store import occurrences
-from semmem.store.ids import occurrence_id
 from semmem.upkeep import closing
 
 DEFAULT_SOURCE = "notes"

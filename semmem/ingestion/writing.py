@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,9 @@ from semmem.store.database import Sql
 from semmem.store.ids import fingerprint, occurrence_id
 from semmem.store.occurrences import Occurrence
 from semmem.upkeep import closing
+
+# About 1,500 tokens: enough context for a fact, and little enough for a small model.
+_CHUNK_BYTES = 6_500
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,8 @@ def write(sql: Sql, scope: Scope, draft: Draft, *, replayed: bool = False) -> Wr
     valid_from = now if draft.since is None else draft.since
     for known in captures.of_source(sql, scope.namespace, draft.source, draft.digest):
         if replayed or known.valid_to is None or known.valid_from <= valid_from < known.valid_to:
+            if not replayed:
+                _queue_extraction(sql, scope, draft, known.id)
             return Written(known, stored=0, merged=len(draft.rows))
     document = draft.document
     capture = captures.add(
@@ -85,16 +90,53 @@ def write(sql: Sql, scope: Scope, draft: Draft, *, replayed: bool = False) -> Wr
         raw=document.raw,
         clean=draft.clean,
     )
-    stored = add_facts(sql, draft.rows, occurrence_id(capture.id, 0))
+    stored = add_facts(sql, scope, draft.rows, occurrence_id(capture.id, 0))
+    _queue_extraction(sql, scope, draft, capture.id)
     closed = closing.settle_versions(sql, scope.namespace, capture, now)
     return Written(capture, stored, len(draft.rows) - stored, closed)
 
 
-def add_facts(sql: Sql, rows: Sequence[Occurrence], first_id: int) -> int:
+def add_facts(sql: Sql, scope: Scope, rows: Sequence[Occurrence], first_id: int) -> int:
     """Returns how many of them are new facts, and not repeats."""
     facts = {row.fact for row in rows}
     new = facts - occurrences.open_facts(sql, facts)
     placed = [row._replace(id=first_id + row.id) for row in rows]
     occurrences.add(sql, placed)
-    jobs.add(sql, embedding_jobs(placed))
+    jobs.add(sql, embedding_jobs(placed, scope.meter.run))
     return len(new)
+
+
+def _queue_extraction(sql: Sql, scope: Scope, draft: Draft, capture: int) -> None:
+    """Once for each capture, be it new or one first stored without an extractor."""
+    if scope.extractor is None or draft.document.origin != "source":
+        return
+    if not sql.run("UPDATE captures SET distilled = 1 WHERE id = ? AND distilled = 0", capture):
+        return
+    jobs.add(
+        sql,
+        (
+            jobs.Job(
+                jobs.EXTRACT,
+                occurrence_id(capture, chunk[0].id),
+                occurrence_id(capture, chunk[-1].id),
+                scope.namespace.id,
+                scope.meter.run,
+                fingerprint(*(row.text for row in chunk)),
+            )
+            for chunk in _chunks(draft.rows)
+        ),
+    )
+
+
+def _chunks(rows: Sequence[Occurrence]) -> Iterator[list[Occurrence]]:
+    """Runs of sentences that end with a paragraph where they can."""
+    chunk: list[Occurrence] = []
+    size = 0
+    for row in rows:
+        if size > _CHUNK_BYTES and (row.block != chunk[-1].block or size > 1.5 * _CHUNK_BYTES):
+            yield chunk
+            chunk, size = [], 0
+        chunk.append(row)
+        size += len(row.text.encode())
+    if chunk:
+        yield chunk

@@ -43,7 +43,7 @@ def points_elsewhere(sentence: str) -> bool:
 
 def lacks_subject(sentence: str) -> bool:
     """Whether it is like "The museum opened in 1998.", which any museum's page might say."""
-    found = _WORD.findall(sentence)
+    found: list[str] = _WORD.findall(sentence)
     if len(found) >= _DISTINCTIVE_WORDS or len(sentence.encode()) >= 9 * _DISTINCTIVE_WORDS:
         return False
     if len(found) < 3 or not sentence.rstrip("\"'”’)").endswith((".", "!", "?", "。")):

@@ -59,10 +59,12 @@ def _sentence_ends(text: str) -> list[int]:
 
 
 def _runs_on(before: str, after: str) -> bool:
-    if after[0] in ",;:)" or _INITIAL_OR_NUMBER.search(before[-12:] if len(before) > 12 else before):
+    if after[0] in ",;:)" or _INITIAL_OR_NUMBER.search(
+        before[-12:] if len(before) > 12 else before
+    ):
         return True
     # "Panic! at the Disco" runs on, but text typed all in lower case still has sentences.
-    return after.islower() and before[0].isupper() and before.rstrip()[-1:] in "!?\"”"
+    return after.islower() and before[0].isupper() and before.rstrip()[-1:] in '!?"”'
 
 
 def _last_break(piece: str) -> int:

@@ -13,7 +13,7 @@ from semmem.errors import ConfigurationError
 Vectors: TypeAlias = NDArray[np.float32]
 
 DEFAULT_EMBEDDER = "onnx:all-MiniLM-L6-v2"
-_PROVIDERS = ("onnx:", "sentence-transformers:")
+_PROVIDERS = ("onnx:", "sentence-transformers:", "openai:")
 _CUSTOM = "custom:"
 
 
@@ -44,6 +44,10 @@ def resolve_embedder(embedder: str | Embedder) -> Embedder:
         return MiniLM()
     if embedder.startswith(_CUSTOM):
         return _Absent(embedder)
+    if embedder.startswith("openai:"):
+        from semmem.models.openai_embedder import OpenAIEmbedder
+
+        return OpenAIEmbedder(embedder)
     if embedder.startswith("onnx:"):
         raise ConfigurationError(f"Unknown embedder {embedder!r}; ONNX runs {DEFAULT_EMBEDDER}.")
     from semmem.models.sentence_transformer import SentenceTransformerEmbedder

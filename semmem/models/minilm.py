@@ -76,7 +76,9 @@ def _batches(lengths: list[int]) -> Iterator[list[int]]:
 def _model() -> tuple[Callable[[str], list[int]], Any]:
     with _loading:
         if not _loaded:
-            _loaded.append((_tokenizer(_file("tokenizer.json")), _session(_file("onnx/model.onnx"))))
+            _loaded.append(
+                (_tokenizer(_file("tokenizer.json")), _session(_file("onnx/model.onnx")))
+            )
     return _loaded[0]
 
 

@@ -26,7 +26,11 @@ class SentenceTransformerEmbedder:
     """Prefixes left out come from the model's configuration, or from its family."""
 
     def __init__(
-        self, model: str | Path, *, query_prefix: str | None = None, document_prefix: str | None = None
+        self,
+        model: str | Path,
+        *,
+        query_prefix: str | None = None,
+        document_prefix: str | None = None,
     ) -> None:
         require_sentence_transformers()
         self._model_name = str(Path(model).resolve()) if Path(model).is_dir() else str(model)
@@ -66,7 +70,9 @@ class SentenceTransformerEmbedder:
                 return bool(len(ids) <= model.max_seq_length)
 
             return embed_in_pieces(
-                texts, fits, lambda batch: model.encode(batch, prompt=prefix, show_progress_bar=False)
+                texts,
+                fits,
+                lambda batch: model.encode(batch, prompt=prefix, show_progress_bar=False),
             )
 
     def _prefixes(self, prompts: dict[str, str]) -> tuple[str, str]:

@@ -13,8 +13,10 @@ _AWKWARD = re.compile(r"[^aeiouy](?=[^aeiouy]{2})|[aeiou](?=[aeiou]{2})|[jqxzkwv
 _HAN = range(0x4E00, 0xA000)
 _HANGUL = range(0xAC00, 0xD7A4)
 # Latin, Greek, Cyrillic, Arabic, Devanagari, Thai, punctuation and kana letters in everyday use.
-_COMMON = re.compile("[\xa0-\u017f\u0391-\u03ce\u0410-\u044f\u0621-\u064a\u0901-\u094d"
-    "\u0e01-\u0e4c\u2010-\u2026\u3001\u3002\u3041-\u30fc\uff0c]")
+_COMMON = re.compile(
+    "[\xa0-\u017f\u0391-\u03ce\u0410-\u044f\u0621-\u064a\u0901-\u094d"
+    "\u0e01-\u0e4c\u2010-\u2026\u3001\u3002\u3041-\u30fc\uff0c]"
+)
 
 
 def estimate(text: str) -> int:
@@ -36,4 +38,9 @@ def _piece_tokens(piece: str) -> float:
     if word.isupper():
         return 0.5 + 0.7 * len(word)
     # Letters that rarely stand together in words are split into more tokens.
-    return 0.6 + 0.3 * len(word) + 0.45 * len(_AWKWARD.findall(word.lower())) + max(len(word) - 12, 0) * 0.2
+    return (
+        0.6
+        + 0.3 * len(word)
+        + 0.45 * len(_AWKWARD.findall(word.lower()))
+        + max(len(word) - 12, 0) * 0.2
+    )

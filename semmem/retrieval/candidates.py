@@ -118,7 +118,9 @@ class _Loader:
             self.scope.namespace.id,
         )
         pairs = [(Occurrence._make(row[:-1]), row[-1]) for row in found]
-        pairs = [pair for pair in pairs if self.request.admits(pair[0]) and self._allows(pair[0].capture)]
+        pairs = [
+            pair for pair in pairs if self.request.admits(pair[0]) and self._allows(pair[0].capture)
+        ]
         self.rows |= {row.id: row for row, _ in pairs}
         # Cosines come from the vectors of record, so they are the same on every engine.
         embedded = {row.id: blob for row, blob in pairs if blob}

@@ -40,9 +40,9 @@ def standings(sql: Sql, facts: Iterable[int]) -> dict[int, Standing]:
 
 def find_fact(sql: Sql, namespace: Namespace, fact: object) -> list[Occurrence]:
     name = fact.id if isinstance(fact, Fact) else fact
-    if isinstance(name, str) and re.fullmatch("[0-7][0-9a-f]{15}", name):
-        if rows := occurrences.of_fact(sql, namespace.id, int(name, 16)):
-            return rows
+    is_id = isinstance(name, str) and re.fullmatch("[0-7][0-9a-f]{15}", name)
+    if is_id and (rows := occurrences.of_fact(sql, namespace.id, int(str(name), 16))):
+        return rows
     raise NotFoundError(f"There is no fact {str(name)[:40]!r} here; take its id from a search.")
 
 
@@ -60,7 +60,9 @@ def fact_fields(row: Occurrence, capture: Capture, standing: Standing) -> Mappin
         "source": capture.source,
         "sources": tuple(dict.fromkeys((capture.source, *standing.sources))),
         "label": capture.label,
-        "quote": Quote(quote, capture.source, capture.handle, row.span_start, row.span_end, row.page),
+        "quote": Quote(
+            quote, capture.source, capture.handle, row.span_start, row.span_end, row.page
+        ),
         "origin": row.origin,
         "kind": row.kind,
         "importance": row.importance,
@@ -68,6 +70,7 @@ def fact_fields(row: Occurrence, capture: Capture, standing: Standing) -> Mappin
         "heading": row.heading,
         "speaker": row.speaker,
         "key": row.key,
+        "names": tuple(row.names.split("\n")) if row.names else (),
         "metadata": {} if capture.metadata == "{}" else json.loads(capture.metadata),
         "date": None if capture.date is None else to_datetime(capture.date),
         "recorded_at": to_datetime(capture.recorded_at),

@@ -61,6 +61,10 @@ class Pool:
         return np.array([row.id for row in self.rows], np.int64)
 
     @cached_property
+    def positions(self) -> dict[int, int]:
+        return {row.id: position for position, row in enumerate(self.rows)}
+
+    @cached_property
     def distances(self) -> Ids:
         return self.keywords.distances(self.ids)
 
@@ -136,7 +140,11 @@ def _own_signals(pool: Pool) -> dict[str, Scores]:
     brevity = 1 / (0.85 + 0.15 * lengths / max(lengths.mean(), 1)) if len(lengths) else 1
     terms = _scaled(pool.keywords.weights @ (pool.distances == 0) * brevity)
     nearby = pool.keywords.weights @ _FADE_PER_SENTENCE ** np.minimum(pool.distances, 40)
-    return {"cosine": _cosines(pool.similarity, terms), "terms": terms, "terms_nearby": _scaled(nearby)}
+    return {
+        "cosine": _cosines(pool.similarity, terms),
+        "terms": terms,
+        "terms_nearby": _scaled(nearby),
+    }
 
 
 def _cosines(similarity: Scores, stand_in: Scores) -> Scores:
@@ -164,7 +172,7 @@ def _subject_mentioned(pool: Pool, merit: Scores) -> Scores:
     """A source is lifted when a leading candidate from elsewhere names its subject."""
     lift: dict[str | None, float] = {}
     for id_, names in pool.mentioned.items():
-        position = int(pool.ids.searchsorted(id_))
+        position = pool.positions[id_]
         own_subject = pool.captures[pool.rows[position].capture].subject
         for name in _outermost(names, pool) - {own_subject}:
             lift[name] = max(lift.get(name, 0), merit[position])
@@ -173,11 +181,13 @@ def _subject_mentioned(pool: Pool, merit: Scores) -> Scores:
 
 def _outermost(names: Mentions, pool: Pool) -> set[str]:
     """The known subjects among `names`, without "York" where it is part of "New York"."""
-    known = {c.subject: names[c.subject] for c in pool.captures.values() if c.subject in names}
+    subjects = {capture.subject for capture in pool.captures.values()}
+    known = {name: span for name, span in names.items() if name in subjects}
     return {
         name
         for name, (first, last) in known.items()
-        if name and not any(a <= first and last <= b and b - a > last - first for a, b in known.values())
+        if name
+        and not any(a <= first and last <= b and b - a > last - first for a, b in known.values())
     }
 
 

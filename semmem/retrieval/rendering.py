@@ -41,7 +41,7 @@ def label_of(capture: Capture) -> str:
 
 
 def place_of(row: Occurrence) -> str:
-    return ", ".join(filter(None, (row.heading, row.page and f"p. {row.page}")))
+    return ", ".join(filter(None, (row.heading, f"p. {row.page}" if row.page else None)))
 
 
 def words_of(passage: Passage) -> str:
@@ -57,13 +57,17 @@ def _source_lines(group: list[Passage]) -> Iterator[str]:
     titles = {passage.capture.title for passage in group}
     shared_day = next(iter(days)) if len(days) == 1 else None
     shared_title = next(iter(titles)) if len(titles) == 1 else None
-    yield markup.label_line(group[0].capture.label, group[0].capture.source, shared_title, shared_day)
+    yield markup.label_line(
+        group[0].capture.label, group[0].capture.source, shared_title, shared_day
+    )
 
     place, line, last = "", "", None
     for passage in group:
         row, capture = passage.row, passage.capture
         title = None if shared_title else capture.title and markup.shorten(capture.title, 120)
-        here = ", ".join(filter(None, (title, None if shared_day else _day(capture), place_of(row))))
+        here = ", ".join(
+            filter(None, (title, None if shared_day else _day(capture), place_of(row)))
+        )
         if last and _same_paragraph(last, row):
             line += (" " if row.id == last.id + 1 else markup.GAP) + words_of(passage)
         else:

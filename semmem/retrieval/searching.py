@@ -6,13 +6,15 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import zip_longest
 
 from semmem import checks, markup, times
+from semmem.models.embedders import Vectors
 from semmem.records import Context, Hit, Where
 from semmem.retrieval import ranking, relevance
 from semmem.retrieval.candidates import Request, gather
 from semmem.retrieval.facts import fact_fields, standings
-from semmem.retrieval.packing import Footer, Packed, pack
+from semmem.retrieval.packing import pack
 from semmem.retrieval.ranking import Ranking
 from semmem.retrieval.rendering import Passage
 from semmem.scope import Scope
@@ -45,25 +47,38 @@ def facts_within(budget: int) -> int:
 
 
 def search(scope: Scope, request: Request) -> list[Hit]:
-    with _ranked(scope, request) as (sql, ranked):
-        return _hits(sql, ranked, ranked.order[: request.wanted])
+    with _ranked(scope, [request]) as (sql, (ranked,)):
+        return _hits(sql, [(ranked, at) for at in ranked.order[: request.wanted]])
 
 
-def recall(scope: Scope, request: Request, budget: int, most: int | None = None) -> Context:
-    with _ranked(scope, request) as (sql, ranked):
-        relevant = relevance.worth_showing(ranked)
-        footer = _left_out if relevant else lambda _: markup.notice("nothing relevant is stored")
-        packed = _pack(sql, scope, ranked, relevant, budget, footer, most)
-        positions = ranked.pool.ids.searchsorted([each.row.id for each in packed.passages]).tolist()
-        hits = _hits(sql, ranked, sorted(positions, key=lambda at: -ranked.scores[at]))
+def recall(
+    scope: Scope, requests: Sequence[Request], budget: int, most: int | None = None
+) -> Context:
+    """Several requests take turns at the one budget, and the first gets every other turn."""
+    with _ranked(scope, requests) as (sql, rankings):
+        first, *others = ([(r, at) for at in relevance.worth_showing(r)] for r in rankings)
+        rest = [pair for turn in zip_longest(*others) for pair in turn if pair]
+        turns = (pair for turn in zip_longest(first, rest) for pair in turn if pair)
+        chosen: dict[int, int] = {}
+        for ranked, at in turns:
+            chosen.setdefault(ranked.pool.rows[at].fact, ranked.pool.rows[at].id)
+        known = _passages(sql, rankings)
+        footer = _left_out if chosen else lambda _: markup.notice("nothing relevant is stored")
+        packed = pack(
+            [known[id_] for id_ in chosen.values()], known, budget, scope.count, footer, most
+        )
+        hits = _hits(sql, [_place(rankings, passage.row.id) for passage in packed.passages])
         pending = len(jobs.pending_captures(sql, scope.namespace.id))
+    hits.sort(key=lambda hit: -hit.score)
     return Context(packed.text, packed.tokens, hits, packed.omitted, pending)
 
 
 def excerpt(scope: Scope, request: Request, budget: int, footer: str, *, embedded: bool) -> str:
     """The best of the request's captures, relevant or not. It waits for no embedding."""
-    with _ranked(scope, request, by_meaning=embedded) as (sql, ranked):
-        return _pack(sql, scope, ranked, ranked.order, budget, lambda _: footer, None).text
+    with _ranked(scope, [request], by_meaning=embedded) as (sql, (ranked,)):
+        known = _passages(sql, [ranked])
+    wanted = [known[ranked.pool.rows[at].id] for at in ranked.order]
+    return pack(wanted, known, budget, scope.count, lambda _: footer).text
 
 
 def _left_out(omitted: int) -> str:
@@ -71,52 +86,56 @@ def _left_out(omitted: int) -> str:
 
 
 @contextmanager
-def _ranked(scope: Scope, request: Request, by_meaning: bool = True) -> Iterator[tuple[Sql, Ranking]]:
-    vector, nearest = None, []
-    if by_meaning and request.captures != []:
-        with scope.read() as sql:
-            stored = settings.load(sql)
-        settings.refuse_conflict(stored, embedder=scope.embedding.name)
-        if stored.dimensions:
-            vector = scope.embedding.query(request.query)
-            vectors.check_dimensions(stored, len(vector))
-            partitions = request.partitions(scope.namespace.id)
-            nearest = scope.store.index.search(vector, request.depth, partitions, request.captures)
+def _ranked(
+    scope: Scope, requests: Sequence[Request], by_meaning: bool = True
+) -> Iterator[tuple[Sql, list[Ranking]]]:
+    nearest = [_nearest(scope, request) if by_meaning else (None, []) for request in requests]
     with scope.read() as sql:
-        yield sql, ranking.rank(gather(sql, scope, request, vector, nearest), scope.weights)
+        pools = (
+            gather(sql, scope, each, *near) for each, near in zip(requests, nearest, strict=True)
+        )
+        yield sql, [ranking.rank(pool, scope.weights) for pool in pools]
 
 
-def _pack(
-    sql: Sql,
-    scope: Scope,
-    ranked: Ranking,
-    wanted: Sequence[int],
-    budget: int,
-    footer: Footer,
-    most: int | None,
-) -> Packed:
-    pool = ranked.pool
-    closed = standings(sql, {row.fact for row in pool.rows if row.valid_to is not None})
-    passages = [
-        Passage(row, pool.captures[row.capture], closed[row.fact].valid_to if row.fact in closed else None)
-        for row in pool.rows
+def _nearest(scope: Scope, request: Request) -> tuple[Vectors | None, list[int]]:
+    with scope.read() as sql:
+        stored = settings.load(sql)
+    settings.refuse_conflict(stored, embedder=scope.embedding.name)
+    if not stored.dimensions or request.captures == []:
+        return None, []
+    vector = scope.embedding.query(request.query, scope.meter)
+    vectors.check_dimensions(stored, len(vector))
+    partitions = request.partitions(scope.namespace.id)
+    return vector, scope.store.index.search(vector, request.depth, partitions, request.captures)
+
+
+def _passages(sql: Sql, rankings: Sequence[Ranking]) -> dict[int, Passage]:
+    rows = [
+        (row, ranked.pool.captures[row.capture]) for ranked in rankings for row in ranked.pool.rows
     ]
-    known = {passage.row.id: passage for passage in passages}
-    return pack([passages[at] for at in wanted], known, budget, scope.count, footer, most)
+    ended = standings(sql, {row.fact for row, _ in rows if row.valid_to is not None})
+    return {
+        row.id: Passage(row, capture, ended[row.fact].valid_to if row.fact in ended else None)
+        for row, capture in rows
+    }
 
 
-def _hits(sql: Sql, ranked: Ranking, positions: Sequence[int]) -> list[Hit]:
-    pool = ranked.pool
-    standing = standings(sql, {pool.rows[at].fact for at in positions})
-    parts = {name: values.tolist() for name, values in ranked.parts.items()}
+def _place(rankings: Sequence[Ranking], id_: int) -> tuple[Ranking, int]:
+    """The ranking that thinks best of an occurrence, and its position there."""
+    places = ((r, at) for r in rankings if (at := r.pool.positions.get(id_)) is not None)
+    return max(places, key=lambda place: place[0].scores[place[1]])
+
+
+def _hits(sql: Sql, places: Sequence[tuple[Ranking, int]]) -> list[Hit]:
+    standing = standings(sql, {ranked.pool.rows[at].fact for ranked, at in places})
     hits = []
-    for at in positions:
-        row, cosine = pool.rows[at], float(pool.similarity[at])
+    for ranked, at in places:
+        row, cosine = ranked.pool.rows[at], float(ranked.pool.similarity[at])
         hits.append(
             Hit(
-                **fact_fields(row, pool.captures[row.capture], standing[row.fact]),
+                **fact_fields(row, ranked.pool.captures[row.capture], standing[row.fact]),
                 score=float(ranked.scores[at]),
-                parts={name: values[at] for name, values in parts.items()},
+                parts={name: float(values[at]) for name, values in ranked.parts.items()},
                 similarity=None if math.isnan(cosine) else cosine,
             )
         )

@@ -141,6 +141,14 @@ def text(sql: Sql, capture: int, *, raw: bool = False) -> str:
     return found
 
 
+def excerpt(sql: Sql, capture: int, start: int, end: int) -> str:
+    statement = (
+        "SELECT substr(clean, CAST(? AS INTEGER), CAST(? AS INTEGER)) FROM texts WHERE capture = ?"
+    )
+    found: str = sql.value(statement, start + 1, end - start, capture)
+    return found
+
+
 def _ensure_source(sql: Sql, namespace: Namespace, name: str) -> int:
     source = namespace.source_id(name)
     if sql.one("SELECT 1 FROM sources WHERE id = ?", source) is None:

@@ -40,7 +40,9 @@ def newest(sql: Sql) -> int:
 
 
 def after(sql: Sql, seq: int, limit: int) -> list[Change]:
-    statement = f"SELECT {', '.join(Change._fields)} FROM changes WHERE seq > ? ORDER BY seq LIMIT ?"
+    statement = (
+        f"SELECT {', '.join(Change._fields)} FROM changes WHERE seq > ? ORDER BY seq LIMIT ?"
+    )
     return [Change._make(row) for row in sql.all(statement, seq, limit)]
 
 

@@ -20,7 +20,9 @@ _OPERATORS = {"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
 _DATE = "COALESCE(date, recorded_at)"
 
 
-def compile_where(namespace: Namespace, where: Where | None, as_of: int | None, include_closed: bool) -> Clause | None:
+def compile_where(
+    namespace: Namespace, where: Where | None, as_of: int | None, include_closed: bool
+) -> Clause | None:
     """A condition on the `captures` table, or `None` if everything passes."""
     if where is not None and not isinstance(where, Mapping):
         raise InputError('where must be a dict, such as {"source": "example.org"}.')

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -9,6 +10,10 @@ from semmem.store.database import Sql
 from semmem.store.ids import POSITION_BITS, id_range
 
 EMBED = "embed"
+EXTRACT = "extract"
+NO_RUN = 0
+# A holder renews its lease well within this time, so a lapsed one means that the holder died.
+LEASE_SECONDS = 20
 
 
 class Job(NamedTuple):
@@ -16,27 +21,32 @@ class Job(NamedTuple):
     first_id: int
     last_id: int
     namespace: int
+    # The research run that pays for it.
+    run: int = NO_RUN
+    # Equal for jobs that would send a model the same prompt.
+    digest: int = 0
 
     @property
     def size(self) -> int:
         return self.last_id - self.first_id + 1
 
 
-_SELECT = f"SELECT {', '.join(Job._fields)} FROM jobs"
+_FIELDS = ", ".join(Job._fields)
+_SELECT = f"SELECT {_FIELDS} FROM jobs"
+_THIS = "task = ? AND first_id = ?"
 
 
 def add(sql: Sql, jobs: Iterable[Job]) -> None:
-    sql.many(
-        """INSERT INTO jobs (task, first_id, last_id, namespace) VALUES (?, ?, ?, ?)
-        ON CONFLICT DO NOTHING""",
-        jobs,
-    )
+    sql.many(f"INSERT INTO jobs ({_FIELDS}) VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", jobs)
 
 
-def queued(sql: Sql, task: str, namespace: int | None = None, limit: int = 2**62) -> list[Job]:
-    among, values = ("", []) if namespace is None else ("AND namespace = ?", [namespace])
-    rows = sql.all(f"{_SELECT} WHERE task = ? {among} ORDER BY first_id LIMIT ?", task, *values, limit)
-    return [Job._make(row) for row in rows]
+def queued(
+    sql: Sql, task: str, *, namespace: int | None = None, run: int | None = None, limit: int = 2**62
+) -> list[Job]:
+    tests = {name: v for name, v in (("namespace", namespace), ("run", run)) if v is not None}
+    among = "".join(f" AND {name} = ?" for name in tests)
+    statement = f"{_SELECT} WHERE task = ?{among} ORDER BY first_id LIMIT ?"
+    return [Job._make(row) for row in sql.all(statement, task, *tests.values(), limit)]
 
 
 def for_captures(sql: Sql, task: str, captures: Sequence[int]) -> list[Job]:
@@ -49,14 +59,80 @@ def for_captures(sql: Sql, task: str, captures: Sequence[int]) -> list[Job]:
 
 
 def is_queued(sql: Sql, job: Job) -> bool:
-    statement = "SELECT 1 FROM jobs WHERE task = ? AND first_id = ?"
-    return sql.one(statement, job.task, job.first_id) is not None
+    return sql.one(f"SELECT 1 FROM jobs WHERE {_THIS}", job.task, job.first_id) is not None
 
 
-def finish(sql: Sql, job: Job) -> None:
-    sql.run("DELETE FROM jobs WHERE task = ? AND first_id = ?", job.task, job.first_id)
+def finish(sql: Sql, job: Job) -> bool:
+    """Returns whether the job was still queued."""
+    return sql.run(f"DELETE FROM jobs WHERE {_THIS}", job.task, job.first_id) > 0
 
 
 def pending_captures(sql: Sql, namespace: int) -> set[int]:
     statement = f"SELECT DISTINCT first_id >> {POSITION_BITS} FROM jobs WHERE namespace = ?"
     return set(sql.column(statement, namespace))
+
+
+def claim(sql: Sql, namespace: int, run: int) -> Job | None:
+    """Lease an extraction that nobody is paying for, under this job or another like it."""
+    now = int(time.time())
+    row = sql.one(
+        f"""{_SELECT} WHERE task = ? AND namespace = ? AND run = ? AND state = 'new'
+        AND digest NOT IN (SELECT digest FROM jobs WHERE task = ? AND leased_until > ?)
+        ORDER BY first_id LIMIT 1""",
+        *(EXTRACT, namespace, run, EXTRACT, now),
+    )
+    if row is None:
+        return None
+    job = Job._make(row)
+    renew(sql, [job])
+    return job
+
+
+def renew(sql: Sql, held: Iterable[Job]) -> None:
+    until = int(time.time()) + LEASE_SECONDS
+    sql.many(
+        f"UPDATE jobs SET leased_until = ? WHERE {_THIS} AND state = 'new'",
+        [(until, job.task, job.first_id) for job in held],
+    )
+
+
+def fail(sql: Sql, job: Job, error: str) -> None:
+    """A failed job waits for `flush` to report it, and is tried again only by the next one."""
+    sql.run(
+        f"UPDATE jobs SET state = 'failed', error = ?, leased_until = 0 WHERE {_THIS}",
+        *(error, job.task, job.first_id),
+    )
+
+
+def retry_reported(sql: Sql, namespace: int, run: int) -> None:
+    statement = (
+        "UPDATE jobs SET state = 'new' WHERE namespace = ? AND run = ? AND state = 'reported'"
+    )
+    sql.run(statement, namespace, run)
+
+
+def report_failures(sql: Sql, namespace: int, run: int) -> list[str]:
+    return sql.column(
+        """UPDATE jobs SET state = 'reported'
+        WHERE namespace = ? AND run = ? AND state = 'failed' RETURNING error""",
+        namespace,
+        run,
+    )
+
+
+def abandon_extractions(sql: Sql, namespace: int, run: int) -> None:
+    """Drop what a run could not do: nobody else agreed to pay. Ingesting again requeues it."""
+    dropped = sql.column(
+        f"""DELETE FROM jobs WHERE task = ? AND namespace = ? AND run = ?
+        RETURNING first_id >> {POSITION_BITS}""",
+        *(EXTRACT, namespace, run),
+    )
+    sql.run("UPDATE captures SET distilled = 0 WHERE id IN [?]", dropped)
+
+
+def untried(sql: Sql, namespace: int, run: int) -> int:
+    count: int = sql.value(
+        "SELECT COUNT(*) FROM jobs WHERE task = ? AND namespace = ? AND run = ? AND state = 'new'",
+        *(EXTRACT, namespace, run),
+    )
+    return count

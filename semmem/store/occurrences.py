@@ -32,6 +32,8 @@ class Occurrence(NamedTuple):
     kind: Kind
     importance: float
     key: str | None
+    # One to a line.
+    names: str | None
     terms: str
     valid_to: int | None = None
     closed_at: int | None = None

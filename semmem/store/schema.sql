@@ -20,7 +20,7 @@ CREATE TABLE sources (
     UNIQUE (namespace, label)
 );
 
--- What a source said at one time. Only `valid_to` ever changes, save by erasure.
+-- What a source said at one time. Its text changes only by erasure.
 CREATE TABLE captures (
     id {id},
     namespace BIGINT NOT NULL,
@@ -34,7 +34,10 @@ CREATE TABLE captures (
     metadata TEXT NOT NULL,
     recorded_at BIGINT NOT NULL,
     valid_from BIGINT NOT NULL,
-    valid_to BIGINT
+    valid_to BIGINT,
+    -- Whether extraction by a model was queued, and how many ids its facts have used.
+    distilled INTEGER NOT NULL DEFAULT 0,
+    distilled_ids BIGINT NOT NULL DEFAULT 0
 );
 CREATE INDEX captures_by_source ON captures (source, digest);
 CREATE INDEX captures_by_subject ON captures (namespace, subject);
@@ -70,6 +73,7 @@ CREATE TABLE occurrences (
     kind TEXT NOT NULL,
     importance DOUBLE PRECISION NOT NULL,
     key TEXT,
+    names TEXT,
     terms TEXT NOT NULL,
     valid_to BIGINT,
     closed_at BIGINT,
@@ -121,7 +125,47 @@ CREATE TABLE jobs (
     first_id BIGINT NOT NULL,
     last_id BIGINT NOT NULL,
     namespace BIGINT NOT NULL,
+    run BIGINT NOT NULL,
+    digest BIGINT NOT NULL,
+    state TEXT NOT NULL DEFAULT 'new',
+    error TEXT,
     leased_until BIGINT NOT NULL DEFAULT 0,
     PRIMARY KEY (task, first_id)
 ) {clustered};
 CREATE INDEX jobs_by_namespace ON jobs (namespace);
+
+-- Every paid call. Until it is confirmed, `cost` is the worst that it could be. NULL: no price.
+CREATE TABLE spend (
+    id {id},
+    namespace BIGINT NOT NULL,
+    run BIGINT NOT NULL,
+    time BIGINT NOT NULL,
+    purpose TEXT NOT NULL,
+    model TEXT NOT NULL,
+    input_tokens BIGINT NOT NULL DEFAULT 0,
+    output_tokens BIGINT NOT NULL DEFAULT 0,
+    cache_read_tokens BIGINT NOT NULL DEFAULT 0,
+    cache_write_tokens BIGINT NOT NULL DEFAULT 0,
+    cost DOUBLE PRECISION,
+    confirmed INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX spend_by_run ON spend (namespace, run);
+
+-- Models' replies, by a hash of the model and the prompt.
+CREATE TABLE replies (
+    id {id},
+    namespace BIGINT NOT NULL,
+    text TEXT NOT NULL,
+    truncated INTEGER NOT NULL
+);
+
+-- Research runs. `state` is JSON: the steps so far or, once it has ended, the report.
+CREATE TABLE runs (
+    namespace BIGINT NOT NULL,
+    number BIGINT NOT NULL,
+    digest BIGINT NOT NULL,
+    started_at BIGINT NOT NULL,
+    ended_at BIGINT,
+    state TEXT NOT NULL,
+    PRIMARY KEY (namespace, number)
+);

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
+from typing import Any
 
 from semmem.errors import ConfigurationError
 from semmem.store.database import Sql
@@ -22,9 +23,9 @@ class Settings:
 
 
 def load(sql: Sql) -> Settings:
-    found = dict(sql.all("SELECT name, value FROM settings"))
-    names = (found[name] for name in ("backend", "quantization", "embedder", "generation"))
-    return Settings(*names, dimensions=int(found["dimensions"]))  # type: ignore[misc]
+    found: dict[str, Any] = dict(sql.all("SELECT name, value FROM settings"))
+    found["dimensions"] = int(found["dimensions"])
+    return Settings(**{field.name: found[field.name] for field in fields(Settings)})
 
 
 def save(sql: Sql, settings: Settings) -> None:

@@ -130,7 +130,9 @@ class Sqlite:
         except sqlite3.Error as error:
             kind = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
             advice = _ADVICE.get(kind, "nothing was changed")
-            raise StoreError(f"Cannot use {self._path or 'the store'}: {error}; {advice}.") from error
+            raise StoreError(
+                f"Cannot use {self._path or 'the store'}: {error}; {advice}."
+            ) from error
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(

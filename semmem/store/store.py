@@ -52,7 +52,9 @@ class Store:
                     schema.upgrade(
                         records,
                         self.name,
-                        lambda sql: settings.save(sql, new_settings(backend, quantization, embedder)),
+                        lambda sql: settings.save(
+                            sql, new_settings(backend, quantization, embedder)
+                        ),
                     )
             self.database: Database = records
             self.index = LocalIndex(records, self.folder / "index", self.backend)

@@ -61,7 +61,7 @@ def check_dimensions(stored: settings.Settings, dimensions: int) -> None:
     if stored.dimensions and stored.dimensions != dimensions:
         raise ModelError(
             f"The embedder {stored.embedder!r} gave {dimensions} numbers, but this store's "
-            f"vectors have {stored.dimensions}; a changed model needs a new name and semmem reindex."
+            f"vectors have {stored.dimensions}; a changed model needs a new name, and a reindex."
         )
 
 

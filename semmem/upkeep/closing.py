@@ -87,5 +87,7 @@ def _end_capture(sql: Sql, capture: int, at: int, now: int) -> set[int]:
 
 
 def _set_end(sql: Sql, capture: int, at: int) -> None:
-    statement = "UPDATE captures SET valid_to = ? WHERE id = ? AND (valid_to IS NULL OR valid_to > ?)"
+    statement = (
+        "UPDATE captures SET valid_to = ? WHERE id = ? AND (valid_to IS NULL OR valid_to > ?)"
+    )
     sql.run(statement, at, capture, at)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from semmem.records import Stats
 from semmem.scope import Scope
-from semmem.store import jobs, settings
+from semmem.store import jobs, ledger, settings
 
 
 def stats(scope: Scope) -> Stats:
@@ -26,4 +26,6 @@ def stats(scope: Scope) -> Stats:
             facts=still_open,
             closed=facts - still_open,
             pending=len(jobs.pending_captures(sql, namespace)),
+            rejected=settings.counter(sql, namespace, "rejected"),
+            bill=ledger.bill(sql, namespace),
         )

@@ -127,7 +127,9 @@ class _Reader:
             return read_plain(text)
         self._depth += 1
         try:
-            documents = self.documents(text if _HTML.match(text) else _HIGHLIGHT.sub("", text), None)
+            documents = self.documents(
+                text if _HTML.match(text) else _HIGHLIGHT.sub("", text), None
+            )
         finally:
             self._depth -= 1
         return [block for document in documents for block in document.blocks]

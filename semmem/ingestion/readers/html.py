@@ -49,7 +49,9 @@ def read_fragment(text: str) -> list[Block]:
 
 
 def _parse(text: str, name: str) -> Any:
-    parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    parser = html.HTMLParser(
+        encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True
+    )
     tree = etree.fromstring(text.encode(), parser)
     # The parser gives up at its depth limit, and would leave the rest out without a word.
     too_deep = any("depth" in entry.message for entry in parser.error_log)

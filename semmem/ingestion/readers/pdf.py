@@ -45,7 +45,9 @@ def _page_texts(pdf: pdfium.PdfDocument, name: str) -> list[str]:
             text = _LINE_END_HYPHEN.sub(_rejoin, layer.get_text_range())
         size += len(text)
         if size > limits.SOURCE_BYTES:
-            raise InputError(f"{name} unpacks to over {limits.SOURCE_BYTES:,} characters; split it.")
+            raise InputError(
+                f"{name} unpacks to over {limits.SOURCE_BYTES:,} characters; split it."
+            )
         pages.append(_STRAY_CONTROLS.sub("", normalize(text)))
     return pages
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from semmem.ingestion.document import Block
 
@@ -39,7 +40,7 @@ def _unwrapped(lines: list[str]) -> Iterator[str]:
     is_prose = _SENTENCE_END.search(lines[-1][-8:]) or any(map(_SENTENCE_INSIDE.search, lines))
     width = sorted(map(len, lines))[len(lines) * 9 // 10]
     pieces = [lines[0]]
-    for line, following in zip(lines, lines[1:], strict=False):
+    for line, following in pairwise(lines):
         if is_prose and _continues(line, following, width):
             pieces += [_joint(line, following.lstrip()), following.lstrip()]
         else:
@@ -50,7 +51,9 @@ def _unwrapped(lines: list[str]) -> Iterator[str]:
 
 def _continues(line: str, following: str, width: int) -> bool:
     ended = _SENTENCE_END.search(line[-8:])
-    if _BULLET.match(following) and (ended or _BULLET.match(line) or not following.lstrip()[0].isdigit()):
+    if _BULLET.match(following) and (
+        ended or _BULLET.match(line) or not following.lstrip()[0].isdigit()
+    ):
         return False
     if _FIELD.match(following) and (ended or _FIELD.match(line)):
         return False

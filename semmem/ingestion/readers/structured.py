@@ -66,7 +66,9 @@ def read_json(value: Any, raw: str, read_text: ReadText) -> list[Document]:
 
 def _is_envelope(block: Block) -> bool:
     pairs = block.text.split("; ")
-    echo = r"(?:.*: )?(?:q|query|\w*time\w*|took|\w*_?id|type|status|engine|total\w*|count|page): .*"
+    echo = (
+        r"(?:.*: )?(?:q|query|\w*time\w*|took|\w*_?id|type|status|engine|total\w*|count|page): .*"
+    )
     return block.kind == "line" and all(re.fullmatch(echo, pair, re.IGNORECASE) for pair in pairs)
 
 

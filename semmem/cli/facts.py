@@ -1,0 +1,193 @@
+"""Putting facts in, and getting them out."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from semmem import limits, markup
+from semmem.cli import options
+from semmem.cli.options import Target, store_options
+from semmem.cli.output import complain, progress_bar, say, say_json, say_table
+from semmem.errors import InputError, NotFoundError
+from semmem.ingestion.readers.folders import files_in
+from semmem.memory import AgentMemory
+from semmem.records import Fact, Kind, Receipt
+
+_COUNTS = ("stored", "merged", "closed", "refused")
+
+
+@click.command()
+@click.argument("text")
+@click.option("--source", help="Where it came from.")
+@click.option("--kind", type=click.Choice(get_args(Kind)), default="fact", show_default=True)
+@click.option("--importance", default=0.5, show_default=True, help="From 0 to 1.")
+@click.option("--key", help="Closes the earlier fact with this key.")
+@click.option("--replaces", metavar="ID", help="Closes this fact.")
+@options.DATE
+@options.METADATA
+@store_options(creates=True)
+def remember(target: Target, text: str, **details: Any) -> None:
+    """Store one fact as written."""
+    with target.open() as memory:
+        fact = memory.remember(text, **details)
+        memory.flush()
+    say_json(fact) if target.as_json else say(f"Remembered {fact.id} under [{fact.label}].")
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True)
+@click.option("--source", help="The name of a single input. Default: its path.")
+@click.option("--title")
+@click.option("--whole/--partial", default=None, help="Whether it replaces earlier versions.")
+@options.DATE
+@options.METADATA
+@options.EXTRACTOR
+@options.PROVIDER
+@store_options(creates=True)
+def ingest(
+    target: Target,
+    paths: Sequence[str],
+    extractor: str | None,
+    base_url: str | None,
+    prices: Sequence[str],
+    **details: Any,
+) -> int:
+    """Store the facts in files, folders, or standard input (-)."""
+    failed: list[str] = []
+    inputs = list(_inputs(paths, failed))
+    if details["source"] and len(inputs) > 1:
+        raise InputError("--source names one input, but there are several; leave it out.")
+    receipts: list[Receipt] = []
+    if inputs:
+        with target.open(extractor=options.chat_model(extractor, base_url, prices)) as memory:
+            rejected = memory.stats().rejected if extractor else 0
+            receipts = list(_ingest_each(memory, inputs, details, failed))
+            memory.flush()
+            if extractor:
+                receipts.append(Receipt(refused=memory.stats().rejected - rejected))
+    sources = [*dict.fromkeys(source for receipt in receipts for source in receipt.sources)]
+    counts = {name: sum(getattr(receipt, name) for receipt in receipts) for name in _COUNTS}
+    if target.as_json:
+        say_json({"sources": sources, **counts, "failed": failed})
+    elif receipts:
+        told = (f"{count:,} {name}" for name, count in counts.items() if count or name == "stored")
+        say(f"Read {len(sources):,} source(s). Facts: {', '.join(told)}.")
+    return 1 if failed else 0
+
+
+@click.command()
+@click.argument("query")
+@click.option("-k", "--k", "k", default=5, show_default=True, help="How many facts.")
+@options.FILTERS
+@store_options()
+def search(target: Target, query: str, **request: Any) -> None:
+    """List the facts that best match a query."""
+    with target.open_existing() as memory:
+        hits = memory.search(query, **request)
+    if target.as_json:
+        say_json(hits)
+        return
+    for hit in hits:
+        say(f"{hit.score:4.2f}  {fact_line(hit)}")
+        page = f", p. {hit.quote.page}" if hit.quote.page else ""
+        say(f"      {markup.label_line(hit.label, hit.source, hit.title)}{page}  {hit.id}")
+    if not hits:
+        say("No facts match.")
+
+
+@click.command()
+@click.argument("query")
+@options.BUDGET
+@click.option("-k", "--k", "k", type=int, help="At most this many facts.")
+@options.FILTERS
+@store_options()
+def recall(target: Target, query: str, **request: Any) -> None:
+    """Print the best cited evidence that fits a token budget."""
+    with target.open_existing() as memory:
+        context = memory.recall(query, **request)
+    say_json(context) if target.as_json else say(context.text)
+
+
+@click.command()
+@click.argument("source")
+@click.option("--offset", default=0, help="Where to start, in characters.")
+@click.option("--budget", type=int, help="The size of a page, in tokens. Default: all of it.")
+@click.option("--raw", is_flag=True, help="As it came, and not the clean text.")
+@store_options()
+def read(target: Target, source: str, **request: Any) -> None:
+    """Print a stored source, by its name, label (S1) or handle (R1)."""
+    with target.open_existing() as memory:
+        try:
+            page = memory.read(source, **request)
+        except NotFoundError:
+            if not Path(source).exists():
+                raise
+            page = memory.read(Path(source), **request)
+    if target.as_json:
+        say_json(page)
+        return
+    say(page.text)
+    if page.next_offset is not None:
+        complain(f"There is more: add --offset {page.next_offset}")
+
+
+@click.command()
+@store_options()
+def stats(target: Target) -> None:
+    """Show a namespace's size, its store's settings, and the bill."""
+    with target.open_existing() as memory:
+        found = memory.stats()
+    if target.as_json:
+        say_json(found)
+        return
+    for name, value in (asdict(found) | {"bill": found.bill.total()}).items():
+        say(f"{name:<13}{value:,}" if isinstance(value, int) else f"{name:<13}{value}")
+    if found.bill.lines:
+        say("")
+        say_table(*found.bill.table())
+
+
+def fact_line(fact: Fact) -> str:
+    voice = "" if fact.origin == "source" else markup.PREFIXES[fact.origin]
+    speaker = f"{fact.speaker}: " if fact.speaker else ""
+    outdated = f" (outdated as of {fact.valid_to.date()})" if fact.valid_to else ""
+    return markup.one_line(voice + speaker + fact.text) + outdated
+
+
+def _inputs(paths: Sequence[str], failed: list[str]) -> Iterator[Path | bytes]:
+    for path in paths:
+        try:
+            if path == "-":
+                yield sys.stdin.buffer.read(limits.SOURCE_BYTES + 1)
+            else:
+                yield from files_in(Path(path))
+        except InputError as error:
+            _report(error, failed)
+
+
+def _ingest_each(
+    memory: AgentMemory, inputs: Sequence[Path | bytes], details: dict[str, Any], failed: list[str]
+) -> Iterator[Receipt]:
+    with progress_bar("Reading", "files") as files:
+        for done, content in enumerate(inputs, 1):
+            try:
+                with progress_bar("Embedding", "facts") as facts:
+                    yield memory.ingest(content, **details, progress=facts)
+            except InputError as error:
+                _report(error, failed)
+            files(done, len(inputs))
+
+
+def _report(error: InputError, failed: list[str]) -> None:
+    if str(error) not in failed:
+        failed.append(str(error))
+        complain(str(error))
+
+
+COMMANDS = [remember, ingest, search, recall, read, stats]

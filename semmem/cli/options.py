@@ -1,0 +1,141 @@
+"""The options that several commands share."""
+
+from __future__ import annotations
+
+import functools
+import json
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import click
+
+from semmem.errors import InputError, StoreError
+from semmem.memory import AgentMemory
+from semmem.models.chat import ChatModel
+from semmem.models.prices import Price
+from semmem.store import location
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+_RANGE_WORDS = {">=": "gte", "<=": "lte", ">": "gt", "<": "lt"}
+
+
+@dataclass(frozen=True)
+class Target:
+    """The store that a command works on, and how it should answer."""
+
+    path: str | None
+    namespace: str
+    as_json: bool
+    settings: dict[str, Any]
+
+    def open(self, **more: Any) -> AgentMemory:
+        return AgentMemory(self.path, namespace=self.namespace, **self.settings, **more)
+
+    def open_existing(self, **more: Any) -> AgentMemory:
+        """A mistyped path should not leave an empty store behind."""
+        if not location.exists(place := location.locate(self.path)):
+            raise StoreError(f"There is no store at {place}; check --store, or ingest something.")
+        return self.open(**more)
+
+
+def together(*options: Decorator) -> Decorator:
+    return lambda command: functools.reduce(lambda f, option: option(f), options[::-1], command)
+
+
+def store_options(*, creates: bool = False) -> Decorator:
+    """Adds the options, and hands the command a `Target` in their place."""
+    options = [
+        click.option("--store", metavar="PATH", help="Default: SEMMEM_PATH, or your data folder."),
+        click.option("--namespace", default="default", show_default=True),
+        click.option("--json", "as_json", is_flag=True, help="Answer in JSON."),
+    ]
+    names = ("backend", "quantization", "embedder") if creates else ()
+    options += [click.option(f"--{name}", help="For a new store.") for name in names]
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(command)
+        def with_target(store: str | None, namespace: str, as_json: bool, **rest: Any) -> Any:
+            settings = {name: rest.pop(name) for name in names}
+            return command(Target(store, namespace, as_json, settings), **rest)
+
+        return together(*options)(with_target)
+
+    return decorate
+
+
+def parse_metadata(_: object, __: object, pairs: Sequence[str]) -> dict[str, Any]:
+    if bad := [pair for pair in pairs if "=" not in pair]:
+        raise InputError(f"--meta takes KEY=VALUE, not {bad[0]!r}.")
+    return {key: _value(value) for key, value in (pair.split("=", 1) for pair in pairs)}
+
+
+def parse_where(_: object, __: object, tests: Sequence[str]) -> dict[str, Any]:
+    where: dict[str, Any] = {}
+    for test in tests:
+        match = re.fullmatch(r"([^<>=]+)(>=|<=|>|<|=)(.*)", test, re.DOTALL)
+        if not match:
+            raise InputError(f"--where takes KEY=VALUE or KEY>=VALUE, not {test!r}.")
+        key, sign, text = (part.strip() for part in match.groups())
+        value = text if key in ("source", "date") else _value(text)
+        kind = list if sign == "=" else dict
+        if not isinstance(where.setdefault(key, kind()), kind):
+            raise InputError(f"--where takes either values or a range for {key}, not both.")
+        if sign == "=":
+            where[key].append(value)
+        else:
+            where[key][_RANGE_WORDS[sign]] = value
+    return where
+
+
+def chat_model(name: str | None, base_url: str | None, prices: Sequence[str]) -> ChatModel | None:
+    given = {}
+    for entry in prices:
+        match = re.fullmatch(r"(?:(.+)=)?(\d+(?:\.\d+)?),(\d+(?:\.\d+)?)", entry)
+        if not match:
+            raise InputError(f"--price takes MODEL=INPUT,OUTPUT in dollars, not {entry!r}.")
+        given[match[1]] = Price(float(match[2]), float(match[3]))
+    if name in (None, "local"):
+        return None
+    return ChatModel(str(name), base_url=base_url, price=given.get(name, given.get(None)))
+
+
+def _value(text: str) -> Any:
+    is_literal = re.fullmatch(r"-?(0|[1-9]\d{0,17})(\.\d*[1-9])?|true|false|null", text)
+    return json.loads(text) if is_literal else text
+
+
+DATE = click.option("--date", metavar="DATE", help="When it became true. Default: now.")
+METADATA = click.option(
+    "--meta",
+    "metadata",
+    metavar="KEY=VALUE",
+    multiple=True,
+    callback=parse_metadata,
+    help="Repeatable.",
+)
+FILTERS = together(
+    click.option(
+        "--where",
+        metavar="TEST",
+        multiple=True,
+        callback=parse_where,
+        help="Such as source=URL, 'date>=2024-01-01' or KEY=VALUE. Repeatable.",
+    ),
+    click.option("--as-of", metavar="DATE", help="Answer as things stood then."),
+    click.option("--include-closed", is_flag=True, help="Also show outdated facts."),
+)
+BUDGET = click.option("--budget", default=500, show_default=True, help="In tokens.")
+PROVIDER = together(
+    click.option("--base-url", metavar="URL", help="A compatible server for the models."),
+    click.option(
+        "--price",
+        "prices",
+        metavar="[MODEL=]IN,OUT",
+        multiple=True,
+        help="Dollars per million tokens.",
+    ),
+)
+EXTRACTOR = click.option("--extractor", metavar="PROVIDER:MODEL", help="Also distil facts with it.")

@@ -1,0 +1,60 @@
+"""Writing to the terminal. Stored text never carries its control characters there."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import fields, is_dataclass
+from datetime import datetime
+from typing import Any
+
+import click
+
+from semmem import checks, markup
+from semmem.records import Progress
+
+
+def say(text: str, *, err: bool = False) -> None:
+    text = markup.printable(checks.storable(text)).replace("\r\n", "\n").replace("\r", "\n")
+    encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
+    click.echo(text.encode(encoding, "replace").decode(encoding), err=err)
+
+
+def complain(message: str) -> None:
+    say(f"semmem: {message}", err=True)
+
+
+def say_json(value: object) -> None:
+    click.echo(json.dumps(value, default=_plain, indent=2))
+
+
+def say_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    for row in (header, *rows):
+        say("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+@contextmanager
+def progress_bar(description: str, unit: str) -> Iterator[Progress]:
+    """A bar that appears only on a terminal, and only once the work has taken a moment."""
+    from tqdm import tqdm
+
+    with tqdm(desc=description, unit=f" {unit}", delay=0.5, leave=False, disable=None) as bar:
+
+        def update(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        yield update
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "to_dict"):
+        return value.to_dict()
+    if is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in fields(value)}
+    if isinstance(value, datetime):
+        return value.isoformat()
+    raise TypeError(f"{type(value).__name__} cannot be written as JSON")

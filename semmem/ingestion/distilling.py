@@ -1,0 +1,113 @@
+"""Extraction by a chat model: one call for each chunk, and only checked facts are kept."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any, get_args
+
+from semmem.ingestion import writing
+from semmem.ingestion.grounding import Passage, grounded
+from semmem.ingestion.indexing import occurrences_for
+from semmem.models.chat import ChatModel, Prompt, Reply, instructions, strict_object
+from semmem.models.replies import listed
+from semmem.records import Kind
+from semmem.scope import Scope
+from semmem.store import captures, jobs, occurrences, settings
+from semmem.store.database import Sql
+from semmem.store.ids import FIRST_DISTILLED, capture_of, id_range, occurrence_id
+from semmem.store.jobs import Job
+from semmem.times import day_in_words, iso_day
+
+_MAX_TOKENS = 1_600
+_MOST_FACTS = 40
+_SCHEMA = strict_object(
+    facts={
+        "type": "array",
+        # The quote comes first, so that the model writes each fact after its evidence.
+        "items": strict_object(
+            quote={"type": "string"},
+            text={"type": "string"},
+            kind={"type": "string", "enum": [*get_args(Kind)]},
+            importance={"type": "number"},
+            names={"type": "array", "items": {"type": "string"}},
+        ),
+    }
+)
+
+
+def distil(scope: Scope, model: ChatModel, job: Job) -> None:
+    with scope.read() as sql:
+        passage = _passage(sql, job)
+    items: list[Any] = []
+    if passage:
+        text = f"{passage.context}\n\nPassage:\n{passage.text}".strip()
+        prompt = Prompt(instructions("extract"), text, _MAX_TOKENS, _SCHEMA)
+        items = scope.meter.ask(model, "extraction", prompt, _facts)
+    with scope.write() as sql:
+        # The text is read again, since some of it may have been erased while the model worked.
+        if jobs.finish(sql, job) and (passage := _passage(sql, job)):
+            _store(sql, scope, capture_of(job.first_id), passage, items)
+
+
+def _facts(reply: Reply) -> list[Any]:
+    return listed(reply.text, "facts", "quote")[:_MOST_FACTS]
+
+
+def _passage(sql: Sql, job: Job) -> Passage | None:
+    sentences = occurrences.between(sql, job.first_id, job.last_id)
+    if not sentences:
+        return None
+    first = sentences[0]
+    capture = captures.by_id(sql, [first.capture])[first.capture]
+    day = (
+        None if capture.date is None else f"{day_in_words(capture.date)} ({iso_day(capture.date)})"
+    )
+    shown = {
+        "Title": capture.title,
+        "Date": day,
+        "Section": first.heading,
+        "First speaker": first.speaker,
+    }
+    return Passage(
+        captures.excerpt(sql, capture.id, first.span_start, sentences[-1].span_end),
+        first.span_start,
+        sentences,
+        "\n".join(f"{name}: {value}" for name, value in shown.items() if value),
+    )
+
+
+def _store(sql: Sql, scope: Scope, capture_id: int, passage: Passage, items: Sequence[Any]) -> None:
+    capture = captures.by_id(sql, [capture_id])[capture_id]
+    checked = [grounded(item, passage) for item in items]
+    settings.add_to_counter(sql, scope.namespace.id, "rejected", checked.count(None))
+    distilled = occurrences.between(
+        sql, occurrence_id(capture_id, FIRST_DISTILLED), id_range(capture_id)[1]
+    )
+    known = {row.text for row in distilled}
+    statements = {each.text: each for each in checked if each and each.text not in known}
+    rows = occurrences_for(
+        scope.namespace.id, capture.source, capture.title, capture.date, statements.values()
+    )
+    # Every other id, since a model's facts are not each other's neighbours.
+    spaced = [row._replace(id=2 * row.id) for row in _as_closed_as_their_quotes(rows, passage)]
+    writing.add_facts(sql, scope, spaced, _take_ids(sql, capture_id, 2 * len(rows)))
+
+
+def _as_closed_as_their_quotes(
+    rows: Sequence[occurrences.Occurrence], passage: Passage
+) -> Iterator[occurrences.Occurrence]:
+    for row in rows:
+        quoted = next(each for each in passage.sentences if each.span_end > row.span_start)
+        yield row._replace(
+            valid_to=quoted.valid_to,
+            closed_at=quoted.closed_at,
+            closed_because=quoted.closed_because,
+        )
+
+
+def _take_ids(sql: Sql, capture: int, size: int) -> int:
+    """From a counter, since the id of an erased fact must not be used again."""
+    statement = (
+        "UPDATE captures SET distilled_ids = distilled_ids + ? WHERE id = ? RETURNING distilled_ids"
+    )
+    return occurrence_id(capture, FIRST_DISTILLED + sql.value(statement, size, capture) - size)

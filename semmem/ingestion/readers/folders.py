@@ -1,0 +1,34 @@
+"""The files in a folder."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import NoReturn
+
+from semmem.errors import InputError
+from semmem.store.location import RECORDS_FILE
+
+
+def files_in(place: Path) -> list[Path]:
+    """`place` itself, or the files below it, without hidden ones or semmem's own stores."""
+    place = place.expanduser()
+    if not place.exists():
+        raise InputError(f"{place} does not exist; check the path.")
+    if not place.is_dir():
+        return [place]
+    found = []
+    for folder, inner, names in os.walk(place, onerror=_refuse):
+        if RECORDS_FILE in names:
+            inner.clear()
+            continue
+        inner[:] = sorted(name for name in inner if not name.startswith((".", "__pycache__")))
+        paths = (Path(folder, name) for name in sorted(names) if not name.startswith((".", "~$")))
+        found += [path for path in paths if path.is_file() or not path.exists()]
+    if not found:
+        raise InputError(f"{place} holds no files; check the path.")
+    return found
+
+
+def _refuse(error: OSError) -> NoReturn:
+    raise InputError(f"{error.filename} cannot be listed: {error.strerror}.") from error

@@ -1,0 +1,152 @@
+"""Chat models, on OpenAI's Chat Completions or Anthropic's Messages, or a server like them."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from semmem.checks import storable
+from semmem.models.prices import PaidCall, Price, Usage
+from semmem.models.providers import make_client, provider_errors, split_name, tokens
+
+# Room for what a provider adds around the messages and the schema.
+_FRAMING_TOKENS = 400
+# Thinking is billed as output, and these tasks need little. Each family has its own lowest level.
+_OPENAI_EFFORT = {
+    r"gpt-(5\.[1-9]|6-luna)": "none",
+    r"gpt-5(-mini|-nano|-2|$)": "minimal",
+    r"gpt-6|o[134]": "low",
+}
+# These charge extra to write a cache that a one-off prompt never reads.
+_OPENAI_PAID_CACHE = r"gpt-(5\.[6-9]|[6-9])"
+_ANTHROPIC_WITH_EFFORT = r"claude-[a-z]+-[5-9]"
+
+
+@dataclass(frozen=True)
+class Prompt:
+    system: str
+    user: str
+    max_tokens: int
+    schema: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    stop: Literal["done", "truncated", "refused"] = "done"
+
+
+def instructions(name: str) -> str:
+    return (Path(__file__).parent / "prompts" / f"{name}.md").read_text(encoding="utf-8").strip()
+
+
+def strict_object(**properties: Mapping[str, Any]) -> dict[str, Any]:
+    """A JSON schema that both providers accept as strict."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": [*properties],
+        "additionalProperties": False,
+    }
+
+
+class ChatModel:
+    """ "openai:MODEL" or "anthropic:MODEL". `options` are added to every request."""
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        client: Any = None,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        price: Price | None = None,
+        timeout: float = 120,
+        options: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._provider, self._model = split_name(name)
+        self.name = name
+        self.price = price
+        self._options = dict(options or {})
+        self._client = make_client(self._provider, client, base_url, api_key, timeout)
+
+    def __repr__(self) -> str:
+        return f"ChatModel({self.name!r})"
+
+    @classmethod
+    def of(cls, model: str | ChatModel) -> ChatModel:
+        return model if isinstance(model, ChatModel) else cls(model)
+
+    def call(self, prompt: Prompt) -> PaidCall[Reply]:
+        def send() -> tuple[Reply, Usage | None]:
+            with provider_errors(self.name, self._client):
+                ask = self._ask_openai if self._provider == "openai" else self._ask_anthropic
+                return ask(prompt)
+
+        # No tokenizer makes more tokens than there are bytes.
+        text = prompt.system + prompt.user + json.dumps([prompt.schema, self._options], default=str)
+        most_input = len(text.encode()) + _FRAMING_TOKENS
+        return PaidCall(self.name, self.price, most_input, prompt.max_tokens, send)
+
+    def _ask_openai(self, prompt: Prompt) -> tuple[Reply, Usage | None]:
+        request: dict[str, Any] = {}
+        if prompt.schema:
+            schema = {"name": "reply", "strict": True, "schema": prompt.schema}
+            request["response_format"] = {"type": "json_schema", "json_schema": schema}
+        efforts = (e for family, e in _OPENAI_EFFORT.items() if re.match(family, self._model))
+        if effort := next(efforts, None):
+            request["reasoning_effort"] = effort
+        if re.match(_OPENAI_PAID_CACHE, self._model):
+            request["prompt_cache_options"] = {"mode": "explicit"}
+        if self._client.base_url.host != "api.openai.com" and not effort:
+            request["max_tokens"] = prompt.max_tokens  # many servers know only the older name
+        response = self._client.chat.completions.create(
+            model=self._model,
+            messages=[
+                {"role": "system", "content": prompt.system},
+                {"role": "user", "content": prompt.user},
+            ],
+            max_completion_tokens=prompt.max_tokens,
+            **request | self._options,
+        )
+        choice = response.choices[0]
+        reply = Reply(storable(choice.message.content or ""))
+        if choice.message.refusal or choice.finish_reason == "content_filter":
+            reply = Reply("", "refused")
+        elif choice.finish_reason == "length":
+            reply = Reply(reply.text, "truncated")
+        if not (total := tokens(response.usage, "prompt_tokens")):
+            return reply, None
+        details = response.usage.prompt_tokens_details
+        read, written = tokens(details, "cached_tokens"), tokens(details, "cache_write_tokens")
+        output = tokens(response.usage, "completion_tokens")
+        return reply, Usage(max(total - read - written, 0), output, read, written)
+
+    def _ask_anthropic(self, prompt: Prompt) -> tuple[Reply, Usage | None]:
+        config: dict[str, Any] = {}
+        if prompt.schema:
+            config["format"] = {"type": "json_schema", "schema": prompt.schema}
+        if re.match(_ANTHROPIC_WITH_EFFORT, self._model):
+            config["effort"] = "low"
+        response = self._client.messages.create(
+            model=self._model,
+            system=prompt.system,
+            messages=[{"role": "user", "content": prompt.user}],
+            max_tokens=prompt.max_tokens,
+            **({"output_config": config} if config else {}) | self._options,
+        )
+        text = storable("".join(block.text for block in response.content if block.type == "text"))
+        reply = Reply(text)
+        if response.stop_reason == "refusal":
+            reply = Reply("", "refused")
+        elif response.stop_reason == "schema_enforcement_failed":
+            reply = Reply("")
+        elif response.stop_reason in ("max_tokens", "model_context_window_exceeded", "pause_turn"):
+            reply = Reply(text, "truncated")
+        names = ("input", "output", "cache_read_input", "cache_creation_input")
+        counts = [tokens(response.usage, f"{name}_tokens") for name in names]
+        return reply, Usage(*counts) if any(counts) else None

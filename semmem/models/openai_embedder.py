@@ -1,0 +1,72 @@
+"""OpenAI's embeddings, or those of a server like it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from semmem.models.embedders import Vectors, embed_in_pieces
+from semmem.models.prices import PaidCall, Price, Usage
+from semmem.models.providers import make_client, provider_errors, sdk, tokens
+
+Pay = Callable[[PaidCall[Vectors]], Vectors]
+
+# The API takes 8,192 tokens an input and 300,000 a request. A token is at least a byte.
+_LONGEST_BYTES = 8_000
+_BATCH_BYTES = 280_000
+_BATCH_INPUTS = 2_048
+
+
+class OpenAIEmbedder:
+    def __init__(
+        self,
+        model: str = "text-embedding-3-small",
+        *,
+        client: Any = None,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        price: Price | None = None,
+        timeout: float = 60,
+    ) -> None:
+        sdk("openai")
+        self._model = model.removeprefix("openai:")
+        self.name = f"openai:{self._model}"
+        self.price = price
+        # Made on first use, so that a store can be read without a key.
+        self._client = cache(partial(make_client, "openai", client, base_url, api_key, timeout))
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        return self.embed_paying(texts, lambda call: call.send()[0])
+
+    def embed_query(self, text: str) -> Vectors:
+        vector: Vectors = self.embed([text])[0]
+        return vector
+
+    def embed_paying(self, texts: Sequence[str], pay: Pay) -> Vectors:
+        """Embed, with each request made by `pay`."""
+
+        def embed(pieces: list[str]) -> Vectors:
+            longest = max(len(piece.encode()) for piece in pieces) + 1
+            size = min(_BATCH_INPUTS, _BATCH_BYTES // longest)
+            batches = (pieces[start : start + size] for start in range(0, len(pieces), size))
+            return np.vstack([pay(self._call(batch)) for batch in batches])
+
+        return embed_in_pieces(texts, lambda text: len(text.encode()) <= _LONGEST_BYTES, embed)
+
+    def _call(self, batch: list[str]) -> PaidCall[Vectors]:
+        client = self._client()
+
+        def send() -> tuple[Vectors, Usage | None]:
+            with provider_errors(self.name, client):
+                response = client.embeddings.create(
+                    model=self._model, input=[t or " " for t in batch]
+                )
+                by_position = {item.index: item.embedding for item in response.data}
+                vectors = np.array([by_position[at] for at in range(len(batch))], np.float32)
+                used = tokens(response.usage, "prompt_tokens")
+            return vectors, Usage(used) if used else None
+
+        return PaidCall(self.name, self.price, sum(len(t.encode()) + 2 for t in batch), 0, send)

@@ -1,0 +1,84 @@
+"""What a call costs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import astuple, dataclass
+from typing import Generic, TypeVar
+
+from semmem.errors import ConfigurationError, ModelError
+
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Tokens. `input` leaves out those read from or written to the cache."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+
+
+@dataclass(frozen=True)
+class Price:
+    """US dollars for a million tokens. Cache prices left out are that of input."""
+
+    input: float
+    output: float = 0
+    cache_read: float | None = None
+    cache_write: float | None = None
+
+    def __post_init__(self) -> None:
+        for rate in astuple(self):
+            if rate is not None and not (isinstance(rate, int | float) and 0 <= rate < math.inf):
+                raise ConfigurationError(f"A price must be 0 or more, not {rate!r}.")
+
+
+def cost(model: str, usage: Usage, price: Price | None = None) -> float | None:
+    """The cost of "provider:model" at `price`, or at its list price. `None` if it has neither."""
+    if price is not None:
+        rates = (price.input if rate is None else rate for rate in astuple(price))
+        return float(sum(n * rate for n, rate in zip(astuple(usage), rates, strict=True)) / 1e6)
+    import genai_prices
+
+    provider, _, name = model.partition(":")
+    tokens = genai_prices.Usage(
+        input_tokens=usage.input + usage.cache_read + usage.cache_write,
+        cache_read_tokens=usage.cache_read,
+        cache_write_tokens=usage.cache_write,
+        output_tokens=usage.output,
+    )
+    try:
+        return float(genai_prices.calc_price(tokens, name, provider_id=provider).total_price)
+    except LookupError:
+        return None
+
+
+@dataclass(frozen=True)
+class PaidCall(Generic[_T]):
+    """A request that is ready to send, and the most that it can use."""
+
+    model: str
+    price: Price | None
+    most_input: int
+    most_output: int
+    # The usage is `None` if the server reported none.
+    send: Callable[[], tuple[_T, Usage | None]]
+
+    def worst_cost(self) -> float | None:
+        plain = cost(self.model, Usage(self.most_input, self.most_output), self.price)
+        cached = cost(self.model, Usage(0, self.most_output, 0, self.most_input), self.price)
+        return None if plain is None or cached is None else max(plain, cached)
+
+
+class ProviderError(ModelError):
+    def __init__(
+        self, message: str, *, retry: bool, maybe_billed: bool, wait: float | None = None
+    ) -> None:
+        super().__init__(message)
+        self.retry = retry
+        self.maybe_billed = maybe_billed
+        self.wait = wait

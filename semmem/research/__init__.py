@@ -1,0 +1,1 @@
+"""The budget-first pipeline: plan, read, recall, write once, check the citations."""

@@ -1,0 +1,64 @@
+"""What a `Researcher` reads: folders, files, URLs and search functions."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+from semmem.errors import InputError, needs_extra
+from semmem.ingestion.readers.folders import files_in
+
+Search: TypeAlias = Callable[[str], object]
+Source: TypeAlias = "str | os.PathLike[str] | Search"
+
+
+@dataclass(frozen=True)
+class Sources:
+    documents: list[Path | str]
+    searches: list[Search]
+
+    @classmethod
+    def of(cls, sources: Source | Sequence[Source]) -> Sources:
+        listed = sources if isinstance(sources, list | tuple) else [sources]
+        searches = [source for source in listed if callable(source)]
+        places = (source for source in listed if not callable(source))
+        return cls([document for place in places for document in _documents(place)], searches)
+
+
+class WebSearch:
+    """Keyless web search, through the `ddgs` package. The first `pages` results are also read."""
+
+    def __init__(self, *, results: int = 8, pages: int = 3) -> None:
+        with needs_extra("web", "Web search"):
+            import ddgs
+        self._client = ddgs.DDGS()
+        self._results = results
+        self.pages = pages
+
+    def __call__(self, query: str) -> list[dict[str, str]]:
+        from ddgs.exceptions import DDGSException
+
+        try:
+            found = self._client.text(query, max_results=self._results)
+        except DDGSException as error:
+            if "No results" in str(error):
+                return []
+            raise
+        return [{"url": r["href"], "title": r["title"], "snippet": r["body"]} for r in found]
+
+
+def name_of(search: Search) -> str:
+    return str(getattr(search, "__name__", type(search).__name__))
+
+
+def _documents(place: object) -> Iterator[Path | str]:
+    if isinstance(place, str) and re.match(r"https?://", place, re.IGNORECASE):
+        yield place
+    elif isinstance(place, str | os.PathLike):
+        yield from (path.resolve() for path in files_in(Path(place)))
+    else:
+        raise InputError(f"A source is a path, a URL or a function, not a {type(place).__name__}.")
