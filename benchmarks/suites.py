@@ -123,7 +123,8 @@ def _locomo(data: Path) -> list[Corpus]:
 
 
 def _conversation(sittings: dict[str, Any], asked: list[dict[str, Any]]) -> Corpus:
-    sources, turns = [], {}
+    sources = []
+    turns: dict[str, str] = {}
     for key, sitting in sittings.items():
         if re.fullmatch(r"session_\d+", key):
             messages = [

@@ -52,7 +52,7 @@ def notice(text: str) -> str:
 
 def label_line(label: str, source: str, title: str | None, day: str | None = None) -> str:
     name = shorten(_without_folders(source), _LONGEST_NAME)
-    if title and _letters(title) not in _letters(name):
+    if title and _letters(title) not in (_letters(name), _letters(name.rpartition(".")[0])):
         head, details = shorten(title, 120), [name, day]
     else:
         head, details = name, [day]

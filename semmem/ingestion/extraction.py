@@ -28,6 +28,7 @@ class Statement:
     origin: Origin = "source"
     quote: str | None = None
     block: int = 0
+    block_size: int = 1
     antecedent: int = 0
     heading: str | None = None
     page: int | None = None
@@ -41,16 +42,18 @@ class Statement:
 def extract(document: Document, name: str) -> list[Statement]:
     statements: list[Statement] = []
     subject = subject_of(document.title)
-    for number, (offset, block, heading) in enumerate(_under_headings(document)):
+    for offset, block, heading in _under_headings(document):
         text = block.text
-        spans = sentence_spans(text) if block.kind == "prose" else bounded_spans(text, 0, len(text))
+        is_prose, first = block.kind == "prose", len(statements)
+        spans = list(sentence_spans(text) if is_prose else bounded_spans(text, 0, len(text)))
         for start, end in spans:
             statement = Statement(
                 text[start:end],
                 offset + start,
                 offset + end,
                 document.origin,
-                block=number,
+                block=first,
+                block_size=len(spans),
                 heading=heading,
                 page=block.page,
                 speaker=block.speaker,

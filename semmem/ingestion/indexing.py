@@ -40,6 +40,7 @@ def occurrences_for(
                 span_start=statement.start,
                 span_end=statement.end,
                 block=statement.block,
+                block_size=statement.block_size,
                 antecedent=statement.antecedent,
                 heading=statement.heading,
                 page=statement.page,

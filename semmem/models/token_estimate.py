@@ -29,7 +29,7 @@ def _piece_tokens(piece: str) -> float:
     word = piece.lstrip(" ")
     if not word.isascii():
         if _COMMON.match(word):
-            return 1.3
+            return 1.3 if ord(word) < 0x3000 else 1.7
         if ord(word) in _HAN or ord(word) in _HANGUL:
             return 2.5 + len(piece) - 1
         return len(piece.encode(errors="replace"))

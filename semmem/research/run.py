@@ -198,7 +198,7 @@ class Run:
             question=self._question,
             answer=answer,
             evidence=context.text,
-            citations=_citations(context.hits),
+            citations=_citations(context),
             flags=check_citations(answer, context.hits, self._question) if answer else [],
             warnings=self._warnings,
             skipped=self._skipped,
@@ -246,9 +246,9 @@ class Run:
             self._warnings.append(warning)
 
 
-def _citations(hits: list[Hit]) -> list[Citation]:
+def _citations(context: Context) -> list[Citation]:
     by_label: dict[str, list[Hit]] = {}
-    for hit in hits:
+    for hit in sorted(context.hits, key=lambda hit: context.text.index(f"[{hit.label}]")):
         by_label.setdefault(hit.label, []).append(hit)
     for group in by_label.values():
         group.sort(key=lambda hit: (hit.valid_from, hit.quote.start))

@@ -15,7 +15,7 @@ from semmem.retrieval.ranking import Pool
 from semmem.scope import Scope
 from semmem.store import captures, occurrences, settings, vectors
 from semmem.store.database import Sql
-from semmem.store.ids import occurrence_id, partition, position_of
+from semmem.store.ids import occurrence_id, partition
 from semmem.store.occurrences import Occurrence
 
 # Each of the two indexes brings at least this many candidates.
@@ -82,9 +82,10 @@ def _openings(named: Iterable[int]) -> list[int]:
 
 
 def _surroundings(row: Occurrence) -> list[int]:
-    reach = _REACH + 2 if row.speaker else _REACH  # a message's sentences are short
-    first = row.id - min(reach, position_of(row.id))
-    return [occurrence_id(row.capture, 0), *range(first, row.id + reach + 1)]
+    opening = occurrence_id(row.capture, 0)
+    if message := row.message():
+        return [message[0] - 1, message[-1] + 1]
+    return [opening, *range(max(row.id - _REACH, opening), row.id + _REACH + 1)]
 
 
 @dataclass
@@ -130,9 +131,9 @@ class _Loader:
         self.captures |= captures.by_id(
             self.sql, {row.capture for row, _ in pairs} - self.captures.keys()
         )
-        antecedents = {row.id - row.antecedent for row, _ in pairs} - self.rows.keys()
-        if antecedents:
-            self.load(antecedents)
+        companions = {id_ for row, _ in pairs for id_ in row.companions()} - self.rows.keys()
+        if companions:
+            self.load(companions)
 
     def pool(self, mentioned: dict[int, dict[str, tuple[int, int]]] | None = None) -> Pool:
         rows = [self.rows[id_] for id_ in sorted(self.rows)]

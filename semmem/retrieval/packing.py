@@ -39,10 +39,8 @@ def pack(
     for passage in distinct:
         if passage.row.id in basket.ids:
             continue
-        group = [passage]
-        subject = known.get(passage.row.id - passage.row.antecedent, passage)
-        if subject is not passage and subject.row.id not in (passage.row.id, *basket.ids):
-            group.append(subject)
+        missing = (id_ for id_ in passage.row.companions() if id_ not in basket.ids)
+        group = [known[id_] for id_ in missing if id_ in known]
         if most is not None and len(basket.ids) + len(group) > most:
             if basket.ids:
                 continue

@@ -8,8 +8,10 @@ from typing import NamedTuple
 from semmem.records import Kind, Origin
 from semmem.store import changes
 from semmem.store.database import Sql
-from semmem.store.ids import capture_of, id_range, partition
+from semmem.store.ids import capture_of, id_range, occurrence_id, partition
 from semmem.store.settings import add_to_counter
+
+_LONGEST_REMARK = 8
 
 
 class Occurrence(NamedTuple):
@@ -22,8 +24,9 @@ class Occurrence(NamedTuple):
     quote: str | None
     span_start: int
     span_end: int
-    # The paragraph, list item, row or message.
+    # Its paragraph, list item, row or message: the position of the first sentence, and how many.
     block: int
+    block_size: int
     # How many sentences back its subject is named; 0 if it needs no other.
     antecedent: int
     heading: str | None
@@ -43,6 +46,17 @@ class Occurrence(NamedTuple):
     @property
     def capture(self) -> int:
         return capture_of(self.id)
+
+    def message(self) -> range | None:
+        """The ids of its message, if that is short enough to be read as one remark."""
+        if self.speaker is None or self.origin == "model" or self.block_size > _LONGEST_REMARK:
+            return None
+        first = occurrence_id(self.capture, self.block)
+        return range(first, first + self.block_size)
+
+    def companions(self) -> Sequence[int]:
+        """The ids that should be shown with it, its own among them."""
+        return self.message() or sorted({self.id - self.antecedent, self.id})
 
 
 COLUMNS = ", ".join(f"o.{name}" for name in Occurrence._fields)

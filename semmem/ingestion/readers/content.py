@@ -94,11 +94,12 @@ class _Reader:
         text = encoding.normalize(raw)
         if form == "json" or (form is None and text.lstrip()[:1] in '[{"'):
             value = self._json(text, required=form == "json")
+            original, value = value, structured.map_texts(value, self._drop_echoes)
             if messages.is_message_list(value):
                 return [messages.read_messages(value, raw, self._inner_blocks)]
             if isinstance(value, dict | list):
                 return structured.read_json(value, raw, self._inner_blocks)
-            if isinstance(value, str) and self._drop_echoes(value) != value:
+            if value != original:
                 text = encoding.normalize(value)
         return [replace(self._text(self._drop_echoes(text), form), raw=raw)]
 

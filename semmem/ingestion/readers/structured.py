@@ -50,6 +50,14 @@ def parse_json(text: str, name: str) -> Any:
     return value
 
 
+def map_texts(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {key: map_texts(inner, change) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [map_texts(inner, change) for inner in value]
+    return change(value) if type(value) is str else value
+
+
 def read_json(value: Any, raw: str, read_text: ReadText) -> list[Document]:
     results: list[dict[str, Any]] = []
     rest = _take_results(value, results)

@@ -1,0 +1,150 @@
+import os
+import socket
+import sqlite3
+import subprocess
+import sys
+import threading
+import time
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+
+from semmem.models.minilm import MiniLM
+
+ROOT = Path(__file__).parent.parent
+
+LIGHTHOUSE = (
+    "The Varde lighthouse stands on a basalt reef. It was first lit in 1871. "
+    "Its lamp burned whale oil until 1903.\n\n"
+    "Three keepers lived there in shifts of six weeks. Supplies came by rowing boat on Fridays. "
+    "A storm in 1953 tore away the landing stage."
+)
+BAKERY = (
+    "Sourdough rises because wild yeast ferments the flour. Rye dough needs more water than wheat. "
+    "A loaf is done when its core reaches 96 degrees."
+)
+
+
+def survey(topic, count=60):
+    """A long text of distinct sentences."""
+    return "\n\n".join(
+        f"Survey {topic} counted {100 + n} nesting pairs on cliff number {n} during week {n % 52}."
+        for n in range(count)
+    )
+
+
+class CountingEmbedder:
+    """The real default embedder. It records what it is asked, and can be made to wait or fail."""
+
+    name = MiniLM.name
+    _vectors = {}  # noqa: RUF012 - shared between tests, to save time
+
+    def __init__(self):
+        self.embedded = []
+        self.open = threading.Event()
+        self.open.set()
+        self.failure = None
+
+    def embed(self, texts):
+        assert self.open.wait(60)
+        if self.failure:
+            raise self.failure
+        self.embedded += texts
+        return self._real(texts)
+
+    def embed_query(self, text):
+        return self._real([text])[0]
+
+    def _real(self, texts):
+        if new := [text for text in texts if text not in self._vectors]:
+            self._vectors.update(zip(new, MiniLM().embed(new), strict=True))
+        return np.array([self._vectors[text] for text in texts])
+
+
+class Clock:
+    def __init__(self):
+        self.now = datetime(2026, 3, 1, 12, tzinfo=UTC)
+
+    def __call__(self):
+        return self.now
+
+    def advance(self, **amount):
+        self.now += timedelta(**amount)
+
+
+def texts(hits):
+    return [hit.text for hit in hits]
+
+
+def all_facts(memory, **options):
+    """Every fact of a small store, in the order of its sources' text."""
+    hits = memory.search("anything", k=1000, **options)
+    return sorted(hits, key=lambda hit: (int(hit.label[1:]), hit.quote.start))
+
+
+def records(store):
+    """Everything in a store's database."""
+    with closing(sqlite3.connect(store / "records.sqlite")) as database:
+        tables = database.execute(
+            "SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE TABLE%'"
+        ).fetchall()
+        return {name: database.execute(f"SELECT * FROM {name}").fetchall() for (name,) in tables}
+
+
+def run_python(*arguments, **options):
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=240, **options)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def running(command, port, **environment):
+    """A server process, from when it listens on `port`."""
+    with subprocess.Popen(
+        command, env=os.environ | environment, stdout=subprocess.DEVNULL
+    ) as server:
+        try:
+            deadline = time.monotonic() + 90
+            while True:
+                assert server.poll() is None, "the server ended"
+                assert time.monotonic() < deadline, "the server never listened"
+                with socket.socket() as probe:
+                    if probe.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.05)
+            yield server
+        finally:
+            server.terminate()
+
+
+def pdf_of(*pages):
+    """A small real PDF with one line of text to a line of each page."""
+    objects = [
+        "<< /Type /Catalog /Pages 2 0 R >>",
+        "",
+        "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
+    ]
+    for page in pages:
+        lines = " T* ".join(f"({line}) Tj" for line in page.splitlines())
+        stream = f"BT /F1 11 Tf 14 TL 50 750 Td {lines} ET"
+        objects.append(f"<< /Length {len(stream)} >>\nstream\n{stream}\nendstream")
+        objects.append(
+            f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Contents {len(objects)} 0 R "
+            "/Resources << /Font << /F1 3 0 R >> >> >>"
+        )
+    kids = " ".join(f"{5 + 2 * n} 0 R" for n in range(len(pages)))
+    objects[1] = f"<< /Type /Pages /Kids [{kids}] /Count {len(pages)} >>"
+    body, offsets = "%PDF-1.4\n", []
+    for number, content in enumerate(objects, 1):
+        offsets.append(len(body))
+        body += f"{number} 0 obj\n{content}\nendobj\n"
+    table = "".join(f"{offset:010} 00000 n \n" for offset in offsets)
+    size = len(objects) + 1
+    trailer = f"trailer << /Size {size} /Root 1 0 R >>\nstartxref\n{len(body)}\n%%EOF"
+    return f"{body}xref\n0 {size}\n0000000000 65535 f \n{table}{trailer}".encode("latin-1")

@@ -1,0 +1,87 @@
+import pytest
+
+from tests.support import BAKERY, LIGHTHOUSE, survey
+
+
+@pytest.fixture
+def docs(tmp_path):
+    folder = tmp_path / "docs"
+    (folder / "inner").mkdir(parents=True)
+    (folder / "varde.txt").write_text(LIGHTHOUSE)
+    (folder / "inner" / "bread.md").write_text(f"# Bread\n\n{BAKERY}")
+    (folder / "birds.txt").write_text(survey("auk"))
+    return folder
+
+
+def test_the_commands_mirror_the_library(semmem, docs):
+    assert "3 source(s). Facts: 69 stored." in semmem("ingest", docs).out
+    fact = semmem(
+        "remember", "The reef has a bell.", "--meta", "stars=4", "--date", "2020-01-01", "--json"
+    ).json
+    assert (fact["metadata"], fact["date"]) == ({"stars": 4}, "2020-01-01T00:00:00+00:00")
+    assert "whale oil" in semmem("search", "lamp fuel", "-k", "1").out
+    assert [
+        hit["id"] for hit in semmem("search", "reef", "--where", "stars>=4", "--json").json
+    ] == [fact["id"]]
+    context = semmem("recall", "When is a loaf done?", "--budget", "90", "--json").json
+    assert "96 degrees" in context["text"]
+    assert context["tokens"] <= 90
+    assert semmem("read", docs / "varde.txt").out == LIGHTHOUSE + "\n"
+    assert "--offset" in semmem("read", "S1", "--budget", "30").err
+    assert semmem("stats", "--json").json["facts"] == 70
+    assert "4bit" in semmem("stats").out
+    assert semmem("stats", "--namespace", "other", "--json").json["facts"] == 0
+
+
+def test_research_needs_no_model_and_keeps_nothing(semmem, docs, store):
+    result = semmem(
+        "research", "What did the lamp burn?", "--docs", docs, "--budget", "120", store=None
+    )
+    assert "Its lamp burned whale oil until 1903." in result.out
+    assert "varde.txt" in result.out
+    assert "; carried" in result.out
+    assert semmem("stats", store=None).status == 1
+    report = semmem(
+        "research", "What did the lamp burn?", "--docs", docs, "--budget", "120", "--json"
+    ).json
+    assert report["tokens_read"] > 1000 > 120 >= report["tokens_carried"]
+    assert semmem("stats", "--json").json["facts"] == 69
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("remember", " "),
+        ("remember", "A.", "--backend", "pinecone"),
+        ("ingest", "missing.txt"),
+        ("search", "anything"),
+        ("research", "Why?", "--docs", "missing"),
+        ("research", "Why?", "--budget", "-3"),
+    ],
+)
+def test_errors_are_one_line_without_a_traceback(semmem, arguments):
+    result = semmem(*arguments)
+    assert (result.status, result.out, len(result.err.splitlines())) == (1, "", 1)
+
+
+def test_one_bad_file_stops_nothing_else_and_shows_in_the_status(semmem, docs):
+    (docs / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + bytes(range(256)))
+    result = semmem("ingest", docs, "--json")
+    assert (result.status, result.json["stored"]) == (1, 69)
+    assert "a.png is binary" in result.err
+
+
+def test_stored_escape_codes_never_reach_the_terminal(semmem, tmp_path):
+    (tmp_path / "log.txt").write_text(
+        "The \x1b]0;owned\x07 build is [bold]red[/bold] \x9b2J today, as it often is."
+    )
+    semmem("ingest", tmp_path / "log.txt", "--title", "\x1b[2Jbuild")
+    for arguments in (
+        ("search", "build"),
+        ("recall", "build"),
+        ("read", "S1"),
+        ("read", "S1", "--raw"),
+    ):
+        shown = semmem(*arguments).out
+        assert "[bold]red[/bold]" in shown
+        assert not set(shown) & set("\x1b\x07\x9b")

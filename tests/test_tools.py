@@ -1,0 +1,71 @@
+import json
+
+import pytest
+
+from semmem import InputError, StoreError
+from tests.support import LIGHTHOUSE, survey
+
+
+def test_the_functions_remember_search_and_read(memory):
+    remember, search, read = memory.tools().functions
+    memory.ingest(LIGHTHOUSE, source="varde")
+    assert remember("The reef is dangerous.", "S1") == "[semmem: remembered under S1]"
+    assert "note: The reef is dangerous." in search("reef")
+    assert read("varde").startswith("[S1] varde\n> The Varde lighthouse")
+
+
+@pytest.mark.parametrize("api", ["openai", "responses", "anthropic"])
+def test_schemas_are_strict(memory, api):
+    schemas = [each.get("function", each) for each in memory.tools(prefix="memory_").schemas(api)]
+    assert [each["name"] for each in schemas] == ["memory_remember", "memory_search", "memory_read"]
+    for schema in schemas:
+        parameters = schema["input_schema" if api == "anthropic" else "parameters"]
+        assert schema["strict"] is True
+        assert parameters["additionalProperties"] is False
+        assert parameters["required"] == list(parameters["properties"])
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "advice"),
+    [
+        ("find", {}, "use one of remember, search, read"),
+        ("search", "{broken", "not valid JSON; call search with"),
+        ("search", "[1]", "not an object"),
+        ("search", {}, "query is required"),
+        ("search", {"query": 4}, "query must be a JSON string"),
+        ("search", {"query": "x", "namespace": "other"}, "Unknown argument 'namespace'"),
+        ("read", {"source": "R9"}, "do not try it again"),
+        ("read", {"source": "S1", "offset": -1}, "0 or more"),
+        ("remember", {"text": " "}, "give some text"),
+    ],
+)
+def test_a_bad_call_says_how_to_mend_it(memory, name, arguments, advice):
+    assert advice in memory.tools().call(name, arguments)
+
+
+@pytest.mark.parametrize("budget", [40, 100, 300])
+def test_every_reply_is_budgeted(memory, budget):
+    memory.ingest(survey("eider"), source="eiders")
+    tools = memory.tools(budget=budget)
+    for name, arguments in [
+        ("search", {"query": "nesting", "include_outdated": None}),
+        ("read", {"source": "eiders", "offset": None}),
+        ("read", {"source": "missing " * 200}),
+    ]:
+        assert 0 < memory.count_tokens(tools.call(name, json.dumps(arguments))) <= budget
+
+
+def test_a_page_says_where_to_continue(memory):
+    memory.ingest(survey("eider"), source="eiders")
+    tools = memory.tools(budget=100)
+    offset = int(tools.call("read", {"source": "S1"}).rpartition("offset ")[2].rstrip("]"))
+    assert "cliff number 0 " not in tools.call("read", {"source": "S1", "offset": offset})
+
+
+def test_the_callers_mistakes_and_store_failures_are_raised(memory):
+    with pytest.raises(InputError):
+        memory.tools().schemas("gemini")
+    tools = memory.tools()
+    memory.close()
+    with pytest.raises(StoreError):
+        tools.call("search", {"query": "x"})
