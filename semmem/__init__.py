@@ -18,6 +18,7 @@ from semmem.models.chat import ChatModel
 from semmem.models.embedders import Embedder
 from semmem.models.openai_embedder import OpenAIEmbedder
 from semmem.models.prices import Price
+from semmem.models.rerankers import Reranker
 from semmem.models.sentence_transformer import SentenceTransformerEmbedder
 from semmem.records import Bill, BillLine, Context, Fact, Hit, Page, Quote, Receipt, Stats
 from semmem.scope import Weights
@@ -59,6 +60,7 @@ __all__ = [
     "Quote",
     "Receipt",
     "Report",
+    "Reranker",
     "Researcher",
     "SemmemError",
     "SentenceTransformerEmbedder",

@@ -18,6 +18,7 @@ from semmem.history.decorator import offloading as wrap_tool
 from semmem.ingestion import notes, sources, writing
 from semmem.models.chat import ChatModel
 from semmem.models.embedders import Embedder
+from semmem.models.rerankers import Reranker, resolve_reranker
 from semmem.models.tokens import Tokenizer, resolve_tokenizer
 from semmem.records import Context, Fact, Hit, Kind, Page, Progress, Receipt, Stats, Where
 from semmem.retrieval import reading, searching
@@ -53,6 +54,7 @@ class AgentMemory:
         quantization: str | None = None,
         embedder: str | Embedder | None = None,
         extractor: str | ChatModel | None = None,
+        reranker: str | Reranker | None = None,
         tokenizer: str | Tokenizer | None = None,
         weights: Weights | Mapping[str, float] | None = None,
         clock: Clock = system_clock,
@@ -62,6 +64,7 @@ class AgentMemory:
             raise ConfigurationError("clock must be a function that returns a datetime.")
         count, ranking_weights = resolve_tokenizer(tokenizer), Weights.of(weights)
         distiller = None if extractor is None or extractor == "local" else ChatModel.of(extractor)
+        second_opinion = resolve_reranker(reranker)
         runtime = Runtime.acquire(locate(path), backend, quantization, embedder)
         space = Namespace(checks.storable(namespace))
         scope = Scope(
@@ -70,6 +73,7 @@ class AgentMemory:
             embedding=runtime.embedding,
             count=count,
             weights=ranking_weights,
+            reranker=second_opinion,
             meter=Meter(runtime.store.database, space.id, clock),
             extractor=distiller,
         )

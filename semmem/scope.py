@@ -14,6 +14,7 @@ from semmem.errors import ConfigurationError, ModelError, SemmemError
 from semmem.models.chat import ChatModel
 from semmem.models.embedders import Embedder, Vectors, recorded_name, unit
 from semmem.models.openai_embedder import OpenAIEmbedder
+from semmem.models.rerankers import Reranker
 from semmem.models.tokens import Tokenizer
 from semmem.store.database import Sql
 from semmem.store.ids import Namespace
@@ -30,8 +31,10 @@ class Weights:
     neighbours: float = 1.0
     source: float = 1.0
     names: float = 1.0
-    recency: float = 0.02
-    importance: float = 0.1
+    recency: float = 0.03
+    importance: float = 0.2
+    # Scales the bar below which `recall` says that nothing is relevant.
+    floor: float = 1.0
 
     def __post_init__(self) -> None:
         for name, weight in asdict(self).items():
@@ -97,6 +100,7 @@ class Scope:
     embedding: Embedding
     count: Tokenizer
     weights: Weights
+    reranker: Reranker | None
     meter: Meter
     extractor: ChatModel | None
 

@@ -6,6 +6,9 @@ import re
 
 from semmem.language.terms import STOP_WORDS, fold
 
+# Each run of words, with the positions of its first and last.
+Mentions = dict[str, tuple[int, int]]
+
 _WORD = re.compile(r"[^\W_]+")
 _QUALIFIER = re.compile(r"\s*\([^()]*\)$|\s+[|–—·-]\s+[^|–—·]{1,30}$")
 _LONGEST_SUBJECT = 8
@@ -24,12 +27,12 @@ def subject_of(title: str | None) -> str | None:
     return " ".join(found) if 0 < len(found) <= _LONGEST_SUBJECT else None
 
 
-def mentions(text: str, *, any_case: bool = False) -> dict[str, tuple[int, int]]:
-    """The runs of words in `text` that could be a subject, each with its first and last word."""
+def mentions(text: str, *, any_case: bool = False) -> Mentions:
+    """The runs of words in `text` that could be a subject."""
     written = _WORD.findall(fold(text))[:200]
     lowered = [word.casefold() for word in written]
     is_name = [any_case or not word.islower() for word in written]
-    found: dict[str, tuple[int, int]] = {}
+    found: Mentions = {}
     for first, word in enumerate(lowered):
         if not is_name[first]:
             continue

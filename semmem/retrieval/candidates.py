@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from semmem.language.names import mentions
+from semmem.language.names import Mentions, mentions
 from semmem.models.embedders import Vectors
 from semmem.retrieval import ranking
 from semmem.retrieval.keywords import Keywords, look_up
-from semmem.retrieval.ranking import Pool
+from semmem.retrieval.pool import Pool
 from semmem.scope import Scope
 from semmem.store import captures, occurrences, settings, vectors
 from semmem.store.database import Sql
@@ -41,7 +41,7 @@ class Request:
 
     @property
     def depth(self) -> int:
-        return max(_DEPTH, self.wanted + self.wanted // 2)
+        return max(_DEPTH, min(5 * self.wanted // 2, self.wanted + 100))
 
     @property
     def sees_closed(self) -> bool:
@@ -65,16 +65,19 @@ def gather(
     partitions = request.partitions(scope.namespace.id)
     keywords = look_up(sql, request.query, partitions, request.captures, facts)
     loader = _Loader(sql, scope, request, vector, keywords, facts)
-    named = loader.sources_named(mentions(request.query, any_case=True))
+    asked = mentions(request.query, any_case=True)
+    named = loader.sources_named(asked)
     matching = keywords.best(request.depth, request.captures)
     loader.load([*nearest, *matching, *_openings(named), *request.seeds])
 
-    leaders = ranking.leaders(loader.pool(), scope.weights, max(_EXPANDED, request.depth // 3))
+    leaders = ranking.leaders(
+        loader.pool(asked, {}), scope.weights, max(_EXPANDED, request.depth // 3)
+    )
     mentioned = {row.id: mentions(row.text) for row in leaders[:_HOPS_FROM]}
     hops = loader.sources_named({name for names in mentioned.values() for name in names})
     around = [id_ for row in leaders for id_ in _surroundings(row)]
     loader.load([*around, *_openings(hops), *(keywords.best(_HOPS_FROM, hops) if hops else [])])
-    return loader.pool(mentioned)
+    return loader.pool(asked, mentioned)
 
 
 def _openings(named: Iterable[int]) -> list[int]:
@@ -97,7 +100,7 @@ class _Loader:
     keywords: Keywords
     facts: int
     rows: dict[int, Occurrence] = field(default_factory=dict)
-    similarity: dict[int, float] = field(default_factory=dict)
+    vectors: dict[int, Vectors] = field(default_factory=dict)
     captures: dict[int, captures.Capture] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -123,11 +126,9 @@ class _Loader:
             pair for pair in pairs if self.request.admits(pair[0]) and self._allows(pair[0].capture)
         ]
         self.rows |= {row.id: row for row, _ in pairs}
-        # Cosines come from the vectors of record, so they are the same on every engine.
         embedded = {row.id: blob for row, blob in pairs if blob}
         if embedded and self.vector is not None:
-            cosines = vectors.decode([*embedded.values()]) @ self.vector
-            self.similarity |= zip(embedded, cosines.tolist(), strict=True)
+            self.vectors |= zip(embedded, vectors.decode([*embedded.values()]), strict=True)
         self.captures |= captures.by_id(
             self.sql, {row.capture for row, _ in pairs} - self.captures.keys()
         )
@@ -135,15 +136,21 @@ class _Loader:
         if companions:
             self.load(companions)
 
-    def pool(self, mentioned: dict[int, dict[str, tuple[int, int]]] | None = None) -> Pool:
+    def pool(self, asked: Mentions, mentioned: dict[int, Mentions]) -> Pool:
         rows = [self.rows[id_] for id_ in sorted(self.rows)]
+        query = np.zeros(1, np.float32) if self.vector is None else self.vector
+        blank = np.zeros_like(query)
         return Pool(
             query=self.request.query,
             rows=rows,
             captures=self.captures,
-            similarity=np.array([self.similarity.get(row.id, np.nan) for row in rows]),
+            vectors=np.array([self.vectors.get(row.id, blank) for row in rows]).reshape(
+                -1, len(query)
+            ),
+            query_vector=query,
             keywords=self.keywords,
-            mentioned=mentioned or {},
+            asked=asked,
+            mentioned=mentioned,
             facts=self.facts,
             now=self.scope.now() if self.request.as_of is None else self.request.as_of,
         )

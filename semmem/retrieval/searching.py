@@ -17,6 +17,7 @@ from semmem.retrieval.facts import fact_fields, standings
 from semmem.retrieval.packing import pack
 from semmem.retrieval.ranking import Ranking
 from semmem.retrieval.rendering import Passage
+from semmem.retrieval.reranking import reranked
 from semmem.scope import Scope
 from semmem.store import filters, jobs, settings, vectors
 from semmem.store.database import Sql
@@ -56,7 +57,9 @@ def recall(
 ) -> Context:
     """Several requests take turns at the one budget, and the first gets every other turn."""
     with _ranked(scope, requests) as (sql, rankings):
-        first, *others = ([(r, at) for at in relevance.worth_showing(r)] for r in rankings)
+        first, *others = (
+            [(r, at) for at in relevance.worth_showing(r, scope.weights.floor)] for r in rankings
+        )
         rest = [pair for turn in zip_longest(*others) for pair in turn if pair]
         turns = (pair for turn in zip_longest(first, rest) for pair in turn if pair)
         chosen: dict[int, int] = {}
@@ -94,7 +97,10 @@ def _ranked(
         pools = (
             gather(sql, scope, each, *near) for each, near in zip(requests, nearest, strict=True)
         )
-        yield sql, [ranking.rank(pool, scope.weights) for pool in pools]
+        rankings = [ranking.rank(pool, scope.weights) for pool in pools]
+        if scope.reranker and by_meaning:
+            rankings = [reranked(each, scope.reranker) for each in rankings]
+        yield sql, rankings
 
 
 def _nearest(scope: Scope, request: Request) -> tuple[Vectors | None, list[int]]:

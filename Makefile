@@ -1,0 +1,38 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+EXTRAS := test,lint,bench,chroma,openai,anthropic,mcp,web,sentence-transformers
+
+.PHONY: demo test test-all lint constraints
+
+demo: $(VENV)/.base
+	$(BIN)/python examples/demo.py
+
+test: $(VENV)/.base
+	$(BIN)/python -m pytest --ignore tests/extras --ignore tests/data_sets
+
+test-all: $(VENV)/.all
+	$(BIN)/python -m pytest $(TESTS)
+
+lint: $(VENV)/.all
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Rewrites constraints.txt from what is installed.
+constraints: $(VENV)/.all
+	{ echo "# The versions that the tests last passed with. Written by: make constraints"; \
+	  $(BIN)/python -m pip freeze --exclude-editable | grep '==' | sed 's/+cpu$$//'; } > constraints.txt
+
+$(VENV)/.base: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) --editable '.[test]'
+	touch $@
+
+# PyTorch goes in first and by its exact version, so that a local CPU build is taken if there is one.
+$(VENV)/.all: $(VENV)/.base
+	$(INSTALL) torch==2.13.0
+	$(INSTALL) --editable '.[$(EXTRAS)]'
+	touch $@

@@ -1,0 +1,160 @@
+"""How much of each question's evidence reaches the prompt within a token budget."""
+
+from __future__ import annotations
+
+import argparse
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from benchmarks import peers, reporting, suites
+from benchmarks.cached import CachedEmbedder
+from semmem import AgentMemory
+
+BUDGETS = (250, 500, 1_000, 1_470, 2_000)
+HEADLINE = (500, 1_470)
+# Each row keeps the signals of the row before, and adds one.
+SIGNALS = ("meaning", "keywords", "neighbours", "source", "names")
+RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+# Questions that were written about other sources, and so have no evidence here.
+STRANGERS = {
+    "hotpotqa": "locomo",
+    "squad": "locomo",
+    "locomo": "hotpotqa",
+    "xquad-de": "locomo",
+    "xquad-zh": "hotpotqa",
+}
+
+
+@dataclass
+class Scores:
+    """For each system and budget, the score of every question. Even positions were tuned on."""
+
+    by_run: dict[tuple[str, int], list[float]] = field(default_factory=lambda: defaultdict(list))
+    refused_strangers: list[bool] = field(default_factory=list)
+    is_tuning: list[bool] = field(default_factory=list)
+
+    def summary(self, system: str, budget: int) -> dict[str, Any]:
+        scores, tuning = np.array(self.by_run[system, budget]), np.array(self.is_tuning)
+        resampled = np.random.default_rng(0).choice(scores, (2_000, len(scores))).mean(axis=1)
+        return {
+            "mean": scores.mean(),
+            "interval": np.quantile(resampled, [0.025, 0.975]).tolist(),
+            "tuning": scores[tuning].mean(),
+            "held_out": scores[~tuning].mean(),
+        }
+
+
+def variants(options: argparse.Namespace) -> Iterator[tuple[str, dict[str, Any], tuple[int, ...]]]:
+    yield "semmem", {}, BUDGETS
+    yield "always answering", {"weights": {"floor": 0}}, HEADLINE
+    for used, name in enumerate(SIGNALS[:-1], 1):
+        yield f"+ {name}", {"weights": dict.fromkeys(SIGNALS[used:], 0)}, HEADLINE[:1]
+    if options.reranker:
+        yield "reranked", {"reranker": RERANKER}, HEADLINE[:1]
+
+
+def score_suite(name: str, options: argparse.Namespace, embedder: CachedEmbedder) -> Scores:
+    scores = Scores()
+    strangers = [
+        q for corpus in suites.load(options.data, STRANGERS[name]) for q in corpus.questions
+    ]
+    corpora = suites.load(options.data, name)
+    for corpus in [corpora[0].shrunk(2, 12)] if options.quick else corpora:
+        questions = corpus.questions or corpora[0].questions[:4]
+        scores.is_tuning += [position % 2 == 0 for position in range(len(questions))]
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            AgentMemory(folder, embedder=embedder) as memory,
+        ):
+            corpus.fill(memory)
+            for system, settings, budgets in variants(options):
+                with AgentMemory(folder, **settings) as variant:
+                    for budget in budgets:
+                        contexts = (variant.recall(q.text, budget=budget).text for q in questions)
+                        scores.by_run[system, budget] += map(
+                            suites.Question.score, questions, contexts
+                        )
+            asked = strangers[:: max(len(strangers) // len(questions), 1)]
+            scores.refused_strangers += [not memory.recall(q.text).hits for q in asked]
+            sentences = peers.Sentences(memory)
+        for system, peer in peers.chosen(options.peers, options.quick).items():
+            with peer(sentences.texts, embedder) as rank:
+                for question in questions:
+                    ranking = rank(question.text)
+                    for budget in BUDGETS:
+                        scores.by_run[system, budget].append(
+                            question.score(sentences.packed(ranking, budget))
+                        )
+    return scores
+
+
+def report(results: dict[str, Scores], options: argparse.Namespace) -> None:
+    systems = ["semmem", *peers.chosen(options.peers, options.quick)]
+
+    def row(label: str, system: str, budgets: tuple[int, ...], part: str = "mean") -> list[str]:
+        cells = ([each.summary(system, b)[part] for b in budgets] for each in results.values())
+        if part == "interval":
+            return [label, *(" / ".join(f"{low:.2f}–{high:.2f}" for low, high in c) for c in cells)]
+        return [label, *(" / ".join(f"{value:.3f}" for value in cell) for cell in cells)]
+
+    header = ["", *results]
+    halves = {"tuning half": "tuning", "held-out half": "held_out", "95% interval": "interval"}
+    reporting.print_table(
+        "Evidence found at 500 / 1,470 tokens",
+        header,
+        [row(system, system, HEADLINE) for system in systems]
+        + [row(f"semmem, {label}", "semmem", HEADLINE, part) for label, part in halves.items()],
+    )
+    steps = [(f"+ {name}", f"+ {name}") for name in SIGNALS[:-1]] + [(f"+ {SIGNALS[-1]}", "semmem")]
+    steps += [("+ reranker", "reranked")] * options.reranker
+    reporting.print_table(
+        "What each signal adds, at 500 tokens", header, [row(*step, HEADLINE[:1]) for step in steps]
+    )
+    refused = {name: float(np.mean(each.refused_strangers)) for name, each in results.items()}
+    reporting.print_table(
+        "Saying that nothing is relevant",
+        header,
+        [
+            ["Another suite's questions refused", *(f"{share:.3f}" for share in refused.values())],
+            row("Evidence if it never refuses", "always answering", HEADLINE),
+        ],
+    )
+    runs = [
+        {"suite": name, "system": system, "budget": budget, **each.summary(system, budget)}
+        for name, each in results.items()
+        for system, budget in each.by_run
+    ]
+    reporting.write_json(options.out, "evidence", {"runs": runs, "strangers_refused": refused})
+    with reporting.plot(options.out, "evidence", len(results), 2.6 * len(results) + 1) as panels:
+        for axes, (name, each) in zip(panels, results.items(), strict=True):
+            for system in systems:
+                summaries = [each.summary(system, budget) for budget in BUDGETS]
+                axes.plot(BUDGETS, [s["mean"] for s in summaries], ".-", label=system)
+                axes.fill_between(
+                    BUDGETS, *zip(*(s["interval"] for s in summaries), strict=True), alpha=0.12
+                )
+            axes.set(title=name, xlabel="Budget in tokens", ylim=(0.2, 1))
+        panels[0].set_ylabel("Evidence found")
+        panels[1 % len(panels)].legend(frameon=False, loc="lower right")
+
+
+def main() -> None:
+    parser = reporting.arguments(__doc__)
+    parser.add_argument("--suites", default=",".join(suites.SUITES))
+    parser.add_argument("--peers", help="any of chroma,bm25,mem0; empty for none")
+    parser.add_argument("--reranker", action="store_true", help=f"also with {RERANKER}; slow")
+    options = parser.parse_args()
+    reporting.require_exact_tokens()
+    embedder = CachedEmbedder()
+    report(
+        {name: score_suite(name, options, embedder) for name in options.suites.split(",")}, options
+    )
+
+
+if __name__ == "__main__":
+    main()

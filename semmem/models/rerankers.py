@@ -1,0 +1,47 @@
+"""Rerankers: models that read a query and a text together."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any, Protocol, runtime_checkable
+
+from semmem.errors import ConfigurationError
+from semmem.models.sentence_transformer import load_model, require_sentence_transformers
+
+
+@runtime_checkable
+class Reranker(Protocol):
+    def score(self, query: str, texts: Sequence[str]) -> Iterable[float]:
+        """One number for each text, on any scale. Higher is more relevant."""
+
+
+def resolve_reranker(reranker: str | Reranker | None) -> Reranker | None:
+    if reranker is None or isinstance(reranker, Reranker):
+        return reranker
+    if not isinstance(reranker, str) or not reranker.strip():
+        raise ConfigurationError("reranker must be a cross-encoder's name, or have a score method.")
+    require_sentence_transformers()
+    return _shared(reranker.removeprefix("sentence-transformers:"))
+
+
+class _CrossEncoder:
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._model: Any = None
+        self._lock = threading.Lock()
+
+    def score(self, query: str, texts: Sequence[str]) -> list[float]:
+        with self._lock:
+            if self._model is None:
+                self._model = load_model("CrossEncoder", self._name)
+            pairs = [(query, text) for text in texts]
+            # Raw logits, since a sigmoid would flatten all but the best few to nothing.
+            scores = self._model.predict(
+                pairs, batch_size=8, activation_fn=lambda logits: logits, show_progress_bar=False
+            )
+        return [float(score) for score in scores]
+
+
+_shared = cache(_CrossEncoder)

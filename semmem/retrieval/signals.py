@@ -1,0 +1,142 @@
+"""The evidence for each candidate. Every signal runs from 0 to 1."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+
+from semmem.language.names import Mentions, words
+from semmem.language.terms import terms
+from semmem.retrieval.keywords import SAME_CAPTURE, Scores
+from semmem.retrieval.pool import Pool
+from semmem.store.database import Ids
+from semmem.store.ids import POSITION_BITS
+from semmem.times import DAY
+
+_HALF_LIFE_DAYS = 90
+_FADE_PER_SENTENCE = 0.7
+_CAPITALISED = re.compile(r"\b[^\W\d_a-z]\w+")
+_ENOUGH_SHARED_TERMS = 6
+
+
+def own(pool: Pool) -> dict[str, Scores]:
+    """How well each candidate matches the query."""
+    lengths = np.array([row.terms.count(" ") + 1 for row in pool.rows])
+    # BM25, for terms that occur once, as they nearly always do in a sentence.
+    brevity = 1 / (0.85 + 0.15 * lengths / lengths.mean())
+    matched = scaled(pool.keywords.weights @ (pool.distances == 0) * brevity)
+    return {
+        "cosine": _cosines(pool, matched),
+        "terms": matched,
+        "terms_nearby": scaled(nearby(pool)),
+    }
+
+
+def nearby(pool: Pool) -> Scores:
+    """The weight of the query's terms in and around each candidate."""
+    weight: Scores = pool.keywords.weights @ _FADE_PER_SENTENCE ** np.minimum(pool.distances, 40)
+    return weight
+
+
+def surrounding(pool: Pool, cosine: Scores, merit: Scores) -> dict[str, Scores]:
+    """What neighbours, paragraphs and sources lend."""
+    spoken = np.array([row.speaker is not None for row in pool.rows])
+    in_block = group_best(merit, pool.block_ids)
+    in_source = scaled(pool.keywords.weights @ (pool.distances < SAME_CAPTURE))
+    return {
+        "adjacent": np.maximum(pool.at(pool.ids - 1, merit), pool.at(pool.ids + 1, merit)),
+        "paragraph": in_block,
+        "paragraph_cosine": group_best(cosine, pool.block_ids),
+        # In a conversation the answer often follows the message that matches the question.
+        "reply": pool.at(pool.block_ids - 1, in_block) * spoken,
+        "best_in_source": group_best(merit, pool.capture_ids),
+        "terms_in_source": in_source,
+    }
+
+
+def following(pool: Pool, merit: Scores, in_source: Scores) -> dict[str, Scores]:
+    """Where the query's names and the best candidates lead. Each lifts most what is lowest."""
+    asked = _outermost(pool.asked, pool)
+    lift: dict[str | None, float] = {}
+    for id_, names in pool.mentioned.items():
+        position = pool.positions[id_]
+        for name in _outermost(names, pool) - {pool.row_captures[position].subject}:
+            lift[name] = max(lift.get(name, 0), merit[position])
+    is_asked = np.array([capture.subject in asked for capture in pool.row_captures], float)
+    mentioned = np.array([lift.get(capture.subject, 0) for capture in pool.row_captures], float)
+    is_opening = pool.ids == pool.capture_ids << POSITION_BITS
+    leader = int(merit.argmax())
+    unmatched = pool.keywords.weights * (pool.distances[:, leader] > 0)
+    return {
+        "subject_asked": is_asked * (1 - in_source),
+        "subject_mentioned": mentioned * (1 - in_source),
+        # A source's first sentence says who or what its subject is.
+        "introduction": is_opening * np.maximum(is_asked, mentioned) * (1 - merit),
+        "shared_names": _shared_names(pool, leader),
+        "missing_terms": unmatched @ (pool.distances == 0) / max(pool.keywords.weights.sum(), 1e-9),
+    }
+
+
+def standing(pool: Pool) -> dict[str, Scores]:
+    """What is true of a candidate whatever else matches."""
+    dates = np.array([c.valid_from if c.date is None else c.date for c in pool.row_captures])
+    return {
+        "statement": np.array([not row.text.endswith(("?", "？")) for row in pool.rows], float),
+        "speaker_asked": speaker_asked(pool),
+        # Whole days, so that the order of one sitting's writes is no signal.
+        "recency": 0.5 ** (np.maximum(pool.now - dates, 0) // DAY / _HALF_LIFE_DAYS),
+        "importance": np.array([row.importance for row in pool.rows]),
+    }
+
+
+def speaker_asked(pool: Pool) -> Scores:
+    speakers = {row.speaker for row in pool.rows if row.speaker}
+    asked = set(words(pool.query)) if speakers else set()
+    named = {speaker for speaker in speakers if asked & set(words(speaker))}
+    return np.array([row.speaker in named for row in pool.rows], float)
+
+
+def scaled(values: Scores) -> Scores:
+    top = values.max(initial=0)
+    return values / top if top > 0 else values
+
+
+def _cosines(pool: Pool, stand_in: Scores) -> Scores:
+    """Scaled to the pool, since each embedder has its own range."""
+    waiting = np.isnan(pool.similarity)
+    known = pool.similarity[~waiting]
+    if not len(known):
+        return np.zeros(len(waiting))
+    # The spread has a floor, or two near-equal candidates would be scaled to 0 and 1.
+    top = known.max()
+    spread = max(top - known.min(), (1 - top) / 4, 1e-3)
+    return np.where(waiting, stand_in * 0.8, 1 - (top - pool.similarity) / spread)
+
+
+def _outermost(names: Mentions, pool: Pool) -> set[str]:
+    """The known subjects among `names`, without "York" where it is part of "New York"."""
+    subjects = {capture.subject for capture in pool.captures.values()}
+    known = {name: span for name, span in names.items() if name in subjects}
+    return {
+        name
+        for name, (first, last) in known.items()
+        if not any(a <= first and last <= b and b - a > last - first for a, b in known.values())
+    }
+
+
+def _shared_names(pool: Pool, leader: int) -> Scores:
+    """Other sources that hold the names which the best candidate adds to the query."""
+    capitalised = " ".join(_CAPITALISED.findall(pool.rows[leader].text))
+    names = set(terms(capitalised)).difference(terms(pool.query))
+    shared = np.array([len(names.intersection(row.terms.split())) for row in pool.rows])
+    elsewhere = pool.capture_ids != pool.capture_ids[leader]
+    share: Scores = np.minimum(shared / _ENOUGH_SHARED_TERMS, 1) * elsewhere
+    return share
+
+
+def group_best(values: Scores, groups: Ids) -> Scores:
+    _, which = np.unique(groups, return_inverse=True)
+    best = np.zeros(len(values))
+    np.maximum.at(best, which, values)
+    return best[which]
