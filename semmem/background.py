@@ -1,15 +1,32 @@
-"""A thread that does deferred work when it is woken."""
+"""Work on other threads."""
 
 from __future__ import annotations
 
 import logging
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TypeVar
 
 from semmem.errors import SemmemError
 
 _log = logging.getLogger("semmem")
+_T = TypeVar("_T")
 _QUIET_SECONDS = 1.0
+
+
+def beside(work: Callable[[], _T]) -> Future[_T]:
+    """Start `work` on a thread that does not keep the process alive."""
+    future: Future[_T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:  # noqa: BLE001 - raised again by whoever takes the result
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="semmem-aside", daemon=True).start()
+    return future
 
 
 class Worker:

@@ -120,5 +120,4 @@ class Runtime:
             embed_queued(meter, self.embedding, self._turn, queue)
 
     def _tidy(self) -> None:
-        self.store.index.optimize(self._stop)
-        self.store.index.checkpoint()
+        self.store.tidy(self._stop)

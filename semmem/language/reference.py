@@ -19,6 +19,7 @@ _POINTING_WORDS = frozenset(
 _ARTICLES = frozenset(
     "the der die das le la les l el los las lo o os de het both each".split()  # noqa: SIM905
 )
+_ANSWERING = re.compile(r"\d|n['’]t\b|\b(?:yes|no|not|never|stop|i|we|my)\b", re.IGNORECASE)
 _WORD = re.compile(r"[^\W_]+")
 # A sentence this long is not written twice by chance.
 _DISTINCTIVE_WORDS = 14
@@ -27,6 +28,11 @@ _DISTINCTIVE_WORDS = 14
 def opens_with_pronoun(sentence: str) -> bool:
     match = _OPENING_PRONOUN.match(sentence)
     return match is not None and match[0].strip() != "IT"
+
+
+def is_interjection(sentence: str) -> bool:
+    """Whether it is like "Wow, nice!", and so says nothing that the rest of its message does not."""
+    return len(sentence) <= 16 and sentence.endswith("!") and not _ANSWERING.search(sentence)
 
 
 def points_elsewhere(sentence: str) -> bool:

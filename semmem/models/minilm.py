@@ -101,8 +101,8 @@ def _session(path: Path) -> Any:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
-    # Spinning threads halve the speed on a busy machine, and gain little on an idle one.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # Threads that spin for long halve the speed on a busy machine. This bridges two operators.
+    options.add_session_config_entry("session.intra_op.spin_duration_us", "50")
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 

@@ -8,9 +8,9 @@ import os
 import re
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 from typing import TypeAlias
 
+from semmem.background import beside
 from semmem.errors import ConfigurationError
 from semmem.models.token_estimate import estimate
 
@@ -82,18 +82,9 @@ def _load(name: str) -> Tokenizer:
 def _load_or_estimate(name: str) -> Tokenizer:
     import tiktoken
 
-    loading: Future[tiktoken.Encoding] = Future()
-
-    def load() -> None:
-        try:
-            loading.set_result(tiktoken.get_encoding(name))
-        except (OSError, ValueError) as error:
-            loading.set_exception(error)
-
     # tiktoken downloads with no timeout, so the wait happens here and the thread may be left.
-    threading.Thread(target=load, name="semmem-vocabulary", daemon=True).start()
     try:
-        encoding = loading.result(_DOWNLOAD_SECONDS)
+        encoding = beside(lambda: tiktoken.get_encoding(name)).result(_DOWNLOAD_SECONDS)
     except (OSError, ValueError) as error:
         _log.warning(
             "The %s vocabulary could not be downloaded (%s), so tokens are estimated on the high "

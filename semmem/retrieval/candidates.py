@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -19,10 +20,10 @@ from semmem.store.ids import occurrence_id, partition
 from semmem.store.occurrences import Occurrence
 
 # Each of the two indexes brings at least this many candidates.
-_DEPTH = 40
+_DEPTH = 32
 _EXPANDED = 14
 _REACH = 2
-_HOPS_FROM = 5
+_HOPS_FROM = 4
 _NAMED_SOURCES = 12
 _OPENING_SENTENCES = 4
 
@@ -41,7 +42,7 @@ class Request:
 
     @property
     def depth(self) -> int:
-        return max(_DEPTH, min(5 * self.wanted // 2, self.wanted + 100))
+        return max(_DEPTH, min(3 * self.wanted - 20, self.wanted + 100))
 
     @property
     def sees_closed(self) -> bool:
@@ -51,33 +52,70 @@ class Request:
         states = (False, True) if self.sees_closed else (False,)
         return [partition(namespace, closed=closed) for closed in states]
 
+    def allows(self, capture: int) -> bool:
+        return self.captures is None or capture in self._allowed
+
+    @cached_property
+    def _allowed(self) -> set[int]:
+        return set(self.captures or ())
+
     def admits(self, row: Occurrence) -> bool:
+        if self.captures is not None and not self.allows(row.capture):
+            return False
         if row.valid_to is None or self.include_closed:
             return True
         return self.as_of is not None and row.valid_to > self.as_of
 
 
-def gather(
-    sql: Sql, scope: Scope, request: Request, vector: Vectors | None, nearest: Sequence[int]
-) -> Pool:
-    """`nearest` come from the vector index. Keywords, names and neighbours bring the rest."""
+@dataclass(frozen=True)
+class Leads:
+    """What the query's words and names point to. Finding it needs no vector."""
+
+    keywords: Keywords
+    asked: Mentions
+    facts: int
+    ids: list[int]
+
+
+def find_leads(sql: Sql, scope: Scope, request: Request) -> Leads:
     facts = settings.counter(sql, scope.namespace.id, "occurrences")
     partitions = request.partitions(scope.namespace.id)
     keywords = look_up(sql, request.query, partitions, request.captures, facts)
-    loader = _Loader(sql, scope, request, vector, keywords, facts)
     asked = mentions(request.query, any_case=True)
-    named = loader.sources_named(asked)
-    matching = keywords.best(request.depth, request.captures)
-    loader.load([*nearest, *matching, *_openings(named), *request.seeds])
+    named = _sources_named(sql, scope, request, asked)
+    ids = [*keywords.best(request.depth, request.captures), *_openings(named), *request.seeds]
+    return Leads(keywords, asked, facts, ids)
 
-    leaders = ranking.leaders(
-        loader.pool(asked, {}), scope.weights, max(_EXPANDED, request.depth // 3)
-    )
+
+def gather(
+    sql: Sql,
+    scope: Scope,
+    request: Request,
+    leads: Leads,
+    vector: Vectors | None,
+    nearest: Sequence[int],
+) -> Pool:
+    """`nearest` come from the vector index. The best so far bring their neighbours and names."""
+    loader = _Loader(sql, scope, request, leads, vector)
+    loader.load([*nearest, *leads.ids])
+    leaders = ranking.leaders(loader.pool({}), scope.weights, max(_EXPANDED, request.depth // 3))
     mentioned = {row.id: mentions(row.text) for row in leaders[:_HOPS_FROM]}
-    hops = loader.sources_named({name for names in mentioned.values() for name in names})
+    hops = _sources_named(
+        sql, scope, request, {name for each in mentioned.values() for name in each}
+    )
     around = [id_ for row in leaders for id_ in _surroundings(row)]
-    loader.load([*around, *_openings(hops), *(keywords.best(_HOPS_FROM, hops) if hops else [])])
-    return loader.pool(asked, mentioned)
+    loader.load([*around, *_openings(hops), *leads.keywords.best(_HOPS_FROM, hops)])
+    return loader.pool(mentioned)
+
+
+def _sources_named(sql: Sql, scope: Scope, request: Request, names: Iterable[str]) -> list[int]:
+    if not scope.weights.names:
+        return []
+    found = captures.about(
+        sql, scope.namespace, [*names], 20 * _NAMED_SOURCES, closed_too=request.sees_closed
+    )
+    found.sort(key=lambda pair: -len(pair[1]))  # the longer the name, the surer the match
+    return [capture for capture, _ in found if request.allows(capture)][:_NAMED_SOURCES]
 
 
 def _openings(named: Iterable[int]) -> list[int]:
@@ -96,22 +134,11 @@ class _Loader:
     sql: Sql
     scope: Scope
     request: Request
+    leads: Leads
     vector: Vectors | None
-    keywords: Keywords
-    facts: int
     rows: dict[int, Occurrence] = field(default_factory=dict)
-    vectors: dict[int, Vectors] = field(default_factory=dict)
+    similarity: dict[int, float] = field(default_factory=dict)
     captures: dict[int, captures.Capture] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        self._allowed = None if self.request.captures is None else set(self.request.captures)
-
-    def sources_named(self, names: Iterable[str]) -> list[int]:
-        if not self.scope.weights.names:
-            return []
-        found = captures.about(self.sql, self.scope.namespace, [*names], 20 * _NAMED_SOURCES)
-        found.sort(key=lambda pair: -len(pair[1]))  # the longer the name, the surer the match
-        return [capture for capture, _ in found if self._allows(capture)][:_NAMED_SOURCES]
 
     def load(self, ids: Iterable[int]) -> None:
         found = self.sql.all(
@@ -121,39 +148,29 @@ class _Loader:
             sorted(set(ids) - self.rows.keys()),
             self.scope.namespace.id,
         )
-        pairs = [(Occurrence._make(row[:-1]), row[-1]) for row in found]
-        pairs = [
-            pair for pair in pairs if self.request.admits(pair[0]) and self._allows(pair[0].capture)
-        ]
-        self.rows |= {row.id: row for row, _ in pairs}
-        embedded = {row.id: blob for row, blob in pairs if blob}
+        rows = [*filter(self.request.admits, (Occurrence._make(row[:-1]) for row in found))]
+        self.rows |= {row.id: row for row in rows}
+        # Cosines come from the vectors of record, so they are the same on every engine.
+        embedded = {row[0]: row[-1] for row in found if row[-1]}
         if embedded and self.vector is not None:
-            self.vectors |= zip(embedded, vectors.decode([*embedded.values()]), strict=True)
-        self.captures |= captures.by_id(
-            self.sql, {row.capture for row, _ in pairs} - self.captures.keys()
-        )
-        companions = {id_ for row, _ in pairs for id_ in row.companions()} - self.rows.keys()
-        if companions:
+            cosines = np.einsum("nd,d->n", vectors.decode([*embedded.values()]), self.vector)
+            self.similarity |= zip(embedded, cosines.tolist(), strict=True)
+        if unknown := {row.capture for row in rows} - self.captures.keys():
+            self.captures |= captures.by_id(self.sql, unknown)
+        leaning = (row for row in rows if row.antecedent or row.speaker)
+        if companions := {id_ for row in leaning for id_ in row.companions()} - self.rows.keys():
             self.load(companions)
 
-    def pool(self, asked: Mentions, mentioned: dict[int, Mentions]) -> Pool:
-        rows = [self.rows[id_] for id_ in sorted(self.rows)]
-        query = np.zeros(1, np.float32) if self.vector is None else self.vector
-        blank = np.zeros_like(query)
+    def pool(self, mentioned: dict[int, Mentions]) -> Pool:
+        ids = sorted(self.rows)
         return Pool(
             query=self.request.query,
-            rows=rows,
+            rows=[self.rows[id_] for id_ in ids],
             captures=self.captures,
-            vectors=np.array([self.vectors.get(row.id, blank) for row in rows]).reshape(
-                -1, len(query)
-            ),
-            query_vector=query,
-            keywords=self.keywords,
-            asked=asked,
+            similarity=np.array([self.similarity.get(id_, np.nan) for id_ in ids]),
+            keywords=self.leads.keywords,
+            asked=self.leads.asked,
             mentioned=mentioned,
-            facts=self.facts,
+            facts=self.leads.facts,
             now=self.scope.now() if self.request.as_of is None else self.request.as_of,
         )
-
-    def _allows(self, capture: int) -> bool:
-        return self._allowed is None or capture in self._allowed

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,7 @@ Scores = NDArray[np.float64]
 _MOST_POSTINGS = 10_000
 _MOST_TERMS = 96
 _LOOSE_WEIGHT = 0.5
+_LANE_BITS = 56
 # No two sentences of one capture are this far apart, and no two of different captures nearer.
 SAME_CAPTURE = 1 << (POSITION_BITS - 2)
 
@@ -42,30 +44,46 @@ class Keywords:
         found = [position for position, ids in enumerate(postings) if len(ids)]
         return cls(np.array(weights)[found], [postings[at] for at in found], sum(weights))
 
+    @cached_property
+    def _lanes(self) -> tuple[Ids, Ids]:
+        """All postings in one sorted array, each term's offset far beyond the one before."""
+        offsets = np.arange(len(self.postings), dtype=np.int64) << _LANE_BITS
+        every = [ids + offset for ids, offset in zip(self.postings, offsets, strict=True)]
+        return np.concatenate([*every, offsets[:0]]), offsets[:, None]
+
     def distances(self, ids: Ids) -> Ids:
         """For each term and each id, how many sentences away the term next appears."""
-        found = np.empty((len(self.postings), len(ids)), np.int64)
-        for row, postings in zip(found, self.postings, strict=True):
-            after = postings.searchsorted(ids)
-            np.minimum(
-                np.abs(postings.take(after, mode="clip") - ids),
-                np.abs(postings.take(after - 1, mode="clip") - ids),
-                out=row,
-            )
+        every, offsets = self._lanes
+        wanted = ids + offsets
+        after = every.searchsorted(wanted)
+        found: Ids = np.minimum(
+            np.abs(every.take(after, mode="clip") - wanted),
+            np.abs(every.take(after - 1, mode="clip") - wanted),
+        )
         return found
+
+    @cached_property
+    def _matches(self) -> tuple[Ids, Scores]:
+        """Every id that has a term, in order, and the weight of the terms that it has."""
+        every = np.concatenate(self.postings)
+        order = every.argsort(kind="stable")  # merges the sorted runs
+        weights = np.repeat(self.weights, [len(ids) for ids in self.postings])[order]
+        every = every[order]
+        starts = np.flatnonzero(np.diff(every, prepend=-1))
+        return every[starts], np.add.reduceat(weights, starts)
 
     def best(self, count: int, captures: Sequence[int] | None = None) -> list[int]:
         """The ids with the most query weight in and around them."""
-        if not self.postings:
+        if not self.postings or captures == []:
             return []
-        every = np.concatenate(self.postings)
-        weights = np.repeat(self.weights, [len(ids) for ids in self.postings])
+        ids, own = self._matches
         if captures is not None:
-            allowed = np.isin(every >> POSITION_BITS, captures)
-            every, weights = every[allowed], weights[allowed]
-        ids, which = np.unique(every, return_inverse=True)
-        own = np.bincount(which, weights)
-        shortlist = np.argsort(-own, kind="stable")[: 5 * count]
+            allowed = np.isin(ids >> POSITION_BITS, captures)
+            ids, own = ids[allowed], own[allowed]
+        if len(ids) > 5 * count:
+            enough = own >= np.partition(own, -5 * count)[-5 * count]
+            ids, own = ids[enough], own[enough]
+        shortlist = np.sort(np.argsort(-own, kind="stable")[: 5 * count])
         nearby = self.weights @ (self.distances(ids[shortlist]) <= 2)
         order = np.argsort(-(own[shortlist] + nearby), kind="stable")[:count]
         best: list[int] = ids[shortlist[order]].tolist()

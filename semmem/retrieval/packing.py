@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from itertools import filterfalse
+from semmem.language.reference import is_interjection
 from semmem.models.tokens import Tokenizer
 from semmem.retrieval.rendering import Passage, label_of, place_of, render, words_of
 
 # Given the number of passages left out, what to say after the evidence.
 Footer = Callable[[int], str]
 
-_GIVE_UP_AFTER = 12
-_SHORTEST_USEFUL = 4
+_GIVE_UP_AFTER = 8
+_SHORTEST_USEFUL = 5
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ def pack(
 ) -> Packed:
     """Take `wanted` in order while they fit. `known` holds the sentences that they lean on."""
     basket = _Basket(count)
-    distinct = _without_repeats(wanted)
+    distinct = _without_repeats([*wanted[:1], *filterfalse(_is_filler, wanted[1:])])
     room = budget - count(footer(len(distinct)))
     misses = 0
     for passage in distinct:
@@ -41,6 +43,7 @@ def pack(
             continue
         missing = (id_ for id_ in passage.row.companions() if id_ not in basket.ids)
         group = [known[id_] for id_ in missing if id_ in known]
+        group = [each for each in group if each is distinct[0] or not _is_filler(each)]
         if most is not None and len(basket.ids) + len(group) > most:
             if basket.ids:
                 continue
@@ -65,6 +68,11 @@ def pack(
         if not basket.groups:
             return Packed("", 0, [], omitted)
         del basket.groups[-max(1, len(basket.groups) * (tokens - budget) // tokens) :]
+
+
+def _is_filler(passage: Passage) -> bool:
+    row = passage.row
+    return row.speaker is not None and row.block_size > 1 and is_interjection(row.text)
 
 
 def _without_repeats(wanted: Sequence[Passage]) -> list[Passage]:
@@ -98,6 +106,8 @@ class _Basket:
         self._paid: set[tuple[object, ...]] = set()
 
     def add(self, group: list[Passage], room: int) -> bool:
+        if self.tokens + sum(len(passage.row.text.split()) for passage in group) > room:
+            return False  # plainly too long, so it is not worth counting
         pieces = {key: text for passage in group for key, text in self._pieces(passage).items()}
         unpaid = {key: text for key, text in pieces.items() if key not in self._paid}
         cost = self._count("".join(unpaid.values()))

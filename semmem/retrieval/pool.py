@@ -9,7 +9,6 @@ from functools import cached_property
 import numpy as np
 
 from semmem.language.names import Mentions
-from semmem.models.embedders import Vectors
 from semmem.retrieval.keywords import Keywords, Scores
 from semmem.store.captures import Capture
 from semmem.store.database import Ids
@@ -23,9 +22,8 @@ class Pool:
     # In order of id, as are all the arrays.
     rows: Sequence[Occurrence]
     captures: Mapping[int, Capture]
-    # All zeros where a fact is still waiting for its vector; its similarity is then NaN.
-    vectors: Vectors
-    query_vector: Vectors
+    # NaN where a fact is still waiting for its vector.
+    similarity: Scores
     keywords: Keywords
     # The names in the query, and in each of the leading candidates.
     asked: Mentions
@@ -54,12 +52,6 @@ class Pool:
     def block_ids(self) -> Ids:
         """The id of the first sentence of each candidate's paragraph or message."""
         return np.array([occurrence_id(row.capture, row.block) for row in self.rows], np.int64)
-
-    @cached_property
-    def similarity(self) -> Scores:
-        """Cosines from the vectors of record, so they are the same on every engine."""
-        cosines = np.einsum("nd,d->n", self.vectors, self.query_vector, dtype=np.float64)
-        return np.where(self.vectors.any(axis=1), cosines, np.nan)
 
     @cached_property
     def distances(self) -> Ids:

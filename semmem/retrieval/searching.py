@@ -9,10 +9,11 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from semmem import checks, markup, times
+from semmem.background import beside
 from semmem.models.embedders import Vectors
 from semmem.records import Context, Hit, Where
 from semmem.retrieval import ranking, relevance
-from semmem.retrieval.candidates import Request, gather
+from semmem.retrieval.candidates import Leads, Request, find_leads, gather
 from semmem.retrieval.facts import fact_fields, standings
 from semmem.retrieval.packing import pack
 from semmem.retrieval.ranking import Ranking
@@ -92,21 +93,28 @@ def _left_out(omitted: int) -> str:
 def _ranked(
     scope: Scope, requests: Sequence[Request], by_meaning: bool = True
 ) -> Iterator[tuple[Sql, list[Ranking]]]:
-    nearest = [_nearest(scope, request) if by_meaning else (None, []) for request in requests]
+    def look_up() -> list[Leads]:
+        with scope.read() as sql:
+            return [find_leads(sql, scope, request) for request in requests]
+
     with scope.read() as sql:
-        pools = (
-            gather(sql, scope, each, *near) for each, near in zip(requests, nearest, strict=True)
-        )
+        stored = settings.load(sql)
+    settings.refuse_conflict(stored, embedder=scope.embedding.name)
+    # The keyword index is read while the embedder works, which frees the interpreter.
+    leads = beside(look_up)
+    nearest = [_nearest(scope, stored, each) if by_meaning else (None, []) for each in requests]
+    found = zip(requests, leads.result(), nearest, strict=True)
+    with scope.read() as sql:
+        pools = (gather(sql, scope, request, lead, *near) for request, lead, near in found)
         rankings = [ranking.rank(pool, scope.weights) for pool in pools]
         if scope.reranker and by_meaning:
             rankings = [reranked(each, scope.reranker) for each in rankings]
         yield sql, rankings
 
 
-def _nearest(scope: Scope, request: Request) -> tuple[Vectors | None, list[int]]:
-    with scope.read() as sql:
-        stored = settings.load(sql)
-    settings.refuse_conflict(stored, embedder=scope.embedding.name)
+def _nearest(
+    scope: Scope, stored: settings.Settings, request: Request
+) -> tuple[Vectors | None, list[int]]:
     if not stored.dimensions or request.captures == []:
         return None, []
     vector = scope.embedding.query(request.query, scope.meter)

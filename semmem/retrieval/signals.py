@@ -42,6 +42,7 @@ def nearby(pool: Pool) -> Scores:
 def surrounding(pool: Pool, cosine: Scores, merit: Scores) -> dict[str, Scores]:
     """What neighbours, paragraphs and sources lend."""
     spoken = np.array([row.speaker is not None for row in pool.rows])
+    sizes = np.array([row.block_size for row in pool.rows], np.int64)
     in_block = group_best(merit, pool.block_ids)
     in_source = scaled(pool.keywords.weights @ (pool.distances < SAME_CAPTURE))
     return {
@@ -50,6 +51,8 @@ def surrounding(pool: Pool, cosine: Scores, merit: Scores) -> dict[str, Scores]:
         "paragraph_cosine": group_best(cosine, pool.block_ids),
         # In a conversation the answer often follows the message that matches the question.
         "reply": pool.at(pool.block_ids - 1, in_block) * spoken,
+        "replied_to": pool.at(pool.block_ids + sizes, in_block)
+        * spoken,
         "best_in_source": group_best(merit, pool.capture_ids),
         "terms_in_source": in_source,
     }

@@ -124,13 +124,16 @@ def labelled(sql: Sql, namespace: Namespace, label_number: int) -> str | None:
     return source
 
 
-def about(sql: Sql, namespace: Namespace, subjects: list[str], limit: int) -> list[tuple[int, str]]:
+def about(
+    sql: Sql, namespace: Namespace, subjects: list[str], limit: int, *, closed_too: bool
+) -> list[tuple[int, str]]:
     """Captures whose title announces one of `subjects`, newest first."""
     return sql.all(
         """SELECT id, subject FROM captures WHERE namespace = ? AND subject IN [?]
-        ORDER BY id + 0 DESC LIMIT ?""",
+        AND (valid_to IS NULL OR 1 = ?) ORDER BY id + 0 DESC LIMIT ?""",
         namespace.id,
         subjects,
+        int(closed_too),
         limit,
     )
 

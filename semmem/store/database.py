@@ -39,6 +39,10 @@ class Sql(ABC):
         """Takes the same rows that were added."""
 
     @abstractmethod
+    def compact_keywords(self) -> None:
+        """Merge the keyword index, which makes it quicker and drops what was removed."""
+
+    @abstractmethod
     def postings(self, token: str, first: int, last: int, limit: int) -> Ids:
         """The highest ids from `first` to `last` that have `token`, in any order."""
 

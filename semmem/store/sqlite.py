@@ -48,6 +48,9 @@ class SqliteSql(Sql):
     def remove_keywords(self, rows: Iterable[tuple[int, str]]) -> None:
         self.many("INSERT INTO keywords (keywords, rowid, tokens) VALUES ('delete', ?, ?)", rows)
 
+    def compact_keywords(self) -> None:
+        self.run("INSERT INTO keywords (keywords) VALUES ('optimize')")
+
     def postings(self, token: str, first: int, last: int, limit: int) -> Ids:
         # One string crosses into Python far faster than thousands of rows.
         joined = self.value(

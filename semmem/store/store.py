@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -18,6 +19,9 @@ from semmem.store.settings import Settings
 from semmem.store.slots import file_lock
 from semmem.store.sqlite import Sqlite
 from semmem_backends import Backend
+
+
+_FEW_FACTS = 200
 
 
 def new_settings(backend: Backend | None, quantization: str | None, embedder: str) -> Settings:
@@ -69,6 +73,19 @@ class Store:
         if name not in self._backends:
             self._backends[name] = resolve_backend(name)
         return self._backends[name]
+
+    def tidy(self, cancel: threading.Event) -> None:
+        """Optimize whichever index has grown enough for that to pay."""
+        with self.database.read() as sql:
+            added = sql.value("SELECT SUM(value) FROM counters WHERE name = 'occurrences'") or 0
+            compacted = settings.counter(sql, settings.WHOLE_STORE, "compacted")
+        if added > 1.1 * compacted + _FEW_FACTS:
+            with self.database.write() as sql:
+                sql.compact_keywords()
+                compacted = settings.counter(sql, settings.WHOLE_STORE, "compacted")
+                settings.add_to_counter(sql, settings.WHOLE_STORE, "compacted", int(added) - compacted)
+        self.index.optimize(cancel)
+        self.index.checkpoint()
 
     def close(self) -> None:
         self._resources.close()
