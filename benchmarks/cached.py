@@ -1,9 +1,9 @@
-"""The default embedder behind a cache on disk, for benchmarks that do not measure time."""
+"""Models behind a cache on disk, for benchmarks that do not measure time."""
 
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -11,30 +11,51 @@ import numpy as np
 
 from semmem.models.embedders import Vectors
 from semmem.models.minilm import MiniLM
+from semmem.models.rerankers import cross_encoder
 
 CACHE = Path(".cache")
+
+
+class _Cache:
+    def __init__(self, name: str) -> None:
+        CACHE.mkdir(exist_ok=True)
+        self._path = CACHE / f"{name}.sqlite"
+        with closing(sqlite3.connect(self._path, timeout=60)) as cache:
+            cache.execute("CREATE TABLE IF NOT EXISTS vectors (text TEXT PRIMARY KEY, vector BLOB)")
+            self._known: dict[str, bytes] = dict(cache.execute("SELECT * FROM vectors"))
+
+    def rows(
+        self, texts: Sequence[str], make: Callable[[list[str]], Vectors], prefix: str = ""
+    ) -> Vectors:
+        if new := [text for text in dict.fromkeys(texts) if prefix + text not in self._known]:
+            made = {prefix + text: row.tobytes() for text, row in zip(new, make(new), strict=True)}
+            self._known |= made
+            with closing(sqlite3.connect(self._path, timeout=60)) as cache, cache:
+                cache.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", made.items())
+        return np.array([np.frombuffer(self._known[prefix + text], np.float32) for text in texts])
+
+
+class CachedReranker:
+    def __init__(self, name: str) -> None:
+        self._cache = _Cache(name.rpartition("/")[2])
+        self._model = cross_encoder(name)
+
+    def score(self, query: str, texts: Sequence[str]) -> Iterable[float]:
+        def make(new: list[str]) -> Vectors:
+            return np.array([*self._model.score(query, new)], np.float32)
+
+        return self._cache.rows(texts, make, f"{query}\n").ravel()
 
 
 class CachedEmbedder:
     name = MiniLM.name
 
     def __init__(self) -> None:
-        CACHE.mkdir(exist_ok=True)
-        with closing(self._connect()) as cache:
-            cache.execute("CREATE TABLE IF NOT EXISTS vectors (text TEXT PRIMARY KEY, vector BLOB)")
-            self._known: dict[str, bytes] = dict(cache.execute("SELECT * FROM vectors"))
+        self._cache = _Cache("embeddings")
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        if new := [text for text in dict.fromkeys(texts) if text not in self._known]:
-            made = {text: row.tobytes() for text, row in zip(new, MiniLM().embed(new), strict=True)}
-            self._known |= made
-            with closing(self._connect()) as cache, cache:
-                cache.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", made.items())
-        return np.array([np.frombuffer(self._known[text], np.float32) for text in texts])
+        return self._cache.rows(texts, MiniLM().embed)
 
     def embed_query(self, text: str) -> Vectors:
         vector: Vectors = self.embed([text])[0]
         return vector
-
-    def _connect(self) -> sqlite3.Connection:
-        return sqlite3.connect(CACHE / "embeddings.sqlite", timeout=60)

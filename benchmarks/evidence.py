@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks import peers, reporting, suites
-from benchmarks.cached import CachedEmbedder
+from benchmarks.cached import CachedEmbedder, CachedReranker
 from semmem import AgentMemory
 
 BUDGETS = (250, 500, 1_000, 1_470, 2_000)
@@ -55,7 +55,7 @@ def variants(options: argparse.Namespace) -> Iterator[tuple[str, dict[str, Any],
     for used, name in enumerate(SIGNALS[:-1], 1):
         yield f"+ {name}", {"weights": dict.fromkeys(SIGNALS[used:], 0)}, HEADLINE[:1]
     if options.reranker:
-        yield "reranked", {"reranker": RERANKER}, HEADLINE[:1]
+        yield "reranked", {"reranker": CachedReranker(RERANKER)}, HEADLINE[:1]
 
 
 def score_suite(name: str, options: argparse.Namespace, embedder: CachedEmbedder) -> Scores:

@@ -75,7 +75,9 @@ class QdrantShard:
         groups: Sequence[int] | None = None,
     ) -> list[tuple[int, float]]:
         # Matching one value is a good deal quicker than matching any of one.
-        among = edge.MatchValue(partitions[0]) if len(partitions) == 1 else edge.MatchAny([*partitions])
+        among = (
+            edge.MatchValue(partitions[0]) if len(partitions) == 1 else edge.MatchAny([*partitions])
+        )
         must = [edge.FieldCondition("partition", match=among)]
         if groups is not None:
             must.append(edge.FieldCondition("group", match=edge.MatchAny(list(groups))))

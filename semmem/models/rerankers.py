@@ -23,7 +23,7 @@ def resolve_reranker(reranker: str | Reranker | None) -> Reranker | None:
     if not isinstance(reranker, str) or not reranker.strip():
         raise ConfigurationError("reranker must be a cross-encoder's name, or have a score method.")
     require_sentence_transformers()
-    return _shared(reranker.removeprefix("sentence-transformers:"))
+    return cross_encoder(reranker.removeprefix("sentence-transformers:"))
 
 
 class _CrossEncoder:
@@ -44,4 +44,5 @@ class _CrossEncoder:
         return [float(score) for score in scores]
 
 
-_shared = cache(_CrossEncoder)
+# Memories that name the same model share it.
+cross_encoder = cache(_CrossEncoder)

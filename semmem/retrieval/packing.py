@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-
 from itertools import filterfalse
+
 from semmem.language.reference import is_interjection
 from semmem.models.tokens import Tokenizer
 from semmem.retrieval.rendering import Passage, label_of, place_of, render, words_of

@@ -51,8 +51,7 @@ def surrounding(pool: Pool, cosine: Scores, merit: Scores) -> dict[str, Scores]:
         "paragraph_cosine": group_best(cosine, pool.block_ids),
         # In a conversation the answer often follows the message that matches the question.
         "reply": pool.at(pool.block_ids - 1, in_block) * spoken,
-        "replied_to": pool.at(pool.block_ids + sizes, in_block)
-        * spoken,
+        "replied_to": pool.at(pool.block_ids + sizes, in_block) * spoken,
         "best_in_source": group_best(merit, pool.capture_ids),
         "terms_in_source": in_source,
     }

@@ -20,7 +20,6 @@ from semmem.store.slots import file_lock
 from semmem.store.sqlite import Sqlite
 from semmem_backends import Backend
 
-
 _FEW_FACTS = 200
 
 
@@ -83,7 +82,9 @@ class Store:
             with self.database.write() as sql:
                 sql.compact_keywords()
                 compacted = settings.counter(sql, settings.WHOLE_STORE, "compacted")
-                settings.add_to_counter(sql, settings.WHOLE_STORE, "compacted", int(added) - compacted)
+                settings.add_to_counter(
+                    sql, settings.WHOLE_STORE, "compacted", int(added) - compacted
+                )
         self.index.optimize(cancel)
         self.index.checkpoint()
 

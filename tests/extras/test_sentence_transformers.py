@@ -57,3 +57,11 @@ def test_text_past_the_models_limit_still_counts():
 def test_a_folder_that_is_no_model_is_a_clear_error(tmp_path):
     with pytest.raises(ModelError, match="could not be loaded"):
         SentenceTransformerEmbedder(tmp_path).embed(["tides"])
+
+
+def test_a_cross_encoder_adds_its_part_to_the_score(open_memory):
+    memory = open_memory(reranker="cross-encoder/ms-marco-MiniLM-L6-v2")
+    memory.ingest(f"{BAKERY}\n\n{LIGHTHOUSE}")
+    best, *rest = memory.search("How were provisions delivered?", k=9)
+    assert best.text.startswith("Supplies came")
+    assert best.parts["reranker"] > max(hit.parts["reranker"] for hit in rest)

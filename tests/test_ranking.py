@@ -1,0 +1,128 @@
+import pytest
+
+from semmem import ModelError
+from tests.support import BAKERY, LIGHTHOUSE, survey, texts
+
+
+@pytest.mark.parametrize(
+    ("wanted", "look_alikes"),
+    [
+        ("CVE-2024-3094", ["CVE-2024-3095", "CVE-2023-3094", "CVE-3094-2024"]),
+        ("GPT-4o", ["GPT-4", "GPT-4.1", "GPT-40"]),
+        (
+            "10.1038/s41586-021-03819-2",
+            ["10.1038/s41586-021-03828-1", "10.1038/s41586-020-03819-2"],
+        ),
+        ("C++", ["C#", "C"]),
+    ],
+)
+def test_an_exact_identifier_comes_first(memory, wanted, look_alikes):
+    for name in (*look_alikes, wanted):
+        memory.remember(f"The report discusses {name} at length.", name)
+    assert memory.search(wanted)[0].source == wanted
+
+
+@pytest.mark.parametrize(
+    ("text", "query", "answer"),
+    [
+        ("长江是亚洲最长的河流。黄河流经九个省区。珠江位于南方。", "黄河经过多少省", "九个"),
+        ("富士山は日本一高い山です。琵琶湖は最大の湖です。", "琵琶湖の大きさ", "最大"),
+        ("แมวชอบกินปลา\nช้างอาศัยอยู่ในป่า", "ช้างอยู่ที่ไหน", "ป่า"),
+        (
+            "Волга впадает в море. Библиотека закрыта по понедельникам.",
+            "часы библиотеки",
+            "закрыта",
+        ),
+    ],
+)
+def test_other_scripts_are_found_by_keyword(memory, text, query, answer):
+    memory.ingest(text)
+    assert answer in memory.search(query)[0].text
+
+
+def test_a_hit_explains_its_score(memory):
+    memory.ingest(LIGHTHOUSE)
+    for hit in memory.search("whale oil"):
+        assert sum(hit.parts.values()) == pytest.approx(hit.score)
+        assert {"meaning", "keywords", "neighbours", "source", "names"} < set(hit.parts)
+
+
+def test_a_name_in_the_best_hit_leads_to_its_own_source(open_memory):
+    memory = open_memory()
+    memory.ingest("The Varde lighthouse was designed by Ingrid Solheim.", title="Varde lighthouse")
+    memory.ingest("She grew up in Tromsø.", title="Ingrid Solheim")
+    for n in range(45):
+        memory.ingest(f"The designer of pier {n} was born near a lighthouse.", title=f"Pier {n}")
+    question = "Where was the designer of the Varde lighthouse born?"
+    assert "Tromsø" in memory.recall(question, budget=150).text
+    assert "Tromsø" not in open_memory(weights={"names": 0}).recall(question, budget=150).text
+
+
+def test_a_named_speaker_is_preferred_and_a_reply_comes_with_its_question(memory):
+    turns = [
+        ("Ola", "I adopted a dog."),
+        ("Ines", "I adopted a dog too."),
+        ("Ola", "What breed is it?"),
+        ("Ines", "A whippet."),
+    ]
+    memory.ingest([{"role": "user", "name": name, "content": text} for name, text in turns])
+    assert memory.search("Did Ola adopt a dog?")[0].speaker == "Ola"
+    assert memory.search("Did Ines adopt a dog?")[0].speaker == "Ines"
+    assert "whippet" in memory.recall("Which breed did Ines get?", k=2).text
+
+
+def test_recency_and_importance_break_ties_and_can_be_set(open_memory):
+    memory = open_memory()
+    memory.remember("The ferry leaves from pier A.", "old", date="2020-01-01", importance=1)
+    memory.remember("The ferry leaves from pier B.", "new", importance=0)
+    assert open_memory(weights={"importance": 2}).search("ferry")[0].source == "old"
+    assert open_memory(weights={"recency": 2}).search("ferry")[0].source == "new"
+
+
+def test_a_sentence_that_starts_with_it_comes_with_its_subject(memory):
+    memory.ingest(
+        f"{survey('auk', 9)}\n\nThe Sula bridge is grey. It is long. It opened in 1987 to trams."
+    )
+    for budget in range(20, 120, 5):
+        text = memory.recall("opened to trams in 1987", budget=budget).text
+        assert "It opened" not in text or "Sula bridge" in text or budget < 45
+    assert "It opened" in text
+
+
+def test_a_sentence_that_a_source_repeats_is_shown_once(memory):
+    memory.ingest("Gulls nest here. It rains a lot.", source="page", whole=False)
+    memory.ingest("Terns nest here. It rains a lot. Gulls nest here.", source="page", whole=False)
+    text = memory.recall("gulls and rain").text
+    assert (text.count("Gulls nest"), text.count("It rains"), text.count("[S1]")) == (1, 1, 1)
+
+
+def test_when_nothing_is_relevant_recall_says_so(open_memory):
+    memory = open_memory()
+    assert memory.recall("anything").text == "[semmem: nothing relevant is stored]"
+    memory.ingest(f"{BAKERY}\n\n{survey('auk')}")
+    question = "Who composed the opera Tosca?"
+    context = memory.recall(question)
+    assert (context.text, context.hits, context.omitted) == (
+        "[semmem: nothing relevant is stored]",
+        [],
+        0,
+    )
+    assert open_memory(weights={"floor": 0}).recall(question).hits
+    assert memory.recall("How do I bake?").hits
+
+
+class Prefers:
+    def __init__(self, word):
+        self.word = word
+
+    def score(self, query, texts):
+        return [float(self.word in text) for text in texts]
+
+
+def test_a_reranker_is_fused_with_the_first_ranking(open_memory):
+    open_memory().ingest(f"{BAKERY}\n\n{LIGHTHOUSE}")
+    assert "core" in open_memory(reranker=Prefers("core")).search("bread")[0].text
+    best = open_memory(reranker=Prefers("storm")).search("rye dough and water", k=1)
+    assert texts(best) == ["Rye dough needs more water than wheat."]
+    with pytest.raises(ModelError):
+        open_memory(reranker=Prefers(None)).search("bread")
