@@ -64,8 +64,8 @@ def score_suite(name: str, options: argparse.Namespace, embedder: CachedEmbedder
         q for corpus in suites.load(options.data, STRANGERS[name]) for q in corpus.questions
     ]
     corpora = suites.load(options.data, name)
-    for corpus in [corpora[0].shrunk(2, 12)] if options.quick else corpora:
-        questions = corpus.questions or corpora[0].questions[:4]
+    for corpus in [corpora[0].shrunk(30_000, 12)] if options.quick else corpora:
+        questions = corpus.questions
         scores.is_tuning += [position % 2 == 0 for position in range(len(questions))]
         with (
             tempfile.TemporaryDirectory() as folder,

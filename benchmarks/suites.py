@@ -7,6 +7,7 @@ import random
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -57,8 +58,9 @@ class Corpus:
             memory.ingest(source.content, source=source.name, title=source.title, date=source.date)
         memory.flush()
 
-    def shrunk(self, sources: int, questions: int) -> Corpus:
-        kept = self.sources[:sources]
+    def shrunk(self, characters: int, questions: int) -> Corpus:
+        sizes = accumulate(len(str(source.content)) for source in self.sources)
+        kept = self.sources[: 1 + sum(size < characters for size in sizes)]
         text = letters(
             json.dumps([source.content for source in kept], ensure_ascii=False).replace("\\n", "")
         )

@@ -31,7 +31,7 @@ def opens_with_pronoun(sentence: str) -> bool:
 
 
 def is_interjection(sentence: str) -> bool:
-    """Whether it is like "Wow, nice!", and so says nothing that the rest of its message does not."""
+    """Whether it is like "Wow, nice!", and so adds nothing to its message."""
     return len(sentence) <= 16 and sentence.endswith("!") and not _ANSWERING.search(sentence)
 
 
