@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
-EXTRAS := test,lint,bench,chroma,openai,anthropic,mcp,web,sentence-transformers
+EXTRAS := test,lint,bench,chroma,qdrant,postgres,openai,anthropic,mcp,web,sentence-transformers
 
 .PHONY: demo test test-all lint constraints
 

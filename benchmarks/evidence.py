@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import argparse
+import os
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -58,6 +60,22 @@ def variants(options: argparse.Namespace) -> Iterator[tuple[str, dict[str, Any],
         yield "reranked", {"reranker": CachedReranker(RERANKER)}, HEADLINE[:1]
 
 
+@contextmanager
+def empty_store(postgres: str | None) -> Iterator[str]:
+    if postgres is None:
+        with tempfile.TemporaryDirectory() as folder:
+            yield folder
+        return
+    import psycopg
+
+    schema = f"benchmark_{os.urandom(6).hex()}"
+    try:
+        yield f"{postgres}{'&' if '?' in postgres else '?'}schema={schema}"
+    finally:
+        with psycopg.connect(postgres) as connection:
+            connection.execute(f"DROP SCHEMA IF EXISTS {schema} CASCADE")
+
+
 def score_suite(name: str, options: argparse.Namespace, embedder: CachedEmbedder) -> Scores:
     scores = Scores()
     strangers = [
@@ -68,7 +86,7 @@ def score_suite(name: str, options: argparse.Namespace, embedder: CachedEmbedder
         questions = corpus.questions
         scores.is_tuning += [position % 2 == 0 for position in range(len(questions))]
         with (
-            tempfile.TemporaryDirectory() as folder,
+            empty_store(options.postgres) as folder,
             AgentMemory(folder, embedder=embedder) as memory,
         ):
             corpus.fill(memory)
@@ -148,6 +166,7 @@ def main() -> None:
     parser.add_argument("--suites", default=",".join(suites.SUITES))
     parser.add_argument("--peers", help="any of chroma,bm25,mem0; empty for none")
     parser.add_argument("--reranker", action="store_true", help=f"also with {RERANKER}; slow")
+    parser.add_argument("--postgres", metavar="URL", help="keep the records there, not in SQLite")
     options = parser.parse_args()
     reporting.require_exact_tokens()
     embedder = CachedEmbedder()

@@ -16,6 +16,7 @@ from typing import Any
 from benchmarks import peers, reporting, suites, synthetic
 from semmem import AgentMemory
 from semmem.models.minilm import MiniLM
+from semmem.planning.quantization import disk_bytes
 
 _QUERY_PROCESS = "import sys; from benchmarks.speed import time_queries; time_queries(sys.argv[1])"
 
@@ -72,7 +73,7 @@ def measure_store(folder: Path, questions: list[str], runs: int) -> dict[str, An
             ["-m", "semmem", "search", questions[0], "--store", str(folder)], runs
         ),
         "import_chromadb_s": cold_seconds(["-c", "import chromadb"], runs),
-        "disk_mb": sum(path.stat().st_blocks * 512 for path in folder.rglob("*")) / 1e6,
+        "disk_mb": disk_bytes(folder) / 1e6,
     }
 
 

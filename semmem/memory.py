@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, overload
 
-from semmem import checks
+from semmem import checks, copying, reindexing
 from semmem.billing import Meter
 from semmem.errors import ConfigurationError
 from semmem.history import offloading, purging
@@ -41,7 +41,7 @@ _P = ParamSpec("_P")
 class AgentMemory:
     """One namespace of a store of cited facts. Threads may share it.
 
-    `path` is a folder or ":memory:"; left out, it is `SEMMEM_PATH` or the user's data folder.
+    `path` is a folder, ":memory:" or a PostgreSQL URL; left out, `SEMMEM_PATH` or the data folder.
     `backend`, `quantization` and `embedder` belong to the store, and come from it when left out.
     """
 
@@ -240,6 +240,25 @@ class AgentMemory:
 
     def stats(self) -> Stats:
         return stats(self._scope)
+
+    def reindex(
+        self,
+        *,
+        backend: str | Backend | None = None,
+        quantization: str | None = None,
+        embedder: str | Embedder | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        """Build the whole store's index afresh. Only a new `embedder` embeds anything again."""
+        reindexing.reindex(self._scope, backend, quantization, embedder, progress)
+
+    def export(self, file: copying.File) -> int:
+        """Write the whole store, every namespace, as JSON Lines. Returns the number of rows."""
+        return copying.export(self._scope, file)
+
+    def import_from(self, file: copying.File) -> int:
+        """Fill this empty store from an export, whose embedder it takes on."""
+        return copying.import_from(self._scope, file)
 
     def flush(self, *, progress: Progress | None = None) -> None:
         """Finish queued work, and raise its failure if it has one."""

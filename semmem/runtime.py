@@ -75,7 +75,7 @@ class Runtime:
         with _opening:
             self._users -= 1
             if not self._users:
-                _open.pop((self.process, self.store.name), None)
+                _open.pop((self.process, self.store.location), None)
                 self.worker.finish()
                 self.store.close()
 

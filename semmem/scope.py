@@ -51,9 +51,9 @@ class Weights:
         return cls(**weights or {})
 
 
-@dataclass(frozen=True)
+@dataclass
 class Embedding:
-    """An embedder whose answers are checked, and scaled to unit length."""
+    """A store's embedder, whose answers are checked and scaled. A reindex swaps it in place."""
 
     embedder: Embedder
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
+import platformdirs
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -24,6 +25,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+POSTGRES_URL = os.environ.get("SEMMEM_TEST_POSTGRES_URL")
 VOCABULARY_URL = "https://openaipublic.blob.core.windows.net/encodings/o200k_base.tiktoken"
 HAS_VOCABULARY = Path(
     os.environ.get("TIKTOKEN_CACHE_DIR", "missing"),
@@ -34,7 +36,7 @@ HAS_VOCABULARY = Path(
 @pytest.fixture(autouse=True, scope="session")
 def isolated(tmp_path_factory):
     """No test sees the user's store or keys, or any host but loopback and the model hub."""
-    resolve = socket.getaddrinfo
+    resolve, cache = socket.getaddrinfo, tmp_path_factory.mktemp("cache")
     routes = ("HTTPS_PROXY", "https_proxy", "HF_ENDPOINT", "SEMMEM_TEST_QDRANT_URL")
     allowed = {"localhost", "127.0.0.1", "::1", None}
     allowed |= {urlsplit(os.environ.get(name, "")).hostname for name in routes}
@@ -53,6 +55,7 @@ def isolated(tmp_path_factory):
             ):
                 patch.delenv(name)
         patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+        patch.setattr(platformdirs, "user_cache_path", lambda *_, **__: cache)
         if not HAS_VOCABULARY:
             patch.setenv("SEMMEM_TOKENIZER", "estimate")
         yield
@@ -68,9 +71,30 @@ def clock():
     return Clock()
 
 
+def pytest_generate_tests(metafunc):
+    is_marked = metafunc.definition.get_closest_marker("both_record_stores")
+    if is_marked and POSTGRES_URL and "store" in metafunc.fixturenames:
+        metafunc.parametrize("store", ["sqlite", "postgres"], indirect=True)
+
+
 @pytest.fixture
-def store(tmp_path):
+def store(request, tmp_path):
+    if getattr(request, "param", None) == "postgres":
+        return request.getfixturevalue("postgres")
     return tmp_path / "store"
+
+
+@pytest.fixture
+def postgres():
+    """The URL of an empty store on the test server."""
+    if not POSTGRES_URL:
+        pytest.skip("SEMMEM_TEST_POSTGRES_URL is not set")
+    import psycopg
+
+    schema = f"test_{os.urandom(6).hex()}"
+    yield f"{POSTGRES_URL}{'&' if '?' in POSTGRES_URL else '?'}schema={schema}"
+    with psycopg.connect(POSTGRES_URL, autocommit=True) as connection:
+        connection.execute(f"DROP SCHEMA IF EXISTS {schema} CASCADE")
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 import os
 import socket
-import sqlite3
 import subprocess
 import sys
 import threading
@@ -12,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from semmem.models.minilm import MiniLM
+from semmem.store.sqlite import Sqlite
 
 ROOT = Path(__file__).parent.parent
 
@@ -63,6 +63,15 @@ class CountingEmbedder:
         return np.array([self._vectors[text] for text in texts])
 
 
+class ShiftedEmbedder(CountingEmbedder):
+    """Another model of the same size, whose vectors mean nothing beside the default one's."""
+
+    name = "shifted"
+
+    def _real(self, texts):
+        return np.roll(super()._real(texts), 7, axis=1)
+
+
 class Clock:
     def __init__(self):
         self.now = datetime(2026, 3, 1, 12, tzinfo=UTC)
@@ -85,12 +94,23 @@ def all_facts(memory, **options):
 
 
 def records(store):
-    """Everything in a store's database."""
-    with closing(sqlite3.connect(store / "records.sqlite")) as database:
-        tables = database.execute(
-            "SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE TABLE%'"
-        ).fetchall()
-        return {name: database.execute(f"SELECT * FROM {name}").fetchall() for (name,) in tables}
+    """Every row in a store's database, by table."""
+    if isinstance(store, Path):
+        database = Sqlite(store / "records.sqlite", store)
+        listing = "SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE TABLE%'"
+    else:
+        from semmem.store.postgres import Postgres
+
+        database = Postgres(store)
+        listing = "SELECT tablename::text FROM pg_tables WHERE schemaname = current_schema()"
+    with closing(database), database.read() as sql:
+        return {
+            name: sorted(sql.all(f"SELECT * FROM {name}"), key=repr) for name in sql.column(listing)
+        }
+
+
+def is_untouched(store):
+    return not (store.exists() if isinstance(store, Path) else records(store))
 
 
 def run_python(*arguments, **options):

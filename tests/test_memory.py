@@ -12,7 +12,18 @@ from semmem import (
     SemmemError,
     StoreError,
 )
-from tests.support import BAKERY, LIGHTHOUSE, all_facts, records, run_python, survey, texts
+from tests.support import (
+    BAKERY,
+    LIGHTHOUSE,
+    all_facts,
+    is_untouched,
+    records,
+    run_python,
+    survey,
+    texts,
+)
+
+pytestmark = pytest.mark.both_record_stores
 
 
 def test_a_fact_is_found_by_meaning_after_a_restart(open_memory):
@@ -195,7 +206,7 @@ def test_bad_input_gets_one_sentence_and_changes_nothing(memory, store, tmp_path
 def test_a_bad_setting_makes_no_store(store, options):
     with pytest.raises(SemmemError):
         AgentMemory(store, **options)
-    assert not store.exists()
+    assert is_untouched(store)
 
 
 @pytest.mark.parametrize(
@@ -210,7 +221,7 @@ def test_a_missing_extra_is_named(store, module, argument, extra):
     program = f"import sys, semmem; sys.modules[{module!r}] = None; "
     program += f"semmem.AgentMemory(sys.argv[1], {argument})"
     assert f"needs the '{extra}' extra" in run_python("-c", program, store).stderr
-    assert not store.exists()
+    assert is_untouched(store)
 
 
 def test_settings_come_from_the_store_and_a_conflict_is_refused(open_memory, embedder):

@@ -8,6 +8,8 @@ import pytest
 from semmem import BudgetError
 from tests.support import BAKERY, LIGHTHOUSE, survey
 
+pytestmark = pytest.mark.both_record_stores
+
 LONG = f"{survey('skua', 100)}\n\n{LIGHTHOUSE}\n\n{survey('petrel', 100)}"
 
 

@@ -10,6 +10,8 @@ from tests.api_rules import CHECKERS, persons_words
 from tests.histories import IMAGES, random_history, server_search, tool_round
 from tests.support import survey
 
+pytestmark = pytest.mark.both_record_stores
+
 APIS = pytest.mark.parametrize("api", CHECKERS)
 QUESTION = {"role": "user", "content": "Count the seabirds."}
 

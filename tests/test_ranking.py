@@ -3,6 +3,8 @@ import pytest
 from semmem import ModelError
 from tests.support import BAKERY, LIGHTHOUSE, survey, texts
 
+pytestmark = pytest.mark.both_record_stores
+
 
 @pytest.mark.parametrize(
     ("wanted", "look_alikes"),

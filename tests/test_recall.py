@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from semmem import AgentMemory
 from tests.support import BAKERY, LIGHTHOUSE, CountingEmbedder, survey
 
+pytestmark = pytest.mark.both_record_stores
+
 WORDS = st.sampled_from(
     [
         *(

@@ -5,6 +5,8 @@ import pytest
 from semmem import InputError, StoreError
 from tests.support import LIGHTHOUSE, survey
 
+pytestmark = pytest.mark.both_record_stores
+
 
 def test_the_functions_remember_search_and_read(memory):
     remember, search, read = memory.tools().functions

@@ -15,6 +15,12 @@ jobs:
     strategy:
       matrix:
         python: ["3.11", "3.13"]
+    services:
+      qdrant:
+        image: qdrant/qdrant:v1.21.0
+        ports: ["6333:6333", "6334:6334"]
+    env:
+      SEMMEM_TEST_QDRANT_URL: http://127.0.0.1:6333
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -26,3 +32,6 @@ jobs:
           path: ~/.cache/huggingface
           key: models-${{ hashFiles('semmem/models/minilm.py') }}
       - run: bash .ci/run
+      - run: docker compose --file docker/compose.yaml --profile cluster config --quiet
+        env: { POSTGRES_PASSWORD: unused, QDRANT_API_KEY: unused, SEMMEM_MCP_TOKEN: unused }
+      - run: docker build --file docker/Dockerfile .

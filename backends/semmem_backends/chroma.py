@@ -2,27 +2,72 @@
 
 from __future__ import annotations
 
+import os
+import shutil
 from collections.abc import Sequence
+from contextlib import closing, suppress
 from threading import Event
 from typing import Any
+from urllib.parse import urlsplit
 
 import chromadb
 from chromadb.api import ClientAPI
 from chromadb.config import Settings
+from chromadb.errors import NotFoundError
 
 from semmem_backends.protocol import Points, Vectors, engine_errors
 
+_TIMEOUT_SECONDS = 15
 _BATCH = 5_000  # Chroma refuses more than 5,461 records in one call
 
 
 class ChromaEmbedded:
     name = "chroma"
+    embedded = True
     quantizations = ("none",)
 
     def open(self, place: str, dimensions: int, quantization: str) -> ChromaCollection:
         with engine_errors("Chroma"):
             client = chromadb.PersistentClient(place, Settings(anonymized_telemetry=False))
         return ChromaCollection(client, "semmem")
+
+    def drop(self, place: str) -> None:
+        shutil.rmtree(place)
+
+
+class ChromaServer:
+    """`api_key` defaults to CHROMA_API_KEY, and is sent as a bearer token."""
+
+    embedded = False
+    quantizations = ("none",)
+
+    def __init__(self, url: str, *, api_key: str | None = None) -> None:
+        self._url = url.rstrip("/")
+        self._api_key = api_key or os.environ.get("CHROMA_API_KEY")
+        self.name = f"chroma+{self._url}"
+
+    def open(self, place: str, dimensions: int, quantization: str) -> ChromaCollection:
+        return ChromaCollection(self._connect(), place)
+
+    def drop(self, place: str) -> None:
+        with engine_errors("Chroma"), closing(self._connect()) as client, suppress(NotFoundError):
+            client.delete_collection(place)
+
+    def _connect(self) -> Any:
+        url = urlsplit(self._url)
+        secure = url.scheme == "https"
+        headers = {"Authorization": f"Bearer {self._api_key}"} if self._api_key else None
+        with engine_errors("Chroma"):
+            client: Any = chromadb.HttpClient(
+                self._url if url.path else url.hostname or "",
+                url.port or (443 if secure else 8000),
+                secure,
+                headers,
+                Settings(anonymized_telemetry=False),
+            )
+            # The client has no timeout, and no setting for one.
+            client._server._session.timeout = _TIMEOUT_SECONDS
+        return client
 
 
 class ChromaCollection:
@@ -36,15 +81,9 @@ class ChromaCollection:
             )
 
     def upsert(self, points: Points) -> None:
-        for start in range(0, len(points.ids), _BATCH):
-            batch = slice(start, start + _BATCH)
-            places = zip(points.partitions[batch], points.groups[batch], strict=True)
+        for batch in points.batches(_BATCH):
             with engine_errors("Chroma"):
-                self._collection.upsert(
-                    ids=[str(point) for point in points.ids[batch]],
-                    embeddings=points.vectors[batch],
-                    metadatas=[{"partition": part, "group": group} for part, group in places],
-                )
+                self._collection.upsert([*map(str, batch.ids)], batch.vectors, [*batch.payloads()])
 
     def delete(self, ids: Sequence[int]) -> None:
         for start in range(0, len(ids), _BATCH):

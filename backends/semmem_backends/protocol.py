@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from threading import Event
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, runtime_checkable
 
 if TYPE_CHECKING:
     import numpy as np
@@ -38,6 +38,17 @@ class Points:
     vectors: Vectors
     partitions: Sequence[str]
     groups: Sequence[int]
+
+    def batches(self, size: int) -> Iterator[Points]:
+        for start in range(0, len(self.ids), size):
+            part = slice(start, start + size)
+            yield Points(
+                self.ids[part], self.vectors[part], self.partitions[part], self.groups[part]
+            )
+
+    def payloads(self) -> list[dict[str, Any]]:
+        places = zip(self.partitions, self.groups, strict=True)
+        return [{"partition": partition, "group": group} for partition, group in places]
 
 
 class VectorIndex(Protocol):
@@ -71,6 +82,7 @@ class VectorIndex(Protocol):
     def close(self) -> None: ...
 
 
+@runtime_checkable
 class Backend(Protocol):
     """An engine and the way to reach it."""
 
@@ -81,6 +93,12 @@ class Backend(Protocol):
     @property
     def quantizations(self) -> Sequence[str]:
         """The quantizations on offer, the default first."""
+
+    @property
+    def embedded(self) -> bool:
+        """If so, a place is a folder that one process owns; if not, a collection that all share."""
+
+    def drop(self, place: str) -> None: ...
 
     def open(self, place: str, dimensions: int, quantization: str) -> VectorIndex:
         """Open or create the index at `place`."""

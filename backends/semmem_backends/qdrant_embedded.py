@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -16,7 +17,7 @@ from semmem_backends.protocol import IndexFailedError, Points, Vectors, engine_e
 # Below this many vectors a scan is as quick as a graph.
 _GRAPH_FROM = 20_000
 # The engine makes scalar codes only while optimizing, so int8 is optimized much sooner.
-_INT8_FROM = 1_000
+_INT8_FROM = 250
 _OPTIMIZE = (
     "import sys, qdrant_edge; shard = qdrant_edge.EdgeShard.load(sys.argv[1]); "
     "shard.optimize(); shard.flush(); shard.close()"
@@ -24,21 +25,30 @@ _OPTIMIZE = (
 
 
 class QdrantEmbedded:
+    """`rescore=False` trusts the codes alone, which is only of use to measure them."""
+
     name = "qdrant"
+    embedded = True
     quantizations = tuple(codes.OVERSAMPLING)
 
+    def __init__(self, *, rescore: bool = True) -> None:
+        self._rescore = rescore
+
     def open(self, place: str, dimensions: int, quantization: str) -> QdrantShard:
-        return QdrantShard(Path(place), dimensions, quantization)
+        return QdrantShard(Path(place), dimensions, quantization, self._rescore)
+
+    def drop(self, place: str) -> None:
+        shutil.rmtree(place)
 
 
 class QdrantShard:
-    def __init__(self, folder: Path, dimensions: int, quantization: str) -> None:
+    def __init__(self, folder: Path, dimensions: int, quantization: str, rescore: bool) -> None:
         self._folder = folder
         self._optimize_from = _INT8_FROM if quantization == "int8" else _GRAPH_FROM
-        self.params = edge.SearchParams(
+        self._params = edge.SearchParams(
             hnsw_ef=codes.GRAPH_SEARCH_BEAM,
             quantization=edge.QuantizationSearchParams(
-                rescore=True, oversampling=codes.OVERSAMPLING[quantization]
+                rescore=rescore, oversampling=codes.OVERSAMPLING[quantization] if rescore else 1.0
             ),
         )
         with engine_errors("Qdrant"):
@@ -53,13 +63,8 @@ class QdrantShard:
                 self._shard.update(edge.UpdateOperation.create_field_index(field, schema))
 
     def upsert(self, points: Points) -> None:
-        rows = zip(
-            points.ids, points.vectors.tolist(), points.partitions, points.groups, strict=True
-        )
-        batch = [
-            edge.Point(point, vector, {"partition": partition, "group": group})
-            for point, vector, partition, group in rows
-        ]
+        rows = zip(points.ids, points.vectors.tolist(), points.payloads(), strict=True)
+        batch = [edge.Point(*row) for row in rows]
         with engine_errors("Qdrant"):
             self._shard.update(edge.UpdateOperation.upsert_points(batch))
 
@@ -85,7 +90,7 @@ class QdrantShard:
             edge.Query.Nearest(vector.tolist()),
             k,
             filter=edge.Filter(must=[*must]),
-            params=self.params,
+            params=self._params,
             with_payload=False,
         )
         with engine_errors("Qdrant"):
@@ -147,7 +152,9 @@ def _config(dimensions: int, quantization: str) -> edge.EdgeConfig:
     return edge.EdgeConfig(
         vectors=vectors,
         hnsw_config=edge.HnswIndexConfig(
-            m=codes.GRAPH_LINKS, ef_construct=codes.GRAPH_BUILD_BEAM, full_scan_threshold=10_000
+            m=codes.GRAPH_LINKS,
+            ef_construct=codes.GRAPH_BUILD_BEAM,
+            full_scan_threshold=_GRAPH_FROM * dimensions * 4 // 1024,  # in kilobytes
         ),
         optimizers=edge.EdgeOptimizersConfig(indexing_threshold=1, default_segment_number=1),
         max_search_threads=1,

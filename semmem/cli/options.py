@@ -35,10 +35,14 @@ class Target:
         return AgentMemory(self.path, namespace=self.namespace, **self.settings, **more)
 
     def open_existing(self, **more: Any) -> AgentMemory:
+        self.existing_location()
+        return self.open(**more)
+
+    def existing_location(self) -> str:
         """A mistyped path should not leave an empty store behind."""
         if not location.exists(place := location.locate(self.path)):
             raise StoreError(f"There is no store at {place}; check --store, or ingest something.")
-        return self.open(**more)
+        return place
 
 
 def together(*options: Decorator) -> Decorator:
@@ -91,15 +95,19 @@ def parse_where(_: object, __: object, tests: Sequence[str]) -> dict[str, Any]:
 
 
 def chat_model(name: str | None, base_url: str | None, prices: Sequence[str]) -> ChatModel | None:
+    if name is None or name == "local":
+        return None
+    return ChatModel(name, base_url=base_url, price=price_of(name, prices))
+
+
+def price_of(model: str, prices: Sequence[str]) -> Price | None:
     given = {}
     for entry in prices:
         match = re.fullmatch(r"(?:(.+)=)?(\d+(?:\.\d+)?),(\d+(?:\.\d+)?)", entry)
         if not match:
             raise InputError(f"--price takes MODEL=INPUT,OUTPUT in dollars, not {entry!r}.")
         given[match[1]] = Price(float(match[2]), float(match[3]))
-    if name in (None, "local"):
-        return None
-    return ChatModel(str(name), base_url=base_url, price=given.get(name, given.get(None)))
+    return given.get(model, given.get(None))
 
 
 def _value(text: str) -> Any:
@@ -128,14 +136,10 @@ FILTERS = together(
     click.option("--include-closed", is_flag=True, help="Also show outdated facts."),
 )
 BUDGET = click.option("--budget", default=500, show_default=True, help="In tokens.")
+PRICES = click.option(
+    "--price", "prices", metavar="[MODEL=]IN,OUT", multiple=True, help="Dollars per million tokens."
+)
 PROVIDER = together(
-    click.option("--base-url", metavar="URL", help="A compatible server for the models."),
-    click.option(
-        "--price",
-        "prices",
-        metavar="[MODEL=]IN,OUT",
-        multiple=True,
-        help="Dollars per million tokens.",
-    ),
+    click.option("--base-url", metavar="URL", help="A compatible server for the models."), PRICES
 )
 EXTRACTOR = click.option("--extractor", metavar="PROVIDER:MODEL", help="Also distil facts with it.")

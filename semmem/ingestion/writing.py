@@ -19,8 +19,8 @@ from semmem.store.ids import fingerprint, occurrence_id
 from semmem.store.occurrences import Occurrence
 from semmem.upkeep import closing
 
-# About 1,500 tokens: enough context for a fact, and little enough for a small model.
-_CHUNK_BYTES = 6_500
+# About 3,000 tokens: a usual tool result takes one call, and a small model can still hold it.
+_CHUNK_BYTES = 13_000
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ def _chunks(rows: Sequence[Occurrence]) -> Iterator[list[Occurrence]]:
     chunk: list[Occurrence] = []
     size = 0
     for row in rows:
-        if size > _CHUNK_BYTES and (row.block != chunk[-1].block or size > 1.5 * _CHUNK_BYTES):
+        if size > _CHUNK_BYTES and (row.block != chunk[-1].block or size > 1.2 * _CHUNK_BYTES):
             yield chunk
             chunk, size = [], 0
         chunk.append(row)

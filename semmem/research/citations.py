@@ -12,7 +12,7 @@ from semmem.language.sentences import sentence_spans
 from semmem.records import Hit
 
 _CITATION = re.compile(r"\[(S\d+(?:\s*[,;]\s*S\d+)*)\]")
-_AFTER_THE_STOP = re.compile(rf"([.!?。])((?:\s*{_CITATION.pattern})+)")
+_AFTER_THE_STOP = re.compile(rf"([.!?。])((?: *{_CITATION.pattern})+)")
 _LIST_NUMBER = re.compile(r"^[\s#>*]*\d+[.)]\s")
 
 
@@ -25,7 +25,8 @@ class Flag:
     sentence: str
 
     def __str__(self) -> str:
-        return f'{self.problem} {self.detail} in "{self.sentence}"' if self.detail else self.problem
+        claim = _CITATION.sub(r"(\1)", self.sentence)  # a label in brackets would be a citation
+        return f'{self.problem} {self.detail} in "{claim}"' if self.detail else self.problem
 
 
 def check_citations(answer: str, hits: Sequence[Hit], question: str) -> list[Flag]:

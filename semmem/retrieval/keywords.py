@@ -35,11 +35,10 @@ class Keywords:
     total: float
 
     @classmethod
-    def of(cls, query: str, postings: Sequence[Ids], facts: int) -> Keywords:
-        """`postings` go with `query_terms(query)`."""
+    def of(cls, asked: Sequence[str], postings: Sequence[Ids], facts: int) -> Keywords:
         weights = [
             _rarity(len(ids), facts) * (_LOOSE_WEIGHT if is_loose(term) else 1)
-            for term, ids in zip(query_terms(query), postings, strict=True)
+            for term, ids in zip(asked, postings, strict=True)
         ]
         found = [position for position, ids in enumerate(postings) if len(ids)]
         return cls(np.array(weights)[found], [postings[at] for at in found], sum(weights))
@@ -100,16 +99,15 @@ def query_terms(query: str) -> list[str]:
 def look_up(
     sql: Sql, query: str, partitions: Sequence[str], captures: Sequence[int] | None, facts: int
 ) -> Keywords:
-    first, last = 0, 2**62
-    postings = []
-    for term in query_terms(query):
-        found = [sql.postings(part + term, first, last, _MOST_POSTINGS) for part in partitions]
-        if captures and any(len(ids) == _MOST_POSTINGS for ids in found):
-            span = id_range(captures[0])[0], id_range(captures[-1])[1]
-            found += [sql.postings(part + term, *span, _MOST_POSTINGS) for part in partitions]
-            found = [np.unique(np.concatenate(found))]
-        postings.append(np.sort(np.concatenate(found)))
-    return Keywords.of(query, postings, facts)
+    asked = query_terms(query)
+    tokens = [partition + term for term in asked for partition in partitions]
+    found = sql.postings(tokens, 0, 2**62, _MOST_POSTINGS)
+    if captures and any(len(ids) == _MOST_POSTINGS for ids in found):
+        span = id_range(captures[0])[0], id_range(captures[-1])[1]
+        found = [*map(np.union1d, found, sql.postings(tokens, *span, _MOST_POSTINGS))]
+    step = len(partitions)
+    postings = [np.sort(np.concatenate(found[at : at + step])) for at in range(0, len(found), step)]
+    return Keywords.of(asked, postings, facts)
 
 
 def _rarity(matches: int, facts: int) -> float:

@@ -120,7 +120,9 @@ def _nearest(
     vector = scope.embedding.query(request.query, scope.meter)
     vectors.check_dimensions(stored, len(vector))
     partitions = request.partitions(scope.namespace.id)
-    return vector, scope.store.index.search(vector, request.depth, partitions, request.captures)
+    return vector, scope.store.index(stored).search(
+        vector, request.depth, partitions, request.captures
+    )
 
 
 def _passages(sql: Sql, rankings: Sequence[Ranking]) -> dict[int, Passage]:

@@ -35,6 +35,17 @@ def log(sql: Sql, action: Action, ids: Iterable[int]) -> None:
     )
 
 
+def restart(sql: Sql) -> None:
+    """Begin the log again from today's vectors. The index must get a new generation too."""
+    last = newest(sql)
+    log(sql, "reset", [0])
+    sql.run("DELETE FROM changes WHERE seq <= ?", last)
+    after_id = -1
+    while ids := sql.column("SELECT id FROM vectors WHERE id > ? ORDER BY id LIMIT 1000", after_id):
+        log(sql, "put", ids)
+        after_id = ids[-1]
+
+
 def newest(sql: Sql) -> int:
     return sql.value("SELECT MAX(seq) FROM changes") or 0
 

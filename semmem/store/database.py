@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+from semmem.errors import StoreError
 
 Ids: TypeAlias = NDArray[np.int64]
 Row: TypeAlias = tuple[Any, ...]
@@ -28,7 +30,15 @@ class Sql(ABC):
     def many(self, statement: str, rows: Iterable[Sequence[object]]) -> None: ...
 
     @abstractmethod
-    def has_table(self, name: str) -> bool: ...
+    def stream(self, statement: str) -> Iterator[Row]:
+        """Rows a few at a time, for a result that may not fit in memory."""
+
+    @abstractmethod
+    def columns(self, table: str) -> list[str]:
+        """Empty if there is no such table."""
+
+    @abstractmethod
+    def clear_keywords(self) -> None: ...
 
     @abstractmethod
     def add_keywords(self, rows: Iterable[tuple[int, str]]) -> None:
@@ -43,8 +53,8 @@ class Sql(ABC):
         """Merge the keyword index, which makes it quicker and drops what was removed."""
 
     @abstractmethod
-    def postings(self, token: str, first: int, last: int, limit: int) -> Ids:
-        """The highest ids from `first` to `last` that have `token`, in any order."""
+    def postings(self, tokens: list[str], first: int, last: int, limit: int) -> list[Ids]:
+        """For each token, the highest ids from `first` to `last` that have it, in any order."""
 
     def one(self, statement: str, *values: object) -> Row | None:
         rows = self.all(statement, *values)
@@ -73,4 +83,48 @@ class Database(Protocol):
 
     def write(self) -> AbstractContextManager[Sql]: ...
 
+    def lock(self, name: str, *, wait: bool = True) -> AbstractContextManager[bool]:
+        """A lock among all the store's users, freed if its holder dies. Yields if it was got."""
+
+    def prepare(self) -> None:
+        """Do what must come before the first table."""
+
     def close(self) -> None: ...
+
+
+class Closable(Protocol):
+    def close(self) -> None: ...
+
+
+_Connection = TypeVar("_Connection", bound=Closable)
+
+
+class Pool(Generic[_Connection]):
+    """As many connections as there are transactions at one time."""
+
+    def __init__(self, connect: Callable[[], _Connection]) -> None:
+        self._connect = connect
+        self._idle: list[_Connection] = []
+        self._closed = False
+
+    def has_idle(self) -> bool:
+        return bool(self._idle)
+
+    def take(self) -> _Connection:
+        if self._closed:
+            raise StoreError("The store is closed; open a new AgentMemory.")
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return self._connect()
+
+    def give_back(self, connection: _Connection) -> None:
+        if self._closed:
+            connection.close()
+        else:
+            self._idle.append(connection)
+
+    def close(self) -> None:
+        self._closed = True
+        while self._idle:
+            self._idle.pop().close()

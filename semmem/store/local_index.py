@@ -12,9 +12,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from semmem.errors import StoreError
+from semmem.records import Progress
 from semmem.store import changes, settings, vectors
 from semmem.store.database import Database
 from semmem.store.replay import replay
+from semmem.store.settings import Settings
 from semmem.store.slots import Checkpoint, Slot, file_sizes
 from semmem_backends import Backend, IndexFailedError, VectorIndex
 from semmem_backends.protocol import Vectors
@@ -40,7 +42,9 @@ class LocalIndex:
         self._slot: Slot | None = None
         self._replica: _Replica | None = None
         self._lock = threading.RLock()
-        self._optimizing = threading.Lock()
+        self._building = threading.Lock()
+        # The folder of an index that is being built.
+        self._spare: str | None = None
 
     def search(
         self, vector: Vectors, k: int, partitions: Sequence[str], groups: Sequence[int] | None
@@ -48,39 +52,77 @@ class LocalIndex:
         found = self._use(lambda index: index.search(vector, k, partitions, groups))
         return [id_ for id_, _ in found or []]
 
-    def catch_up(self) -> None:
-        self._use(lambda index: None)
+    def count(self) -> int:
+        return self._use(lambda index: index.count()) or 0
 
-    def checkpoint(self) -> None:
+    def tidy(self, cancel: threading.Event) -> None:
+        with self._building:
+            if self._use(lambda index: index.needs_optimizing()):
+                with self._database.read() as sql:
+                    stored = settings.load(sql)
+                self._replace(stored, cancel, lambda: None, None)
+        self._checkpoint()
+
+    def rebuild(
+        self, wanted: Settings, switch: Callable[[], None], progress: Progress | None
+    ) -> None:
+        """Build an index with these settings, and only then call `switch`."""
+        with self._building:
+            if wanted.dimensions:
+                self._replace(wanted, threading.Event(), switch, progress)
+            else:
+                switch()
+
+    def discard(self) -> None:
         with self._lock, self._failures():
-            if self._replica and not self._replica.saved:
-                self._replica.index.flush()
-                self._save(self._replica, self._replica.index.count(), {})
+            if self._slot:
+                self._discard()
 
-    def optimize(self, cancel: threading.Event) -> None:
-        """When it is due, build a better index beside the one in use, and change over."""
-        with self._optimizing, self._failures():
-            if not self._use(lambda index: index.needs_optimizing()):
-                return
-            with self._database.read() as sql:
-                stored = settings.load(sql)
-            better = self._create(stored)
+    def delete_idle(self) -> None:
+        """Delete the indexes that no process is using. They are built again at need."""
+        with self._failures():
+            for slot in Slot.idle(self._root):
+                slot.clear()
+                slot.release()
+
+    def _replace(
+        self,
+        stored: Settings,
+        cancel: threading.Event,
+        switch: Callable[[], None],
+        progress: Progress | None,
+    ) -> None:
+        """The index in use goes on serving while its successor is built beside it."""
+        with self._failures():
+            with self._lock:
+                spare = self._create(stored)
+                self._spare = spare.place.name
             try:
-                for step in replay(self._database, better.index, 0):
-                    better.seq = step.seq
+                for reached in replay(self._database, spare.index, 0, progress):
+                    spare.seq = reached
                     if cancel.is_set():
                         return
-                better.index.optimize(cancel)
+                if spare.index.needs_optimizing():
+                    spare.index.optimize(cancel)
                 with self._lock:
-                    self._taken_slot().mark_unsound()
-                    self._replica, better = better, self._replica or better
-                    self.checkpoint()
+                    switch()
+                    self._discard()
+                    self._replica = spare
             except IndexFailedError:
                 if not cancel.is_set():
                     raise
             finally:
-                if better is not self._replica:
-                    _destroy(better)
+                self._spare = None
+                if spare is not self._replica:
+                    _destroy(spare)
+        self._use(lambda index: None)
+        self._checkpoint()
+
+    def _checkpoint(self) -> None:
+        with self._lock, self._failures():
+            if self._replica and not self._replica.saved:
+                self._replica.index.flush()
+                self._save(self._replica, self._replica.index.count(), {})
 
     def close(self) -> None:
         with self._lock, self._failures():
@@ -115,7 +157,7 @@ class LocalIndex:
             stored = settings.load(sql)
         if self._replica and self._replica.generation != stored.generation:
             self._discard()
-        if not stored.dimensions:
+        if not stored.dimensions or not self._backend(stored.backend).embedded:
             return None
         replica = self._replica = self._replica or self._reopen(stored) or self._create(stored)
         with self._database.read() as sql:
@@ -123,19 +165,19 @@ class LocalIndex:
                 return replica.index
         replica.saved = False
         self._taken_slot().mark_unsound()
-        for step in replay(self._database, replica.index, replica.seq):
-            replica.seq = step.seq
+        for reached in replay(self._database, replica.index, replica.seq):
+            replica.seq = reached
         return replica.index
 
-    def _reopen(self, stored: settings.Settings) -> _Replica | None:
+    def _reopen(self, stored: Settings) -> _Replica | None:
         slot = self._taken_slot()
         saved = slot.checkpoint()
         if saved is None or saved.generation != stored.generation:
-            if saved is None and not slot.is_unused():
+            if saved is None and not slot.is_unused() and not self._spare:
                 _log.warning("Rebuilding the vector index, which was not closed properly.")
-            slot.clear()
+            slot.clear(self._spare)
             return None
-        slot.clear(keep=saved.folder)
+        slot.clear(self._spare, keep=saved.folder)
         place = slot.folder / saved.folder
         with self._database.read() as sql:
             if changes.stamp_of(sql, saved.seq) != saved.stamp:
@@ -159,11 +201,11 @@ class LocalIndex:
             if not found or not 0.98 < found[0][1] < 1.02:
                 raise IndexFailedError("its vectors are damaged")
 
-    def _create(self, stored: settings.Settings) -> _Replica:
+    def _create(self, stored: Settings) -> _Replica:
         place = self._taken_slot().new_place()
         return _Replica(self._open(place, stored), place, stored.generation)
 
-    def _open(self, place: Path, stored: settings.Settings) -> VectorIndex:
+    def _open(self, place: Path, stored: Settings) -> VectorIndex:
         backend = self._backend(stored.backend)
         return backend.open(str(place), stored.dimensions, stored.quantization)
 
@@ -174,7 +216,7 @@ class LocalIndex:
         if replica:
             _destroy(replica)
         else:
-            slot.clear()
+            slot.clear(self._spare)
 
     def _save(self, replica: _Replica, points: int, sizes: dict[str, int]) -> None:
         with self._database.read() as sql:

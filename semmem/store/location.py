@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
 
 from semmem.errors import ConfigurationError
@@ -16,14 +17,29 @@ def locate(path: str | os.PathLike[str] | None) -> str:
     if path is None:
         path = os.environ.get("SEMMEM_PATH") or _data_folder()
     if not isinstance(path, str | os.PathLike) or not str(path).strip() or "\0" in str(path):
-        raise ConfigurationError(f"path must be a folder or {IN_MEMORY!r}, not {path!r}.")
-    if path == IN_MEMORY:
-        return IN_MEMORY
+        raise ConfigurationError(f"path must be a folder, {IN_MEMORY!r} or a PostgreSQL URL.")
+    if isinstance(path, str) and (path == IN_MEMORY or is_postgres(path)):
+        return path
+    if scheme := re.match(r"([a-z][\w+]+)://", str(path)):
+        raise ConfigurationError(f"A store's URL starts with postgresql://, not {scheme[0]}.")
     return str(Path(path).expanduser().resolve())
 
 
+def is_postgres(location: str) -> bool:
+    return location.startswith(("postgresql://", "postgres://"))
+
+
 def exists(location: str) -> bool:
-    return location == IN_MEMORY or Path(location, RECORDS_FILE).exists()
+    """Whether opening it would leave no new folder behind."""
+    return location == IN_MEMORY or is_postgres(location) or Path(location, RECORDS_FILE).exists()
+
+
+def public_name(location: str) -> str:
+    """`location` without its password."""
+    if not is_postgres(location):
+        return location
+    bare = re.sub(r"(?<=[?&])(ssl)?password=[^&]*", r"\1password=***", location)
+    return re.sub(r"(://[^:/@]*):.*@", r"\1@", bare)
 
 
 def _data_folder() -> str:

@@ -9,7 +9,7 @@ from semmem.records import Kind, Origin
 from semmem.store import changes
 from semmem.store.database import Sql
 from semmem.store.ids import capture_of, id_range, occurrence_id, partition
-from semmem.store.settings import add_to_counter
+from semmem.store.settings import WHOLE_STORE, add_to_counter
 
 _LONGEST_REMARK = 8
 
@@ -71,6 +71,15 @@ def add(sql: Sql, rows: Sequence[Occurrence]) -> None:
         sql.many(_INSERT, rows)
         sql.add_keywords(map(keyword_entry, rows))
         add_to_counter(sql, rows[0].namespace, "occurrences", len(rows))
+        add_to_counter(sql, WHOLE_STORE, "added", len(rows))
+
+
+def reindex_keywords(sql: Sql) -> None:
+    sql.clear_keywords()
+    last = -1
+    while rows := select(sql, "id > ? ORDER BY id LIMIT 2000", last):
+        sql.add_keywords(map(keyword_entry, rows))
+        last = rows[-1].id
 
 
 def select(sql: Sql, condition: str, *values: object) -> list[Occurrence]:

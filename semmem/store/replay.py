@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from semmem.records import Progress
 from semmem.store import changes, vectors
 from semmem.store.database import Database
 from semmem_backends import VectorIndex
@@ -13,18 +13,14 @@ _CHANGES_AT_ONCE = 200
 _POINTS_AT_ONCE = 1_000
 
 
-class Step(NamedTuple):
-    """The index now reflects the log up to `seq`."""
-
-    seq: int
-    erased: bool
-
-
-def replay(database: Database, index: VectorIndex, seq: int) -> Iterator[Step]:
-    """Apply what came after `seq`. Doing any of it twice is harmless."""
+def replay(
+    database: Database, index: VectorIndex, seq: int, progress: Progress | None = None
+) -> Iterator[int]:
+    """Apply what came after `seq`, and yield how far it has got. Doing it twice is harmless."""
     while True:
         with database.read() as sql:
             batch = _small_batch(changes.after(sql, seq, _CHANGES_AT_ONCE))
+            newest = changes.newest(sql)
         if not batch:
             return
         # Ids are never reused, and a put reads today's record, so order within a batch is moot.
@@ -37,7 +33,9 @@ def replay(database: Database, index: VectorIndex, seq: int) -> Iterator[Step]:
         if erased:
             index.delete(erased)
         seq = batch[-1].seq
-        yield Step(seq, bool(erased))
+        yield seq
+        if progress:
+            progress(seq, newest)
 
 
 def _small_batch(batch: list[changes.Change]) -> list[changes.Change]:

@@ -13,13 +13,20 @@ from semmem.store.database import Database, Sql
 MIGRATIONS: list[Callable[[Sql], None]] = []
 
 
+# What an export holds. The other tables are settings, or are derived from these.
+RECORD_TABLES = (
+    *("namespaces", "counters", "sources", "captures", "texts", "metadata_values", "occurrences"),
+    *("vectors", "results", "result_captures", "jobs", "spend", "replies", "runs"),
+)
+
+
 def current_format() -> int:
     return len(MIGRATIONS) + 1
 
 
 def stored_format(sql: Sql, name: str) -> int | None:
     """`None` for a database that holds no store yet."""
-    if not sql.has_table("settings"):
+    if not sql.columns("settings"):
         return None
     version = str(sql.value("SELECT value FROM settings WHERE name = 'format'"))
     if not version.isdigit():

@@ -49,7 +49,7 @@ CREATE TABLE texts (capture {id}, raw TEXT, clean TEXT NOT NULL);
 CREATE TABLE metadata_values (
     capture BIGINT NOT NULL,
     name BIGINT NOT NULL,
-    text TEXT,
+    text TEXT {bytewise},
     number DOUBLE PRECISION
 );
 CREATE INDEX metadata_by_name ON metadata_values (name);
@@ -89,6 +89,9 @@ CREATE INDEX open_events ON occurrences (namespace) WHERE kind = 'event' AND val
 -- An occurrence's unit vector as float16, and a hash of the text that was embedded.
 CREATE TABLE vectors (id {id}, digest BIGINT NOT NULL, vector {blob} NOT NULL);
 CREATE INDEX vectors_by_digest ON vectors (digest);
+
+-- Another embedder's vectors, until all are made and they replace those above.
+CREATE TABLE staged_vectors (id {id}, embedder BIGINT NOT NULL, vector {blob} NOT NULL);
 
 {keywords};
 

@@ -36,10 +36,16 @@ def save(sql: Sql, settings: Settings) -> None:
     )
 
 
+def address(backend: str) -> str:
+    """A backend's name without its options, in which two users of one server may differ."""
+    return backend.partition("?")[0]
+
+
 def refuse_conflict(settings: Settings, **wanted: str | None) -> None:
     for name, value in wanted.items():
         stored = getattr(settings, name)
-        if value is not None and value != stored:
+        same = address(value) == address(stored) if value and name == "backend" else value == stored
+        if value is not None and not same:
             raise ConfigurationError(
                 f"This store uses the {name} {stored!r}, not {value!r}; leave {name} out, "
                 f"or change it with: semmem reindex --{name} {value}"
@@ -57,6 +63,10 @@ def add_to_counter(sql: Sql, namespace: int, name: str, amount: int = 1) -> int:
         amount,
     )
     return value
+
+
+def set_counter(sql: Sql, namespace: int, name: str, value: int) -> None:
+    add_to_counter(sql, namespace, name, value - counter(sql, namespace, name))
 
 
 def counter(sql: Sql, namespace: int, name: str) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import shutil
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from itertools import count
 from pathlib import Path
@@ -33,8 +34,14 @@ class Slot:
 
     @classmethod
     def first_free(cls, root: Path) -> Slot:
+        root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         root.mkdir(mode=0o700, exist_ok=True)
         return next(slot for number in count() if (slot := cls.take(root / str(number))))
+
+    @classmethod
+    def idle(cls, root: Path) -> Iterator[Slot]:
+        folders = [path for path in root.glob("*") if path.is_dir()]
+        return filter(None, map(cls.take, folders))
 
     @classmethod
     def take(cls, folder: Path) -> Slot | None:
@@ -62,19 +69,19 @@ class Slot:
         draft = self._checkpoint.with_suffix(".new")
         draft.write_text(json.dumps(asdict(checkpoint)))
         draft.replace(self._checkpoint)
-        for path in self.folder.rglob("*"):
-            if path.relative_to(self.folder).parts[0] in (checkpoint.folder, self._checkpoint.name):
-                path.chmod(0o700 if path.is_dir() else 0o600)
+        place = self.folder / checkpoint.folder
+        for path in (self._checkpoint, place, *place.rglob("*")):
+            path.chmod(0o700 if path.is_dir() else 0o600)
 
     def mark_unsound(self) -> None:
         """Called before the index is changed, so that a crash in between means a rebuild."""
         self._checkpoint.unlink(missing_ok=True)
 
-    def clear(self, keep: str | None = None) -> None:
+    def clear(self, spare: str | None = None, keep: str | None = None) -> None:
         if keep is None:
             self.mark_unsound()
         for path in self.folder.iterdir():
-            if path.is_dir() and path.name != keep:
+            if path.is_dir() and path.name not in (spare, keep):
                 shutil.rmtree(path)
 
     def release(self) -> None:

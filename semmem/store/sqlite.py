@@ -10,9 +10,11 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 import numpy as np
+from filelock import Timeout
 
 from semmem.errors import StoreError
-from semmem.store.database import Ids, Row, Sql
+from semmem.store.database import Ids, Pool, Row, Sql
+from semmem.store.slots import file_lock
 
 _WAIT_SECONDS = 120
 _ADVICE = {
@@ -39,8 +41,14 @@ class SqliteSql(Sql):
     def many(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
         self._connection.executemany(statement, rows)
 
-    def has_table(self, name: str) -> bool:
-        return self.one("SELECT 1 FROM sqlite_master WHERE name = ?", name) is not None
+    def stream(self, statement: str) -> Iterator[Row]:
+        return self._connection.execute(statement)
+
+    def columns(self, table: str) -> list[str]:
+        return self.column("SELECT name FROM pragma_table_info(?)", table)
+
+    def clear_keywords(self) -> None:
+        self.run("INSERT INTO keywords (keywords) VALUES ('delete-all')")
 
     def add_keywords(self, rows: Iterable[tuple[int, str]]) -> None:
         self.many("INSERT INTO keywords (rowid, tokens) VALUES (?, ?)", rows)
@@ -51,18 +59,16 @@ class SqliteSql(Sql):
     def compact_keywords(self) -> None:
         self.run("INSERT INTO keywords (keywords) VALUES ('optimize')")
 
-    def postings(self, token: str, first: int, last: int, limit: int) -> Ids:
-        # One string crosses into Python far faster than thousands of rows.
-        joined = self.value(
-            """SELECT group_concat(rowid) FROM (
-                SELECT rowid FROM keywords WHERE keywords MATCH ? AND rowid BETWEEN ? AND ?
-                ORDER BY rowid DESC LIMIT ?)""",
-            f'"{token}"',
-            first,
-            last,
-            limit,
+    def postings(self, tokens: list[str], first: int, last: int, limit: int) -> list[Ids]:
+        # One string for each token crosses into Python far faster than thousands of rows.
+        found = self.column(
+            """SELECT (SELECT group_concat(rowid) FROM (
+                SELECT rowid FROM keywords WHERE keywords MATCH asked.value
+                AND rowid BETWEEN ? AND ? ORDER BY rowid DESC LIMIT ?))
+            FROM json_each(?) AS asked""",
+            *(first, last, limit, json.dumps([f'"{token}"' for token in tokens])),
         )
-        return np.fromstring(joined or "", np.int64, sep=",")
+        return [np.fromstring(joined or "", np.int64, sep=",") for joined in found]
 
     def _execute(self, statement: str, values: Sequence[object]) -> sqlite3.Cursor:
         if "[?]" in statement:
@@ -74,23 +80,24 @@ class SqliteSql(Sql):
 class Sqlite:
     """A file shared by threads and processes, or with `path=None` a database in memory."""
 
-    def __init__(self, path: Path | None) -> None:
+    def __init__(self, path: Path | None, locks: Path) -> None:
         self.schema_words = {
             "id": "INTEGER PRIMARY KEY",
             "blob": "BLOB",
+            "bytewise": "",
             "clustered": "WITHOUT ROWID",
             "keywords": """CREATE VIRTUAL TABLE keywords USING fts5(
                 tokens, content='', detail=none, columnsize=0, tokenize="ascii tokenchars '_'")""",
         }
         self._path = path
-        self._idle: list[sqlite3.Connection] = []
-        self._closed = False
+        self._locks = locks
+        self._pool = Pool(self._connect)
         self._writing = threading.Lock()
         # A database in memory has just one connection, so its readers take turns as well.
         self._reading: AbstractContextManager[object] = nullcontext() if path else self._writing
 
     def prepare(self) -> None:
-        """Set what a new file must have before its first table."""
+        """Under a lock, since SQLite does not wait for another process to change to WAL mode."""
         with self._connection() as connection:
             connection.execute("PRAGMA page_size = 8192")
             connection.execute("PRAGMA journal_mode = WAL")
@@ -108,28 +115,33 @@ class Sqlite:
             yield SqliteSql(connection)
             connection.commit()
 
+    @contextmanager
+    def lock(self, name: str, *, wait: bool = True) -> Iterator[bool]:
+        lock = file_lock(self._locks / f"{name.partition(':')[0]}.lock")
+        try:
+            lock.acquire(blocking=wait)
+        except Timeout:
+            yield False
+            return
+        except OSError as error:
+            raise StoreError(f"Cannot write in {self._locks}: {error.strerror}.") from error
+        try:
+            yield True
+        finally:
+            lock.release()
+
     def close(self) -> None:
-        self._closed = True
-        while self._idle:
-            self._idle.pop().close()
+        self._pool.close()
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
-        if self._closed:
-            raise StoreError("The store is closed; open a new AgentMemory.")
         try:
-            try:
-                connection = self._idle.pop()
-            except IndexError:
-                connection = self._connect()
+            connection = self._pool.take()
             try:
                 yield connection
             finally:
                 connection.rollback()
-                if self._closed:
-                    connection.close()
-                else:
-                    self._idle.append(connection)
+                self._pool.give_back(connection)
         except sqlite3.Error as error:
             kind = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
             advice = _ADVICE.get(kind, "nothing was changed")

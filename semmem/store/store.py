@@ -9,24 +9,23 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from semmem.errors import StoreError
+from semmem.errors import StoreError, needs_extra
 from semmem.store import schema, settings
 from semmem.store.backends import resolve_backend, resolve_quantization
 from semmem.store.database import Database
+from semmem.store.ids import fingerprint
 from semmem.store.local_index import LocalIndex
-from semmem.store.location import IN_MEMORY, RECORDS_FILE, exists
-from semmem.store.settings import Settings
-from semmem.store.slots import file_lock
+from semmem.store.location import IN_MEMORY, RECORDS_FILE, exists, is_postgres, public_name
+from semmem.store.server_index import ServerIndex
+from semmem.store.settings import WHOLE_STORE, Settings
 from semmem.store.sqlite import Sqlite
 from semmem_backends import Backend
 
 _FEW_FACTS = 200
 
 
-def new_settings(backend: Backend | None, quantization: str | None, embedder: str) -> Settings:
-    backend = backend or resolve_backend("qdrant")
-    quantization = resolve_quantization(backend, quantization)
-    return Settings(backend.name, quantization, embedder, generation=os.urandom(6).hex())
+def new_generation() -> str:
+    return os.urandom(6).hex()
 
 
 class Store:
@@ -34,80 +33,108 @@ class Store:
         self, location: str, backend: Backend | None, quantization: str | None, embedder: str
     ) -> None:
         """Open the store at `location`. The other arguments are used if it has to be created."""
-        self.name = location
-        self._backends = {backend.name: backend} if backend else {}
+        self.location = location
+        self.name = public_name(location)
+        self._backends: dict[str, Backend] = {}
+        self._server: ServerIndex | None = None
+        self._choosing = threading.Lock()
+        if backend:
+            self.adopt(backend)
+
+        def first_settings() -> Settings:
+            engine = backend or resolve_backend("qdrant")
+            return Settings(
+                engine.name, resolve_quantization(engine, quantization), embedder, new_generation()
+            )
+
         if not exists(location):
-            new_settings(backend, quantization, embedder)  # refuse bad ones before any file is made
-        with ExitStack() as resources, _folder_errors(location):
-            if location == IN_MEMORY:
-                self.folder = Path(resources.enter_context(tempfile.TemporaryDirectory()))
-                records = Sqlite(None)
-            else:
-                self.folder = Path(location)
-                records = Sqlite(_private_file(self.folder / RECORDS_FILE))
-            resources.callback(records.close)
-            with records.read() as sql:
+            first_settings()  # bad ones are refused before any file is made
+        with ExitStack() as resources, _folder_errors(self.name):
+            self.folder, self.database = _open_records(location, resources)
+            resources.callback(self.database.close)
+            with self.database.read() as sql:
                 version = schema.stored_format(sql, self.name)
             if version != schema.current_format():
-                # SQLite does not wait for another process while it changes to WAL mode.
-                with file_lock(self.folder / "schema.lock"):
-                    records.prepare()
+                with self.database.lock("schema"):
+                    self.database.prepare()
                     schema.upgrade(
-                        records,
-                        self.name,
-                        lambda sql: settings.save(
-                            sql, new_settings(backend, quantization, embedder)
-                        ),
+                        self.database, self.name, lambda sql: settings.save(sql, first_settings())
                     )
-            self.database: Database = records
-            self.index = LocalIndex(records, self.folder / "index", self.backend)
-            resources.callback(self.index.close)
+            self.local_index = LocalIndex(self.database, self.folder / "index", self.backend)
+            resources.callback(self.local_index.close)
+            resources.callback(self._close_server)
             self._resources = resources.pop_all()
 
     def settings(self) -> Settings:
         with self.database.read() as sql:
             return settings.load(sql)
 
+    def adopt(self, backend: Backend) -> None:
+        """Use this object, with its key and its options, wherever the store names its address."""
+        self._backends[settings.address(backend.name)] = backend
+
     def backend(self, name: str) -> Backend:
-        if name not in self._backends:
-            self._backends[name] = resolve_backend(name)
-        return self._backends[name]
+        if settings.address(name) not in self._backends:
+            self.adopt(resolve_backend(name))
+        return self._backends[settings.address(name)]
+
+    def index(self, stored: Settings) -> LocalIndex | ServerIndex:
+        backend = self.backend(stored.backend)
+        if backend.embedded:
+            return self.local_index
+        with self._choosing:
+            if self._server is None or self._server.settings != stored:
+                self._close_server()
+                self._server = ServerIndex(self.database, backend, stored)
+            return self._server
 
     def tidy(self, cancel: threading.Event) -> None:
-        """Optimize whichever index has grown enough for that to pay."""
+        """Catch the vector index up, and optimize whichever index has grown enough to need it."""
         with self.database.read() as sql:
-            added = sql.value("SELECT SUM(value) FROM counters WHERE name = 'occurrences'") or 0
-            compacted = settings.counter(sql, settings.WHOLE_STORE, "compacted")
+            stored, added = settings.load(sql), settings.counter(sql, WHOLE_STORE, "added")
+            compacted = settings.counter(sql, WHOLE_STORE, "compacted")
         if added > 1.1 * compacted + _FEW_FACTS:
             with self.database.write() as sql:
                 sql.compact_keywords()
-                compacted = settings.counter(sql, settings.WHOLE_STORE, "compacted")
-                settings.add_to_counter(
-                    sql, settings.WHOLE_STORE, "compacted", int(added) - compacted
-                )
-        self.index.optimize(cancel)
-        self.index.checkpoint()
+                settings.set_counter(sql, WHOLE_STORE, "compacted", added)
+        self.index(stored).tidy(cancel)
 
     def close(self) -> None:
         self._resources.close()
 
+    def _close_server(self) -> None:
+        if self._server:
+            self._server.close()
 
-def _private_file(path: Path) -> Path:
-    if path.parent.is_file():
-        raise StoreError(f"{path.parent} is a file, but a store is a folder; choose another path.")
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+def _open_records(location: str, resources: ExitStack) -> tuple[Path, Database]:
+    """The records, and the folder for what this machine derives from them."""
+    if location == IN_MEMORY:
+        folder = Path(resources.enter_context(tempfile.TemporaryDirectory()))
+        return folder, Sqlite(None, folder)
+    if is_postgres(location):
+        import platformdirs
+
+        with needs_extra("postgres", "A PostgreSQL store"):
+            from semmem.store.postgres import Postgres
+        cache = platformdirs.user_cache_path("semmem", appauthor=False)
+        return cache / f"{fingerprint(public_name(location)):016x}", Postgres(location)
+    folder = Path(location)
+    if folder.is_file():
+        raise StoreError(f"{folder} is a file, but a store is a folder; choose another path.")
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     # Closing any descriptor of a file drops this process's SQLite locks on it, so an existing
     # file is never opened here.
-    if not path.exists():
-        path.touch(mode=0o600)
-    return path
+    if not (folder / RECORDS_FILE).exists():
+        (folder / RECORDS_FILE).touch(mode=0o600)
+    return folder, Sqlite(folder / RECORDS_FILE, folder)
 
 
 @contextmanager
-def _folder_errors(location: str) -> Iterator[None]:
+def _folder_errors(name: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
         raise StoreError(
-            f"Cannot open a store at {location}: {error.strerror}; choose a writable folder."
+            f"Cannot open a store at {name}: {error.strerror}; choose a writable folder."
         ) from error

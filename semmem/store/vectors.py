@@ -54,7 +54,25 @@ def add(sql: Sql, embedder: str, rows: Sequence[tuple[int, int, bytes]]) -> None
         "INSERT INTO vectors (id, digest, vector) VALUES (?, ?, ?)",
         [row for row in rows if row[0] in lacking],
     )
+    settings.add_to_counter(sql, settings.WHOLE_STORE, "vectors", len(lacking))
     changes.log(sql, "put", lacking)
+
+
+def remove(sql: Sql, ids: list[int]) -> None:
+    removed = sql.run("DELETE FROM vectors WHERE id IN [?]", ids)
+    sql.run("DELETE FROM staged_vectors WHERE id IN [?]", ids)
+    settings.add_to_counter(sql, settings.WHOLE_STORE, "vectors", -removed)
+
+
+def distinct(sql: Sql, namespace: int, limit: int) -> list[bytes]:
+    """A sample of a namespace's vectors, one for each text."""
+    return sql.column(
+        """SELECT vector FROM vectors WHERE id IN (
+            SELECT MIN(v.id) FROM vectors v JOIN occurrences o ON o.id = v.id
+            WHERE o.namespace = ? GROUP BY v.digest ORDER BY v.digest LIMIT ?)""",
+        namespace,
+        limit,
+    )
 
 
 def check_dimensions(stored: settings.Settings, dimensions: int) -> None:

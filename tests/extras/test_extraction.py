@@ -7,6 +7,8 @@ from semmem import ChatModel, ConfigurationError, ModelError, OpenAIEmbedder, Pr
 from tests.provider import Provider, fact, facts
 from tests.support import BAKERY, LIGHTHOUSE, all_facts, records, survey, texts
 
+pytestmark = pytest.mark.both_record_stores
+
 MODELS = pytest.mark.parametrize("name", ["openai:gpt-6-luna", "anthropic:claude-haiku-5-5"])
 LIT = fact(
     "The Varde lighthouse was first lit in 1871.",
@@ -162,7 +164,7 @@ def test_calls_run_a_few_at_a_time_and_nobody_waits_for_them(extract):
         release.wait(60)
         return facts()
 
-    memory, provider = extract(*[slow] * 4, text=survey("auk", 600))
+    memory, provider = extract(*[slow] * 4, text=survey("auk", 1200))
     together.wait(60)
     assert len(provider.requests) == 4
     assert memory.recall("nesting pairs").pending == 1

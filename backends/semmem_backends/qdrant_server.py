@@ -1,0 +1,174 @@
+"""A Qdrant server or cluster, through qdrant-client."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack
+from threading import Event
+from urllib.parse import urlencode
+
+from qdrant_client import QdrantClient, models
+
+from semmem_backends import qdrant_codes as codes
+from semmem_backends.protocol import Points, Vectors, engine_errors
+
+_BATCH = 500
+_TIMEOUT_SECONDS = 15
+
+
+class QdrantServer:
+    """`api_key` defaults to QDRANT_API_KEY. Give `client` for any other way of connecting."""
+
+    embedded = False
+    quantizations = tuple(codes.OVERSAMPLING)
+
+    def __init__(
+        self,
+        url: str,
+        *,
+        api_key: str | None = None,
+        grpc: bool = False,
+        shards: int = 1,
+        replicas: int = 1,
+        client: QdrantClient | None = None,
+    ) -> None:
+        self._url = url.rstrip("/")
+        self._api_key = api_key or os.environ.get("QDRANT_API_KEY") or None
+        self._grpc, self._shards, self._replicas = grpc, shards, replicas
+        self._given = client
+        options = {
+            "grpc": int(grpc),
+            "shards": shards * (shards > 1),
+            "replicas": replicas * (replicas > 1),
+        }
+        query = urlencode({name: value for name, value in options.items() if value})
+        self.name = f"qdrant+{self._url}" + f"?{query}" * bool(query)
+
+    def open(self, place: str, dimensions: int, quantization: str) -> QdrantCollection:
+        with engine_errors("Qdrant"), ExitStack() as resources:
+            client = self._connect(resources)
+            if not client.collection_exists(place):
+                self._create(client, place, dimensions, quantization)
+            return QdrantCollection(client, place, quantization, resources.pop_all())
+
+    def drop(self, place: str) -> None:
+        with engine_errors("Qdrant"), ExitStack() as resources:
+            self._connect(resources).delete_collection(place)
+
+    def _connect(self, resources: ExitStack) -> QdrantClient:
+        if self._given:
+            return self._given
+        client = QdrantClient(
+            url=self._url,
+            api_key=self._api_key,
+            prefer_grpc=self._grpc,
+            timeout=_TIMEOUT_SECONDS,
+            check_compatibility=False,
+        )
+        resources.callback(client.close)
+        return client
+
+    def _create(self, client: QdrantClient, place: str, dimensions: int, quantization: str) -> None:
+        originals = models.Memory.CACHED if quantization == "none" else models.Memory.COLD
+        client.create_collection(
+            place,
+            models.VectorParams(size=dimensions, distance=models.Distance.DOT, memory=originals),
+            quantization_config=_codes(quantization),
+            # Every search names its tenant, so each tenant gets a graph and the whole gets none.
+            hnsw_config=models.HnswConfigDiff(
+                m=0, payload_m=codes.GRAPH_LINKS, ef_construct=codes.GRAPH_BUILD_BEAM
+            ),
+            shard_number=self._shards,
+            replication_factor=self._replicas,
+            write_consistency_factor=self._replicas // 2 + 1,
+        )
+        tenant = models.KeywordIndexParams(type=models.KeywordIndexType.KEYWORD, is_tenant=True)
+        group = models.IntegerIndexParams(
+            type=models.IntegerIndexType.INTEGER, lookup=True, range=False, enable_hnsw=False
+        )
+        client.create_payload_index(place, "partition", tenant)
+        client.create_payload_index(place, "group", group)
+
+
+class QdrantCollection:
+    def __init__(
+        self, client: QdrantClient, name: str, quantization: str, resources: ExitStack
+    ) -> None:
+        self._client = client
+        self._name = name
+        self._resources = resources
+        self._params = models.SearchParams(
+            hnsw_ef=codes.GRAPH_SEARCH_BEAM,
+            quantization=models.QuantizationSearchParams(
+                rescore=True, oversampling=codes.OVERSAMPLING[quantization]
+            ),
+        )
+
+    def upsert(self, points: Points) -> None:
+        for batch in points.batches(_BATCH):
+            rows = models.Batch(
+                ids=[*batch.ids], vectors=batch.vectors.tolist(), payloads=[*batch.payloads()]
+            )
+            with engine_errors("Qdrant"):
+                self._client.upsert(self._name, rows, wait=True)
+
+    def delete(self, ids: Sequence[int]) -> None:
+        with engine_errors("Qdrant"):
+            self._client.delete(self._name, models.PointIdsList(points=[*ids]), wait=True)
+
+    def search(
+        self,
+        vector: Vectors,
+        k: int,
+        partitions: Sequence[str],
+        groups: Sequence[int] | None = None,
+    ) -> list[tuple[int, float]]:
+        tenant = (
+            models.MatchValue(value=partitions[0])
+            if len(partitions) == 1
+            else models.MatchAny(any=[*partitions])
+        )
+        must = [models.FieldCondition(key="partition", match=tenant)]
+        if groups is not None:
+            must.append(models.FieldCondition(key="group", match=models.MatchAny(any=[*groups])))
+        with engine_errors("Qdrant"):
+            found = self._client.query_points(
+                self._name,
+                vector.tolist(),
+                query_filter=models.Filter(must=[*must]),
+                search_params=self._params,
+                limit=k,
+                with_payload=False,
+            )
+        return [(int(point.id), point.score) for point in found.points]
+
+    def count(self) -> int:
+        with engine_errors("Qdrant"):
+            return self._client.count(self._name, exact=True).count
+
+    def needs_optimizing(self) -> bool:
+        return False
+
+    def optimize(self, cancel: Event) -> None:
+        """The server optimizes by itself."""
+
+    def flush(self) -> None:
+        """Each write waited for the server."""
+
+    def close(self) -> None:
+        with engine_errors("Qdrant"):
+            self._resources.close()
+
+
+def _codes(quantization: str) -> models.ScalarQuantization | models.TurboQuantization | None:
+    pinned = models.Memory.PINNED
+    if quantization == "none":
+        return None
+    if quantization == "int8":
+        scalar = models.ScalarQuantizationConfig(type=models.ScalarType.INT8, memory=pinned)
+        return models.ScalarQuantization(scalar=scalar)
+    bits = models.TurboQuantBitSize(f"bits{quantization[0]}")
+    return models.TurboQuantization(
+        turbo=models.TurboQuantQuantizationConfig(bits=bits, memory=pinned)
+    )

@@ -1,0 +1,51 @@
+"""Commands on a store as a whole."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from semmem.cli.options import Target, store_options
+from semmem.cli.output import progress_bar, say, say_json
+
+
+@click.command()
+@click.option("--backend")
+@click.option("--quantization")
+@click.option("--embedder", help="Embeds every fact again.")
+@store_options()
+def reindex(target: Target, **wanted: Any) -> None:
+    """Build the vector index afresh, with other settings if given."""
+    with target.open_existing() as memory, progress_bar("Reindexing", "steps") as progress:
+        memory.reindex(**wanted, progress=progress)
+        found = memory.stats()
+    told = f"The store now uses {found.backend}, {found.quantization} and {found.embedder}."
+    say_json(found) if target.as_json else say(told)
+
+
+@click.command()
+@click.argument("file")
+@store_options()
+def export(target: Target, file: str) -> None:
+    """Write the whole store, every namespace, to a JSON Lines file (- for standard output)."""
+    with target.open_existing() as memory:
+        if file == "-":
+            memory.export(click.open_file("-", "w", encoding="utf-8"))
+            return
+        rows = memory.export(file)
+    say_json({"rows": rows}) if target.as_json else say(f"Exported {rows:,} rows to {file}.")
+
+
+@click.command("import")
+@click.argument("file", type=click.File(encoding="utf-8"))
+@store_options(creates=True)
+def import_(target: Target, file: Any) -> None:
+    """Fill an empty store from an export (- for standard input)."""
+    with target.open() as memory:
+        rows = memory.import_from(file)
+        memory.flush()
+    say_json({"rows": rows}) if target.as_json else say(f"Imported {rows:,} rows.")
+
+
+COMMANDS = [reindex, export, import_]

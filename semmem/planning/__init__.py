@@ -1,0 +1,1 @@
+"""Choosing settings: what a deployment needs, and what each quantization gives up."""

@@ -1,0 +1,101 @@
+"""A whole store as JSON Lines: a header, a line for each row, and a line that marks the end."""
+
+from __future__ import annotations
+
+import base64
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from itertools import groupby, islice
+from typing import Any
+
+from semmem.errors import InputError, StoreError
+from semmem.store import changes, occurrences, schema, settings
+from semmem.store.database import Database, Sql
+from semmem.store.store import new_generation
+
+_ROWS_AT_ONCE = 500
+
+
+def export_lines(database: Database, write: Callable[[str], object]) -> int:
+    """One consistent snapshot, even while others write. Returns the number of rows."""
+    with database.read() as sql:
+        stored = settings.load(sql)
+        header = {"embedder": stored.embedder, "dimensions": stored.dimensions}
+        write(json.dumps({"semmem": schema.current_format(), **header}))
+        rows = 0
+        for table in schema.RECORD_TABLES:
+            columns = sql.columns(table)
+            for row in sql.stream(f"SELECT {', '.join(columns)} FROM {table} ORDER BY 1, 2"):
+                fields = dict(zip(columns, row, strict=True))
+                if table == "counters" and fields["name"].startswith(("index:", "compacted")):
+                    continue  # these describe an index, and the copy builds its own
+                if "vector" in fields:
+                    fields["vector"] = base64.b64encode(fields["vector"]).decode()
+                write(json.dumps({"table": table, "row": fields}, ensure_ascii=False))
+                rows += 1
+        write(json.dumps({"end": rows}))
+    return rows
+
+
+def import_lines(database: Database, lines: Iterable[str], name: str) -> int:
+    """Fill an empty store, in one transaction. Returns the number of rows."""
+    entries = _entries(iter(lines), name)
+    header = next(entries, {})
+    if not isinstance(header.get("embedder"), str) or not isinstance(header.get("dimensions"), int):
+        raise InputError(f"{name} is not a semmem export.")
+    if header.get("semmem") != schema.current_format():
+        raise InputError(f"{name} was exported by a newer semmem; upgrade semmem to import it.")
+    with database.write() as sql:
+        if any(
+            sql.one(f"SELECT 1 FROM {table} LIMIT 1") for table in ("namespaces", "spend", "runs")
+        ):
+            raise StoreError("The store is not empty; import into a new one.")
+        sql.run("DELETE FROM counters")
+        rows, end = 0, None
+        for table, group in groupby(entries, lambda entry: entry.get("table")):
+            if table is None:
+                end = [entry.get("end") for entry in group]
+            else:
+                rows += _insert(sql, table, group, name)
+        if end != [rows]:
+            raise InputError(f"{name} is incomplete, so nothing was imported; export it again.")
+        fresh = {"embedder": header["embedder"], "dimensions": header["dimensions"]}
+        settings.save(sql, replace(settings.load(sql), generation=new_generation(), **fresh))
+        occurrences.reindex_keywords(sql)
+        changes.restart(sql)
+    return rows
+
+
+def _entries(lines: Iterator[str], name: str) -> Iterator[dict[str, Any]]:
+    number = 0
+    try:
+        for number, line in enumerate(lines, 1):  # noqa: B007 - the error names it
+            if line.strip():
+                yield dict(json.loads(line.lstrip("\ufeff")).items())
+    except (ValueError, AttributeError, RecursionError) as error:
+        raise InputError(
+            f"{name} is not a semmem export: line {max(number, 1)} is damaged."
+        ) from error
+
+
+def _insert(sql: Sql, table: object, entries: Iterator[dict[str, Any]], name: str) -> int:
+    if table not in schema.RECORD_TABLES:
+        raise InputError(f"{name} holds an unknown table, {str(table)[:40]!r}.")
+    columns = sql.columns(str(table))
+    statement = (
+        f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+    )
+    count = 0
+    while batch := [*islice(entries, _ROWS_AT_ONCE)]:
+        try:
+            rows = [[_value(column, entry["row"][column]) for column in columns] for entry in batch]
+            sql.many(statement, rows)
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
+            raise InputError(f"{name} has a damaged row of {table}: {error!r}.") from error
+        count += len(rows)
+    return count
+
+
+def _value(column: str, value: Any) -> Any:
+    return base64.b64decode(value, validate=True) if column == "vector" else value

@@ -1,0 +1,131 @@
+"""The adapter for Qdrant servers: on the client's local mode, a stand-in, or a real server."""
+
+import json
+import os
+from http.server import BaseHTTPRequestHandler
+
+import pytest
+from qdrant_client import QdrantClient, models
+
+from semmem_backends.qdrant_server import QdrantServer
+from tests.index_contract import IndexContract
+from tests.provider import send, serving
+from tests.support import LIGHTHOUSE, records
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # local mode ignores indexes
+
+
+class ServerContract(IndexContract):
+    @pytest.fixture
+    def place(self, backend):
+        name = f"test_{os.urandom(6).hex()}"
+        yield name
+        backend.drop(name)
+
+
+class TestLocalMode(ServerContract):
+    @pytest.fixture
+    def backend(self):
+        return QdrantServer("http://127.0.0.1:6333", client=QdrantClient(":memory:"))
+
+
+@pytest.mark.skipif("SEMMEM_TEST_QDRANT_URL" not in os.environ, reason="needs a Qdrant server")
+class TestRealServer(ServerContract):
+    @pytest.fixture(params=[False, True], ids=["http", "grpc"])
+    def backend(self, request):
+        return QdrantServer(os.environ["SEMMEM_TEST_QDRANT_URL"], grpc=request.param)
+
+
+class StandIn:
+    """Parses each request with the client's own models, and answers from its local mode."""
+
+    def __init__(self):
+        self.engine = QdrantClient(":memory:")
+        self.requests = []
+        self.keys = set()
+
+    def answer(self, method, name, action, body):
+        def parsed(model):
+            self.requests.append(model.model_validate(body))
+            return self.requests[-1]
+
+        engine, done = self.engine, {"operation_id": 0, "status": "completed"}
+        match method, action:
+            case "GET", "exists":
+                return {"exists": engine.collection_exists(name)}
+            case "PUT", "":
+                return engine.create_collection(name, parsed(models.CreateCollection).vectors)
+            case "DELETE", "":
+                return engine.delete_collection(name)
+            case "PUT", "index":
+                parsed(models.CreateFieldIndex)
+            case "PUT", "points":
+                engine.upsert(name, parsed(models.PointsBatch).batch)
+            case "POST", "points/delete":
+                engine.delete(name, parsed(models.PointIdsList))
+            case "POST", "points/count":
+                return engine.count(name, exact=parsed(models.CountRequest).exact).model_dump()
+            case "POST", "points/query":
+                asked = parsed(models.QueryRequest)
+                found = engine.query_points(
+                    name, asked.query, query_filter=asked.filter, limit=asked.limit
+                )
+                return found.model_dump()
+            case _:
+                raise AssertionError(f"Qdrant has no {method} {action}")
+        return done
+
+    def sent(self, model):
+        return [request for request in self.requests if isinstance(request, model)]
+
+
+@pytest.fixture
+def stand_in():
+    qdrant = StandIn()
+
+    class Handler(BaseHTTPRequestHandler):
+        def respond(self):
+            _, _, name, *action = self.path.partition("?")[0].split("/")
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "null")
+            qdrant.keys.add(self.headers["api-key"])
+            result = qdrant.answer(self.command, name, "/".join(action), body)
+            send(self, 200, json.dumps({"result": result, "status": "ok", "time": 0}).encode())
+
+        do_GET = do_PUT = do_POST = do_DELETE = respond  # noqa: N815
+
+    with serving(Handler) as qdrant.url:
+        yield qdrant
+
+
+class TestOverHttp(ServerContract):
+    @pytest.fixture
+    def backend(self, stand_in):
+        return QdrantServer(stand_in.url)
+
+
+def test_a_url_sets_the_key_shards_replicas_tenants_and_codes(stand_in, open_memory, store):
+    url = f"qdrant+{stand_in.url}?api_key=hush-hush&shards=3&replicas=2"
+    memory = open_memory(backend=url, quantization="2bit")
+    memory.ingest(LIGHTHOUSE, source="varde")
+    assert memory.search("beacon", k=1)[0].source == "varde"
+    (created,) = stand_in.sent(models.CreateCollection)
+    assert (created.shard_number, created.replication_factor) == (3, 2)
+    assert created.quantization_config.turbo.bits == "bits2"
+    assert stand_in.sent(models.CreateFieldIndex)[0].field_schema.is_tenant
+    search = stand_in.sent(models.QueryRequest)[-1].params.quantization
+    assert (search.rescore, search.oversampling) == (True, 4)
+    assert stand_in.keys == {"hush-hush"}
+    assert "hush" not in repr(records(store)) + repr(memory.stats())
+    assert "lighthouse" not in repr(stand_in.requests)
+
+
+def test_a_reindex_moves_to_a_server_and_back(stand_in, memory):
+    memory.ingest(LIGHTHOUSE, source="varde")
+    before = memory.search("beacon")
+    memory.reindex(backend=f"qdrant+{stand_in.url}")
+    (collection,) = stand_in.engine.get_collections().collections
+    assert stand_in.engine.count(collection.name).count == 6
+    assert memory.search("beacon") == before
+    memory.reindex(backend="qdrant")
+    assert stand_in.engine.get_collections().collections == []
+    assert memory.search("beacon") == before
