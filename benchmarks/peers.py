@@ -35,7 +35,7 @@ class Sentences:
         self._passages = [Passage(row, found[row.capture]) for row in rows]
         self._known = {passage.row.id: passage for passage in self._passages}
         self._count = scope.count
-        self.texts = [embedded_text(capture, row) for row, capture, _ in self._passages]
+        self.texts = [embedded_text(each.capture, each.row) for each in self._passages]
 
     def packed(self, ranking: Sequence[int], budget: int) -> str:
         wanted = [self._passages[position] for position in ranking]

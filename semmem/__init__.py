@@ -10,9 +10,11 @@ from semmem.errors import (
     InputError,
     ModelError,
     NotFoundError,
+    PolicyError,
     SemmemError,
     StoreError,
 )
+from semmem.history.threads import Thread
 from semmem.memory import AgentMemory
 from semmem.models.chat import ChatModel
 from semmem.models.embedders import Embedder
@@ -20,7 +22,22 @@ from semmem.models.openai_embedder import OpenAIEmbedder
 from semmem.models.prices import Price
 from semmem.models.rerankers import Reranker
 from semmem.models.sentence_transformer import SentenceTransformerEmbedder
-from semmem.records import Bill, BillLine, Context, Fact, Hit, Page, Quote, Receipt, Stats
+from semmem.policy import Policy
+from semmem.records import (
+    Bill,
+    BillLine,
+    Consolidation,
+    Context,
+    Fact,
+    Hit,
+    Message,
+    Page,
+    Quote,
+    Receipt,
+    Stats,
+    ThreadInfo,
+    ThreadPrompt,
+)
 from semmem.scope import Weights
 from semmem.tools import Tools
 
@@ -45,6 +62,7 @@ __all__ = [
     "BudgetError",
     "ChatModel",
     "ConfigurationError",
+    "Consolidation",
     "Context",
     "CostError",
     "Embedder",
@@ -52,10 +70,13 @@ __all__ = [
     "Fetcher",
     "Hit",
     "InputError",
+    "Message",
     "ModelError",
     "NotFoundError",
     "OpenAIEmbedder",
     "Page",
+    "Policy",
+    "PolicyError",
     "Price",
     "Quote",
     "Receipt",
@@ -66,6 +87,9 @@ __all__ = [
     "SentenceTransformerEmbedder",
     "Stats",
     "StoreError",
+    "Thread",
+    "ThreadInfo",
+    "ThreadPrompt",
     "Tools",
     "WebSearch",
     "Weights",

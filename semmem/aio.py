@@ -8,6 +8,7 @@ from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar
 
 if TYPE_CHECKING:
+    from semmem.history.threads import Thread
     from semmem.memory import AgentMemory
 
 _P = ParamSpec("_P")
@@ -22,6 +23,19 @@ def in_thread(call: Callable[_P, _T]) -> Callable[_P, Coroutine[Any, Any, _T]]:
     return handed_off
 
 
+class AsyncThread:
+    def __init__(self, thread: Thread) -> None:
+        self.id = thread.id
+        self.add = in_thread(thread.add)
+        self.messages = in_thread(thread.messages)
+        self.tool_results = in_thread(thread.tool_results)
+        self.exchanges = in_thread(thread.exchanges)
+        self.transcript = in_thread(thread.transcript)
+        self.clear = in_thread(thread.clear)
+        self.render = in_thread(thread.render)
+        self.end = in_thread(thread.end)
+
+
 class AsyncMemory:
     def __init__(self, memory: AgentMemory) -> None:
         self.remember = in_thread(memory.remember)
@@ -31,12 +45,23 @@ class AsyncMemory:
         self.read = in_thread(memory.read)
         self.offload = in_thread(memory.offload)
         self.purge = in_thread(memory.purge)
+        self.threads = in_thread(memory.threads)
+        self.transcripts = in_thread(memory.transcripts)
+        self.history = in_thread(memory.history)
+        self.forget = in_thread(memory.forget)
+        self.erase = in_thread(memory.erase)
+        self.consolidate = in_thread(memory.consolidate)
+        self.overview = in_thread(memory.overview)
+        self._memory = memory
         self.reindex = in_thread(memory.reindex)
         self.export = in_thread(memory.export)
         self.import_from = in_thread(memory.import_from)
         self.stats = in_thread(memory.stats)
         self.flush = in_thread(memory.flush)
         self.close = in_thread(memory.close)
+
+    def thread(self, id: str, *, limit: int | None = None) -> AsyncThread:
+        return AsyncThread(self._memory.thread(id, limit=limit))
 
     async def __aenter__(self) -> Self:
         return self

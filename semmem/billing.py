@@ -17,6 +17,7 @@ from semmem.store import ledger
 from semmem.store.database import Database, Sql
 from semmem.store.ids import fingerprint
 from semmem.store.jobs import NO_RUN
+from semmem.store.settings import counter
 from semmem.times import Clock, system_clock, to_ticks
 
 _T = TypeVar("_T")
@@ -39,17 +40,28 @@ class Meter:
             return ledger.bill(sql, self.namespace, self.run)
 
     def ask(
-        self, model: ChatModel, purpose: str, prompt: Prompt, parse: Callable[[Reply], _T]
+        self,
+        model: ChatModel,
+        purpose: str,
+        prompt: Prompt,
+        parse: Callable[[Reply], _T],
+        subject: str | None = None,
     ) -> _T:
-        """A usable reply is paid for once. `parse` raises `UnusableReplyError` for any other."""
-        key = fingerprint(self.namespace, model.name, prompt.system, prompt.user)
+        """A usable reply is paid for once. `parse` raises `UnusableReplyError` for any other.
+
+        Prompts count as the same if they share a `subject`, which is by default all their text.
+        """
+        key = fingerprint(self.namespace, model.name, prompt.system, subject or prompt.user)
         with self.database.read() as sql:
+            erasures = counter(sql, self.namespace, "erasures")
             known = ledger.cached_reply(sql, key)
         if known:
             return parse(Reply(known[0], "truncated" if known[1] else "done"))
 
         def keep(sql: Sql, reply: Reply) -> None:
-            if _complaint(reply, parse) is None:
+            # A reply may repeat what was erased while the model worked.
+            is_safe = erasures == counter(sql, self.namespace, "erasures")
+            if is_safe and _complaint(reply, parse) is None:
                 ledger.cache_reply(sql, key, self.namespace, reply.text, reply.stop == "truncated")
 
         reply = self.pay(purpose, model.call(prompt), keep)

@@ -16,6 +16,10 @@ class NotFoundError(InputError):
     """This namespace has no such source, handle or fact."""
 
 
+class PolicyError(InputError):
+    """The write policy refused a secret. The message names its kind, never its value."""
+
+
 class BudgetError(SemmemError):
     """What must be kept does not fit the token budget."""
 

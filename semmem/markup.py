@@ -19,12 +19,15 @@ from semmem.records import Origin
 
 GAP = " … "
 PLACE = "§ "
+# Takes the place of each erased character, so that offsets hold.
+ERASED = "█"
 PREFIXES: dict[Origin, str] = {"source": "> ", "note": "note: ", "model": "gist: "}
 
 LABEL_LINE = re.compile(r"\[([SR]\d{1,12})\](?: .*)?")
 NOTICE_LINE = re.compile(r"\[semmem: (.{1,600})\]")
 _OUR_BRACKETS = re.compile(r"\[(?=\s*(?:[SR]\d+\s*[\],;]|semmem\b))", re.IGNORECASE)
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u202a-\u202e\u2066-\u2069]")
+_MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|~]|(?<!\w)_|_(?!\w)|&(?=#?\w+;)|^[#+=-]|(?<=^\d)[.)]")
 _LONGEST_NAME = 200
 
 
@@ -40,6 +43,11 @@ def inert(text: str) -> str:
 
 def one_line(text: str) -> str:
     return inert(" ".join(text.split()))
+
+
+def escape(text: str) -> str:
+    """Stored text as it must be written to stay text in Markdown."""
+    return _MARKDOWN_SIGNS.sub(r"\\\g<0>", one_line(text))
 
 
 def shorten(text: str, length: int) -> str:

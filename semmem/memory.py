@@ -8,27 +8,45 @@ from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from copy import copy
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ParamSpec, Self, overload
+from typing import TYPE_CHECKING, Any, Literal, ParamSpec, Self, overload
 
 from semmem import checks, copying, reindexing
 from semmem.billing import Meter
 from semmem.errors import ConfigurationError
 from semmem.history import offloading, purging
 from semmem.history.decorator import offloading as wrap_tool
-from semmem.ingestion import notes, sources, writing
+from semmem.history.threads import Thread, search_transcripts
+from semmem.ingestion import notes, sources
 from semmem.models.chat import ChatModel
 from semmem.models.embedders import Embedder
 from semmem.models.rerankers import Reranker, resolve_reranker
 from semmem.models.tokens import Tokenizer, resolve_tokenizer
-from semmem.records import Context, Fact, Hit, Kind, Page, Progress, Receipt, Stats, Where
+from semmem.policy import Policy
+from semmem.records import (
+    Consolidation,
+    Context,
+    Fact,
+    Hit,
+    Kind,
+    Message,
+    Page,
+    Progress,
+    Receipt,
+    Stats,
+    ThreadInfo,
+    Where,
+)
 from semmem.retrieval import reading, searching
 from semmem.runtime import Runtime
 from semmem.scope import Scope, Weights
 from semmem.session import Session
 from semmem.store.ids import Namespace
 from semmem.store.location import locate
+from semmem.store.threads import of_namespace as threads_of
 from semmem.times import Clock, When, system_clock
 from semmem.tools import Tools
+from semmem.upkeep import chains, consolidation, decay, erasure
+from semmem.upkeep.overview import overview
 from semmem.upkeep.stats import stats
 from semmem_backends import Backend
 
@@ -57,6 +75,7 @@ class AgentMemory:
         reranker: str | Reranker | None = None,
         tokenizer: str | Tokenizer | None = None,
         weights: Weights | Mapping[str, float] | None = None,
+        policy: Policy | Literal["default", "off"] | None = None,
         clock: Clock = system_clock,
     ) -> None:
         checks.text(namespace, "namespace")
@@ -64,7 +83,7 @@ class AgentMemory:
             raise ConfigurationError("clock must be a function that returns a datetime.")
         count, ranking_weights = resolve_tokenizer(tokenizer), Weights.of(weights)
         distiller = None if extractor is None or extractor == "local" else ChatModel.of(extractor)
-        second_opinion = resolve_reranker(reranker)
+        second_opinion, write_policy = resolve_reranker(reranker), Policy.of(policy)
         runtime = Runtime.acquire(locate(path), backend, quantization, embedder)
         space = Namespace(checks.storable(namespace))
         scope = Scope(
@@ -76,6 +95,7 @@ class AgentMemory:
             reranker=second_opinion,
             meter=Meter(runtime.store.database, space.id, clock),
             extractor=distiller,
+            policy=write_policy,
         )
         self.namespace = namespace
         self._session = Session(runtime, scope)
@@ -134,15 +154,10 @@ class AgentMemory:
         only its earlier versions state; documents are whole, and snippets and messages are not.
         """
         scope = self._scope
-        _, drafts = sources.prepare(
+        prepared = sources.prepare(
             scope, content, source=source, title=title, date=date, whole=whole, metadata=metadata
         )
-        with scope.write() as sql:
-            written = [writing.write(sql, scope, draft) for draft in drafts]
-        self._session.runtime.embed_now(scope, [each.capture.id for each in written], progress)
-        receipt = sources.receipt(scope, written)
-        self._session.wrote()
-        return receipt
+        return self._session.store(prepared, progress)
 
     def search(
         self,
@@ -217,7 +232,8 @@ class AgentMemory:
     ) -> Any:
         """Decorate a tool, sync or async. Its arguments give the source and the query."""
         offload = partial(self.offload, budget=checks.number(budget, "budget", 1), whole=whole)
-        return partial(wrap_tool, offload=offload) if tool is None else wrap_tool(tool, offload)
+        wrap = partial(wrap_tool, offload=offload, policy=self._scope.policy)
+        return wrap if tool is None else wrap(tool)
 
     def purge(
         self, messages: Sequence[Any], *, keep: int = 1, budget: int | None = None
@@ -233,6 +249,61 @@ class AgentMemory:
     def tools(self, *, prefix: str = "", budget: int = 500) -> Tools:
         """`remember`, `search` and `read` for a model. No reply exceeds `budget`."""
         return Tools(self, prefix, budget)
+
+    def thread(self, id: str, *, limit: int | None = None) -> Thread:
+        """A conversation, new or stored. It keeps `limit` messages at hand: at first, 1,000."""
+
+        def ingest(said: list[dict[str, str]], source: str, date: When) -> Receipt:
+            prepared = sources.prepare(
+                self._scope, said, source=source, date=date, allow_blank=True
+            )
+            return self._session.store(prepared)
+
+        return Thread(lambda: self._scope, ingest, id, limit)
+
+    def threads(self) -> list[ThreadInfo]:
+        """The latest first."""
+        with self._scope.read() as sql:
+            return [row.info() for row in threads_of(sql, self._scope.namespace.id)]
+
+    def transcripts(
+        self, text: str | None = None, *, days: float | None = None, limit: int = 50
+    ) -> list[Message]:
+        """Messages of any thread that hold every word of `text`, the newest first."""
+        return search_transcripts(self._scope, text, days, limit)
+
+    def history(self, fact: str | Fact) -> list[Fact]:
+        """The chain that a fact, an id or a key belongs to, oldest first."""
+        return chains.history(self._scope, fact)
+
+    def forget(self) -> list[Fact]:
+        """Close the events that have faded, and return them."""
+        expired = decay.forget(self._scope)
+        self._session.wrote()
+        return expired
+
+    def erase(
+        self,
+        *,
+        fact: str | Fact | None = None,
+        source: str | Path | None = None,
+        everything: bool = False,
+    ) -> int:
+        """Destroy a fact, a source or this namespace for good. Returns how many facts went."""
+        return erasure.erase(self._scope, fact, source, everything)
+
+    def consolidate(
+        self, *, force: bool = False, model: str | ChatModel | None = None
+    ) -> Consolidation:
+        """Group facts into topics and `forget`, if due. `model` is by default the extractor."""
+        namer = self._scope.extractor if model is None else ChatModel.of(model)
+        outcome = consolidation.consolidate(self._scope, namer, force)
+        self._session.wrote()
+        return outcome
+
+    def overview(self, *, budget: int | None = None) -> str:
+        """The index for a system prompt: at most 200 lines of 150 characters."""
+        return overview(self._scope, budget)
 
     def count_tokens(self, text: str) -> int:
         """Tokens as this memory's budgets count them."""

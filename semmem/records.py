@@ -53,6 +53,10 @@ class Fact:
     recorded_at: datetime
     valid_from: datetime
     valid_to: datetime | None
+    # When and why the store closed it: "revised", "replaced" or "expired".
+    closed_at: datetime | None
+    closed_because: str | None
+    replaced_by: str | None
 
     @property
     def closed(self) -> bool:
@@ -66,6 +70,8 @@ class Hit(Fact):
     score: float
     parts: Mapping[str, float] = field(hash=False)
     similarity: float | None
+    # The ids of other sources' facts that differ from it in a number or a negation.
+    disputed_by: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -103,7 +109,7 @@ class Page:
 
 @dataclass(frozen=True)
 class Receipt:
-    """What `ingest` did. `pending` counts sources with queued work; the others count facts."""
+    """What `ingest` did. `refused` counts secrets, `pending` sources, and the others facts."""
 
     sources: tuple[str, ...] = ()
     stored: int = 0
@@ -111,6 +117,58 @@ class Receipt:
     closed: int = 0
     refused: int = 0
     pending: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Message:
+    """One message of a thread. `number` counts from 1."""
+
+    thread: str
+    number: int
+    role: str
+    speaker: str | None
+    type: str
+    time: datetime
+    content: str
+    metadata: Mapping[str, Any] = field(hash=False)
+
+
+@dataclass(frozen=True)
+class ThreadInfo:
+    """`messages` counts the whole transcript. `ended` means that all of it has become facts."""
+
+    id: str
+    messages: int
+    started_at: datetime
+    updated_at: datetime
+    ended: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class ThreadPrompt:
+    """A thread within a budget. `skipped` are the recalled facts that it held already."""
+
+    text: str
+    tokens: int
+    summary: str
+    messages: list[Message]
+    hits: list[Hit]
+    skipped: list[Fact]
+    omitted_messages: int
+    omitted_facts: int
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
+class Consolidation:
+    """What `consolidate` did. Unless it is "done", nothing changed and `detail` says why."""
+
+    status: Literal["done", "not due", "locked", "model error", "parse error"]
+    detail: str = ""
+    topics: int = 0
+    expired: int = 0
 
 
 @dataclass(frozen=True)
@@ -193,4 +251,7 @@ class Stats:
     pending: int
     # A model's facts that their source did not bear out.
     rejected: int
+    threads: int
+    topics: int
+    consolidation_due: bool
     bill: Bill

@@ -40,6 +40,8 @@ class Runtime:
             # Opening a store must not spend money, so paid embedding waits for a write.
             if not self.embedding.is_paid and jobs.queued(sql, jobs.EMBED, limit=1):
                 self.worker.wake()
+        if store.needs_scrubbing():
+            self._tidy()
 
     @classmethod
     def acquire(

@@ -16,6 +16,7 @@ from semmem.models.embedders import Embedder, Vectors, recorded_name, unit
 from semmem.models.openai_embedder import OpenAIEmbedder
 from semmem.models.rerankers import Reranker
 from semmem.models.tokens import Tokenizer
+from semmem.policy import Policy
 from semmem.store.database import Sql
 from semmem.store.ids import Namespace
 from semmem.store.store import Store
@@ -33,6 +34,8 @@ class Weights:
     names: float = 1.0
     recency: float = 0.03
     importance: float = 0.2
+    # Taken off an event's score as it nears the end of its life.
+    fading: float = 0.5
     # Scales the bar below which `recall` says that nothing is relevant.
     floor: float = 1.0
 
@@ -103,6 +106,7 @@ class Scope:
     reranker: Reranker | None
     meter: Meter
     extractor: ChatModel | None
+    policy: Policy
 
     def now(self) -> int:
         return to_ticks(self.meter.clock())

@@ -7,8 +7,10 @@ import threading
 
 from semmem.background import Worker
 from semmem.errors import StoreError
+from semmem.ingestion import sources, writing
 from semmem.ingestion.extraction_queue import ExtractionQueue
-from semmem.records import Progress
+from semmem.ingestion.sources import Prepared
+from semmem.records import Progress, Receipt
 from semmem.runtime import Runtime
 from semmem.scope import Scope
 from semmem.store import jobs
@@ -33,6 +35,16 @@ class Session:
         if self.runtime.process != os.getpid():
             raise StoreError("This memory was opened before a fork; open one in this process.")
         return self._scope
+
+    def store(self, prepared: Prepared, progress: Progress | None = None) -> Receipt:
+        """Searchable by keyword and by meaning when this returns."""
+        scope = self.scope
+        with scope.write() as sql:
+            written = [writing.write(sql, scope, draft) for draft in prepared.drafts]
+        self.runtime.embed_now(scope, [each.capture.id for each in written], progress)
+        receipt = sources.receipt(scope, written, prepared.refused)
+        self.wrote()
+        return receipt
 
     def wrote(self) -> None:
         self.runtime.worker.wake()

@@ -128,7 +128,7 @@ def _define(memory: AgentMemory, budget: int) -> list[Callable[..., str]]:
         """Read a stored source or tool result, a page at a time.
 
         Args:
-            source: A label (S1), a handle (R1) or a URL.
+            source: A label (S1), a handle (R1), a URL or a topic.
             offset: Where the previous page said to continue.
         """
         scope = memory._session.scope

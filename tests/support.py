@@ -72,6 +72,18 @@ class ShiftedEmbedder(CountingEmbedder):
         return np.roll(super()._real(texts), 7, axis=1)
 
 
+class ConstantEmbedder:
+    """Free, and useless for ranking: for tests of what is stored, at sizes too large to embed."""
+
+    name = "constant"
+
+    def embed(self, texts):
+        return np.ones((len(texts), 8), np.float32)
+
+    def embed_query(self, text):
+        return np.ones(8, np.float32)
+
+
 class Clock:
     def __init__(self):
         self.now = datetime(2026, 3, 1, 12, tzinfo=UTC)
@@ -107,6 +119,27 @@ def records(store):
         return {
             name: sorted(sql.all(f"SELECT * FROM {name}"), key=repr) for name in sql.column(listing)
         }
+
+
+def holds(store, needle):
+    """Whether any file of a store, or any row on PostgreSQL, has these bytes or this text."""
+    wanted = needle if isinstance(needle, bytes) else needle.lower().encode()
+    if not isinstance(store, Path):
+        return wanted in repr(records(store)).lower().encode()
+    # In a child, since closing a database's file here would drop this process's locks on it.
+    return run_python("-c", _SCAN, store, wanted.hex(), check=True).stdout.strip() == "True"
+
+
+_SCAN = """
+import pathlib, sys
+wanted = bytes.fromhex(sys.argv[2]).lower()
+def has(path):
+    try:
+        return wanted in bytes(path.relative_to(sys.argv[1])).lower() or (
+            path.is_file() and wanted in path.read_bytes().lower())
+    except FileNotFoundError:
+        return False
+print(any(map(has, pathlib.Path(sys.argv[1]).rglob("*"))))"""
 
 
 def is_untouched(store):

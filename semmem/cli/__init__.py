@@ -9,7 +9,7 @@ from typing import NoReturn
 
 import click
 
-from semmem.cli import facts, planning, research, serving, stores
+from semmem.cli import facts, planning, research, serving, stores, threads, upkeep
 from semmem.cli.output import complain
 from semmem.errors import SemmemError
 
@@ -20,7 +20,7 @@ def semmem() -> None:
     """Semantic memory for research agents: cited evidence within a token budget."""
 
 
-for _module in (facts, planning, research, serving, stores):
+for _module in (facts, planning, research, serving, stores, threads, upkeep):
     for _command in _module.COMMANDS:
         semmem.add_command(_command)
 

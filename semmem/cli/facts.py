@@ -97,6 +97,8 @@ def search(target: Target, query: str, **request: Any) -> None:
         say(f"{hit.score:4.2f}  {fact_line(hit)}")
         page = f", p. {hit.quote.page}" if hit.quote.page else ""
         say(f"      {markup.label_line(hit.label, hit.source, hit.title)}{page}  {hit.id}")
+        if hit.disputed_by:
+            say(f"      disagrees with {', '.join(hit.disputed_by)}")
     if not hits:
         say("No facts match.")
 
@@ -147,7 +149,7 @@ def stats(target: Target) -> None:
         say_json(found)
         return
     for name, value in (asdict(found) | {"bill": found.bill.total()}).items():
-        say(f"{name:<13}{value:,}" if isinstance(value, int) else f"{name:<13}{value}")
+        say(f"{name:<19}{value:,}" if type(value) is int else f"{name:<19}{value}")
     if found.bill.lines:
         say("")
         say_table(*found.bill.table())

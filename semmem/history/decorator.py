@@ -9,18 +9,21 @@ from typing import Any
 
 from semmem.errors import InputError
 from semmem.history.calls import query_of, source_of
+from semmem.policy import Policy, redact_data
 
 Offload = Callable[..., str]
 
 
-def offloading(tool: Callable[..., Any], offload: Offload) -> Callable[..., Any]:
+def offloading(tool: Callable[..., Any], offload: Offload, policy: Policy) -> Callable[..., Any]:
     if not callable(tool) or inspect.isgeneratorfunction(tool) or inspect.isasyncgenfunction(tool):
         raise InputError("offloaded wraps a function that returns its result in one piece.")
     signature = inspect.signature(tool)
     name = getattr(tool, "__name__", type(tool).__name__)
 
     def digest(result: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
-        arguments = {**signature.bind(*args, **kwargs).arguments, **kwargs}
+        given = {**signature.bind(*args, **kwargs).arguments, **kwargs}
+        plain = {key: value for key, value in given.items() if isinstance(value, str | int | float)}
+        arguments = redact_data(policy, plain)
         return offload(result, source=source_of(name, arguments), query=query_of(arguments))
 
     def call(*args: Any, **kwargs: Any) -> str:

@@ -20,12 +20,14 @@ from semmem.history.sizing import message_tokens
 from semmem.ingestion import sources, writing
 from semmem.ingestion.document import Block, Document
 from semmem.ingestion.extraction import extract
+from semmem.ingestion.redaction import redact_document
+from semmem.policy import redact_data
 from semmem.scope import Scope
 from semmem.store import results
+from semmem.store.captures import LOG_SOURCE
 
 log = logging.getLogger("semmem")
 
-LOG_SOURCE = "research log"
 _HEADER = "research log: earlier steps are stored as {}; search or read for their results"
 _HEADER_PATTERN = re.compile(re.escape(markup.notice(_HEADER)).replace(r"\{\}", r"R(\d{1,12})"))
 _STEP = re.compile(r"- (?:R\d+ )?.{1,100}\(.{0,100}\)")
@@ -147,19 +149,19 @@ def _archive(scope: Scope, folded: list[Round]) -> str:
         if round_.steps:
             blocks.append(Block("\n".join(_step_lines(round_)), "aside", "\n"))
     everything = [message.data for round_ in folded for message in round_.messages]
-    raw = checks.storable(json.dumps(everything, ensure_ascii=False))
-    document = Document(blocks, raw, origin="note")
+    raw = checks.storable(json.dumps(redact_data(scope.policy, everything), ensure_ascii=False))
+    document, _ = redact_document(scope.policy, Document(blocks, raw, origin="note"))
     statements = extract(document, LOG_SOURCE)
     draft = writing.draft(
         scope, LOG_SOURCE, document, statements, whole=False, since=None, metadata={}
     )
-    return store_result(scope, raw, [draft], replayed=True).handle
+    return store_result(scope, document.raw, [draft], replayed=True).handle
 
 
 def _server_step(scope: Scope, part: dict[str, Any]) -> str:
     """Store what is readable in the result of a tool that the provider ran."""
     tool = str(part["type"]).removesuffix("_tool_result")[:100] or "tool"
-    raw, drafts = sources.prepare(
+    raw, drafts, _ = sources.prepare(
         scope,
         formats.readable(part.get("content")),
         source=f"{tool}()",

@@ -54,15 +54,15 @@ def offload(
     """`embed` is asked to embed some captures at once, and says whether it did."""
     checks.number(budget, "budget", 1)
     if query is not None:
-        query = checks.query(query)
+        query = scope.policy.redact(checks.query(query))
     is_file = isinstance(result, bytes | bytearray | Path)
     shown = None if is_file else as_text(result, source or "The result")
     if shown is not None and not shown.strip():
         return shown
-    raw, drafts = sources.prepare(
+    raw, drafts, _ = sources.prepare(
         scope, result if is_file else shown, source=source, whole=whole, allow_blank=True
     )
-    shown = raw if shown is None else shown
+    shown = raw  # as it came, but for its secrets
     if not drafts:
         return shown
     is_small = within(shown, budget, scope.count)

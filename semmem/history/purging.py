@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from semmem import checks, markup
@@ -16,6 +16,7 @@ from semmem.history.offloading import store_result
 from semmem.history.rounds import Round, split_rounds
 from semmem.ingestion import sources
 from semmem.models.tokens import within
+from semmem.policy import redact_data
 from semmem.scope import Scope
 
 _HANDLE = re.compile(r"\[semmem: .*stored as (R\d+)\b.*\]$")
@@ -49,7 +50,8 @@ def _stub_results(scope: Scope, round_: Round) -> None:
     for position, pairs in _results_with_calls(round_):
         outcomes = {result: _store(scope, call, result) for call, result in pairs}
         for call, result in pairs:
-            round_.steps.append((call, outcomes[result].handle))
+            safe = replace(call, arguments=redact_data(scope.policy, call.arguments))
+            round_.steps.append((safe, outcomes[result].handle))
             round_.can_fold &= outcomes[result].is_safe and not result.has_more
         if stubs := {result: each.stub for result, each in outcomes.items() if each.stub}:
             round_.messages[position] = formats.with_stubs(round_.messages[position], stubs)
@@ -65,9 +67,9 @@ def _results_with_calls(round_: Round) -> Iterator[tuple[int, list[tuple[Call, R
 def _store(scope: Scope, call: Call, result: Result) -> _Outcome:
     if not result.text.strip():
         return _Outcome()
-    source = source_of(call.tool, call.arguments)
+    source = source_of(call.tool, redact_data(scope.policy, call.arguments))
     try:
-        raw, drafts = sources.prepare(
+        raw, drafts, refused = sources.prepare(
             scope, result.text, source=source, whole=False, allow_blank=True
         )
     except InputError as error:
@@ -76,6 +78,8 @@ def _store(scope: Scope, call: Call, result: Result) -> _Outcome:
     if drafts:
         handle = store_result(scope, raw, drafts, replayed=True).handle
         stub = markup.notice(f"stored as {handle}; search or read it")
+        if refused:
+            return _Outcome(stub, handle)
     elif named := _HANDLE.search(result.text[-700:].strip()):
         return _Outcome(handle=named[1])  # a digest or a stub, which stays as it was sent
     else:

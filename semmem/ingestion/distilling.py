@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any, get_args
 
-from semmem.ingestion import writing
+from semmem.ingestion import replacing, writing
 from semmem.ingestion.grounding import Passage, grounded
 from semmem.ingestion.indexing import occurrences_for
 from semmem.models.chat import ChatModel, Prompt, Reply, instructions, strict_object
@@ -16,37 +16,48 @@ from semmem.store import captures, jobs, occurrences, settings
 from semmem.store.database import Sql
 from semmem.store.ids import FIRST_DISTILLED, capture_of, id_range, occurrence_id
 from semmem.store.jobs import Job
+from semmem.store.occurrences import Occurrence
 from semmem.times import day_in_words, iso_day
 
 _MAX_TOKENS = 1_600
 _MOST_FACTS = 40
-_SCHEMA = strict_object(
-    facts={
-        "type": "array",
-        # The quote comes first, so that the model writes each fact after its evidence.
-        "items": strict_object(
-            quote={"type": "string"},
-            text={"type": "string"},
-            kind={"type": "string", "enum": [*get_args(Kind)]},
-            importance={"type": "number"},
-            names={"type": "array", "items": {"type": "string"}},
-        ),
-    }
-)
+# The quote comes first, so that the model writes each fact after its evidence.
+_FIELDS: dict[str, dict[str, Any]] = {
+    "quote": {"type": "string"},
+    "text": {"type": "string"},
+    "kind": {"type": "string", "enum": [*get_args(Kind)]},
+    "importance": {"type": "number"},
+    "names": {"type": "array", "items": {"type": "string"}},
+}
 
 
 def distil(scope: Scope, model: ChatModel, job: Job) -> None:
     with scope.read() as sql:
         passage = _passage(sql, job)
+        spoken = passage and passage.is_spoken
+        near = replacing.near_statements(sql, passage.sentences) if passage and spoken else []
     items: list[Any] = []
     if passage:
-        text = f"{passage.context}\n\nPassage:\n{passage.text}".strip()
-        prompt = Prompt(instructions("extract"), text, _MAX_TOKENS, _SCHEMA)
-        items = scope.meter.ask(model, "extraction", prompt, _facts)
+        subject = f"{passage.context}\n{passage.text}"
+        items = scope.meter.ask(model, "extraction", _prompt(passage, near), _facts, subject)
     with scope.write() as sql:
         # The text is read again, since some of it may have been erased while the model worked.
         if jobs.finish(sql, job) and (passage := _passage(sql, job)):
-            _store(sql, scope, capture_of(job.first_id), passage, items)
+            stored = _store(sql, scope, capture_of(job.first_id), passage, items)
+            statements = [*near, *(row for row, _ in stored), *passage.sentences]
+            for row, item in stored:
+                replacing.close_replaced(sql, row, item.get("replaces"), statements, scope.now())
+
+
+def _prompt(passage: Passage, near: Sequence[Occurrence]) -> Prompt:
+    system, fields = instructions("extract"), _FIELDS
+    if passage.is_spoken:
+        system += "\n" + instructions("replace")
+        fields = fields | {"replaces": {"type": ["string", "null"]}}
+    earlier = "".join(f"\n- {replacing.line(row)}" for row in near)
+    parts = (passage.context, near and f"Earlier statements:{earlier}", f"Passage:\n{passage.text}")
+    schema = strict_object(facts={"type": "array", "items": strict_object(**fields)})
+    return Prompt(system, "\n\n".join(str(part) for part in parts if part), _MAX_TOKENS, schema)
 
 
 def _facts(reply: Reply) -> list[Any]:
@@ -76,7 +87,10 @@ def _passage(sql: Sql, job: Job) -> Passage | None:
     )
 
 
-def _store(sql: Sql, scope: Scope, capture_id: int, passage: Passage, items: Sequence[Any]) -> None:
+def _store(
+    sql: Sql, scope: Scope, capture_id: int, passage: Passage, items: Sequence[Any]
+) -> list[tuple[Occurrence, Any]]:
+    """Returns each fact that was kept, with the model's item."""
     capture = captures.by_id(sql, [capture_id])[capture_id]
     checked = [grounded(item, passage) for item in items]
     settings.add_to_counter(sql, scope.namespace.id, "rejected", checked.count(None))
@@ -84,13 +98,20 @@ def _store(sql: Sql, scope: Scope, capture_id: int, passage: Passage, items: Seq
         sql, occurrence_id(capture_id, FIRST_DISTILLED), id_range(capture_id)[1]
     )
     known = {row.text for row in distilled}
-    statements = {each.text: each for each in checked if each and each.text not in known}
+    kept = {
+        each.text: (each, item)
+        for each, item in zip(checked, items, strict=True)
+        if each and each.text not in known and scope.policy.redact(each.text) == each.text
+    }
+    statements = [statement for statement, _ in kept.values()]
     rows = occurrences_for(
-        scope.namespace.id, capture.source, capture.title, capture.date, statements.values()
+        scope.namespace.id, capture.source, capture.title, capture.date, statements
     )
     # Every other id, since a model's facts are not each other's neighbours.
     spaced = [row._replace(id=2 * row.id) for row in _as_closed_as_their_quotes(rows, passage)]
-    writing.add_facts(sql, scope, spaced, _take_ids(sql, capture_id, 2 * len(rows)))
+    first_id = _take_ids(sql, capture_id, 2 * len(rows))
+    writing.add_facts(sql, scope, spaced, first_id)
+    return [(row._replace(id=first_id + row.id), kept[row.text][1]) for row in spaced]
 
 
 def _as_closed_as_their_quotes(
@@ -102,6 +123,7 @@ def _as_closed_as_their_quotes(
             valid_to=quoted.valid_to,
             closed_at=quoted.closed_at,
             closed_because=quoted.closed_because,
+            replaced_by=quoted.replaced_by,
         )
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from semmem import limits
 from semmem.errors import InputError
 from semmem.ingestion.document import Block, Document
+from semmem.language.kinds import stated_kind
 from semmem.language.names import subject_of, words
 from semmem.language.reference import opens_with_pronoun
 from semmem.language.sentences import bounded_spans, sentence_spans
@@ -57,6 +58,7 @@ def extract(document: Document, name: str) -> list[Statement]:
                 heading=heading,
                 page=block.page,
                 speaker=block.speaker,
+                kind=stated_kind(text[start:end], block.speaker),
             )
             if opens_with_pronoun(statement.text):
                 statement = replace(

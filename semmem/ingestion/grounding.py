@@ -30,6 +30,10 @@ class Passage:
     # Its title, date and heading, which the model was shown too.
     context: str
 
+    @property
+    def is_spoken(self) -> bool:
+        return any(row.speaker for row in self.sentences)
+
     @cached_property
     def _skeleton(self) -> tuple[str, list[int]]:
         return _skeleton(self.text)

@@ -7,8 +7,10 @@ from functools import lru_cache
 
 from semmem.ingestion.duplicates import fact_id
 from semmem.ingestion.extraction import Statement
+from semmem.language.claims import claim_of
 from semmem.language.terms import terms
 from semmem.store.captures import Capture
+from semmem.store.ids import fingerprint
 from semmem.store.occurrences import Occurrence
 from semmem.times import day_in_words
 
@@ -28,7 +30,8 @@ def occurrences_for(
     previous = ""
     for position, statement in enumerate(statements):
         context = _context_terms(title, day, statement.heading, statement.speaker)
-        own_words = " ".join((statement.text, *statement.names))
+        own, names = terms(statement.text), terms(" ".join(statement.names))
+        claim = claim_of(own)
         rows.append(
             Occurrence(
                 id=position,
@@ -49,7 +52,8 @@ def occurrences_for(
                 importance=statement.importance,
                 key=statement.key,
                 names="\n".join(statement.names) or None,
-                terms=" ".join(dict.fromkeys([*terms(own_words), *context])),
+                terms=" ".join(dict.fromkeys([*own, *names, *context])),
+                claim=fingerprint(claim, statement.speaker) if claim else None,
             )
         )
         previous = statement.text

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from semmem import checks, limits, markup, times
 from semmem.errors import InputError
@@ -14,11 +15,20 @@ from semmem.ingestion.document import Block, Document
 from semmem.ingestion.echoes import drop_echoes
 from semmem.ingestion.extraction import extract
 from semmem.ingestion.readers.content import read_content
+from semmem.ingestion.redaction import redact_content
 from semmem.ingestion.writing import Draft, Written
+from semmem.policy import redact_data
 from semmem.records import Receipt
 from semmem.scope import Scope
 from semmem.store import jobs
 from semmem.store.ids import fingerprint
+
+
+class Prepared(NamedTuple):
+    raw: str
+    drafts: list[Draft]
+    # How many secrets were redacted.
+    refused: int
 
 
 def prepare(
@@ -31,24 +41,26 @@ def prepare(
     whole: bool | None = None,
     metadata: object = None,
     allow_blank: bool = False,
-) -> tuple[str, list[Draft]]:
+) -> Prepared:
     """The raw text and a draft for each source in it. There is none for semmem's own output.
 
     With `allow_blank`, content without readable text is kept raw instead of being refused.
     """
     source = checks.optional_text(source, "source")
     title = checks.optional_text(title, "title")
+    source, title = source and scope.policy.redact(source), title and scope.policy.redact(title)
     since = None if date is None else times.span(date, "date")[0]
-    details = checks.metadata(metadata)
+    details = redact_data(scope.policy, checks.metadata(metadata))
     if content is None:
         raise InputError("content is None; give text, bytes, a Path or a list of messages.")
     echoes = _Echoes(scope)
     name = str(content) if isinstance(content, Path) else source or "The content"
-    read = read_content(content, name, echoes.drop)
+    read, refused = redact_content(scope.policy, read_content(content, name, echoes.drop))
     fallback_title = None
     if isinstance(content, Path):
-        source = source or checks.storable(str(content.resolve()))
-        fallback_title = checks.storable(content.stem).replace("_", " ").strip()
+        source = source or scope.policy.redact(checks.storable(str(content.resolve())))
+        stem = scope.policy.redact(checks.storable(content.stem))
+        fallback_title = stem.replace("_", " ").strip()
     source = source or f"text-{fingerprint(read.raw):016x}"[:13]
     drafts = []
     readable = [each for each in read.documents if any(b.text.strip() for b in each.blocks)]
@@ -67,10 +79,10 @@ def prepare(
         make = partial(writing.draft, scope, found.source or source, document)
         is_whole = not found.partial if whole is None else whole
         drafts.append(make(extract(document, name), whole=is_whole, since=since, metadata=details))
-    return read.raw, drafts
+    return Prepared(read.raw, drafts, refused)
 
 
-def receipt(scope: Scope, written: Sequence[Written]) -> Receipt:
+def receipt(scope: Scope, written: Sequence[Written], refused: int) -> Receipt:
     with scope.read() as sql:
         pending = jobs.pending_captures(sql, scope.namespace.id)
     return Receipt(
@@ -78,6 +90,7 @@ def receipt(scope: Scope, written: Sequence[Written]) -> Receipt:
         stored=sum(each.stored for each in written),
         merged=sum(each.merged for each in written),
         closed=sum(each.closed for each in written),
+        refused=refused,
         pending=len(pending & {each.capture.id for each in written}),
     )
 

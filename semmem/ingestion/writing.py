@@ -17,6 +17,7 @@ from semmem.store.captures import Capture
 from semmem.store.database import Sql
 from semmem.store.ids import fingerprint, occurrence_id
 from semmem.store.occurrences import Occurrence
+from semmem.times import DAY
 from semmem.upkeep import closing
 
 # About 3,000 tokens: a usual tool result takes one call, and a small model can still hold it.
@@ -61,6 +62,8 @@ def draft(
         *(document.raw, document.origin, document.title, whole, since),
         json.dumps(metadata, sort_keys=True),
         [(row.kind, row.importance, row.key) for row in rows[:1] if row.origin == "note"],
+        # The same event told on another day happened again.
+        [scope.now() // DAY for row in rows[:1] if row.kind == "event" and since is None],
     )
     return Draft(source, document, document.clean_text(), whole, since, metadata, rows, digest)
 

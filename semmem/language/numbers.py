@@ -12,6 +12,7 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _WORDS = {word: value for value, word in enumerate(_UNITS.split(), 2)} | {
     word: 10 * value for value, word in enumerate(_TENS.split(), 2)
 }
+NUMBER_WORDS = tuple(_WORDS)
 _SCALES = {"m": "million", "mn": "million", "b": "billion", "bn": "billion", "tn": "trillion"}
 _NUMBER = re.compile(
     r"(?P<sign>(?<![^\s(:=])[-−](?=[$€£]?\d))?[$€£]?"

@@ -56,7 +56,7 @@ def lacks_subject(sentence: str) -> bool:
         return True
     first = found[0].casefold()
     if first in _ARTICLES:
-        return first != "the" or found[1].islower()
+        return first != "the" or (found[1].islower() and not found[2].istitle())
     return first in _GENERIC_OPENINGS or first.endswith("ed") or first.isdigit()
 
 

@@ -9,10 +9,10 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from semmem import markup
+from semmem.markup import escape
 from semmem.records import Bill
 from semmem.research.citations import Flag
 
-_MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|~]|(?<!\w)_|_(?!\w)|&(?=#?\w+;)|^[#+=-]|(?<=^\d)[.)]")
 _ACTIVE_MARKDOWN = re.compile(r"<(?=[A-Za-z/!?])|(?<=!)\[")
 
 
@@ -105,11 +105,6 @@ class Report:
         )
         if self.bill.lines:
             yield _table(*self.bill.table())
-
-
-def escape(text: str) -> str:
-    """Stored text as it must be written to stay text in Markdown."""
-    return _MARKDOWN_SIGNS.sub(r"\\\g<0>", markup.one_line(text))
 
 
 def _table(header: list[str], rows: list[list[str]]) -> str:

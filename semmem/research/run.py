@@ -21,7 +21,7 @@ from semmem.research.fetching import Fetcher
 from semmem.research.report import Citation, Report, Step
 from semmem.research.sources import Search, Sources, WebSearch, name_of
 from semmem.retrieval import searching
-from semmem.store import jobs, runs
+from semmem.store import jobs, runs, settings
 from semmem.store.ids import fingerprint
 
 _log = logging.getLogger("semmem")
@@ -57,7 +57,7 @@ class Run:
     ) -> None:
         self._plan = plan
         self._sources = sources
-        self._question = question
+        self._question = question = memory._scope.policy.redact(question)
         self._progress = progress
         self._warnings: list[str] = []
         self._skipped: list[str] = []
@@ -93,6 +93,7 @@ class Run:
             runs.save(
                 sql, self._scope.namespace.id, self._number, report.to_dict(), self._scope.now()
             )
+            settings.add_to_counter(sql, self._scope.namespace.id, "endings")
         return report
 
     def _read_document(self, place: Path | str) -> None:
@@ -124,13 +125,13 @@ class Run:
     def _once(
         self, key: str, action: str, subject: str, read: Callable[[], tuple[str, str]]
     ) -> None:
-        key = checks.storable(key)
+        key = f"{fingerprint(checks.storable(key)):x}"
         if key in self._state.done:
             return
         try:
             text, digest = read()
         except InputError as error:
-            self._skipped.append(checks.storable(str(error)))
+            self._skipped.append(self._scope.policy.redact(checks.storable(str(error))))
             return
         self._state.done.append(key)
         self._state.tokens_read += self._scope.count(text)
@@ -232,7 +233,8 @@ class Run:
         return None, full
 
     def _step(self, action: str, subject: str, carried: int) -> None:
-        subject = checks.storable(markup.shorten(subject, limits.NAME_CHARACTERS))
+        subject = checks.storable(self._scope.policy.redact(subject))
+        subject = markup.shorten(subject, limits.NAME_CHARACTERS)
         self._state.steps.append((action, subject, self._state.tokens_read, carried))
         self._save()
 

@@ -49,11 +49,14 @@ def find_fact(sql: Sql, namespace: Namespace, fact: object) -> list[Occurrence]:
 def facts_at(sql: Sql, rows: list[Occurrence]) -> list[Fact]:
     found = captures.by_id(sql, {row.capture for row in rows})
     standing = standings(sql, {row.fact for row in rows})
-    return [Fact(**fact_fields(row, found[row.capture], standing[row.fact])) for row in rows]
+    # A row that was read in an earlier transaction may have been erased since.
+    held = (row for row in rows if row.capture in found and row.fact in standing)
+    return [Fact(**fact_fields(row, found[row.capture], standing[row.fact])) for row in held]
 
 
 def fact_fields(row: Occurrence, capture: Capture, standing: Standing) -> Mapping[str, Any]:
     quote = row.text if row.quote is None else row.quote
+    closing = row if standing.valid_to is not None and row.closed_at is not None else None
     return {
         "id": fact_name(row.fact),
         "text": row.text,
@@ -76,6 +79,9 @@ def fact_fields(row: Occurrence, capture: Capture, standing: Standing) -> Mappin
         "recorded_at": to_datetime(capture.recorded_at),
         "valid_from": to_datetime(capture.valid_from),
         "valid_to": None if standing.valid_to is None else to_datetime(standing.valid_to),
+        "closed_at": closing and to_datetime(closing.closed_at or 0),
+        "closed_because": closing and closing.closed_because,
+        "replaced_by": closing and closing.replaced_by and fact_name(closing.replaced_by),
     }
 
 

@@ -41,7 +41,8 @@ def pack(
     for passage in distinct:
         if passage.row.id in basket.ids:
             continue
-        missing = (id_ for id_ in passage.row.companions() if id_ not in basket.ids)
+        together = (*passage.row.companions(), *(rival.row.id for rival in passage.rivals))
+        missing = (id_ for id_ in together if id_ not in basket.ids)
         group = [known[id_] for id_ in missing if id_ in known]
         group = [each for each in group if each is distinct[0] or not _is_filler(each)]
         if most is not None and len(basket.ids) + len(group) > most:
@@ -93,8 +94,7 @@ def _without_repeats(wanted: Sequence[Passage]) -> list[Passage]:
 
 def _restates(one: Passage, other: Passage) -> bool:
     a, b = one.row, other.row
-    overlap = a.capture == b.capture and a.span_start < b.span_end and b.span_start < a.span_end
-    return overlap and (a.origin == "model") != (b.origin == "model")
+    return a.overlaps(b) and (a.origin == "model") != (b.origin == "model")
 
 
 class _Basket:

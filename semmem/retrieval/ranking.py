@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from semmem.retrieval import signals
+from semmem.retrieval.disputes import rivals_in
 from semmem.retrieval.keywords import Scores
 from semmem.retrieval.pool import Pool
 from semmem.scope import Weights
@@ -35,6 +36,7 @@ SHARES: dict[str, tuple[str, float]] = {
     "shared_names": ("names", 0.2),
     "recency": ("recency", 1.0),
     "importance": ("importance", 1.0),
+    "faded": ("fading", -1.0),
 }
 # What is found by following a lead stays just below the best direct match.
 _FOLLOWED_CEILING = 0.98
@@ -49,6 +51,10 @@ class Ranking:
     def scores(self) -> Scores:
         total: Scores = np.sum([*self.parts.values()], axis=0)
         return total
+
+    @cached_property
+    def rivals(self) -> dict[int, list[Occurrence]]:
+        return rivals_in(self.pool)
 
     @cached_property
     def order(self) -> list[int]:

@@ -11,8 +11,9 @@ from semmem import checks
 from semmem.errors import BudgetError, InputError, NotFoundError
 from semmem.models.tokens import longest_prefix
 from semmem.records import Page
+from semmem.retrieval.topic_pages import topic_page
 from semmem.scope import Scope
-from semmem.store import captures, occurrences, results
+from semmem.store import captures, occurrences, results, topics
 from semmem.store.captures import Capture
 from semmem.store.database import Sql
 from semmem.store.ids import FIRST_DISTILLED, Namespace, id_range, occurrence_id
@@ -30,11 +31,13 @@ def read(
     render: Callable[[Page], str] = str,
 ) -> Page:
     """The budget counts the page as `render` writes it."""
-    name = checks.text(str(source.resolve()) if isinstance(source, Path) else source, "source")
+    name = source_name(scope, source)
     checks.number(offset, "offset")
     if budget is not None:
         checks.number(budget, "budget", 1)
     with scope.read() as sql:
+        if topic := topics.named(sql, scope.namespace.id, name):
+            return topic_page(sql, topic, offset, budget, lambda page: scope.count(render(page)))
         whole = _everything(sql, scope.namespace, name, raw=raw)
     if offset > len(whole.text):
         raise InputError(f"offset {offset} is past the end of {name}, which is {len(whole.text)}.")
@@ -58,6 +61,25 @@ def read(
     return page(text)
 
 
+def source_name(scope: Scope, source: str | Path) -> str:
+    """What the caller calls a source, as the store has it."""
+    name = checks.text(str(source.resolve()) if isinstance(source, Path) else source, "source")
+    return scope.policy.redact(name)
+
+
+def captures_named(sql: Sql, namespace: Namespace, name: str) -> list[Capture]:
+    """All the captures that a source, a label or a handle stands for."""
+    kind, number = _numbered(name)
+    if kind == "R" and (ids := results.captures_of(sql, namespace, number)):
+        return [*captures.by_id(sql, ids).values()]
+    if kind == "capture:" and (capture := captures.in_namespace(sql, namespace, number)):
+        return [capture]
+    found = captures.of_source(sql, namespace, name)
+    if not found and kind == "S" and (source := captures.labelled(sql, namespace, number)):
+        return captures.of_source(sql, namespace, source)
+    return found
+
+
 def texts_under(sql: Sql, namespace: Namespace, label: str) -> Iterator[str]:
     """Everything that semmem could have shown under a label or a handle."""
     number = int(label[1:])
@@ -71,16 +93,16 @@ def texts_under(sql: Sql, namespace: Namespace, label: str) -> Iterator[str]:
             yield from (row.text for row in occurrences.between(sql, first, last))
 
 
+def _numbered(name: str) -> tuple[str, int]:
+    match = _NUMBERED.fullmatch(name)
+    return (match[1], int(match[2])) if match else ("", 0)
+
+
 def _everything(sql: Sql, namespace: Namespace, name: str, *, raw: bool) -> Page:
-    numbered = _NUMBERED.fullmatch(name)
-    kind, number = (numbered[1], int(numbered[2])) if numbered else ("", 0)
+    kind, number = _numbered(name)
     if kind == "R" and (page := _result(sql, namespace, number, raw=raw)):
         return page
-    if kind == "capture:" and (capture := captures.in_namespace(sql, namespace, number)):
-        return _joined(sql, [capture], raw=raw)
-    found = captures.of_source(sql, namespace, name)
-    if not found and kind == "S" and (source := captures.labelled(sql, namespace, number)):
-        found = captures.of_source(sql, namespace, source)
+    found = captures_named(sql, namespace, name)
     if not found:
         raise NotFoundError(
             f"{name!r} is not in this memory: it was never stored or has been erased, so do not "

@@ -17,6 +17,8 @@ class Passage(NamedTuple):
     capture: Capture
     # When the fact stopped being true, if it has.
     outdated: int | None = None
+    # What other sources say instead.
+    rivals: Sequence[Passage] = ()
 
 
 def render(passages: Sequence[Passage]) -> str:
@@ -28,9 +30,11 @@ def render(passages: Sequence[Passage]) -> str:
 
 
 def render_page(page: Page) -> str:
-    prefix = markup.PREFIXES[page.origin]
-    lines = [markup.label_line(page.label, page.source, page.title)]
-    lines += (prefix + markup.inert(line) for line in page.text.splitlines() if line.strip())
+    lines = [page.text]
+    if page.label:  # a topic has none, and is cited text already
+        prefix = markup.PREFIXES[page.origin]
+        lines = [markup.label_line(page.label, page.source, page.title)]
+        lines += (prefix + markup.inert(line) for line in page.text.splitlines() if line.strip())
     if page.next_offset is not None:
         lines.append(markup.notice(f"continues at offset {page.next_offset}"))
     return "\n".join(lines)
@@ -46,9 +50,12 @@ def place_of(row: Occurrence) -> str:
 
 def words_of(passage: Passage) -> str:
     text = markup.one_line(passage.row.text)
-    if passage.outdated is None:
-        return text
-    return f"{text} (outdated as of {iso_day(passage.outdated)})"
+    if passage.outdated is not None:
+        return f"{text} (outdated as of {iso_day(passage.outdated)})"
+    if passage.rivals:
+        labels = dict.fromkeys(rival.capture.label for rival in passage.rivals)
+        return f"{text} (disagrees with {', '.join(labels)})"
+    return text
 
 
 def _source_lines(group: list[Passage]) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import zip_longest
@@ -22,6 +22,8 @@ from semmem.retrieval.reranking import reranked
 from semmem.scope import Scope
 from semmem.store import filters, jobs, settings, vectors
 from semmem.store.database import Sql
+from semmem.store.ids import fact_name
+from semmem.store.occurrences import Occurrence
 
 _TOKENS_PER_FACT = 30
 _MOST_FACTS = 100_000
@@ -36,8 +38,11 @@ def make_request(
     include_closed: bool = False,
 ) -> Request:
     moment = None if as_of is None else times.span(as_of, "as_of")[1]
-    request = Request(checks.query(query), min(wanted, _MOST_FACTS), moment, bool(include_closed))
-    clause = filters.compile_where(scope.namespace, where, moment, include_closed)
+    query = scope.policy.redact(checks.query(query))
+    request = Request(query, min(wanted, _MOST_FACTS), moment, bool(include_closed))
+    clause = filters.compile_where(
+        scope.namespace, where, moment, include_closed, scope.policy.redact
+    )
     if clause is None:
         return request
     with scope.read() as sql:
@@ -54,7 +59,11 @@ def search(scope: Scope, request: Request) -> list[Hit]:
 
 
 def recall(
-    scope: Scope, requests: Sequence[Request], budget: int, most: int | None = None
+    scope: Scope,
+    requests: Sequence[Request],
+    budget: int,
+    most: int | None = None,
+    skip: Callable[[Occurrence], bool] | None = None,
 ) -> Context:
     """Several requests take turns at the one budget, and the first gets every other turn."""
     with _ranked(scope, requests) as (sql, rankings):
@@ -67,10 +76,12 @@ def recall(
         for ranked, at in turns:
             chosen.setdefault(ranked.pool.rows[at].fact, ranked.pool.rows[at].id)
         known = _passages(sql, rankings)
+        if skip:
+            near = {each for id_ in chosen.values() for each in known[id_].row.companions()}
+            known = {i: each for i, each in known.items() if i not in near or not skip(each.row)}
         footer = _left_out if chosen else lambda _: markup.notice("nothing relevant is stored")
-        packed = pack(
-            [known[id_] for id_ in chosen.values()], known, budget, scope.count, footer, most
-        )
+        wanted = [known[id_] for id_ in chosen.values() if id_ in known]
+        packed = pack(wanted, known, budget, scope.count, footer, most)
         hits = _hits(sql, [_place(rankings, passage.row.id) for passage in packed.passages])
         pending = len(jobs.pending_captures(sql, scope.namespace.id))
     hits.sort(key=lambda hit: -hit.score)
@@ -130,9 +141,14 @@ def _passages(sql: Sql, rankings: Sequence[Ranking]) -> dict[int, Passage]:
         (row, ranked.pool.captures[row.capture]) for ranked in rankings for row in ranked.pool.rows
     ]
     ended = standings(sql, {row.fact for row, _ in rows if row.valid_to is not None})
-    return {
+    passages = {
         row.id: Passage(row, capture, ended[row.fact].valid_to if row.fact in ended else None)
         for row, capture in rows
+    }
+    return passages | {
+        id_: passages[id_]._replace(rivals=[passages[rival.id] for rival in rivals])
+        for ranked in rankings
+        for id_, rivals in ranked.rivals.items()
     }
 
 
@@ -153,6 +169,7 @@ def _hits(sql: Sql, places: Sequence[tuple[Ranking, int]]) -> list[Hit]:
                 score=float(ranked.scores[at]),
                 parts={name: float(values[at]) for name, values in ranked.parts.items()},
                 similarity=None if math.isnan(cosine) else cosine,
+                disputed_by=tuple(fact_name(each.fact) for each in ranked.rivals.get(row.id, ())),
             )
         )
     return hits

@@ -10,11 +10,15 @@ from semmem.language.names import Mentions, words
 from semmem.language.terms import terms
 from semmem.retrieval.keywords import SAME_CAPTURE, Scores
 from semmem.retrieval.pool import Pool
+from semmem.store.captures import Capture
 from semmem.store.database import Ids
 from semmem.store.ids import POSITION_BITS
+from semmem.store.occurrences import Occurrence
 from semmem.times import DAY
 
 _HALF_LIFE_DAYS = 90
+# An event lives this long if it has no importance, and three times as long if it has full.
+_SHORTEST_LIFE_DAYS = 30
 _FADE_PER_SENTENCE = 0.7
 _CAPITALISED = re.compile(r"\b[^\W\d_a-z]\w+")
 _ENOUGH_SHARED_TERMS = 6
@@ -89,7 +93,19 @@ def standing(pool: Pool) -> dict[str, Scores]:
         # Whole days, so that the order of one sitting's writes is no signal.
         "recency": 0.5 ** (np.maximum(pool.now - dates, 0) // DAY / _HALF_LIFE_DAYS),
         "importance": np.array([row.importance for row in pool.rows]),
+        "faded": np.array(
+            [
+                faded(row, pool.captures[row.capture], pool.now) if row.kind == "event" else 0.0
+                for row in pool.rows
+            ]
+        ),
     }
+
+
+def faded(event: Occurrence, capture: Capture, now: int) -> float:
+    """The share of its life that an event has used up."""
+    life = _SHORTEST_LIFE_DAYS * (1 + 2 * event.importance)
+    return min(max(now - capture.valid_from, 0) // DAY / life, 1)
 
 
 def speaker_asked(pool: Pool) -> Scores:

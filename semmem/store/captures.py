@@ -9,8 +9,11 @@ from typing import Any, NamedTuple
 from semmem.language.names import subject_of
 from semmem.records import Origin
 from semmem.store.database import Sql
-from semmem.store.ids import Namespace, fingerprint
+from semmem.store.ids import POSITION_BITS, Namespace, fingerprint
 from semmem.store.settings import WHOLE_STORE, add_to_counter
+
+# Where the rounds that `purge` folds away are kept.
+LOG_SOURCE = "research log"
 
 
 class Capture(NamedTuple):
@@ -152,14 +155,36 @@ def excerpt(sql: Sql, capture: int, start: int, end: int) -> str:
     return found
 
 
+def remove(sql: Sql, namespace: Namespace, ids: list[int]) -> None:
+    """Remove captures that have no occurrences left, and the sources that then have none."""
+    sources = sql.column("DELETE FROM captures WHERE id IN [?] RETURNING source", ids)
+    for table in ("texts", "metadata_values", "result_captures"):
+        sql.run(f"DELETE FROM {table} WHERE capture IN [?]", ids)
+    sql.run(
+        f"DELETE FROM jobs WHERE namespace = ? AND first_id >> {POSITION_BITS} IN [?]",
+        *(namespace.id, ids),
+    )
+    sql.run(
+        """DELETE FROM sources WHERE id IN [?]
+        AND NOT EXISTS (SELECT 1 FROM captures WHERE source = sources.id)""",
+        sources,
+    )
+    sql.run(
+        """DELETE FROM results WHERE namespace = ? AND NOT EXISTS (SELECT 1 FROM result_captures c
+        WHERE c.namespace = results.namespace AND c.number = results.number)""",
+        namespace.id,
+    )
+
+
+def ensure_namespace(sql: Sql, namespace: Namespace) -> None:
+    statement = "INSERT INTO namespaces (id, name) VALUES (?, ?) ON CONFLICT DO NOTHING"
+    sql.run(statement, namespace.id, namespace.name)
+
+
 def _ensure_source(sql: Sql, namespace: Namespace, name: str) -> int:
     source = namespace.source_id(name)
     if sql.one("SELECT 1 FROM sources WHERE id = ?", source) is None:
-        sql.run(
-            "INSERT INTO namespaces (id, name) VALUES (?, ?) ON CONFLICT DO NOTHING",
-            namespace.id,
-            namespace.name,
-        )
+        ensure_namespace(sql, namespace)
         label = add_to_counter(sql, namespace.id, "labels")
         sql.insert("sources", id=source, namespace=namespace.id, label=label, name=name)
     return source

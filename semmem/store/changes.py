@@ -57,5 +57,9 @@ def after(sql: Sql, seq: int, limit: int) -> list[Change]:
     return [Change._make(row) for row in sql.all(statement, seq, limit)]
 
 
+def erased_after(sql: Sql, seq: int) -> bool:
+    return bool(sql.one("SELECT 1 FROM changes WHERE seq > ? AND action = 'erase' LIMIT 1", seq))
+
+
 def stamp_of(sql: Sql, seq: int) -> int:
     return sql.value("SELECT stamp FROM changes WHERE seq = ?", seq) or 0

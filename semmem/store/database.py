@@ -86,6 +86,9 @@ class Database(Protocol):
     def lock(self, name: str, *, wait: bool = True) -> AbstractContextManager[bool]:
         """A lock among all the store's users, freed if its holder dies. Yields if it was got."""
 
+    def scrub(self) -> None:
+        """Leave nothing of deleted rows in the engine's files, as far as it allows."""
+
     def prepare(self) -> None:
         """Do what must come before the first table."""
 

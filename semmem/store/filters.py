@@ -21,12 +21,16 @@ _DATE = "COALESCE(date, recorded_at)"
 
 
 def compile_where(
-    namespace: Namespace, where: Where | None, as_of: int | None, include_closed: bool
+    namespace: Namespace,
+    where: Where | None,
+    as_of: int | None,
+    include_closed: bool,
+    as_stored: Callable[[str], str],
 ) -> Clause | None:
     """A condition on the `captures` table, or `None` if everything passes."""
     if where is not None and not isinstance(where, Mapping):
         raise InputError('where must be a dict, such as {"source": "example.org"}.')
-    clauses = [_clause(namespace, name, test) for name, test in _tests(where or {})]
+    clauses = [_clause(namespace, name, test, as_stored) for name, test in _tests(where or {})]
     if as_of is not None:
         clauses.append(("valid_from <= ?", [as_of]))
         if not include_closed:
@@ -47,10 +51,10 @@ def _tests(where: Where) -> Iterator[tuple[str, Any]]:
             yield checks.text(name, "A key of where"), test
 
 
-def _clause(namespace: Namespace, name: str, test: Any) -> Clause:
+def _clause(namespace: Namespace, name: str, test: Any, as_stored: Callable[[str], str]) -> Clause:
     if name == "source":
         sources = [checks.text(_path_as_text(each), "where['source']") for each in _options(test)]
-        return "source IN [?]", [[namespace.source_id(source) for source in sources]]
+        return "source IN [?]", [[namespace.source_id(as_stored(source)) for source in sources]]
     if name == "date":
         return _any_of(name, test, _date_test)
     condition, values = _any_of(name, test, _metadata_test)

@@ -16,13 +16,15 @@ from semmem.records import Progress
 from semmem.store import changes, settings, vectors
 from semmem.store.database import Database
 from semmem.store.replay import replay
-from semmem.store.settings import Settings
+from semmem.store.settings import WHOLE_STORE, Settings
 from semmem.store.slots import Checkpoint, Slot, file_sizes
 from semmem_backends import Backend, IndexFailedError, VectorIndex
 from semmem_backends.protocol import Vectors
 
 _log = logging.getLogger("semmem")
 _T = TypeVar("_T")
+# Engines only mark a point as deleted. An index this small is quick to build again without it.
+_REBUILT_AFTER_ERASURE = 20_000
 
 
 @dataclass
@@ -163,6 +165,11 @@ class LocalIndex:
         with self._database.read() as sql:
             if replica.seq == changes.newest(sql):
                 return replica.index
+            is_small = settings.counter(sql, WHOLE_STORE, "vectors") < _REBUILT_AFTER_ERASURE
+            holds_erased = replica.seq > 0 and changes.erased_after(sql, replica.seq)
+        if is_small and holds_erased:
+            self._discard()
+            replica = self._replica = self._create(stored)
         replica.saved = False
         self._taken_slot().mark_unsound()
         for reached in replay(self._database, replica.index, replica.seq):

@@ -6,12 +6,14 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from semmem.records import Kind, Origin
-from semmem.store import changes
+from semmem.store import changes, vectors
 from semmem.store.database import Sql
 from semmem.store.ids import capture_of, id_range, occurrence_id, partition
 from semmem.store.settings import WHOLE_STORE, add_to_counter
 
 _LONGEST_REMARK = 8
+# A namespace's open preferences, rules and events, worded as their index is.
+OPEN_AND_MARKED = "namespace = ? AND kind != 'fact' AND valid_to IS NULL"
 
 
 class Occurrence(NamedTuple):
@@ -38,6 +40,7 @@ class Occurrence(NamedTuple):
     # One to a line.
     names: str | None
     terms: str
+    claim: int | None
     valid_to: int | None = None
     closed_at: int | None = None
     closed_because: str | None = None
@@ -46,6 +49,10 @@ class Occurrence(NamedTuple):
     @property
     def capture(self) -> int:
         return capture_of(self.id)
+
+    def overlaps(self, other: Occurrence) -> bool:
+        in_turn = self.span_end <= other.span_start or other.span_end <= self.span_start
+        return self.capture == other.capture and not in_turn
 
     def message(self) -> range | None:
         """The ids of its message, if that is short enough to be read as one remark."""
@@ -97,6 +104,33 @@ def of_capture(sql: Sql, capture: int) -> list[Occurrence]:
 
 def of_fact(sql: Sql, namespace: int, fact: int) -> list[Occurrence]:
     return [row for row in select(sql, "fact = ?", fact) if row.namespace == namespace]
+
+
+def overlapping(sql: Sql, rows: Sequence[Occurrence]) -> list[Occurrence]:
+    """For a model's fact, the sentences that it quotes; for a sentence, the facts that quote it."""
+    by_capture: dict[int, list[Occurrence]] = {}
+    for row in rows:
+        by_capture.setdefault(row.capture, []).append(row)
+    distilled = sql.column(
+        "SELECT id FROM captures WHERE id IN [?] AND distilled_ids > 0", [*by_capture]
+    )
+    return [
+        other
+        for capture in distilled
+        for other in of_capture(sql, capture)
+        if any(row.origin != other.origin and row.overlaps(other) for row in by_capture[capture])
+    ]
+
+
+def remove(sql: Sql, rows: Sequence[Occurrence]) -> None:
+    """Remove occurrences of one namespace, with their keywords and vectors."""
+    if rows:
+        ids = [row.id for row in rows]
+        sql.remove_keywords(map(keyword_entry, rows))
+        sql.run("DELETE FROM occurrences WHERE id IN [?]", ids)
+        vectors.remove(sql, ids)
+        changes.log(sql, "erase", ids)
+        add_to_counter(sql, rows[0].namespace, "occurrences", -len(rows))
 
 
 def open_facts(sql: Sql, facts: Iterable[int]) -> set[int]:

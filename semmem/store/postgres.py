@@ -17,6 +17,7 @@ from semmem.errors import ConfigurationError, StoreError
 from semmem.store.database import Ids, Pool, Row, Sql
 from semmem.store.ids import fingerprint
 from semmem.store.location import public_name
+from semmem.store.schema import RECORD_TABLES
 
 Connection = psycopg.Connection[Any]
 
@@ -127,6 +128,11 @@ class Postgres:
                 f"SELECT {function}(?)", fingerprint(self._schema, name)
             )
             yield got is not False
+
+    def scrub(self) -> None:
+        """Frees the rows. The server's log and its backups are beyond reach."""
+        with self._begun("SELECT 1") as connection:
+            connection.execute(f"VACUUM {', '.join(RECORD_TABLES)}, keywords")
 
     def close(self) -> None:
         self._pool.close()

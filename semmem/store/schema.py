@@ -17,6 +17,7 @@ MIGRATIONS: list[Callable[[Sql], None]] = []
 RECORD_TABLES = (
     *("namespaces", "counters", "sources", "captures", "texts", "metadata_values", "occurrences"),
     *("vectors", "results", "result_captures", "jobs", "spend", "replies", "runs"),
+    *("threads", "messages", "topics", "topic_facts"),
 )
 
 

@@ -76,6 +76,8 @@ CREATE TABLE occurrences (
     key TEXT,
     names TEXT,
     terms TEXT NOT NULL,
+    -- Equal for statements that differ only in numbers or a negation.
+    claim BIGINT,
     valid_to BIGINT,
     closed_at BIGINT,
     closed_because TEXT,
@@ -84,7 +86,7 @@ CREATE TABLE occurrences (
 CREATE INDEX occurrences_by_fact ON occurrences (fact);
 CREATE INDEX occurrences_by_key ON occurrences (namespace, key) WHERE key IS NOT NULL;
 CREATE INDEX occurrences_by_successor ON occurrences (replaced_by) WHERE replaced_by IS NOT NULL;
-CREATE INDEX open_events ON occurrences (namespace) WHERE kind = 'event' AND valid_to IS NULL;
+CREATE INDEX open_and_marked ON occurrences (namespace) WHERE kind != 'fact' AND valid_to IS NULL;
 
 -- An occurrence's unit vector as float16, and a hash of the text that was embedded.
 CREATE TABLE vectors (id {id}, digest BIGINT NOT NULL, vector {blob} NOT NULL);
@@ -173,3 +175,55 @@ CREATE TABLE runs (
     state TEXT NOT NULL,
     PRIMARY KEY (namespace, number)
 );
+
+-- Conversations. Messages up to `cleared_to` are in the transcript only, and those up to
+-- `ingested_to` have been turned into facts.
+CREATE TABLE threads (
+    id {id},
+    namespace BIGINT NOT NULL,
+    name TEXT NOT NULL,
+    size_limit BIGINT NOT NULL,
+    length BIGINT NOT NULL,
+    cleared_to BIGINT NOT NULL,
+    ingested_to BIGINT NOT NULL,
+    started_at BIGINT NOT NULL,
+    updated_at BIGINT NOT NULL
+);
+CREATE INDEX threads_by_namespace ON threads (namespace, updated_at);
+
+-- The span is the sentence that would stand for the message in a summary.
+CREATE TABLE messages (
+    thread BIGINT NOT NULL,
+    number BIGINT NOT NULL,
+    namespace BIGINT NOT NULL,
+    role TEXT NOT NULL,
+    speaker TEXT,
+    type TEXT NOT NULL,
+    time BIGINT NOT NULL,
+    content TEXT NOT NULL,
+    metadata TEXT NOT NULL,
+    span_start BIGINT NOT NULL,
+    span_end BIGINT NOT NULL,
+    salience DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (thread, number)
+);
+CREATE INDEX messages_by_time ON messages (namespace, time);
+
+-- What the last consolidation made. `summary` is a model's.
+CREATE TABLE topics (
+    namespace BIGINT NOT NULL,
+    number BIGINT NOT NULL,
+    slug TEXT NOT NULL,
+    name TEXT NOT NULL,
+    summary TEXT,
+    PRIMARY KEY (namespace, number)
+);
+
+-- A topic's facts, the most central first.
+CREATE TABLE topic_facts (
+    namespace BIGINT NOT NULL,
+    topic BIGINT NOT NULL,
+    position BIGINT NOT NULL,
+    fact BIGINT NOT NULL,
+    PRIMARY KEY (namespace, topic, position)
+) {clustered};

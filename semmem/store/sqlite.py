@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import sqlite3
 import threading
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
@@ -129,6 +130,19 @@ class Sqlite:
             yield True
         finally:
             lock.release()
+
+    def scrub(self) -> None:
+        # secure_delete zeroes a deleted row, but not the copies that moving it once left behind.
+        with self._writing, self._connection() as connection:
+            connection.execute("VACUUM")
+            deadline = time.monotonic() + _WAIT_SECONDS
+            while connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0] > 0:
+                if time.monotonic() > deadline:
+                    raise StoreError(
+                        f"A long reader keeps erased text in the log of {self._path}; "
+                        "it is scrubbed when the store is next opened."
+                    )
+                time.sleep(0.02)
 
     def close(self) -> None:
         self._pool.close()

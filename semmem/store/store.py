@@ -35,6 +35,7 @@ class Store:
         """Open the store at `location`. The other arguments are used if it has to be created."""
         self.location = location
         self.name = public_name(location)
+        self.is_folder = location != IN_MEMORY and not is_postgres(location)
         self._backends: dict[str, Backend] = {}
         self._server: ServerIndex | None = None
         self._choosing = threading.Lock()
@@ -89,15 +90,29 @@ class Store:
             return self._server
 
     def tidy(self, cancel: threading.Event) -> None:
-        """Catch the vector index up, and optimize whichever index has grown enough to need it."""
+        """Catch the vector index up, optimize what has grown enough, and scrub after an erasure."""
         with self.database.read() as sql:
             stored, added = settings.load(sql), settings.counter(sql, WHOLE_STORE, "added")
             compacted = settings.counter(sql, WHOLE_STORE, "compacted")
-        if added > 1.1 * compacted + _FEW_FACTS:
+            erasures = settings.counter(sql, WHOLE_STORE, "erasures")
+            scrubbed = settings.counter(sql, WHOLE_STORE, "scrubbed")
+        if erasures > scrubbed or added > 1.1 * compacted + _FEW_FACTS:
             with self.database.write() as sql:
                 sql.compact_keywords()
                 settings.set_counter(sql, WHOLE_STORE, "compacted", added)
+        if erasures > scrubbed:
+            self.database.scrub()
         self.index(stored).tidy(cancel)
+        if erasures > scrubbed:
+            self.local_index.delete_idle()
+            with self.database.write() as sql:
+                settings.set_counter(sql, WHOLE_STORE, "scrubbed", erasures)
+
+    def needs_scrubbing(self) -> bool:
+        """Whether a process died between an erasure and its scrubbing."""
+        with self.database.read() as sql:
+            done = settings.counter(sql, WHOLE_STORE, "scrubbed")
+            return settings.counter(sql, WHOLE_STORE, "erasures") > done
 
     def close(self) -> None:
         self._resources.close()

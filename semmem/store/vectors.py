@@ -33,6 +33,10 @@ def known(sql: Sql, digests: Iterable[int]) -> dict[int, bytes]:
     )
 
 
+def by_id(sql: Sql, ids: list[int]) -> dict[int, bytes]:
+    return dict(sql.all("SELECT id, vector FROM vectors WHERE id IN [?]", ids))
+
+
 def add(sql: Sql, embedder: str, rows: Sequence[tuple[int, int, bytes]]) -> None:
     """Store (occurrence, digest, vector) rows, for the occurrences that still lack a vector."""
     lacking = set(

@@ -38,7 +38,15 @@ def settle_versions(sql: Sql, namespace: Namespace, new: Capture, now: int) -> i
     if next_version is not None:
         _end_capture(sql, new.id, next_version, now)
     were_open = {fact for old in earlier for fact in _end_capture(sql, old, new.valid_from, now)}
-    return len(were_open - occurrences.open_facts(sql, were_open))
+    closed = were_open - occurrences.open_facts(sql, were_open)
+    if closed:
+        _link_revisions(sql, earlier, new.id, closed)
+    return len(closed)
+
+
+def with_spoken_quotes(sql: Sql, rows: Sequence[Occurrence]) -> list[Occurrence]:
+    """What a speaker said and what a model made of it stop being true together."""
+    return sorted({*rows, *occurrences.overlapping(sql, [row for row in rows if row.speaker])})
 
 
 def replace(
@@ -77,6 +85,24 @@ def close(
     for row in rows:
         if row.origin == "note" and row.span_start == 0:
             _set_end(sql, row.capture, at)
+
+
+def _link_revisions(sql: Sql, earlier: list[int], new: int, closed: set[int]) -> None:
+    """Where a new version changes only a number or a negation, the two facts form a chain."""
+    old = [row for capture in earlier for row in occurrences.of_capture(sql, capture)]
+    known = {row.fact for row in old}
+    successors: dict[int | None, list[int]] = {}
+    for row in occurrences.of_capture(sql, new):
+        if row.claim is not None and row.fact not in known:
+            successors.setdefault(row.claim, []).append(row.fact)
+    sql.many(
+        "UPDATE occurrences SET replaced_by = ? WHERE id = ?",
+        [
+            (successors[row.claim][0], row.id)
+            for row in old
+            if row.fact in closed and len(successors.get(row.claim, ())) == 1
+        ],
+    )
 
 
 def _end_capture(sql: Sql, capture: int, at: int, now: int) -> set[int]:

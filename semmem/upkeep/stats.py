@@ -5,6 +5,7 @@ from __future__ import annotations
 from semmem.records import Stats
 from semmem.scope import Scope
 from semmem.store import jobs, ledger, settings
+from semmem.upkeep.consolidation import why_not_due
 
 
 def stats(scope: Scope) -> Stats:
@@ -27,5 +28,8 @@ def stats(scope: Scope) -> Stats:
             closed=facts - still_open,
             pending=len(jobs.pending_captures(sql, namespace)),
             rejected=settings.counter(sql, namespace, "rejected"),
+            threads=sql.value("SELECT COUNT(*) FROM threads WHERE namespace = ?", namespace),
+            topics=sql.value("SELECT COUNT(*) FROM topics WHERE namespace = ?", namespace),
+            consolidation_due=why_not_due(sql, namespace, scope.now()) is None,
             bill=ledger.bill(sql, namespace),
         )

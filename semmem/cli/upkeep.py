@@ -1,0 +1,94 @@
+"""Keeping a memory true: history, forgetting, erasure and consolidation."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from semmem.cli import options
+from semmem.cli.facts import fact_line
+from semmem.cli.options import Target, store_options
+from semmem.cli.output import say, say_json
+from semmem.errors import InputError, NotFoundError
+
+
+@click.command()
+@click.argument("fact")
+@store_options()
+def history(target: Target, fact: str) -> None:
+    """Show what a fact replaced and what replaced it, by its id or key."""
+    with target.open_existing() as memory:
+        chain = memory.history(fact)
+    if target.as_json:
+        say_json(chain)
+        return
+    for each in chain:
+        say(f"{each.valid_from.date()}  {fact_line(each)}")
+        closed = f", {each.closed_because} {each.closed_at.date()}" if each.closed_at else ""
+        say(f"{'':12}[{each.label}] recorded {each.recorded_at.date()}{closed}  {each.id}")
+
+
+@click.command()
+@store_options()
+def forget(target: Target) -> None:
+    """Close the events that have faded. They stay on record."""
+    with target.open_existing() as memory:
+        expired = memory.forget()
+    say_json(expired) if target.as_json else say(f"{len(expired):,} event(s) expired.")
+
+
+@click.command()
+@click.option("--fact", metavar="ID")
+@click.option("--source", help="A name, a label (S1), a handle (R1) or thread:ID.")
+@click.option("--everything", is_flag=True, help="The whole namespace.")
+@click.option("--yes", is_flag=True, help="Do not ask before erasing everything.")
+@store_options()
+def erase(
+    target: Target, fact: str | None, source: str | None, everything: bool, yes: bool
+) -> None:
+    """Destroy a fact, a source or a namespace for good."""
+    if [fact is not None, source is not None, everything].count(True) != 1:
+        raise InputError("Give exactly one of --fact, --source and --everything.")
+    with target.open_existing() as memory:
+        if everything and not yes:
+            question = f"Erase everything in the namespace {target.namespace!r}?"
+            if not click.confirm(question, err=True):
+                raise InputError("Nothing was erased.")
+        try:
+            erased = memory.erase(fact=fact, source=source, everything=everything)
+        except NotFoundError:
+            if source is None or not Path(source).exists():
+                raise
+            erased = memory.erase(source=Path(source))
+    say_json({"erased": erased}) if target.as_json else say(f"Erased {erased:,} fact(s).")
+
+
+@click.command()
+@click.option("--force", is_flag=True, help="Even if it is not due.")
+@click.option("--model", metavar="PROVIDER:MODEL", help="Names and summarises the topics.")
+@options.PROVIDER
+@store_options()
+def consolidate(
+    target: Target, force: bool, model: str | None, base_url: str | None, prices: Sequence[str]
+) -> int:
+    """Group facts into topics, expire faded events and write MEMORY.md, if that is due."""
+    with target.open_existing() as memory:
+        done = memory.consolidate(force=force, model=options.chat_model(model, base_url, prices))
+    detail = done.detail or f"{done.topics} topic(s), and {done.expired:,} event(s) expired."
+    say_json(done) if target.as_json else say(f"{done.status.capitalize()}: {detail}")
+    return int(done.status.endswith("error"))
+
+
+@click.command()
+@click.option("--budget", type=int, help="In tokens. Default: all of it.")
+@store_options()
+def overview(target: Target, budget: int | None) -> None:
+    """Print the index of the memory, for a system prompt."""
+    with target.open_existing() as memory:
+        text = memory.overview(budget=budget)
+    say_json({"text": text}) if target.as_json else say(text.rstrip())
+
+
+COMMANDS = [history, forget, erase, consolidate, overview]

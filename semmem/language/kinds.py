@@ -1,0 +1,31 @@
+"""Telling a stated preference or rule from other speech. English only."""
+
+from __future__ import annotations
+
+import re
+
+from semmem.records import Kind
+
+_ADVERBS = r"(?:(?:really|also|absolutely|just|much|generally|usually|still|do|do not|don't) )*"
+_PREFERENCE = re.compile(
+    rf"\b(?:i|we) {_ADVERBS}(?:like|love|prefer|enjoy|adore|hate|dislike|can't stand)\b"
+    r"(?! (?:it|that|this|those|them|how|you|your|what)\b)"
+    r"|\b(?:my|our) (?:least )?(?:favou?rite|preferred|preference)\b"
+    r"|\b(?:i|we)(?:'d| would) (?:rather|prefer)\b|\bi (?:don't|do not|never) (?:eat|drink)\b"
+    r"|\bi(?:'m| am) (?:not )?(?:a )?(?:big |huge )?(?:vegetarian|vegan|pescatarian|fan of)\b"
+)
+_RULE = re.compile(
+    r"^(?:(?:and|also|please),? )*(?:always|never|(?:don't|do not) ever) "
+    r"(?!mind\b|been\b|good\b|great\b|nice\b|happy\b|here\b|a\b|thought\b|\w+ed\b)"
+    r"|\bfrom now on\b|^please (?:don't|do not) |^do not "
+    r"|\b(?:you|we) (?:must|(?:should|are to) (?:always|never))\b(?! (?:be|have)\b)"
+)
+
+
+def stated_kind(sentence: str, speaker: str | None) -> Kind:
+    if speaker in (None, "assistant", "tool") or sentence.endswith("?"):
+        return "fact"
+    plain = sentence.casefold().replace("’", "'")
+    if _RULE.search(plain):
+        return "rule"
+    return "preference" if _PREFERENCE.search(plain) else "fact"

@@ -1,0 +1,124 @@
+"""`consolidate`: group the open facts into topics, and expire what has faded."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from semmem import checks, markup
+from semmem.errors import CostError, ModelError
+from semmem.language.numbers import numbers
+from semmem.models.chat import ChatModel, Prompt, Reply, instructions, strict_object
+from semmem.models.replies import UnusableReplyError, json_objects
+from semmem.records import Consolidation
+from semmem.scope import Scope
+from semmem.store import occurrences, settings, topics, vectors
+from semmem.store.database import Sql
+from semmem.store.occurrences import Occurrence
+from semmem.store.topics import Topic
+from semmem.times import DAY
+from semmem.upkeep import clustering, decay, files
+
+_ENDINGS = 5
+_MOST_FACTS = 20_000
+_MOST_MEMBERS = 500
+_SHOWN_TO_THE_MODEL = 15
+_SCHEMA = strict_object(name={"type": "string"}, summary={"type": "string"})
+
+
+def why_not_due(sql: Sql, namespace: int, now: int) -> str | None:
+    endings = settings.counter(sql, namespace, "endings")
+    if endings < _ENDINGS:
+        return f"{endings} of {_ENDINGS} threads or research runs have ended."
+    last = settings.counter(sql, namespace, "consolidated_at")
+    return "It last ran less than 24 hours ago." if last and now - last < DAY else None
+
+
+def consolidate(scope: Scope, model: ChatModel | None, force: bool) -> Consolidation:
+    namespace = scope.namespace.id
+    with scope.store.database.lock(f"consolidate-{namespace:x}", wait=False) as is_ours:
+        if not is_ours:
+            return Consolidation("locked", "Another process is consolidating this namespace.")
+        with scope.read() as sql:
+            reason = why_not_due(sql, namespace, scope.now())
+        if reason and not force:
+            return Consolidation("not due", reason)
+        try:
+            return _run(scope, model)
+        except UnusableReplyError as error:
+            return Consolidation("parse error", str(error))
+        except (CostError, ModelError) as error:
+            return Consolidation("model error", str(error))
+
+
+def rename_after_erasure(sql: Sql, namespace: int, erased: list[int]) -> None:
+    """A name or a summary may repeat any of its topic's facts."""
+    touched = topics.holding(sql, namespace, erased)
+    if not touched:
+        return
+    sql.run("DELETE FROM topic_facts WHERE namespace = ? AND fact IN [?]", namespace, erased)
+    held = {topic: topics.members(sql, topic) for topic in topics.of_namespace(sql, namespace)}
+    names = clustering.names_for([[row.text for row in each.rows] for each in held.values()])
+    slugs = [topic.slug for topic in held if topic.number not in touched]
+    made = []
+    for (topic, (rows, all_open)), name in zip(held.items(), names, strict=True):
+        # Closed facts leave the topic here, so a name that may come from one must go too.
+        if topic.number in touched or not all_open:
+            slugs.append(clustering.slug_for(name, slugs))
+            topic = topic._replace(slug=slugs[-1], name=name, summary=None)
+        if rows:
+            made.append((topic, [row.fact for row in rows]))
+    topics.replace_all(sql, namespace, made)
+
+
+def _run(scope: Scope, model: ChatModel | None) -> Consolidation:
+    """All the slow work comes first, and then one transaction."""
+    namespace = scope.namespace.id
+    with scope.read() as sql:
+        endings, erasures = (settings.counter(sql, namespace, n) for n in ("endings", "erasures"))
+        rows, blobs = _sample(sql, namespace, scope.now())
+    found = clustering.cluster(vectors.decode(blobs)) if rows else []
+    groups = [[rows[at] for at in group[:_MOST_MEMBERS]] for group in found]
+    names = clustering.names_for([[row.text for row in group] for group in groups])
+    made: list[tuple[Topic, list[int]]] = []
+    for number, (group, plain_name) in enumerate(zip(groups, names, strict=True), 1):
+        name, summary = _ask(scope, model, group) if model else (plain_name, None)
+        slug = clustering.slug_for(name, (topic.slug for topic, _ in made))
+        made.append((Topic(namespace, number, slug, name, summary), [row.fact for row in group]))
+    with scope.write() as sql:
+        expired = decay.expire(sql, namespace, scope.now())
+        topics.replace_all(sql, namespace, made)
+        if erasures != settings.counter(sql, namespace, "erasures"):
+            facts = {row.fact for row in rows}
+            rename_after_erasure(sql, namespace, [*facts - occurrences.open_facts(sql, facts)])
+        settings.add_to_counter(sql, namespace, "endings", -endings)
+        settings.set_counter(sql, namespace, "consolidated_at", scope.now())
+    files.write_files(scope)
+    return Consolidation("done", topics=len(made), expired=len(expired))
+
+
+def _sample(sql: Sql, namespace: int, now: int) -> tuple[list[Occurrence], list[bytes]]:
+    """Facts are numbered by a hash, so the lowest are a fair sample of a large namespace."""
+    ids = sql.column(
+        """SELECT MAX(id) FROM occurrences WHERE namespace = ? AND valid_to IS NULL
+        GROUP BY fact ORDER BY fact LIMIT ?""",
+        *(namespace, _MOST_FACTS),
+    )
+    known = vectors.by_id(sql, ids)
+    fading = {row.id for row in decay.faded_events(sql, namespace, now)}
+    rows = occurrences.select(sql, "id IN [?]", [*known.keys() - fading])
+    return rows, [known[row.id] for row in rows]
+
+
+def _ask(scope: Scope, model: ChatModel, group: Sequence[Occurrence]) -> tuple[str, str | None]:
+    facts = "\n".join(f"- {markup.one_line(row.text[:400])}" for row in group[:_SHOWN_TO_THE_MODEL])
+    prompt = Prompt(instructions("name"), f"Facts:\n{facts}", 300, _SCHEMA)
+    name, summary = scope.meter.ask(model, "consolidation", prompt, _name_and_summary)
+    return name, summary if numbers(summary) <= numbers(facts) else None
+
+
+def _name_and_summary(reply: Reply) -> tuple[str, str]:
+    for found in json_objects(reply.text):
+        name, summary = found.get("name"), found.get("summary")
+        if isinstance(name, str) and name.strip() and isinstance(summary, str):
+            return checks.storable(name.strip()[:60]), checks.storable(summary.strip()[:300])
+    raise UnusableReplyError("its reply holds no name and summary")

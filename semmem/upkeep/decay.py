@@ -1,0 +1,32 @@
+"""`forget`: events that have faded are closed."""
+
+from __future__ import annotations
+
+from semmem.records import Fact
+from semmem.retrieval.facts import facts_at
+from semmem.retrieval.signals import faded
+from semmem.scope import Scope
+from semmem.store import captures, occurrences
+from semmem.store.database import Sql
+from semmem.store.occurrences import Occurrence
+from semmem.upkeep import closing
+
+
+def forget(scope: Scope) -> list[Fact]:
+    with scope.write() as sql:
+        return facts_at(sql, expire(sql, scope.namespace.id, scope.now()))
+
+
+def faded_events(sql: Sql, namespace: int, now: int) -> list[Occurrence]:
+    rows = occurrences.select(sql, f"{occurrences.OPEN_AND_MARKED} AND kind = 'event'", namespace)
+    found = captures.by_id(sql, {row.capture for row in rows})
+    return [row for row in rows if faded(row, found[row.capture], now) >= 1]
+
+
+def expire(sql: Sql, namespace: int, now: int) -> list[Occurrence]:
+    """Returns an occurrence of each event that no later mention keeps open."""
+    rows = faded_events(sql, namespace, now)
+    closing.close(sql, closing.with_spoken_quotes(sql, rows), at=now, now=now, because="expired")
+    still_open = occurrences.open_facts(sql, {row.fact for row in rows})
+    ended = {row.fact: row.id for row in rows if row.fact not in still_open}
+    return occurrences.select(sql, "id IN [?]", [*ended.values()])

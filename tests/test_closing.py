@@ -1,0 +1,132 @@
+import pytest
+
+from semmem import NotFoundError
+from tests.support import all_facts, texts
+
+pytestmark = pytest.mark.both_record_stores
+
+WIRE = "Norway opened the Varde tidal power station on Monday."
+
+
+def test_a_syndicated_sentence_takes_the_budget_once_and_keeps_its_sources(memory):
+    memory.ingest(WIRE, source="one.example")
+    receipt = memory.ingest(WIRE.upper().replace(" ", "  "), source="two.example")
+    assert (receipt.stored, receipt.merged) == (0, 1)
+    context = memory.recall("tidal power")
+    assert context.text.lower().count("tidal") == 1
+    assert set(context.hits[0].sources) == {"one.example", "two.example"}
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("It opened in 1998.", "It opened in 1998."),
+        ("The museum opened in 1998.", "The museum opened in 1998."),
+        ("Acme grew by -5% in May.", "Acme grew by 5% in May."),
+        ("Acme scored 4.2 in May.", "Acme scored 42 in May."),
+        ("Flights go from Oslo to Rome.", "Flights go from Rome to Oslo."),
+    ],
+)
+def test_look_alikes_never_merge(memory, one, other):
+    memory.ingest(one, source="a", title="Varde Museum")
+    memory.ingest(other, source="b", title="Skagen Museum")
+    assert memory.stats().facts == 2
+
+
+def test_a_new_version_closes_what_it_no_longer_says(memory, clock):
+    memory.ingest("Acme sells boats. The plan costs $10.", source="acme", date="2026-01-01")
+    receipt = memory.ingest("Acme sells boats. The plan costs $12.", source="acme")
+    assert receipt.closed == 1
+    (new,) = memory.search("plan cost", k=1)
+    assert new.text == "The plan costs $12."
+    assert "$10" not in memory.recall("plan cost").text
+    assert texts(memory.search("plan cost", k=1, as_of="2026-02-01")) == ["The plan costs $10."]
+    assert memory.search("plan cost", as_of="2025-12-31") == []
+    shown = memory.tools().call("search", {"query": "plan cost", "include_outdated": True})
+    assert "The plan costs $10. (outdated as of 2026-03-01)" in shown
+    old, current = memory.history(new)
+    assert (old.valid_from.month, old.valid_to, old.closed_at) == (1, clock.now, clock.now)
+    assert (old.closed_because, old.replaced_by, current.closed) == ("revised", new.id, False)
+
+
+def test_an_older_version_added_later_closes_nothing_newer(memory):
+    memory.ingest("The plan costs $12.", source="acme")
+    memory.ingest("The plan costs $10.", source="acme", date="2025-01-01")
+    assert texts(all_facts(memory)) == ["The plan costs $12."]
+
+
+def test_snippets_pages_and_further_notes_close_nothing(memory):
+    memory.remember("Acme uses Redis.")
+    memory.remember("Acme uses Kafka.")
+    memory.offload("Acme hires in Oslo.", source="search")
+    memory.offload("Acme hires in Rome.", source="search")
+    memory.ingest("Acme was founded by Ida.", source="https://acme.example")
+    memory.ingest([{"url": "https://acme.example", "snippet": "Acme makes anvils."}])
+    assert (memory.stats().facts, memory.stats().closed) == (6, 0)
+
+
+def test_a_key_or_replaces_makes_a_chain_that_can_return_to_its_start(memory, clock):
+    for city in ("London", "London", "Paris", "London"):
+        latest = memory.remember(f"Maya lives in {city}.", key="home")
+        clock.advance(days=10)
+    rome = memory.remember("Maya lives in Rome.", replaces=latest)
+    chain = memory.history("home")
+    assert [fact.text.split()[-1] for fact in chain] == ["London.", "Paris.", "London.", "Rome."]
+    assert [fact.valid_to for fact in chain] == [*(fact.valid_from for fact in chain[1:]), None]
+    assert memory.history(rome.id) == chain
+    assert texts(all_facts(memory)) == [rome.text]
+    with pytest.raises(NotFoundError):
+        memory.history("work")
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "disagree"),
+    [
+        ("Acme earned $4.2 billion in 2024.", "Acme earned $4.7 billion in 2024.", True),
+        ("Coffee causes dehydration.", "Coffee does not cause dehydration.", True),
+        ("Acme earned $4 billion in 2023.", "Acme earned $5 billion in 2024.", False),
+        ("Apollo 11 landed on the Moon.", "Apollo 12 landed on the Moon.", False),
+        ("It opened in 1998.", "It opened in 2005.", False),
+    ],
+)
+def test_sources_that_disagree_are_shown_together(memory, one, other, disagree):
+    memory.ingest(one, source="a")
+    memory.ingest(other, source="b")
+    first, second = memory.search(one)
+    assert (first.disputed_by == (second.id,)) == disagree
+    text = memory.recall(one).text
+    assert (f"{one} (disagrees with S2)\n[S2] b\n> {other} (disagrees with S1)" in text) == disagree
+    assert memory.ingest(text).stored == 0
+
+
+def test_events_fade_and_expire_and_the_rest_stays(memory, clock):
+    for kind in ("event", "fact", "preference", "rule"):
+        memory.remember(f"Maya told of a boat {kind}.", kind=kind)
+    clock.advance(days=30)
+    assert memory.forget() == []
+    (event,) = (hit for hit in memory.search("Maya boat") if hit.parts["fading"])
+    assert (event.kind, event.parts["fading"]) == ("event", -0.25)
+    clock.advance(days=60)
+    (expired,) = memory.forget()
+    assert (expired.id, expired.closed_because) == (event.id, "expired")
+    assert {fact.kind for fact in all_facts(memory)} == {"fact", "preference", "rule"}
+    assert event.text in texts(memory.search("boat", as_of="2026-03-15"))
+
+
+def test_an_event_that_is_told_again_lives_on(memory, clock):
+    for _ in range(2):
+        memory.remember("Maya went rowing.", kind="event")
+        clock.advance(days=45)
+    assert memory.forget() == []
+    assert texts(all_facts(memory)) == ["Maya went rowing."]
+
+
+def test_stated_preferences_and_rules_are_marked_in_conversations_only(memory):
+    said = "I prefer window seats. Always answer in French. I love it! Do I like tea? I am 30."
+    memory.ingest([{"role": "user", "content": said}, {"role": "assistant", "content": said}])
+    memory.ingest(said, source="a novel")
+    marked = {(fact.speaker, fact.text, fact.kind) for fact in all_facts(memory)}
+    assert {each for each in marked if each[2] != "fact"} == {
+        ("user", "I prefer window seats.", "preference"),
+        ("user", "Always answer in French.", "rule"),
+    }
