@@ -43,10 +43,10 @@ def time_queries(folder: str) -> None:
     embed, recall = zip(*times, strict=True)
     result = {"embed_ms": statistics.median(embed), "recall_ms": statistics.median(recall)}
     result["recall_p95_ms"] = statistics.quantiles(recall, n=20)[-1]
-    print(json.dumps(result | {"resident_mb": _peak_resident_mb()}))
+    print(json.dumps(result | {"resident_mb": peak_resident_mb()}))
 
 
-def _peak_resident_mb() -> float:
+def peak_resident_mb() -> float:
     status = Path("/proc/self/status")
     if status.exists():  # on Linux, getrusage reports the parent's peak if that was higher
         return int(status.read_text().partition("VmHWM:")[2].split()[0]) / 1000

@@ -56,6 +56,8 @@ class AsyncMemory:
         self.reindex = in_thread(memory.reindex)
         self.export = in_thread(memory.export)
         self.import_from = in_thread(memory.import_from)
+        self.backup = in_thread(memory.backup)
+        self.doctor = in_thread(memory.doctor)
         self.stats = in_thread(memory.stats)
         self.flush = in_thread(memory.flush)
         self.close = in_thread(memory.close)

@@ -1,11 +1,11 @@
-"""Exports as files."""
+"""Copies of a store: exports, imports and backups."""
 
 from __future__ import annotations
 
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import IO, TypeAlias
 
@@ -13,6 +13,8 @@ from semmem.errors import InputError
 from semmem.models.embedders import resolve_embedder
 from semmem.scope import Scope
 from semmem.store import transfer
+from semmem.store.backends import resolve_backend
+from semmem.store.store import Store
 
 File: TypeAlias = "str | os.PathLike[str] | IO[str]"
 
@@ -42,6 +44,33 @@ def import_from(scope: Scope, file: File) -> int:
     )
     if (embedder := scope.store.settings().embedder) != scope.embedding.name:
         scope.embedding.embedder = resolve_embedder(embedder)
+    return rows
+
+
+def backup(scope: Scope, folder: str | os.PathLike[str]) -> int:
+    """A store of its own, from one snapshot. It appears only once it is whole."""
+    if not isinstance(folder, str | os.PathLike) or "://" in str(folder):
+        raise InputError("A backup goes to a new folder; export and import reach a server.")
+    path = Path(folder).expanduser()
+    with file_errors(path):
+        if path.exists() and (path.is_file() or any(path.iterdir())):
+            raise InputError(f"{path} is not empty; back up to a new folder.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        stored = scope.store.settings()
+        # A copy must never write to the live store's server.
+        is_local = stored.backend in ("qdrant", "chroma")
+        backend = resolve_backend(stored.backend) if is_local else None
+        codes = stored.quantization if is_local else None
+        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+            rows = export(scope, Path(scratch, "rows"))
+            with (
+                closing(
+                    Store(str(Path(scratch, "store")), backend, codes, stored.embedder)
+                ) as copy,
+                Path(scratch, "rows").open(encoding="utf-8") as lines,
+            ):
+                transfer.import_lines(copy.database, lines, "The snapshot")
+            Path(scratch, "store").replace(path)
     return rows
 
 

@@ -1,6 +1,7 @@
 """The largest inputs that semmem accepts. Each is far above real use."""
 
 SOURCE_BYTES = 50_000_000
+UNPACKED_BYTES = 200_000_000
 FACTS_PER_SOURCE = 2_000_000
 FACT_CHARACTERS = 10_000
 QUERY_CHARACTERS = 10_000

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, ParamSpec, Self, overload
 
-from semmem import checks, copying, reindexing
+from semmem import checks, copying, doctoring, reindexing
 from semmem.billing import Meter
 from semmem.errors import ConfigurationError
 from semmem.history import offloading, purging
@@ -25,6 +25,7 @@ from semmem.policy import Policy
 from semmem.records import (
     Consolidation,
     Context,
+    Diagnosis,
     Fact,
     Hit,
     Kind,
@@ -330,6 +331,17 @@ class AgentMemory:
     def import_from(self, file: copying.File) -> int:
         """Fill this empty store from an export, whose embedder it takes on."""
         return copying.import_from(self._scope, file)
+
+    def backup(self, folder: str | os.PathLike[str]) -> int:
+        """Copy the whole store, while others use it, to a new folder that opens as a store."""
+        return copying.backup(self._scope, folder)
+
+    def doctor(self, *, repair: bool = True) -> Diagnosis:
+        """Check the whole store's records against its indexes, and mend what can be mended."""
+        diagnosis = doctoring.doctor(self._scope, repair)
+        if diagnosis.repaired:
+            self._session.wrote()
+        return diagnosis
 
     def flush(self, *, progress: Progress | None = None) -> None:
         """Finish queued work, and raise its failure if it has one."""

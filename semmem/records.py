@@ -172,6 +172,14 @@ class Consolidation:
 
 
 @dataclass(frozen=True)
+class Diagnosis:
+    """What `doctor` mended, and what is still wrong."""
+
+    repaired: list[str]
+    problems: list[str]
+
+
+@dataclass(frozen=True)
 class BillLine:
     """The calls to one model for one purpose. `input_tokens` leaves out those of the cache.
 

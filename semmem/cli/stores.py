@@ -48,4 +48,28 @@ def import_(target: Target, file: Any) -> None:
     say_json({"rows": rows}) if target.as_json else say(f"Imported {rows:,} rows.")
 
 
-COMMANDS = [reindex, export, import_]
+@click.command()
+@click.argument("folder")
+@store_options()
+def backup(target: Target, folder: str) -> None:
+    """Copy the whole store to a new folder. Others may go on using it meanwhile."""
+    with target.open_existing() as memory:
+        rows = memory.backup(folder)
+    say_json({"rows": rows}) if target.as_json else say(f"Copied {rows:,} rows to {folder}.")
+
+
+@click.command()
+@click.option("--repair/--check", default=True, help="--check changes no record.")
+@store_options()
+def doctor(target: Target, repair: bool) -> int:
+    """Check the records against the indexes, and repair them."""
+    with target.open_existing() as memory:
+        found = memory.doctor(repair=repair)
+        if found.repaired:
+            memory.flush()
+    lines = [*(f"Repaired: {each}" for each in found.repaired), *found.problems]
+    say_json(found) if target.as_json else say("\n".join(lines) or "The store is sound.")
+    return int(bool(found.problems))
+
+
+COMMANDS = [reindex, export, import_, backup, doctor]

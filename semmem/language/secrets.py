@@ -50,7 +50,7 @@ _DESCRIPTIONS = frozenset(
 _DESCRIPTIVE_ENDING = re.compile(r"(?:ed|ly|ble|ive|ful|less|ing|ous|ant|ent)$")
 _NOT_A_VALUE = re.compile(
     r"[<{\[(]|\$[{(A-Z_]+\W*$|%[s(]|[*•x.█]+$|https?://|your[_ -]|[\w.]+[(\[]|\d+-[a-z]+$"
-    r"|(?:os|self|process|config|settings|args|request|env)\.",
+    r"|(?:os|self|process|config|settings|args|request|env)\.|\D*passw(?:or)?d\D*$",
     re.IGNORECASE,
 )
 _CLAUSE_END = re.compile(r"[\"'”’]?[ \t]*(?:[.,;!)}&\r\n]|\\[nr]|$|and\b|but\b)")

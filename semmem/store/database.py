@@ -56,6 +56,10 @@ class Sql(ABC):
     def postings(self, tokens: list[str], first: int, last: int, limit: int) -> list[Ids]:
         """For each token, the highest ids from `first` to `last` that have it, in any order."""
 
+    def damage(self) -> str | None:
+        """What the engine's own check of its files finds, if it has one."""
+        return None
+
     def one(self, statement: str, *values: object) -> Row | None:
         rows = self.all(statement, *values)
         return rows[0] if rows else None

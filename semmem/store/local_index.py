@@ -15,6 +15,7 @@ from semmem.errors import StoreError
 from semmem.records import Progress
 from semmem.store import changes, settings, vectors
 from semmem.store.database import Database
+from semmem.store.location import RECORDS_FILE
 from semmem.store.replay import replay
 from semmem.store.settings import WHOLE_STORE, Settings
 from semmem.store.slots import Checkpoint, Slot, file_sizes
@@ -102,6 +103,7 @@ class LocalIndex:
             try:
                 for reached in replay(self._database, spare.index, 0, progress):
                     spare.seq = reached
+                    self._taken_slot().require_space()
                     if cancel.is_set():
                         return
                 if spare.index.needs_optimizing():
@@ -171,9 +173,11 @@ class LocalIndex:
             self._discard()
             replica = self._replica = self._create(stored)
         replica.saved = False
+        self._taken_slot().require_space()
         self._taken_slot().mark_unsound()
         for reached in replay(self._database, replica.index, replica.seq):
             replica.seq = reached
+            self._taken_slot().require_space()
         return replica.index
 
     def _reopen(self, stored: Settings) -> _Replica | None:
@@ -209,6 +213,7 @@ class LocalIndex:
                 raise IndexFailedError("its vectors are damaged")
 
     def _create(self, stored: Settings) -> _Replica:
+        self._taken_slot().require_space()
         place = self._taken_slot().new_place()
         return _Replica(self._open(place, stored), place, stored.generation)
 
@@ -235,6 +240,8 @@ class LocalIndex:
 
     def _taken_slot(self) -> Slot:
         if self._slot is None:
+            if (self._root.parent / RECORDS_FILE).exists() and not (self._root / "0").exists():
+                _log.warning("Rebuilding the vector index, which is missing, from the records.")
             self._slot = Slot.first_free(self._root)
         return self._slot
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from semmem.errors import ConfigurationError
+from semmem.errors import ConfigurationError, StoreError
 
 IN_MEMORY = ":memory:"
 RECORDS_FILE = "records.sqlite"
@@ -31,7 +33,20 @@ def is_postgres(location: str) -> bool:
 
 def exists(location: str) -> bool:
     """Whether opening it would leave no new folder behind."""
-    return location == IN_MEMORY or is_postgres(location) or Path(location, RECORDS_FILE).exists()
+    if location == IN_MEMORY or is_postgres(location):
+        return True
+    with folder_errors(location):
+        return Path(location, RECORDS_FILE).exists()
+
+
+@contextmanager
+def folder_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StoreError(
+            f"Cannot open a store at {name}: {error.strerror}; choose a writable folder."
+        ) from error
 
 
 def public_name(location: str) -> str:

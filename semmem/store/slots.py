@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import json
 import os
 import shutil
@@ -11,6 +12,8 @@ from itertools import count
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+
+_LEAST_FREE_BYTES = 8_000_000
 
 
 @dataclass(frozen=True)
@@ -32,10 +35,14 @@ class Slot:
         self._lock = lock
         self._checkpoint = folder / "checkpoint.json"
 
+    @staticmethod
+    def prepare(root: Path) -> None:
+        for folder in (root.parent, root, root / "0"):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
     @classmethod
     def first_free(cls, root: Path) -> Slot:
-        root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        root.mkdir(mode=0o700, exist_ok=True)
+        cls.prepare(root)
         return next(slot for number in count() if (slot := cls.take(root / str(number))))
 
     @classmethod
@@ -72,6 +79,11 @@ class Slot:
         place = self.folder / checkpoint.folder
         for path in (self._checkpoint, place, *place.rglob("*")):
             path.chmod(0o700 if path.is_dir() else 0o600)
+
+    def require_space(self) -> None:
+        """The engines write through mapped files, where a full disk would kill the process."""
+        if shutil.disk_usage(self.folder).free < _LEAST_FREE_BYTES:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     def mark_unsound(self) -> None:
         """Called before the index is changed, so that a crash in between means a rebuild."""

@@ -48,6 +48,10 @@ class SqliteSql(Sql):
     def columns(self, table: str) -> list[str]:
         return self.column("SELECT name FROM pragma_table_info(?)", table)
 
+    def damage(self) -> str | None:
+        verdict = self.value("PRAGMA integrity_check(1)")
+        return None if verdict == "ok" else " ".join(verdict.split())
+
     def clear_keywords(self) -> None:
         self.run("INSERT INTO keywords (keywords) VALUES ('delete-all')")
 

@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 import tempfile
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 from semmem.errors import StoreError, needs_extra
@@ -15,9 +14,17 @@ from semmem.store.backends import resolve_backend, resolve_quantization
 from semmem.store.database import Database
 from semmem.store.ids import fingerprint
 from semmem.store.local_index import LocalIndex
-from semmem.store.location import IN_MEMORY, RECORDS_FILE, exists, is_postgres, public_name
+from semmem.store.location import (
+    IN_MEMORY,
+    RECORDS_FILE,
+    exists,
+    folder_errors,
+    is_postgres,
+    public_name,
+)
 from semmem.store.server_index import ServerIndex
 from semmem.store.settings import WHOLE_STORE, Settings
+from semmem.store.slots import Slot
 from semmem.store.sqlite import Sqlite
 from semmem_backends import Backend
 
@@ -50,7 +57,7 @@ class Store:
 
         if not exists(location):
             first_settings()  # bad ones are refused before any file is made
-        with ExitStack() as resources, _folder_errors(self.name):
+        with ExitStack() as resources, folder_errors(self.name):
             self.folder, self.database = _open_records(location, resources)
             resources.callback(self.database.close)
             with self.database.read() as sql:
@@ -61,6 +68,8 @@ class Store:
                     schema.upgrade(
                         self.database, self.name, lambda sql: settings.save(sql, first_settings())
                     )
+                    if self.is_folder:
+                        Slot.prepare(self.folder / "index")
             self.local_index = LocalIndex(self.database, self.folder / "index", self.backend)
             resources.callback(self.local_index.close)
             resources.callback(self._close_server)
@@ -143,13 +152,3 @@ def _open_records(location: str, resources: ExitStack) -> tuple[Path, Database]:
     if not (folder / RECORDS_FILE).exists():
         (folder / RECORDS_FILE).touch(mode=0o600)
     return folder, Sqlite(folder / RECORDS_FILE, folder)
-
-
-@contextmanager
-def _folder_errors(name: str) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise StoreError(
-            f"Cannot open a store at {name}: {error.strerror}; choose a writable folder."
-        ) from error

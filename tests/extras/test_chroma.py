@@ -2,10 +2,11 @@ import os
 
 import pytest
 
+from benchmarks import faults
 from semmem import ConfigurationError, StoreError
 from semmem_backends.chroma import ChromaEmbedded, ChromaServer
 from tests.index_contract import IndexContract
-from tests.support import LIGHTHOUSE, free_port
+from tests.support import LIGHTHOUSE, ROOT, free_port
 
 
 class TestEmbeddedChroma(IndexContract):
@@ -49,3 +50,9 @@ def test_a_move_to_a_server_that_is_away_changes_nothing(memory):
         memory.reindex(backend=f"chroma+http://127.0.0.1:{free_port()}")
     assert memory.stats().backend == "qdrant"
     assert memory.search("beacon", k=1)[0].source == "varde"
+
+
+def test_kills_and_many_processes_lose_nothing(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    assert set(+faults.kills("chroma", 2, seed=1)) == {"sources checked"}
+    assert set(+faults.load("chroma", 2, steps=15, seed=1)) == {"sources checked"}

@@ -17,7 +17,7 @@ from semmem import limits
 from semmem.checks import storable
 from semmem.errors import InputError
 from semmem.ingestion.document import Block, Document
-from semmem.ingestion.readers import encoding, messages, structured
+from semmem.ingestion.readers import binary, encoding, messages, structured, tables
 from semmem.ingestion.readers.plain import read_plain
 
 _HTML = re.compile(
@@ -34,6 +34,10 @@ _FORMATS = {
     ".htm": "html",
     ".xhtml": "html",
     ".json": "json",
+    ".jsonl": "json",
+    ".ndjson": "json",
+    ".csv": "table",
+    ".tsv": "table",
     ".py": "plain",
     ".rst": "plain",
     ".log": "plain",
@@ -50,15 +54,14 @@ def read_content(content: object, name: str, drop_echoes: Callable[[str], str]) 
     """Read text, bytes, a file or JSON-like data. `drop_echoes` removes semmem's own output."""
     suffix = ""
     if isinstance(content, Path):
-        name, suffix = str(content), content.suffix.lower()
+        name, suffix = str(content), Path(content.name.lower().removesuffix(".gz")).suffix
         content = _file_bytes(content)
     if isinstance(content, bytes | bytearray | memoryview):
-        data = bytes(content)
+        _check_size(len(content), name)
+        data = binary.unpacked(bytes(content), name)
         _check_size(len(data), name)
-        if b"%PDF-" in data[:8].lstrip() or suffix == ".pdf":
-            from semmem.ingestion.readers.pdf import read_pdf
-
-            document = read_pdf(data, name)
+        if document := binary.read_binary(data, name, suffix):
+            _check_size(len(document.raw), name)
             return Content(document.raw, [document])
         content = encoding.decode(data, name)
     raw = as_text(content, name)
@@ -68,6 +71,8 @@ def read_content(content: object, name: str, drop_echoes: Callable[[str], str]) 
     raw = storable(raw)
     if not raw.strip("\ufeff").strip():
         raise InputError(f"{name} is empty; there is nothing to store.")
+    if not suffix and name.lower().endswith((".csv", ".tsv")):
+        suffix = ".csv"
     documents = _Reader(name, drop_echoes).documents(raw, _FORMATS.get(suffix))
     return Content(raw, documents)
 
@@ -116,6 +121,8 @@ class _Reader:
             from semmem.ingestion.readers.html import read_html
 
             return read_html(text, self._name)
+        if form == "table" or (form is None and tables.looks_tabular(text)):
+            return tables.read_table(text, self._name)
         if form == "markdown" or (form is None and _MARKDOWN.search(text)):
             from semmem.ingestion.readers.markdown import read_markdown
 

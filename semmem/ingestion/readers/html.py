@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
-import trafilatura
 from lxml import etree, html
-from trafilatura.settings import Document as Extracted
 
 from semmem.errors import InputError
 from semmem.ingestion.document import Block, Document, line_blocks, squeeze, table_blocks
 from semmem.times import stated_date
+
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", "SOCKS support")  # for its downloader, which is not used
+    import trafilatura
+    from trafilatura.settings import Document as Extracted
 
 # Both vocabularies: HTML's own, and that of trafilatura's output.
 _HEADINGS = {"head", "h1", "h2", "h3", "h4", "h5", "h6"}

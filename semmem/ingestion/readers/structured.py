@@ -27,6 +27,7 @@ _TEXT_KEYS = (
 _BOOKKEEPING = {"score", "position", "rank", "favicon", "thumbnail", "type", "encrypted_content"}
 _NAMING_KEYS = re.compile(r"(?:.*_)?(?:name|title|id|number|symbol|key)", re.IGNORECASE)
 _LONG_VALUE = 160
+_VISIBLE = re.compile(r"\S")
 
 
 class Number(str):
@@ -34,12 +35,11 @@ class Number(str):
 
 
 def parse_json(text: str, name: str) -> Any:
-    """Raises `json.JSONDecodeError` for text that is not JSON."""
+    """JSON Lines give a list. Raises `json.JSONDecodeError` for text that is neither."""
     too_deep = InputError(f"{name} nests JSON more than {limits.JSON_DEPTH} deep; flatten it.")
     try:
-        value = json.loads(
-            text, parse_int=Number, parse_float=Number, parse_constant=Number, strict=False
-        )
+        values = [*_values(text)] or [json.loads(text)]
+        value = values[0] if len(values) == 1 else values
     except RecursionError:
         raise too_deep from None
     level = [value]
@@ -48,6 +48,19 @@ def parse_json(text: str, name: str) -> Any:
     if level:
         raise too_deep
     return value
+
+
+def _values(text: str) -> Iterator[Any]:
+    decoder = json.JSONDecoder(
+        parse_int=Number, parse_float=Number, parse_constant=Number, strict=False
+    )
+    end = 0
+    while following := _VISIBLE.search(text, end):
+        start = following.start()
+        if end and not (following[0] in "{[" and "\n" in text[end:start]):
+            raise json.JSONDecodeError("Extra data", text, start)
+        value, end = decoder.raw_decode(text, start)
+        yield value
 
 
 def map_texts(value: Any, change: Callable[[str], str]) -> Any:

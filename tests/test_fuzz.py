@@ -1,0 +1,94 @@
+"""Whatever a tool, a history or a model gives, the only error is a `SemmemError`."""
+
+import json
+from contextlib import suppress
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from semmem import AgentMemory, SemmemError
+from semmem.checks import storable
+from semmem.ingestion import distilling
+from semmem.ingestion.grounding import Passage, grounded
+from semmem.models.chat import Reply
+from semmem.research import asking
+from semmem.research.citations import check_citations
+from semmem.store import occurrences
+from semmem.upkeep import consolidation
+from tests.support import LIGHTHOUSE, ConstantEmbedder
+
+KEYS = """role type content text id call_id tool_call_id tool_use_id tool_calls function name input
+arguments output source data url title date snippet results status citations cache_control speaker
+function_call facts quote kind importance names queries summary password query offset"""
+WORDS = """user assistant tool system text tool_result tool_use function_call function_call_output
+reasoning thinking document search_result web_search_tool_result image running https://a.example
+[S1] [R1] S1 R1 topic: \n \n\n " ' , ; { } [ ] <p> <table><tr><td> </p> # | --- ``` \\ \x00 \ud800
+password: 1871 -5% 1e999 § > █ \x1b[2J sep=; \t"""
+PIECES = [*WORDS.replace("\n[", " [").split(" "), " ", "lit in 1871", "[semmem: ", LIGHTHOUSE]
+TEXT = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=8).map("".join)
+KEY = st.sampled_from(KEYS.split())
+DATA = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.sampled_from(PIECES) | TEXT,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEY | TEXT, inner, max_size=4),
+    max_leaves=12,
+)
+TYPED = st.builds(
+    lambda known, more: more | known,
+    st.dictionaries(st.sampled_from(["role", "type"]), st.sampled_from(PIECES[:15]), min_size=1),
+    st.dictionaries(KEY, DATA, max_size=3),
+)
+MESSAGE = TYPED | st.builds(
+    lambda m, parts: m | {"content": parts}, TYPED, st.lists(TYPED, max_size=3)
+)
+OPENINGS = st.sampled_from([b"", b"%PDF-", b"PK\x03\x04", b"\x1f\x8b\x08", b"\xff\xfe", b"<html>"])
+BYTES = st.builds(bytes.__add__, OPENINGS, st.binary(max_size=60))
+
+pytestmark = pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+many = settings(max_examples=200)
+
+
+@pytest.fixture(scope="module")
+def memory():
+    with AgentMemory(":memory:", embedder=ConstantEmbedder()) as opened:
+        opened.ingest(LIGHTHOUSE)
+        yield opened
+
+
+@many
+@given(st.lists(MESSAGE, max_size=5) | DATA, st.none() | st.integers(0, 300))
+def test_message_lists(memory, messages, budget):
+    with suppress(SemmemError):
+        assert isinstance(memory.purge(messages, keep=0, budget=budget), list)
+    with suppress(SemmemError):
+        assert memory.ingest(messages).pending >= 0
+
+
+@many
+@given(DATA | TEXT | BYTES, st.sampled_from([None, "a.csv", "https://a.example"]))
+def test_tool_results(memory, result, source):
+    with suppress(SemmemError):
+        assert memory.count_tokens(memory.offload(result, source=source, query="lit")) <= 150
+
+
+@many
+@given(st.sampled_from(["remember", "search", "read"]) | TEXT, DATA)
+def test_tool_calls_raise_nothing_at_all(memory, name, arguments):
+    assert memory.tools().call(name, arguments).startswith("[")
+
+
+@many
+@given(TEXT, st.lists(st.dictionaries(KEY, DATA) | DATA, max_size=3), st.integers(1, 400))
+def test_models_replies(memory, prose, items, length):
+    with memory._scope.read() as sql:
+        passage = Passage(LIGHTHOUSE, 0, occurrences.of_capture(sql, 1), "")
+    items += [{"quote": "lit in 1871", "text": prose} | i for i in items if isinstance(i, dict)]
+    prose = storable(prose)  # as `ChatModel` hands it on
+    reply = Reply(prose + json.dumps({"facts": items, "queries": items, "name": prose})[:length])
+    for parse in (distilling._facts, asking.parse_queries, consolidation._name_and_summary):
+        with suppress(SemmemError):
+            parse(reply)
+    for fact in filter(None, (grounded(item, passage) for item in items)):
+        assert fact.quote in LIGHTHOUSE
+        assert 0 <= fact.importance <= 1
+    assert all(map(str, check_citations(prose, memory.search("lit"), "When?")))
