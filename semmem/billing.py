@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from semmem.errors import ConfigurationError, CostError, ModelError
 from semmem.models.chat import ChatModel, Prompt, Reply
-from semmem.models.prices import PaidCall, ProviderError, cost
+from semmem.models.prices import PaidCall, ProviderError, Usage, cost
 from semmem.models.replies import UnusableReplyError
 from semmem.records import Bill
 from semmem.store import ledger
@@ -19,6 +19,7 @@ from semmem.store.ids import fingerprint
 from semmem.store.jobs import NO_RUN
 from semmem.store.settings import counter
 from semmem.times import Clock, system_clock, to_ticks
+from semmem.tracing import span
 
 _T = TypeVar("_T")
 _ATTEMPTS = 3
@@ -83,7 +84,7 @@ class Meter:
         while True:
             entry = self._reserve(purpose, call)
             try:
-                value, usage = call.send()
+                value, usage = _send(purpose, call)
                 break
             except ProviderError as error:
                 if not error.maybe_billed:
@@ -115,6 +116,17 @@ class Meter:
                     )
             now = to_ticks(self.clock())
             return ledger.open_entry(sql, self.namespace, self.run, now, purpose, call.model, worst)
+
+
+def _send(purpose: str, call: PaidCall[_T]) -> tuple[_T, Usage | None]:
+    with span(purpose) as attributes:
+        provider, _, model = call.model.partition(":")
+        attributes |= {"gen_ai.provider.name": provider, "gen_ai.request.model": model}
+        value, usage = call.send()
+        if usage:
+            attributes["gen_ai.usage.input_tokens"] = sum(astuple(usage)) - usage.output
+            attributes["gen_ai.usage.output_tokens"] = usage.output
+        return value, usage
 
 
 def priced(model: str, dollars: float | None) -> float:

@@ -46,6 +46,7 @@ from semmem.store.location import locate
 from semmem.store.threads import of_namespace as threads_of
 from semmem.times import Clock, When, system_clock
 from semmem.tools import Tools
+from semmem.tracing import traced
 from semmem.upkeep import chains, consolidation, decay, erasure
 from semmem.upkeep.overview import overview
 from semmem.upkeep.stats import stats
@@ -109,6 +110,7 @@ class AgentMemory:
 
         return AsyncMemory(self)
 
+    @traced
     def remember(
         self,
         text: str,
@@ -138,6 +140,7 @@ class AgentMemory:
         self._session.wrote()
         return note.fact
 
+    @traced
     def ingest(
         self,
         content: str | bytes | Path | Sequence[Any] | Mapping[str, Any],
@@ -160,6 +163,7 @@ class AgentMemory:
         )
         return self._session.store(prepared, progress)
 
+    @traced
     def search(
         self,
         query: str,
@@ -174,6 +178,7 @@ class AgentMemory:
         request = searching.make_request(scope, query, wanted, where, as_of, include_closed)
         return searching.search(scope, request)
 
+    @traced
     def recall(
         self,
         query: str,
@@ -190,12 +195,14 @@ class AgentMemory:
         request = searching.make_request(scope, query, wanted, where, as_of, include_closed)
         return searching.recall(scope, [request], budget, most)
 
+    @traced
     def read(
         self, source: str | Path, *, offset: int = 0, budget: int | None = None, raw: bool = False
     ) -> Page:
         """The stored text of a source, a label ("S3") or a handle ("R7"), from `offset` on."""
         return reading.read(self._scope, source, offset, budget, raw=raw)
 
+    @traced
     def offload(
         self,
         result: object,
@@ -236,6 +243,7 @@ class AgentMemory:
         wrap = partial(wrap_tool, offload=offload, policy=self._scope.policy)
         return wrap if tool is None else wrap(tool)
 
+    @traced
     def purge(
         self, messages: Sequence[Any], *, keep: int = 1, budget: int | None = None
     ) -> list[Any]:
@@ -277,12 +285,14 @@ class AgentMemory:
         """The chain that a fact, an id or a key belongs to, oldest first."""
         return chains.history(self._scope, fact)
 
+    @traced
     def forget(self) -> list[Fact]:
         """Close the events that have faded, and return them."""
         expired = decay.forget(self._scope)
         self._session.wrote()
         return expired
 
+    @traced
     def erase(
         self,
         *,
@@ -293,6 +303,7 @@ class AgentMemory:
         """Destroy a fact, a source or this namespace for good. Returns how many facts went."""
         return erasure.erase(self._scope, fact, source, everything)
 
+    @traced
     def consolidate(
         self, *, force: bool = False, model: str | ChatModel | None = None
     ) -> Consolidation:
@@ -313,6 +324,7 @@ class AgentMemory:
     def stats(self) -> Stats:
         return stats(self._scope)
 
+    @traced
     def reindex(
         self,
         *,
@@ -343,6 +355,7 @@ class AgentMemory:
             self._session.wrote()
         return diagnosis
 
+    @traced
     def flush(self, *, progress: Progress | None = None) -> None:
         """Finish queued work, and raise its failure if it has one."""
         self._session.flush(progress)

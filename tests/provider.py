@@ -67,6 +67,11 @@ class Provider:
         return __import__(provider).Client(api_key="sk-secret-key", http_client=transport)
 
     def answer(self, path, request):
+        if path.endswith("/responses"):
+            status, body = self.answer("/chat/completions", _as_chat(request))
+            return status, _as_response(body)
+        # Some frameworks set no limit.
+        request = {"max_tokens": 4_000} | request if "tools" in request else request
         with self.lock:
             self.requests.append(request)
             if path.endswith("/embeddings"):
@@ -87,7 +92,8 @@ class Provider:
         if fault == "timeout":
             return None, None
         shape = _anthropic if path.endswith("/messages") else _openai
-        return 200, {"id": "1", "model": request["model"], **shape(said, fault, sent, written)}
+        named = {"id": f"reply_{len(self.requests)}", "model": request["model"]}
+        return 200, named | shape(said, fault, sent, written)
 
     def _embeddings(self, request):
         tokens = sum(len(text) // 4 + 1 for text in request["input"])
@@ -115,6 +121,7 @@ class Provider:
                 "ANTHROPIC_BASE_URL": url,
                 "OPENAI_API_KEY": "x",
                 "ANTHROPIC_API_KEY": "x",
+                "OPENAI_AGENTS_DISABLE_TRACING": "1",  # or it would upload each run
             }
 
 
@@ -171,6 +178,43 @@ def _as_agent(request):
         "name": plan[turn]["name"],
         "input": {next(iter(parameters["properties"])): question},
     }
+
+
+def _as_chat(request):
+    """A Responses request, as far as an agent's loop goes."""
+    roles = {"function_call": "assistant", "function_call_output": "tool"}
+    messages = [
+        {
+            "role": item.get("role") or roles[item["type"]],
+            "content": item.get("output") or item.get("content"),
+        }
+        for item in request["input"]
+    ]
+    return {"model": request["model"], "tools": request["tools"], "messages": messages}
+
+
+def _as_response(completion):
+    message = completion["choices"][0]["message"]
+    text = {"type": "output_text", "text": message["content"], "annotations": []}
+    output = [
+        {
+            "type": "function_call",
+            "id": f"fc_{call['id']}",
+            "call_id": call["id"],
+            **call["function"],
+        }
+        for call in message.get("tool_calls", ())
+    ] or [
+        {
+            "type": "message",
+            "id": "msg_1",
+            "role": "assistant",
+            "status": "completed",
+            "content": [text],
+        }
+    ]
+    named = {"id": completion["id"], "object": "response", "model": completion["model"]}
+    return named | {"created_at": 1, "status": "completed", "output": output}
 
 
 def _openai(said, fault, sent, written):

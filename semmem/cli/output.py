@@ -6,14 +6,11 @@ import json
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields, is_dataclass
-from datetime import datetime
-from typing import Any
 
 import click
 
 from semmem import checks, markup
-from semmem.records import Progress
+from semmem.records import Progress, json_form
 
 
 def say(text: str, *, err: bool = False) -> None:
@@ -27,7 +24,7 @@ def complain(message: str) -> None:
 
 
 def say_json(value: object) -> None:
-    click.echo(json.dumps(value, default=_plain, indent=2))
+    click.echo(json.dumps(value, default=json_form, indent=2))
 
 
 def say_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
@@ -48,13 +45,3 @@ def progress_bar(description: str, unit: str) -> Iterator[Progress]:
             bar.update(done - bar.n)
 
         yield update
-
-
-def _plain(value: Any) -> Any:
-    if hasattr(value, "to_dict"):
-        return value.to_dict()
-    if is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in fields(value)}
-    if isinstance(value, datetime):
-        return value.isoformat()
-    raise TypeError(f"{type(value).__name__} cannot be written as JSON")

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 
 import click
 
 from semmem.cli import options
 from semmem.cli.options import Target, store_options
-from semmem.cli.output import complain
+from semmem.cli.output import complain, say, say_json
 from semmem.errors import needs_extra
 
 
@@ -48,4 +49,22 @@ def mcp(
             mcp_server.serve_stdio(server)
 
 
-COMMANDS = [mcp]
+@click.command()
+@click.option("--port", default=8766, show_default=True, type=click.IntRange(0, 65535))
+@click.option("--open", "opens", is_flag=True, help="Also open it in your browser.")
+@store_options()
+def ui(target: Target, port: int, opens: bool) -> None:
+    """Look through a store in a local page: recall, sources, threads, topics and runs."""
+    with needs_extra("ui", "The page"):
+        from semmem.ui import server
+
+    with target.open_existing() as memory, server.listen(port) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
+        say_json({"url": url}) if target.as_json else say(f"Serving {url} (Ctrl-C to stop)")
+        if opens:
+            click.launch(url)
+        with suppress(KeyboardInterrupt):  # the usual way to end it
+            server.build_server(memory).run([listener])
+
+
+COMMANDS = [mcp, ui]

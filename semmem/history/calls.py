@@ -5,9 +5,19 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from semmem import checks, limits, markup
+from semmem.policy import Policy, redact_data
 
 _PLACES = ("url", "uri", "link", "path", "file", "file_path", "filename", "source")
 _QUESTIONS = ("query", "q", "question", "prompt", "search_query", "topic", "keywords")
+
+
+def provenance(
+    policy: Policy, tool: str, arguments: Mapping[str, object]
+) -> tuple[str, str | None]:
+    """The source and the query of a call."""
+    plain = {key: value for key, value in arguments.items() if isinstance(value, str | int | float)}
+    safe = redact_data(policy, plain)
+    return source_of(tool, safe), _query_of(safe)
 
 
 def source_of(tool: str, arguments: Mapping[str, object]) -> str:
@@ -23,7 +33,7 @@ def describe(tool: str, arguments: Mapping[str, object]) -> str:
     return checks.storable(f"{tool[:100]}({markup.shorten(' '.join(values.split()), 100)})")
 
 
-def query_of(arguments: Mapping[str, object]) -> str | None:
+def _query_of(arguments: Mapping[str, object]) -> str | None:
     named = [arguments.get(name) for name in _QUESTIONS]
     others = [value for name, value in arguments.items() if name not in _PLACES]
     for values in (named, others):

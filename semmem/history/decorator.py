@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import Any
 
 from semmem.errors import InputError
-from semmem.history.calls import query_of, source_of
-from semmem.policy import Policy, redact_data
+from semmem.history.calls import provenance
+from semmem.policy import Policy
 
 Offload = Callable[..., str]
 
@@ -22,9 +22,8 @@ def offloading(tool: Callable[..., Any], offload: Offload, policy: Policy) -> Ca
 
     def digest(result: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
         given = {**signature.bind(*args, **kwargs).arguments, **kwargs}
-        plain = {key: value for key, value in given.items() if isinstance(value, str | int | float)}
-        arguments = redact_data(policy, plain)
-        return offload(result, source=source_of(name, arguments), query=query_of(arguments))
+        source, query = provenance(policy, name, given)
+        return offload(result, source=source, query=query)
 
     def call(*args: Any, **kwargs: Any) -> str:
         return digest(tool(*args, **kwargs), args, kwargs)

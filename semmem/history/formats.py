@@ -160,6 +160,15 @@ def plain(value: Any, depth: int = 0) -> Any:
     )
 
 
+def parse_arguments(arguments: object) -> dict[str, Any]:
+    if isinstance(arguments, str):
+        try:
+            arguments = json.loads(arguments)
+        except (ValueError, RecursionError):
+            arguments = {"input": arguments}
+    return arguments if isinstance(arguments, dict) else {}
+
+
 def _calls(message: Message) -> Iterator[Call]:
     data = message.data
     tool_calls = data.get("tool_calls")
@@ -177,14 +186,8 @@ def _calls(message: Message) -> Iterator[Call]:
 
 def _call(id_: object, details: object) -> Call:
     details = details if isinstance(details, dict) else {}
-    arguments = details.get("arguments", details.get("input"))
-    if isinstance(arguments, str):
-        try:
-            arguments = json.loads(arguments)
-        except (ValueError, RecursionError):
-            arguments = {"input": arguments}
     tool = str(details.get("name") or details.get("type") or "tool")
-    return Call(str(id_), tool, arguments if isinstance(arguments, dict) else {})
+    return Call(str(id_), tool, parse_arguments(details.get("arguments", details.get("input"))))
 
 
 def _result(call_id: object, block: int | None, content: object) -> Result:

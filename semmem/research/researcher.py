@@ -17,6 +17,7 @@ from semmem.research.fetching import Fetcher
 from semmem.research.report import Report
 from semmem.research.run import Plan, Run
 from semmem.research.sources import Source, Sources
+from semmem.tracing import traced
 
 
 class Researcher:
@@ -63,6 +64,7 @@ class Researcher:
             if max_cost is not None and isinstance(paid, ChatModel | OpenAIEmbedder):
                 priced(paid.name, cost(paid.name, Usage(1), paid.price))
 
+    @traced
     def run(self, question: str, *, progress: Progress | None = None) -> Report:
         """A run of the same question that was stopped carries on, without paying again."""
         question = checks.query(question)

@@ -22,7 +22,7 @@ class Packed:
     text: str
     tokens: int
     passages: list[Passage]
-    omitted: int
+    left_out: list[Passage]
 
 
 def pack(
@@ -61,13 +61,13 @@ def pack(
     while True:
         passages = [passage for group in basket.groups for passage in group]
         shown = {passage.row.id for passage in passages}
-        omitted = sum(passage.row.id not in shown for passage in distinct)
-        text = "\n".join(filter(None, (render(passages), footer(omitted))))
+        left_out = [passage for passage in distinct if passage.row.id not in shown]
+        text = "\n".join(filter(None, (render(passages), footer(len(left_out)))))
         tokens = count(text)
         if tokens <= budget:
-            return Packed(text, tokens, passages, omitted)
+            return Packed(text, tokens, passages, left_out)
         if not basket.groups:
-            return Packed("", 0, [], omitted)
+            return Packed("", 0, [], left_out)
         del basket.groups[-max(1, len(basket.groups) * (tokens - budget) // tokens) :]
 
 

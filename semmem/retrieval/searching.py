@@ -15,7 +15,7 @@ from semmem.records import Context, Hit, Where
 from semmem.retrieval import ranking, relevance
 from semmem.retrieval.candidates import Leads, Request, find_leads, gather
 from semmem.retrieval.facts import fact_fields, standings
-from semmem.retrieval.packing import pack
+from semmem.retrieval.packing import Packed, pack
 from semmem.retrieval.ranking import Ranking
 from semmem.retrieval.rendering import Passage
 from semmem.retrieval.reranking import reranked
@@ -65,27 +65,16 @@ def recall(
     most: int | None = None,
     skip: Callable[[Occurrence], bool] | None = None,
 ) -> Context:
-    """Several requests take turns at the one budget, and the first gets every other turn."""
     with _ranked(scope, requests) as (sql, rankings):
-        first, *others = (
-            [(r, at) for at in relevance.worth_showing(r, scope.weights.floor)] for r in rankings
-        )
-        rest = [pair for turn in zip_longest(*others) for pair in turn if pair]
-        turns = (pair for turn in zip_longest(first, rest) for pair in turn if pair)
-        chosen: dict[int, int] = {}
-        for ranked, at in turns:
-            chosen.setdefault(ranked.pool.rows[at].fact, ranked.pool.rows[at].id)
-        known = _passages(sql, rankings)
-        if skip:
-            near = {each for id_ in chosen.values() for each in known[id_].row.companions()}
-            known = {i: each for i, each in known.items() if i not in near or not skip(each.row)}
-        footer = _left_out if chosen else lambda _: markup.notice("nothing relevant is stored")
-        wanted = [known[id_] for id_ in chosen.values() if id_ in known]
-        packed = pack(wanted, known, budget, scope.count, footer, most)
-        hits = _hits(sql, [_place(rankings, passage.row.id) for passage in packed.passages])
-        pending = len(jobs.pending_captures(sql, scope.namespace.id))
-    hits.sort(key=lambda hit: -hit.score)
-    return Context(packed.text, packed.tokens, hits, packed.omitted, pending)
+        return _context(sql, scope, rankings, _packed(sql, scope, rankings, budget, most, skip))
+
+
+def explain(scope: Scope, request: Request, budget: int, shown: int) -> tuple[Context, list[Hit]]:
+    """`recall`, and the first `shown` of the facts that it left out."""
+    with _ranked(scope, [request]) as (sql, rankings):
+        packed = _packed(sql, scope, rankings, budget, None, None)
+        places = [_place(rankings, passage.row.id) for passage in packed.left_out[:shown]]
+        return _context(sql, scope, rankings, packed), _hits(sql, places)
 
 
 def excerpt(scope: Scope, request: Request, budget: int, footer: str, *, embedded: bool) -> str:
@@ -94,6 +83,39 @@ def excerpt(scope: Scope, request: Request, budget: int, footer: str, *, embedde
         known = _passages(sql, [ranked])
     wanted = [known[ranked.pool.rows[at].id] for at in ranked.order]
     return pack(wanted, known, budget, scope.count, lambda _: footer).text
+
+
+def _packed(
+    sql: Sql,
+    scope: Scope,
+    rankings: Sequence[Ranking],
+    budget: int,
+    most: int | None,
+    skip: Callable[[Occurrence], bool] | None,
+) -> Packed:
+    """Several rankings take turns at the one budget, and the first gets every other turn."""
+    first, *others = (
+        [r.pool.rows[at] for at in relevance.worth_showing(r, scope.weights.floor)]
+        for r in rankings
+    )
+    rest = [row for turn in zip_longest(*others) for row in turn if row]
+    chosen: dict[int, int] = {}
+    for row in (row for turn in zip_longest(first, rest) for row in turn if row):
+        chosen.setdefault(row.fact, row.id)
+    known = _passages(sql, rankings)
+    if skip:
+        near = {each for id_ in chosen.values() for each in known[id_].row.companions()}
+        known = {i: each for i, each in known.items() if i not in near or not skip(each.row)}
+    footer = _left_out if chosen else lambda _: markup.notice("nothing relevant is stored")
+    wanted = [known[id_] for id_ in chosen.values() if id_ in known]
+    return pack(wanted, known, budget, scope.count, footer, most)
+
+
+def _context(sql: Sql, scope: Scope, rankings: Sequence[Ranking], packed: Packed) -> Context:
+    hits = _hits(sql, [_place(rankings, passage.row.id) for passage in packed.passages])
+    hits.sort(key=lambda hit: -hit.score)
+    pending = len(jobs.pending_captures(sql, scope.namespace.id))
+    return Context(packed.text, packed.tokens, hits, len(packed.left_out), pending)
 
 
 def _left_out(omitted: int) -> str:

@@ -32,3 +32,13 @@ def save(sql: Sql, namespace: int, number: int, state: object, ended_at: int | N
         namespace,
         number,
     )
+
+
+def reports(sql: Sql, namespace: int, start: int, limit: int) -> list[tuple[int, dict[str, Any]]]:
+    """Ended runs from the number `start` down, each with the time that it ended."""
+    rows = sql.all(
+        """SELECT ended_at, state FROM runs WHERE namespace = ? AND number <= ?
+        AND ended_at IS NOT NULL ORDER BY number DESC LIMIT ?""",
+        *(namespace, start, limit),
+    )
+    return [(ended_at, json.loads(state)) for ended_at, state in rows]

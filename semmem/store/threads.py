@@ -78,9 +78,9 @@ def find(sql: Sql, namespace: int, name: str) -> ThreadRow | None:
     return ThreadRow._make(row) if row else None
 
 
-def of_namespace(sql: Sql, namespace: int) -> list[ThreadRow]:
-    statement = f"{_THREADS} WHERE namespace = ? ORDER BY updated_at DESC, id"
-    return [ThreadRow._make(row) for row in sql.all(statement, namespace)]
+def of_namespace(sql: Sql, namespace: int, limit: int = 2**62, skip: int = 0) -> list[ThreadRow]:
+    statement = f"{_THREADS} WHERE namespace = ? ORDER BY updated_at DESC, id LIMIT ? OFFSET ?"
+    return [ThreadRow._make(row) for row in sql.all(statement, namespace, limit, skip)]
 
 
 def save(sql: Sql, thread: ThreadRow) -> None:
@@ -88,9 +88,9 @@ def save(sql: Sql, thread: ThreadRow) -> None:
     sql.insert("threads", **thread._asdict())
 
 
-def messages(sql: Sql, thread: ThreadRow, after: int = 0) -> list[MessageRow]:
-    statement = f"{_MESSAGES} WHERE thread = ? AND number > ? ORDER BY number"
-    return [MessageRow._make(row) for row in sql.all(statement, thread.id, after)]
+def messages(sql: Sql, thread: ThreadRow, after: int = 0, limit: int = 2**62) -> list[MessageRow]:
+    statement = f"{_MESSAGES} WHERE thread = ? AND number > ? ORDER BY number LIMIT ?"
+    return [MessageRow._make(row) for row in sql.all(statement, thread.id, after, limit)]
 
 
 def most_salient(sql: Sql, thread: ThreadRow, before: int, limit: int) -> list[MessageRow]:

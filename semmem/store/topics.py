@@ -10,6 +10,7 @@ from semmem.store.database import Sql
 from semmem.store.occurrences import Occurrence
 
 PREFIX = "topic:"
+_ENOUGH_FOR_A_GIST = 50
 
 
 class Topic(NamedTuple):
@@ -26,6 +27,12 @@ class Members(NamedTuple):
     rows: list[Occurrence]
     # Whether every fact is still open, without which a summary may be out of date.
     all_open: bool
+
+    def gist(self, topic: Topic) -> str:
+        """The model's summary, or else the most central fact that is more than a fragment."""
+        if topic.summary and self.all_open:
+            return topic.summary
+        return max(self.rows, key=lambda row: min(len(row.text), _ENOUGH_FOR_A_GIST)).text
 
 
 def of_namespace(sql: Sql, namespace: int) -> list[Topic]:

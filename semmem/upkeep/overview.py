@@ -70,10 +70,9 @@ def _standing(sql: Sql, namespace: int) -> Iterator[str]:
 
 def _topics(sql: Sql, namespace: int) -> Iterator[str]:
     for topic in topics.of_namespace(sql, namespace):
-        rows, all_open = topics.members(sql, topic)
-        if rows:
-            gist = topic.summary if topic.summary and all_open else rows[0].text
-            yield _line(f"- {topics.PREFIX}{topic.slug} ({len(rows)}): ", gist)
+        held = topics.members(sql, topic)
+        if held.rows:
+            yield _line(f"- {topics.PREFIX}{topic.slug} ({len(held.rows)}): ", held.gist(topic))
 
 
 def _sources(sql: Sql, namespace: int) -> Iterator[str]:

@@ -1,0 +1,48 @@
+"""What every adapter does: offer the memory's tools, and offload the results of the others."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Collection, Mapping
+
+from semmem import checks
+from semmem.errors import InputError
+from semmem.history.calls import provenance
+from semmem.memory import AgentMemory
+
+_log = logging.getLogger("semmem")
+
+# An agent often has a `search` or a `read` of its own.
+PREFIX = "memory_"
+REPLY_BUDGET = 500
+
+
+class Bridge:
+    def __init__(
+        self,
+        memory: AgentMemory,
+        prefix: str,
+        budget: int,
+        digest_budget: int,
+        skip: Collection[str],
+    ) -> None:
+        if not isinstance(memory, AgentMemory):
+            raise InputError(f"memory must be an AgentMemory, not {type(memory).__name__}.")
+        self.tools = memory.tools(prefix=prefix, budget=budget)
+        self._memory = memory
+        self._digest_budget = checks.number(digest_budget, "digest_budget", 1)
+        self._skip = {skip} if isinstance(skip, str) else set(skip)
+
+    def digest(self, tool: str, arguments: Mapping[str, object], result: str) -> str | None:
+        """What the model should see instead of `result`, or `None` to leave it as it is."""
+        if tool in self.tools or tool in self._skip:
+            return None
+        source, query = provenance(self._memory._scope.policy, tool, arguments)
+        try:
+            digest = self._memory.offload(
+                result, source=source, query=query, budget=self._digest_budget
+            )
+        except InputError as error:
+            _log.warning("A result of %s stays in the prompt: %s", tool, error)
+            return None
+        return None if digest == result else digest

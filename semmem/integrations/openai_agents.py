@@ -1,0 +1,91 @@
+"""The OpenAI Agents SDK."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+from collections.abc import Collection
+from copy import copy
+from typing import Any, TypeVar
+
+from semmem.errors import InputError, needs_extra
+from semmem.history.formats import parse_arguments
+from semmem.history.offloading import DIGEST_BUDGET
+from semmem.ingestion.readers.content import as_text
+from semmem.integrations.bridge import PREFIX, REPLY_BUDGET, Bridge
+from semmem.memory import AgentMemory
+
+with needs_extra("openai-agents", "The OpenAI Agents adapter"):
+    import agents
+
+__all__ = ["offloading", "with_memory"]
+
+_Context = TypeVar("_Context")
+
+
+def with_memory(
+    agent: agents.Agent[_Context],
+    memory: AgentMemory,
+    *,
+    prefix: str = PREFIX,
+    budget: int = REPLY_BUDGET,
+    digest_budget: int = DIGEST_BUDGET,
+    skip: Collection[str] = (),
+) -> agents.Agent[_Context]:
+    """A copy of `agent` with the memory's tools, whose function tools' results are offloaded."""
+    bridge = Bridge(memory, prefix, budget, digest_budget, skip)
+    own = [_guarded(tool, _guardrail(bridge)) for tool in agent.tools]
+    # The tools answer a model's mistakes themselves, so what they raise should end the run.
+    added = [agents.function_tool(f, failure_error_function=None) for f in bridge.tools.functions]
+    return agent.clone(tools=[*own, *added])
+
+
+def offloading(
+    memory: AgentMemory, *, digest_budget: int = DIGEST_BUDGET, skip: Collection[str] = ()
+) -> agents.ToolOutputGuardrail[Any]:
+    """The offloading alone, for the `tool_output_guardrails` of an MCP server."""
+    return _guardrail(Bridge(memory, PREFIX, REPLY_BUDGET, digest_budget, skip))
+
+
+def _guarded(tool: agents.Tool, guardrail: agents.ToolOutputGuardrail[Any]) -> agents.Tool:
+    if not isinstance(tool, agents.FunctionTool) or tool.output_json_schema:
+        return tool
+    # As the last guardrail: the tool's own see the whole result, and what they stop is not stored.
+    guarded = copy(tool)
+    guarded.tool_output_guardrails = [*(tool.tool_output_guardrails or ()), guardrail]
+    return guarded
+
+
+def _guardrail(bridge: Bridge) -> agents.ToolOutputGuardrail[Any]:
+    async def offload(data: agents.ToolOutputGuardrailData) -> agents.ToolGuardrailFunctionOutput:
+        tool, text, digest = data.context.tool_name, _text_of(data.output), None
+        if text is not None and not _ends_the_run(data.agent, tool):
+            arguments = parse_arguments(data.context.tool_arguments)
+            digest = await asyncio.to_thread(bridge.digest, tool, arguments, text)
+        verdict = agents.ToolGuardrailFunctionOutput
+        return verdict.allow() if digest is None else verdict.reject_content(digest)
+
+    return agents.ToolOutputGuardrail(offload, "semmem")
+
+
+def _ends_the_run(agent: agents.Agent[Any], tool: str) -> bool:
+    """Such a result goes to the program, and not to the model."""
+    behaviour = agent.tool_use_behavior
+    if isinstance(behaviour, dict):
+        return tool in behaviour["stop_at_tool_names"]
+    return behaviour != "run_llm_again"
+
+
+def _text_of(output: object) -> str | None:
+    """`None` if it holds an image or a file, which a guardrail cannot hand on."""
+    try:
+        text = as_text(output)
+    except InputError:
+        return str(output)  # as the SDK would show it
+    data: Any = text if isinstance(output, str) else json.loads(text)
+    parts = data if isinstance(data, list) else [data]
+    kinds = [part.get("type") if isinstance(part, dict) else None for part in parts]
+    if not parts or not all(kind in ("text", "image", "file") for kind in kinds):
+        return text
+    is_text = all(part.keys() == {"type", "text"} for part in parts)
+    return "\n\n".join(str(part["text"]) for part in parts) if is_text else None

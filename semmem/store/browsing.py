@@ -1,0 +1,95 @@
+"""A namespace a page at a time. A page starts from a key, so a late one is as quick as any."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from semmem.store import occurrences
+from semmem.store.database import Sql
+from semmem.store.ids import POSITION_BITS, capture_of, id_range
+from semmem.store.occurrences import Occurrence
+
+END = 2**62
+_IN_CAPTURE = f"o.id BETWEEN c.id << {POSITION_BITS} AND ((c.id + 1) << {POSITION_BITS}) - 1"
+_GROWTH_STEPS = 120
+
+
+class SourceRow(NamedTuple):
+    label: int
+    name: str
+    title: str | None
+    recorded_at: int
+    sentences: int
+
+
+def sources(sql: Sql, namespace: int, text: str, start: int, limit: int) -> list[SourceRow]:
+    """From the label `start` down, those with `text` in their name or a title."""
+    pattern = "%" + re.sub("[%_!]", r"!\g<0>", text) + "%"
+    rows = sql.all(
+        f"""SELECT label, name, newest.title, newest.recorded_at,
+            (SELECT COUNT(*) FROM captures c JOIN occurrences o ON {_IN_CAPTURE}
+            WHERE c.source = page.id)
+        FROM (SELECT id, label, name FROM sources s WHERE namespace = ? AND label <= ?
+            AND (lower(name) LIKE lower(?) ESCAPE '!' OR EXISTS (SELECT 1 FROM captures
+                WHERE source = s.id AND lower(title) LIKE lower(?) ESCAPE '!'))
+            ORDER BY label DESC LIMIT ?) AS page
+        JOIN captures newest
+        ON newest.id = (SELECT MAX(id + 0) FROM captures WHERE source = page.id)
+        ORDER BY label DESC""",
+        *(namespace, start, pattern, pattern, limit),
+    )
+    return [*map(SourceRow._make, rows)]
+
+
+def facts_of(sql: Sql, source: int, start: int, limit: int) -> list[Occurrence]:
+    """From the id `start` on: the newest capture first, and each in its own order."""
+    rows: list[Occurrence] = []
+    newest = capture_of(start)
+    listing = (
+        "SELECT id FROM captures WHERE source = ? AND id + 0 <= ? ORDER BY id + 0 DESC LIMIT ?"
+    )
+    while found := sql.column(listing, source, newest, limit):
+        for capture in found:
+            first, last = id_range(capture)
+            first = start if capture == capture_of(start) else first
+            rows += occurrences.select(
+                sql, "id BETWEEN ? AND ? ORDER BY id LIMIT ?", first, last, limit - len(rows)
+            )
+            if len(rows) == limit:
+                return rows
+        newest = found[-1] - 1
+    return rows
+
+
+def fact_saying(sql: Sql, source: int, words: str) -> int | None:
+    fact: int | None = sql.value(
+        f"""SELECT o.fact FROM captures c JOIN occurrences o ON {_IN_CAPTURE}
+        WHERE c.source = ? AND COALESCE(o.quote, o.text) = ? LIMIT 1""",
+        *(source, words),
+    )
+    return fact
+
+
+def growth(sql: Sql, namespace: int, now: int) -> list[tuple[int, int, int]]:
+    """Times, each with the facts on record by then and how many of those were open."""
+    start = sql.value("SELECT MIN(recorded_at) FROM captures WHERE namespace = ?", namespace)
+    if start is None:
+        return []
+    step = max((now - start) // _GROWTH_STEPS, 1_000)
+    rows = sql.all(
+        f"""SELECT added, closed, COUNT(*) FROM (
+            SELECT (c.recorded_at - ?) / ? AS added, (f.closed_at - ?) / ? AS closed
+            FROM (SELECT MIN(id) AS earliest,
+                CASE WHEN COUNT(valid_to) = COUNT(*) THEN MAX(closed_at) END AS closed_at
+                FROM occurrences WHERE namespace = ? GROUP BY fact) AS f
+            JOIN captures c ON c.id = f.earliest >> {POSITION_BITS}) AS steps
+        GROUP BY added, closed""",
+        *(start, step, start, step, namespace),
+    )
+    points = [(start, 0, 0)]
+    for at in sorted({at for row in rows for at in row[:2] if at is not None}):
+        on_record = sum(count for added, _, count in rows if added <= at)
+        ended = sum(count for _, closed, count in rows if closed is not None and closed <= at)
+        points.append((start + at * step, on_record, on_record - ended))
+    return [*points, (max(now, points[-1][0]), *points[-1][1:])]

@@ -1,0 +1,113 @@
+// A question, a budget and the weights, and what they let into the prompt.
+
+import { api, oneAtATime } from "./api.js";
+import { empty, h, problem, put } from "./dom.js";
+import { factList } from "./fact.js";
+import { count, number } from "./format.js";
+
+const HINTS = {
+  meaning: "Closeness of the embeddings",
+  keywords: "The question's words, in and around the fact",
+  neighbours: "Lent by its paragraph and the sentences beside it",
+  source: "Lent by the rest of its source",
+  names: "Names in the question and in the best hits",
+  recency: "Newer sources first",
+  importance: "The importance that it was stored with",
+  fading: "Taken off an event as it ages",
+  floor: "The bar below which nothing counts as relevant",
+};
+
+const colour = (part) => ({ "--colour": `var(--${part}, var(--quiet))` });
+
+function slider(name, label, range, value, shown) {
+  const output = h("span.value", { "aria-hidden": "true" }, shown(value));
+  const oninput = (event) => put(output, shown(event.target.value));
+  const input = h("input", { type: "range", name, ...range, value, oninput });
+  return h("label.slider", { title: HINTS[name], style: colour(name) }, h("span", label), output, input);
+}
+
+function weightSliders(weights, given) {
+  return Object.entries(weights).map(([name, usual]) => {
+    const range = { min: 0, max: usual < 1 ? 1 : 3, step: 0.01 };
+    return slider(name, name, range, given[name] ?? usual, (value) => Number(value).toFixed(2));
+  });
+}
+
+function score(hit, best) {
+  const parts = Object.entries(hit.parts).filter(([, value]) => Math.abs(value) >= 0.005);
+  const width = (value) => `${(100 * Math.max(value, 0)) / best}%`;
+  return [
+    h(
+      "span.score",
+      h("strong", hit.score.toFixed(2)),
+      h("span.bar", parts.map(([name, value]) => h("i", { style: { ...colour(name), width: width(value) } }))),
+    ),
+    h("span.parts", parts.map(([name, value]) => h("span.key", { style: colour(name) }, `${name} ${value.toFixed(2)}`))),
+  ];
+}
+
+function results({ context, left_out: leftOut, budget }) {
+  const { hits, tokens, omitted, pending } = context;
+  if (!hits.length && !omitted) return empty("Nothing relevant is stored. A lower floor shows weaker matches.");
+  const best = Math.max(0.01, ...[...hits, ...leftOut].map((hit) => hit.score));
+  const scored = (hit) => score(hit, best);
+  const used = `${count(hits.length, "fact")} · ${number(tokens)} of ${number(budget)} tokens`;
+  return [
+    h(
+      "section.included",
+      h("h2", "In the prompt", h("span.quiet", { role: "status" }, used)),
+      pending > 0 && h("p.quiet", `${count(pending, "source")} still being embedded or distilled.`),
+      hits.length ? factList(hits, scored) : empty("The budget is too small for any of it."),
+      h("details", h("summary", "The text that a model would see"), h("pre", context.text)),
+    ),
+    omitted > 0 &&
+      h(
+        "section.left-out",
+        h("h2", "Left out", h("span.quiet", `the next ${leftOut.length} of ${number(omitted)}`)),
+        factList(leftOut, scored),
+      ),
+  ];
+}
+
+export async function ask(given, { weights }) {
+  const answer = h("div.answer");
+  const sliders = h("div", weightSliders(weights, given));
+  const update = oneAtATime(async () => {
+    const values = [...new FormData(form)].filter(([name, value]) => value && Number(value) !== weights[name]);
+    const request = Object.fromEntries(values);
+    if (form.isConnected) history.replaceState(null, "", `#ask?${new URLSearchParams(request)}`);
+    if (!request.query?.trim()) return put(answer, empty("Ask a question to see which facts would reach the prompt."));
+    answer.ariaBusy = "true";
+    put(answer, await api("recall", request).then(results).catch(problem));
+    answer.ariaBusy = null;
+  });
+  const reset = () => {
+    put(sliders, weightSliders(weights, {}));
+    update();
+  };
+  const onsubmit = (event) => {
+    event.preventDefault();
+    update();
+  };
+  const question = { type: "search", name: "query", value: given.query, autocomplete: "off" };
+  const form = h(
+    "form.ask",
+    { onsubmit, oninput: (event) => event.target.name !== "query" && update() },
+    h(
+      "div.question",
+      h("input", { ...question, placeholder: "Ask your memory", "aria-label": "Question", "data-first": true }),
+      h("button.primary", "Recall"),
+    ),
+    h(
+      "aside.card",
+      slider("budget", "Budget", { min: 20, max: 3000, step: 10 }, given.budget ?? 500, (value) => `${value} tokens`),
+      h("label.row", "As of", h("input", { type: "date", name: "as_of", value: given.as_of })),
+      h("label.row", "Show outdated", h("input", { type: "checkbox", name: "include_closed", checked: !!given.include_closed })),
+      h("h2", "Weights", h("button.plain", { type: "button", onclick: reset }, "Reset")),
+      sliders,
+    ),
+    answer,
+  );
+  await update();
+  return form;
+}

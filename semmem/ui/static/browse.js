@@ -1,0 +1,92 @@
+// Sources, threads and topics, a page at a time.
+
+import { api, oneAtATime } from "./api.js";
+import { badge, empty, h, link, problem, put, table } from "./dom.js";
+import { factList } from "./fact.js";
+import { count, minute, number, sourceName } from "./format.js";
+
+// Earlier pages are in the browser's history.
+export function paged(view, given, page, render, nothing) {
+  const { start, ...first } = given;
+  return [
+    page.items.length ? render(page.items) : nothing,
+    h(
+      "p.pager",
+      start ? link(view, first, "First page") : null,
+      page.next && link(view, { ...first, start: page.next }, "Next page"),
+    ),
+  ];
+}
+
+const SOURCE_COLUMNS = [
+  ["Label", (row) => badge(row.label, "label")],
+  [
+    "Source",
+    (row) => [
+      link("source", { id: row.label }, sourceName({ title: row.title, source: row.name })),
+      row.title && h("span.meta", row.name),
+    ],
+    "wide",
+  ],
+  ["Statements", (row) => number(row.sentences), "number"],
+  ["Last read (UTC)", (row) => minute(row.recorded_at), "number"],
+];
+
+export async function sources(given) {
+  const list = h("div");
+  const load = async (request) => {
+    const nothing = request.filter ? empty("No source matches.") : empty("Nothing is stored yet. Try ", h("code", "semmem ingest FILE"));
+    return paged("sources", request, await api("sources", request), (rows) => table(SOURCE_COLUMNS, rows), nothing);
+  };
+  const oninput = oneAtATime(async () => {
+    const request = { filter: filter.value };
+    if (filter.isConnected) history.replaceState(null, "", `#sources?${new URLSearchParams(request)}`);
+    put(list, await load(request).catch(problem));
+  });
+  const label = "Filter by name or title";
+  const filter = h("input", { type: "search", value: given.filter, placeholder: label, "aria-label": label, oninput });
+  return [h("div.heading", h("h1", "Sources"), filter), put(list, await load(given))];
+}
+
+export async function source(given) {
+  const page = await api("source", given);
+  return [
+    h("h1", badge(given.id, "label"), sourceName({ title: page.items[0]?.title, source: page.name })),
+    h("p.meta", page.name),
+    paged("source", given, page, factList, empty("This source states no facts.")),
+  ];
+}
+
+export async function threads(given) {
+  const columns = [
+    ["Thread", (row) => link("thread", { id: row.id }, row.id), "wide"],
+    ["State", (row) => badge(row.ended ? "ended" : "open")],
+    ["Messages", (row) => number(row.messages), "number"],
+    ["Updated (UTC)", (row) => minute(row.updated_at), "number"],
+  ];
+  const nothing = empty("No conversation is on record. Start one with ", h("code", "memory.thread(id)"));
+  return [h("h1", "Threads"), paged("threads", given, await api("threads", given), (rows) => table(columns, rows), nothing)];
+}
+
+export async function thread(given) {
+  const message = (each) =>
+    h(
+      each.role === "user" ? "li.card.asked" : "li.card",
+      h("span.meta", h("strong", each.speaker ?? each.role), minute(each.time), each.type !== "message" && badge(each.type)),
+      h("span.words", { dir: "auto" }, each.content),
+    );
+  const render = (messages) => h("ol.messages", messages.map(message));
+  return [h("h1", given.id), paged("thread", given, await api("thread", given), render, empty("No more messages."))];
+}
+
+export async function topics(given) {
+  const card = (each) =>
+    h("li.card", link("topic", { id: each.slug }, each.name), h("p", each.gist), h("span.meta", count(each.facts, "fact")));
+  const nothing = empty("There are no topics yet. Make them with ", h("code", "semmem consolidate --force"));
+  return [h("h1", "Topics"), paged("topics", given, await api("topics"), (rows) => h("ol.topics", rows.map(card)), nothing)];
+}
+
+export async function topic(given) {
+  const page = await api("topic", given);
+  return [h("h1", page.name), paged("topic", given, page, factList, empty("None of its facts holds any longer."))];
+}

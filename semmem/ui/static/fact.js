@@ -1,0 +1,103 @@
+// Facts in a list, and one fact with its quote, sources and history.
+
+import { api } from "./api.js";
+import { badge, h, link, problem, put, toast } from "./dom.js";
+import { count, day, sourceName } from "./format.js";
+
+const VOICES = { note: "note", model: "gist" };
+const panel = document.getElementById("fact");
+const confirmation = document.getElementById("confirm");
+
+const words = (fact) => h("span.words", { dir: "auto" }, fact.speaker ? `${fact.speaker}: ` : "", fact.text);
+
+function marks(fact) {
+  return [
+    VOICES[fact.origin] && badge(VOICES[fact.origin]),
+    fact.kind !== "fact" && badge(fact.kind),
+    fact.valid_to && badge(`outdated as of ${day(fact.valid_to)}`, "warning"),
+    fact.disputed_by?.length > 0 && badge("sources disagree", "warning"),
+    fact.sources.length > 1 && badge(count(fact.sources.length, "source")),
+  ];
+}
+
+function place(fact) {
+  const parts = [sourceName(fact), fact.heading, fact.quote.page && `p. ${fact.quote.page}`, fact.date && day(fact.date)];
+  return h("bdi", parts.filter(Boolean).join(" · "));
+}
+
+export function factList(facts, extra = () => null) {
+  const item = (fact) =>
+    h(
+      "button.fact",
+      { type: "button", onclick: () => openFact(fact.id, fact.quote.capture) },
+      words(fact),
+      h("span.meta", badge(fact.label, "label"), place(fact), marks(fact)),
+      extra(fact),
+    );
+  return h("ol.facts.card", facts.map((fact) => h("li", item(fact))));
+}
+
+function inSource({ fact, before, after, is_open: isOpen }, position) {
+  const heading = [badge(fact.label, "label"), place(fact), !isOpen && badge("no longer says it", "warning")];
+  return h(
+    "details.place",
+    { open: position === 0 },
+    h("summary", heading),
+    h("blockquote", { dir: "auto" }, before, h("mark", fact.quote.text), after),
+    link("source", { id: fact.label }, fact.source),
+  );
+}
+
+function period(fact, current) {
+  const span = `${day(fact.valid_from)} to ${fact.valid_to ? day(fact.valid_to) : "now"}`;
+  const why = fact.closed_because ? `, ${fact.closed_because} ${day(fact.closed_at)}` : "";
+  const said = fact.id === current.id ? words(fact) : h("button.plain", { onclick: () => openFact(fact.id) }, words(fact));
+  return h(fact.valid_to ? "li.closed" : "li", said, h("span.meta", `${span} · recorded ${day(fact.recorded_at)}${why}`));
+}
+
+function confirmErasure(fact, sources) {
+  const erase = async (event) => {
+    event.target.disabled = true;
+    try {
+      const { erased } = await api(`facts/${fact.id}`, {}, "DELETE");
+      confirmation.close();
+      toast(`Erased ${count(erased, "fact")}.`);
+      dispatchEvent(new Event("erased"));
+    } catch (error) {
+      confirmation.append(problem(error));
+    }
+  };
+  put(
+    confirmation,
+    h("h2", { id: "confirm-title" }, "Erase this fact for good?"),
+    h("blockquote", words(fact)),
+    h("p", `Its words are also blanked in ${count(sources, "source")} and in any thread. This cannot be undone.`),
+    h(
+      "div.actions",
+      h("button", { autofocus: true, onclick: () => confirmation.close() }, "Keep it"),
+      h("button.danger", { onclick: erase }, "Erase"),
+    ),
+  ).showModal();
+}
+
+function details({ places, sources, history }) {
+  const { fact } = places[0];
+  const some = places.length < sources ? `${places.length} of ${sources}` : null;
+  return [
+    h("p.statement", words(fact)),
+    h("p.meta", h("code", fact.id), `importance ${fact.importance}`, fact.key && h("code", fact.key), marks(fact)),
+    h("h2", sources > 1 ? "In its sources" : "In its source", h("span.quiet", some)),
+    places.map(inSource),
+    h("h2", "History"),
+    h("ol.history", history.map((each) => period(each, fact))),
+    h("div.actions", h("button.danger", { onclick: () => confirmErasure(fact, sources) }, "Erase this fact…")),
+  ];
+}
+
+export async function openFact(id, capture) {
+  const content = await api(`facts/${id}`, { capture }).then(details).catch(problem);
+  const close = h("button.close", { "aria-label": "Close", onclick: () => panel.close() }, "×");
+  put(panel, close, content);
+  if (!panel.open) panel.showModal();
+  close.focus();
+}
