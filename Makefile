@@ -2,7 +2,6 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
-EXTRAS := test,lint,bench,chroma,qdrant,postgres,openai,anthropic,mcp,web,sentence-transformers
 
 .PHONY: demo test test-all lint constraints
 
@@ -13,7 +12,7 @@ test: $(VENV)/.base
 	$(BIN)/python -m pytest --ignore tests/extras --ignore tests/data_sets
 
 test-all: $(VENV)/.all
-	$(BIN)/python -m pytest $(TESTS)
+	$(BIN)/python -m pytest --numprocesses 2 $(TESTS)
 
 lint: $(VENV)/.all
 	$(BIN)/ruff check .
@@ -34,5 +33,5 @@ $(VENV)/.base: pyproject.toml constraints.txt
 # PyTorch goes in first and by its exact version, so that a local CPU build is taken if there is one.
 $(VENV)/.all: $(VENV)/.base
 	$(INSTALL) torch==2.13.0
-	$(INSTALL) --editable '.[$(EXTRAS)]'
+	$(INSTALL) --editable '.[test-all,lint]'
 	touch $@

@@ -48,6 +48,8 @@ def zip_of(name, content):
 
 SAVED = {
     "bom.txt": PROSE.encode("utf-8-sig"),
+    "pasted.txt": PROSE.replace(" ", "\u00a0"),
+    "coloured.log": f"\x1b[1;32m{PROSE}\x1b[0m",
     "utf16.txt": PROSE.encode("utf-16"),
     "bare-utf16.txt": PROSE.encode("utf-16-be"),
     "windows.txt": PROSE.encode("cp1252"),
@@ -149,3 +151,10 @@ def test_what_cannot_be_read_or_is_past_a_limit_names_its_cause(
     with pytest.raises(InputError, match=f"{name}.*{cause}"):
         facts_of(name, content)
     assert memory.stats().sources == 0
+
+
+def test_front_matter_may_have_trailing_spaces(memory, tmp_path):
+    (tmp_path / "a.md").write_text(f"--- \ntitle: Cafés \ndate: 2021-03-14 \n--- \n{PROSE}")
+    memory.ingest(tmp_path / "a.md")
+    fact = all_facts(memory)[-1]
+    assert (fact.title, fact.date) == ("Cafés", datetime(2021, 3, 14, tzinfo=UTC))

@@ -59,10 +59,17 @@ def commands(page):
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if commands(page)], ids=lambda page: page.name
 )
-def test_the_commands_on_a_page_run_in_order(workplace, page, monkeypatch):
+def test_the_commands_on_a_page_run_in_order(workplace, page, monkeypatch, request):
     monkeypatch.chdir(workplace["cwd"])
-    for arguments in commands(page):
-        if "--http" in arguments:
+    servers = {}
+    if page.name == "servers.md":
+        if not (chroma := os.environ.get("SEMMEM_TEST_CHROMA_URL")):
+            pytest.skip("SEMMEM_TEST_CHROMA_URL is not set")
+        servers["postgresql://semmem@db/semmem"] = request.getfixturevalue("postgres")
+        servers["chroma+http://index:8000"] = f"chroma+{chroma}"
+    for written in commands(page):
+        arguments = [servers.get(word, word) for word in written]
+        if "--http" in arguments or arguments[0] == "ui":
             port = free_port()
             with running(
                 [sys.executable, "-m", "semmem", *arguments, "--port", str(port)],
@@ -97,5 +104,10 @@ def test_every_command_flag_and_export_is_documented():
 
 def test_links_between_pages_lead_somewhere():
     for page in PAGES:
-        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8")):
-            assert (page.parent / target).exists(), (page.name, target)
+        links = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text(encoding="utf-8"))
+        for target, section in links:
+            path = page.parent / target if target else page
+            assert path.exists(), (page.name, target)
+            if section:
+                headings = re.findall(r"^#+ (.+)", path.read_text(encoding="utf-8").lower(), re.M)
+                assert section.replace("-", " ") in headings, (page.name, section)

@@ -21,6 +21,7 @@ from semmem.integrations.openai_agents import offloading, with_memory
 from semmem.integrations.pydantic_ai import MemoryCapability
 from tests.provider import Provider
 from tests.support import LIGHTHOUSE, survey
+from tests.test_compatibility import signature
 
 QUESTION = "When was the lighthouse first lit?"
 PAGE = f"{survey('north')}\n\n{LIGHTHOUSE}"
@@ -199,3 +200,10 @@ def test_a_missing_framework_names_its_extra(monkeypatch):
     monkeypatch.delitem(sys.modules, "semmem.integrations.openai_agents")
     with pytest.raises(ConfigurationError, match="'openai-agents' extra"):
         __import__("semmem.integrations.openai_agents")
+
+
+def test_the_adapters_keep_their_arguments():
+    options = "*, prefix='memory_', budget=500, digest_budget=150, skip=())"
+    assert signature(MemoryMiddleware) == signature(MemoryCapability) == f"(memory, {options}"
+    assert signature(with_memory) == f"(agent, memory, {options}"
+    assert signature(offloading) == "(memory, *, digest_budget=150, skip=())"

@@ -20,8 +20,10 @@ _BINARY_SIGNS = re.compile("[\x00-\x06\x0e-\x1a\x1c-\x1f]")
 _DECLARED = re.compile(rb"""<meta[^>]{0,200}charset\s*=\s*["']?([\w-]{2,20})""", re.IGNORECASE)
 _HIGH_BYTES = re.compile(rb"[\x80-\xff]+")
 _LINE_ENDS = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]{0,40}m")
 _TYPOGRAPHY = str.maketrans(
-    {"\ufeff": "", "\u00ad": "", "ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ﬆ": "st"}
+    {"\ufeff": "", "\u00ad": "", "\u00a0": " "}
+    | {"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ﬆ": "st"}
 )
 
 
@@ -38,8 +40,8 @@ def looks_binary(text: str) -> bool:
 
 
 def normalize(text: str) -> str:
-    """One spelling for line ends, accents and ligatures."""
-    text = _LINE_ENDS.sub("\n", storable(text))
+    """One spelling for line ends, accents and ligatures, and no terminal colours."""
+    text = _LINE_ENDS.sub("\n", _COLOUR_CODE.sub("", storable(text)))
     return text if text.isascii() else unicodedata.normalize("NFC", text.translate(_TYPOGRAPHY))
 
 

@@ -12,8 +12,8 @@ from semmem.ingestion.document import Block, Document, line_blocks, table_blocks
 from semmem.ingestion.readers.plain import read_plain
 from semmem.times import stated_date
 
-_FRONT_MATTER = re.compile(r"---\n((?:[\w -].*\n){1,100}?)---\n")
-_FIELD = re.compile(r"^(title|date):[ \t]*[\"']?(.+?)[\"']?$", re.MULTILINE)
+_FRONT_MATTER = re.compile(r"---[ \t]*\n((?:[\w -].*\n){1,100}?)---[ \t]*\n")
+_FIELD = re.compile(r"^(title|date):[ \t]*[\"']?(.{1,2000}?)[\"']?[ \t]*$", re.MULTILINE)
 _LAYOUT_TAG = re.compile(r"</?(?:a|b|br|code|em|i|img|kbd|p|span|strong|sub|sup|u)\b", re.I)
 # Past its nesting limit the parser drops text, so such a file is read as plain text.
 _DEEPEST = 60
