@@ -51,6 +51,15 @@ def test_a_damaged_index_is_rebuilt_with_a_notice(filled, open_memory, damage, c
     assert "Rebuilding the vector index" in caplog.text
 
 
+def test_killing_a_reader_costs_no_rebuild(filled, open_memory, caplog):
+    script = (
+        "import os, sys, semmem; m = semmem.AgentMemory(sys.argv[1]); m.search('a'); os._exit(0)"
+    )
+    run_python("-c", script, filled, check=True)
+    assert ANSWER in texts(open_memory().search(QUESTION, k=2))
+    assert "Rebuilding" not in caplog.text
+
+
 def test_a_stale_index_catches_up(filled, open_memory, tmp_path):
     shutil.copytree(filled / "index", tmp_path / "old")
     with open_memory() as memory:

@@ -200,6 +200,8 @@ class LocalIndex:
         if index.count() != saved.points:
             raise IndexFailedError("it has lost points")
         self._probe(index, saved.seq)
+        # Opening changes the engine's files, which must not look like damage after a kill.
+        self._save(self._replica, saved.points, {})
         return self._replica
 
     def _probe(self, index: VectorIndex, seq: int) -> None:
