@@ -68,7 +68,7 @@ def test_one_bad_file_stops_nothing_else_and_shows_in_the_status(semmem, docs):
     (docs / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + bytes(range(256)))
     result = semmem("ingest", docs, "--json")
     assert (result.status, result.json["stored"]) == (1, 69)
-    assert "a.png is binary" in result.err
+    assert "a.png is a binary image" in result.err
 
 
 def test_stored_escape_codes_never_reach_the_terminal(semmem, tmp_path):

@@ -30,10 +30,6 @@ def capture_of(occurrence: int) -> int:
     return occurrence >> POSITION_BITS
 
 
-def position_of(occurrence: int) -> int:
-    return occurrence & ((1 << POSITION_BITS) - 1)
-
-
 def id_range(capture: int) -> tuple[int, int]:
     """The first and last id that an occurrence in `capture` can have."""
     return occurrence_id(capture, 0), occurrence_id(capture + 1, 0) - 1

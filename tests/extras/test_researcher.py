@@ -1,3 +1,4 @@
+import asyncio
 import json
 import random
 
@@ -208,3 +209,8 @@ def test_the_command_writes_a_report_and_stats_shows_the_bill(semmem, tmp_path, 
     assert all(
         purpose in semmem("stats").out for purpose in ("extraction", "planning", "synthesis")
     )
+
+
+def test_a_run_can_be_awaited(memory):
+    report = asyncio.run(Researcher(memory, sources=lambda _: LIGHTHOUSE).arun("When was it lit?"))
+    assert "first lit in 1871" in report.evidence
