@@ -171,7 +171,8 @@ def _as_agent(request):
     own = [tool for tool in tools if not tool["name"].endswith(("remember", "search", "read"))]
     plan = [*own[:1], *(tool for tool in tools if tool["name"].endswith("search"))]
     if turn >= len(plan):
-        return f"From the evidence: {request['messages'][-1]['content']}"
+        found = request["messages"][-1]["content"]
+        return f"From the evidence: {found if isinstance(found, str) else found[0].get('content')}"
     parameters = plan[turn].get("parameters") or plan[turn]["input_schema"]
     return {
         "id": f"call_{turn}",
