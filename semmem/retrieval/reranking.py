@@ -20,7 +20,8 @@ def reranked(ranked: Ranking, reranker: Reranker) -> Ranking:
         distinct = [*dict.fromkeys(texts)]
         opinion = dict(zip(distinct, _scores(reranker, ranked.pool.query, distinct), strict=True))
         scores = np.array([opinion[text] for text in texts])
-        part[top] = _SHARE * (scores - scores.min()) / max(np.ptp(scores), 1e-9)
+        # Squared, since its order among the candidates that it dislikes says little.
+        part[top] = _SHARE * ((scores - scores.min()) / max(np.ptp(scores), 1e-9)) ** 2
     return Ranking(ranked.pool, {**ranked.parts, "reranker": part})
 
 
