@@ -156,5 +156,34 @@ def test_what_cannot_be_read_or_is_past_a_limit_names_its_cause(
 def test_front_matter_may_have_trailing_spaces(memory, tmp_path):
     (tmp_path / "a.md").write_text(f"--- \ntitle: Cafés \ndate: 2021-03-14 \n--- \n{PROSE}")
     memory.ingest(tmp_path / "a.md")
-    fact = all_facts(memory)[-1]
+    fact = all_facts(memory)[0]
+    assert fact.text == FACTS[0]
     assert (fact.title, fact.date) == ("Cafés", datetime(2021, 3, 14, tzinfo=UTC))
+
+
+@pytest.mark.parametrize("opening", ["Pass **kwargs on.", "Calls\n*****\n\nSee **PEP 448**."])
+def test_a_reference_page_is_not_taken_for_markdown(facts_of, opening):
+    example = ">>> try:\n...     f()\n... finally:\n...     g()"
+    page = f"{opening}\n\n     Deeply indented prose is\n     wrapped too.\n\n{example}"
+    assert facts_of("a.txt", page)[1:] == ["Deeply indented prose is wrapped too.", example]
+
+
+@pytest.mark.both_record_stores
+def test_a_file_is_read_by_the_name_that_cites_it(memory, tmp_path):
+    for folder in ("one", "two"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "a.txt").write_text(f"Kept in {folder}.")
+        memory.ingest(tmp_path / folder / "a.txt")
+        assert memory.read("a.txt" if folder == "one" else "two/a.txt").text == f"Kept in {folder}."
+    with pytest.raises(InputError, match="Several files"):
+        memory.read("a.txt")
+    with pytest.raises(InputError, match="one by one"):
+        memory.ingest([tmp_path / "one" / "a.txt"])
+
+
+def test_documents_beside_a_store_are_read_and_filtered_by_path(semmem, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.txt").write_text(PROSE, encoding="utf-8")
+    for _ in range(2):
+        assert len(semmem("ingest", ".", "--json", store=".").json["sources"]) == 1
+    assert len(semmem("search", "café", "--where", "source=a.txt", "--json", store=".").json) == 2

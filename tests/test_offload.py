@@ -137,3 +137,8 @@ def test_a_memory_never_feeds_on_its_own_output(memory, wrap):
 def test_new_text_beside_an_echo_is_stored(memory):
     memory.ingest(BAKERY, source="bread")
     assert memory.ingest(memory.recall("yeast").text + "\n\nOvens need preheating.").stored == 1
+
+
+def test_an_empty_result_is_no_fact(memory):
+    assert [memory.offload(nothing) for nothing in (None, [], " ")] == ["null", "[]", " "]
+    assert memory.stats().sources == 0

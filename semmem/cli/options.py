@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import functools
 import json
+import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import click
@@ -89,6 +91,8 @@ def parse_where(_: object, __: object, tests: Sequence[str]) -> dict[str, Any]:
             raise InputError(f"--where takes either values or a range for {key}, not both.")
         if sign == "=":
             where[key].append(value)
+            if key == "source" and text and os.path.exists(text):  # noqa: PTH110 - never raises
+                where[key].append(Path(text))
         else:
             where[key][_RANGE_WORDS[sign]] = value
     return where

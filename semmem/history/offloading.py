@@ -22,6 +22,7 @@ DIGEST_BUDGET = 150
 # So few facts are embedded in about the time that storing them takes.
 _EMBED_AT_ONCE = 24
 _OPENING_FACTS = 30
+_NOTHING = ("", "null", "None", "[]", "{}")
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def offload(
         query = scope.policy.redact(checks.query(query))
     is_file = isinstance(result, bytes | bytearray | Path)
     shown = None if is_file else as_text(result, source or "The result")
-    if shown is not None and not shown.strip():
+    if shown is not None and shown.strip() in _NOTHING:
         return shown
     raw, drafts, _ = sources.prepare(
         scope, result if is_file else shown, source=source, whole=whole, allow_blank=True

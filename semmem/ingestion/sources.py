@@ -53,6 +53,8 @@ def prepare(
     details = redact_data(scope.policy, checks.metadata(metadata))
     if content is None:
         raise InputError("content is None; give text, bytes, a Path or a list of messages.")
+    if isinstance(content, list | tuple) and any(isinstance(each, Path) for each in content):
+        raise InputError("content is a list of paths; ingest them one by one.")
     echoes = _Echoes(scope)
     name = str(content) if isinstance(content, Path) else source or "The content"
     read, refused = redact_content(scope.policy, read_content(content, name, echoes.drop))

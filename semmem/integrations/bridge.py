@@ -31,11 +31,16 @@ class Bridge:
         self.tools = memory.tools(prefix=prefix, budget=budget)
         self._memory = memory
         self._digest_budget = checks.number(digest_budget, "digest_budget", 1)
-        self._skip = {skip} if isinstance(skip, str) else set(skip)
+        self._skip = [skip] if isinstance(skip, str) else [*skip]
+        if not all(isinstance(name, str) for name in self._skip):
+            raise InputError("skip takes the names of tools.")
+
+    def offloads(self, tool: str) -> bool:
+        return tool not in self.tools and tool not in self._skip
 
     def digest(self, tool: str, arguments: Mapping[str, object], result: str) -> str | None:
         """What the model should see instead of `result`, or `None` to leave it as it is."""
-        if tool in self.tools or tool in self._skip:
+        if not self.offloads(tool):
             return None
         source, query = provenance(self._memory._scope.policy, tool, arguments)
         try:

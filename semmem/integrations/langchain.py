@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Collection
-from dataclasses import replace
+from dataclasses import is_dataclass, replace
+from functools import wraps
 from typing import Any, TypeAlias
 
-from semmem.errors import needs_extra
+from semmem.errors import InputError, needs_extra
 from semmem.history.offloading import DIGEST_BUDGET
+from semmem.ingestion.readers.content import as_text
 from semmem.integrations.bridge import PREFIX, REPLY_BUDGET, Bridge
 from semmem.memory import AgentMemory
 
 with needs_extra("langchain", "The LangChain adapter"):
     from langchain.agents.middleware import AgentMiddleware, ToolCallRequest
+    from langchain_core.documents import Document
     from langchain_core.messages import ToolMessage
-    from langchain_core.tools import StructuredTool
+    from langchain_core.tools import StructuredTool, Tool
     from langgraph.types import Command
 
 __all__ = ["MemoryMiddleware"]
@@ -44,16 +47,23 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Outcome]
     ) -> _Outcome:
-        return self._offloaded(request, handler(request))
+        if not self._offloads(request):
+            return handler(request)
+        return self._offloaded(request, handler(_answering_in_json(request)))
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Outcome]]
     ) -> _Outcome:
-        return await asyncio.to_thread(self._offloaded, request, await handler(request))
+        if not self._offloads(request):
+            return await handler(request)
+        outcome = await handler(_answering_in_json(request))
+        return await asyncio.to_thread(self._offloaded, request, outcome)
+
+    def _offloads(self, request: ToolCallRequest) -> bool:
+        goes_to_the_user = request.tool is not None and request.tool.return_direct
+        return not goes_to_the_user and self._bridge.offloads(request.tool_call["name"])
 
     def _offloaded(self, request: ToolCallRequest, outcome: _Outcome) -> _Outcome:
-        if request.tool and request.tool.return_direct:
-            return outcome  # it goes to the user, and not to the model
         if isinstance(outcome, ToolMessage):
             return self._digested(request, outcome)
         update = outcome.update if isinstance(outcome, Command) else None
@@ -77,6 +87,41 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         others = [block for block in blocks if _text_of(block) is None]
         content = [{"type": "text", "text": digest}, *others] if others else digest
         return message.model_copy(update={"content": content})
+
+
+def _answering_in_json(request: ToolCallRequest) -> ToolCallRequest:
+    """LangChain shows an object by its `repr`, in which a page's text is one escaped line."""
+    tool: Any = request.tool
+    if not isinstance(tool, StructuredTool | Tool) or tool.response_format != "content":
+        return request
+    function, coroutine = tool.func, tool.coroutine
+    wrapped: dict[str, object] = {}
+    if function:
+        wrapped["func"] = wraps(function)(lambda *a, **k: _as_json(function(*a, **k)))
+    if coroutine:
+
+        async def awaited(*args: Any, **kwargs: Any) -> object:
+            return _as_json(await coroutine(*args, **kwargs))
+
+        wrapped["coroutine"] = wraps(coroutine)(awaited)
+    return request.override(tool=tool.model_copy(update=wrapped))
+
+
+def _as_json(result: object) -> object:
+    items = result if isinstance(result, list) else [result]
+    has_objects = any(is_dataclass(item) or hasattr(item, "model_dump") for item in items)
+    if not has_objects or any(isinstance(item, ToolMessage | Command) for item in items):
+        return result
+    plain = [_search_result(item) if isinstance(item, Document) else item for item in items]
+    try:
+        return as_text(plain if isinstance(result, list) else plain[0])
+    except InputError:
+        return result  # it has no JSON form, so its `repr` is stored
+
+
+def _search_result(document: Document) -> dict[str, Any]:
+    details = dict(document.metadata)
+    return {"url": details.pop("source", None), **details, "content": document.page_content}
 
 
 def _text_of(block: str | dict[Any, Any]) -> str | None:

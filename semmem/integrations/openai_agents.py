@@ -34,9 +34,10 @@ def with_memory(
 ) -> agents.Agent[_Context]:
     """A copy of `agent` with the memory's tools, whose function tools' results are offloaded."""
     bridge = Bridge(memory, prefix, budget, digest_budget, skip)
+    if taken := [tool.name for tool in agent.tools if tool.name in bridge.tools]:
+        raise InputError(f"The agent already has {taken[0]}; add it once, or give another prefix.")
     own = [_guarded(tool, _guardrail(bridge)) for tool in agent.tools]
-    # The tools answer a model's mistakes themselves, so what they raise should end the run.
-    added = [agents.function_tool(f, failure_error_function=None) for f in bridge.tools.functions]
+    added = [_memory_tool(bridge, schema) for schema in bridge.tools.schemas("responses")]
     return agent.clone(tools=[*own, *added])
 
 
@@ -45,6 +46,13 @@ def offloading(
 ) -> agents.ToolOutputGuardrail[Any]:
     """The offloading alone, for the `tool_output_guardrails` of an MCP server."""
     return _guardrail(Bridge(memory, PREFIX, REPLY_BUDGET, digest_budget, skip))
+
+
+def _memory_tool(bridge: Bridge, schema: dict[str, Any]) -> agents.FunctionTool:
+    async def call(_: object, arguments: str) -> str:
+        return await bridge.tools.acall(schema["name"], arguments)
+
+    return agents.FunctionTool(schema["name"], schema["description"], schema["parameters"], call)
 
 
 def _guarded(tool: agents.Tool, guardrail: agents.ToolOutputGuardrail[Any]) -> agents.Tool:

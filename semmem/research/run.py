@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -23,8 +22,6 @@ from semmem.research.sources import Search, Sources, WebSearch, name_of
 from semmem.retrieval import searching
 from semmem.store import jobs, runs, settings
 from semmem.store.ids import fingerprint
-
-_log = logging.getLogger("semmem")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -243,7 +240,6 @@ class Run:
             runs.save(sql, self._scope.namespace.id, self._number, vars(self._state))
 
     def _warn(self, warning: str) -> None:
-        _log.info("%s", warning)
         if warning not in self._warnings:
             self._warnings.append(warning)
 

@@ -102,7 +102,7 @@ def _everything(sql: Sql, namespace: Namespace, name: str, *, raw: bool) -> Page
     kind, number = _numbered(name)
     if kind == "R" and (page := _result(sql, namespace, number, raw=raw)):
         return page
-    found = captures_named(sql, namespace, name)
+    found = captures_named(sql, namespace, name) or _file_as_cited(sql, namespace, name)
     if not found:
         raise NotFoundError(
             f"{name!r} is not in this memory: it was never stored or has been erased, so do not "
@@ -112,6 +112,14 @@ def _everything(sql: Sql, namespace: Namespace, name: str, *, raw: bool) -> Page
     own_words = [capture for capture in found if capture.origin == "source"]
     notes = [capture for capture in found if capture.valid_to is None] or found
     return _joined(sql, wholes[-1:] or own_words or notes, raw=raw)
+
+
+def _file_as_cited(sql: Sql, namespace: Namespace, name: str) -> list[Capture]:
+    """A label shows a file without its folders."""
+    files = captures.files_named(sql, namespace, name)
+    if len(files) > 1:
+        raise InputError(f"Several files are named {name!r}; give a label, such as S1.")
+    return captures.of_source(sql, namespace, files[0]) if files else []
 
 
 def _result(sql: Sql, namespace: Namespace, number: int, *, raw: bool) -> Page | None:

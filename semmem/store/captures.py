@@ -127,6 +127,15 @@ def labelled(sql: Sql, namespace: Namespace, label_number: int) -> str | None:
     return source
 
 
+def files_named(sql: Sql, namespace: Namespace, ending: str) -> list[str]:
+    """Up to two sources that are files whose path ends so."""
+    return sql.column(
+        """SELECT name FROM sources WHERE namespace = ? AND substr(name, 1, 1) = '/'
+        AND substr(name, length(name) - CAST(? AS INTEGER)) = ? LIMIT 2""",
+        *(namespace.id, len(ending), f"/{ending}"),
+    )
+
+
 def about(
     sql: Sql, namespace: Namespace, subjects: list[str], limit: int, *, closed_too: bool
 ) -> list[tuple[int, str]]:

@@ -3,11 +3,13 @@
 import asyncio
 import json
 import sys
+from dataclasses import make_dataclass
 
 import agents
 import pydantic_ai
 import pytest
 from langchain.agents import create_agent
+from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.tools import StructuredTool
 from langchain_openai import ChatOpenAI
@@ -15,7 +17,7 @@ from langgraph.graph import MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Command
 
-from semmem import ConfigurationError, StoreError
+from semmem import ConfigurationError, InputError, StoreError
 from semmem.integrations.langchain import MemoryMiddleware
 from semmem.integrations.openai_agents import offloading, with_memory
 from semmem.integrations.pydantic_ai import MemoryCapability
@@ -207,3 +209,32 @@ def test_the_adapters_keep_their_arguments():
     assert signature(MemoryMiddleware) == signature(MemoryCapability) == f"(memory, {options}"
     assert signature(with_memory) == f"(agent, memory, {options}"
     assert signature(offloading) == "(memory, *, digest_budget=150, skip=())"
+
+
+@each_framework
+def test_an_object_is_stored_as_its_text(provider, memory, run):
+    assert "first lit in 1871" in run(memory, returning(make_dataclass("Page", ["body"])(PAGE)))
+    assert LIGHTHOUSE in memory.read("R1").text
+
+
+@each_framework
+def test_a_models_bad_call_does_not_end_the_run(provider, memory, run):
+    provider.script["agent"] = [{"id": "0", "name": "memory_search", "input": {"q": "x"}}, "Done."]
+    assert run(memory, returning(PAGE)) == "Done."
+    assert "query" in first_result(provider)
+
+
+def test_langchain_documents_keep_their_sources(provider, memory):
+    async def look_up(query: str):
+        """Look something up."""
+        return [Document(PAGE, metadata={"source": "coast.txt"})]
+
+    assert "coast.txt" in in_async_langchain(memory, look_up)
+    assert memory.read("coast.txt").text == PAGE
+
+
+def test_mistakes_in_adding_an_adapter_are_refused(memory):
+    with pytest.raises(InputError, match="names of tools"):
+        MemoryMiddleware(memory, skip=[print])
+    with pytest.raises(InputError, match="already has"):
+        with_memory(with_memory(agents.Agent("researcher"), memory), memory)

@@ -233,3 +233,15 @@ def test_a_bad_request_is_the_callers_error(port, path):
 def test_a_port_in_use_gets_one_sentence(semmem, port):
     result = semmem("ui", "--port", port)
     assert result.status == 1 and "choose another with --port" in result.err
+
+
+def test_a_disagreement_shows_its_other_side_and_back_returns_to_it(page, memory):
+    memory.ingest("The Varde lighthouse was first lit in 1871.", source="one.org")
+    memory.ingest("The Varde lighthouse was first lit in 1874.", source="two.org")
+    ask(page, QUESTION)
+    page.get_by_label("Question").fill("How does sourdough rise?")
+    page.keyboard.press("Enter")
+    expect(page.locator(".answer")).to_contain_text("Nothing relevant")
+    page.go_back()
+    page.get_by_role("button", name="1871").click()
+    expect(page.locator("#fact .fact")).to_contain_text("1874")

@@ -25,7 +25,11 @@ _HTML = re.compile(
     r"<(?:!doctype\s+html|html|head|body|meta|title|article|main|section|div|p|h[1-6]|table|ul)[\s>]",
     re.IGNORECASE | re.DOTALL,
 )
-_MARKDOWN = re.compile(r"^(?:#{1,6} \S|```|\|? ?:?-{3,}:? ?\|)|\*\*\w|\]\(http", re.MULTILINE)
+_MARKDOWN = re.compile(
+    r"^(?:#{1,6} \S|```|\|? ?:?-{3,}:? ?\|)|\*\*\w[^*\n]{0,200}(?<=[\w.:?!)])\*\*|\]\(http",
+    re.MULTILINE,
+)
+_STARRED_TITLE = re.compile(r"\s*\S.{0,200}\n\*{4,}\n")  # reStructuredText, which has **bold** too
 _HIGHLIGHT = re.compile(r"</?(?:b|strong|em|mark)>")
 _FORMATS = {
     ".md": "markdown",
@@ -123,7 +127,7 @@ class _Reader:
             return read_html(text, self._name)
         if form == "table" or (form is None and tables.looks_tabular(text)):
             return tables.read_table(text, self._name)
-        if form == "markdown" or (form is None and _MARKDOWN.search(text)):
+        if form == "markdown" or (form is None and _looks_like_markdown(text)):
             from semmem.ingestion.readers.markdown import read_markdown
 
             return read_markdown(text)
@@ -141,6 +145,10 @@ class _Reader:
         finally:
             self._depth -= 1
         return [block for document in documents for block in document.blocks]
+
+
+def _looks_like_markdown(text: str) -> bool:
+    return not _STARRED_TITLE.match(text) and _MARKDOWN.search(text) is not None
 
 
 def _file_bytes(path: Path) -> bytes:

@@ -11,7 +11,7 @@ from semmem.store.location import RECORDS_FILE
 
 
 def files_in(place: Path) -> list[Path]:
-    """`place` itself, or the files below it, without hidden ones or semmem's own stores."""
+    """`place` itself, or the files below it, without hidden ones or those of a store."""
     place = place.expanduser()
     if not place.exists():
         raise InputError(f"{place} does not exist; check the path.")
@@ -20,8 +20,8 @@ def files_in(place: Path) -> list[Path]:
     found = []
     for folder, inner, names in os.walk(place, onerror=_refuse):
         if RECORDS_FILE in names:
-            inner.clear()
-            continue
+            inner[:] = [name for name in inner if name not in ("index", "generated")]
+            names = [n for n in names if not (n.startswith(RECORDS_FILE) or n.endswith(".lock"))]
         inner[:] = sorted(name for name in inner if not name.startswith((".", "__pycache__")))
         paths = (Path(folder, name) for name in sorted(names) if not name.startswith((".", "~$")))
         found += [path for path in paths if path.is_file() or not path.exists()]

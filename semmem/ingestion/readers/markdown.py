@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -23,7 +24,11 @@ _PARSER = MarkdownIt("commonmark", {"maxNesting": _DEEPEST}).enable("table")
 def read_markdown(text: str) -> Document:
     front = _FRONT_MATTER.match(text)
     fields = dict(_FIELD.findall(front[1])) if front else {}
-    blocks = line_blocks(front[1].splitlines()) if front else []
+    shown = ("title:", *["date:"] * (stated_date(fields.get("date")) is not None))
+    blocks = [
+        replace(line, kind="aside") if line.text.startswith(shown) else line  # the label has it
+        for line in line_blocks(front[1].splitlines() if front else [])
+    ]
     tokens = _PARSER.parse(text[front.end() :] if front else text)
     if any(token.level >= _DEEPEST - 1 for token in tokens):
         return Document(read_plain(text), text)

@@ -28,6 +28,10 @@ def read_plain(text: str, page: int | None = None) -> list[Block]:
             level = _LEVELS.index(lines[1][0]) + 1
             blocks.append(Block(lines[0].strip(), "heading", level=level, page=page))
             del lines[:2]
+        if lines and lines[0].lstrip().startswith(">>> "):
+            # Some lines of an example would mislead without the others.
+            blocks.append(Block("\n".join(lines), "line", page=page))
+            continue
         for line in _unwrapped(lines):
             blocks.append(Block(line, gap=gap, page=page))
             gap = "\n"

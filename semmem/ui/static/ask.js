@@ -70,12 +70,16 @@ function results({ context, left_out: leftOut, budget }) {
 }
 
 export async function ask(given, { weights }) {
-  const answer = h("div.answer");
+  let asked = given.query;
+  const answer = h("div.answer", { tabindex: -1 });
   const sliders = h("div", weightSliders(weights, given));
   const update = oneAtATime(async () => {
     const values = [...new FormData(form)].filter(([name, value]) => value && Number(value) !== weights[name]);
     const request = Object.fromEntries(values);
-    if (form.isConnected) history.replaceState(null, "", `#ask?${new URLSearchParams(request)}`);
+    // A new question is a step in the browser's history; a moved slider is not.
+    const record = request.query === asked ? "replaceState" : "pushState";
+    if (form.isConnected) history[record](null, "", `#ask?${new URLSearchParams(request)}`);
+    asked = request.query;
     if (!request.query?.trim()) return put(answer, empty("Ask a question to see which facts would reach the prompt."));
     answer.ariaBusy = "true";
     put(answer, await api("recall", request).then(results).catch(problem));
@@ -97,14 +101,20 @@ export async function ask(given, { weights }) {
       "div.question",
       h("input", { ...question, placeholder: "Ask your memory", "aria-label": "Question", "data-first": true }),
       h("button.primary", "Recall"),
+      h("button.skip", { type: "button", onclick: () => answer.focus() }, "Skip to the results"),
     ),
     h(
       "aside.card",
       slider("budget", "Budget", { min: 20, max: 3000, step: 10 }, given.budget ?? 500, (value) => `${value} tokens`),
       h("label.row", "As of", h("input", { type: "date", name: "as_of", value: given.as_of })),
       h("label.row", "Show outdated", h("input", { type: "checkbox", name: "include_closed", checked: !!given.include_closed })),
-      h("h2", "Weights", h("button.plain", { type: "button", onclick: reset }, "Reset")),
-      sliders,
+      h(
+        "details",
+        { open: matchMedia("(width >= 820px)").matches },
+        h("summary", "Weights"),
+        sliders,
+        h("button.plain", { type: "button", onclick: reset }, "Reset"),
+      ),
     ),
     answer,
   );

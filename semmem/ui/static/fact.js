@@ -29,7 +29,7 @@ export function factList(facts, extra = () => null) {
   const item = (fact) =>
     h(
       "button.fact",
-      { type: "button", onclick: () => openFact(fact.id, fact.quote.capture) },
+      { type: "button", onclick: () => openFact(fact.id, fact.quote.capture, fact.disputed_by) },
       words(fact),
       h("span.meta", badge(fact.label, "label"), place(fact), marks(fact)),
       extra(fact),
@@ -80,7 +80,7 @@ function confirmErasure(fact, sources) {
   ).showModal();
 }
 
-function details({ places, sources, history }) {
+function details([{ places, sources, history }, ...rivals]) {
   const { fact } = places[0];
   const some = places.length < sources ? `${places.length} of ${sources}` : null;
   return [
@@ -88,14 +88,16 @@ function details({ places, sources, history }) {
     h("p.meta", h("code", fact.id), `importance ${fact.importance}`, fact.key && h("code", fact.key), marks(fact)),
     h("h2", sources > 1 ? "In its sources" : "In its source", h("span.quiet", some)),
     places.map(inSource),
+    rivals.length > 0 && [h("h2", "Disagrees with"), factList(rivals.map((rival) => rival.places[0].fact))],
     h("h2", "History"),
     h("ol.history", history.map((each) => period(each, fact))),
     h("div.actions", h("button.danger", { onclick: () => confirmErasure(fact, sources) }, "Erase this fact…")),
   ];
 }
 
-export async function openFact(id, capture) {
-  const content = await api(`facts/${id}`, { capture }).then(details).catch(problem);
+export async function openFact(id, capture, rivals = []) {
+  const requests = [id, ...rivals].map((each) => api(`facts/${each}`, { capture }));
+  const content = await Promise.all(requests).then(details).catch(problem);
   const close = h("button.close", { "aria-label": "Close", onclick: () => panel.close() }, "×");
   put(panel, close, content);
   if (!panel.open) panel.showModal();
