@@ -142,3 +142,9 @@ def test_special_tokens_and_long_runs_are_counted_as_text(memory):
     assert "<|endoftext|>" in memory.recall("sample marker").text
     assert memory.count_tokens("^" * 1_000_000) > 1000
     assert memory.count_tokens(" " * 1_000_000) > 1000
+
+
+def test_a_syndicated_passage_is_shown_once_even_where_it_says_it(memory):
+    for source in ("one.org", "two.org"):
+        memory.ingest(LIGHTHOUSE, source=source)
+    assert memory.recall("When was the lighthouse first lit?").text.count("first lit") == 1

@@ -35,7 +35,7 @@ def pack(
 ) -> Packed:
     """Take `wanted` in order while they fit. `known` holds the sentences that they lean on."""
     basket = _Basket(count)
-    distinct = _without_repeats([*wanted[:1], *filterfalse(_is_filler, wanted[1:])])
+    distinct = _without_repeats([*wanted[:1], *filterfalse(_is_filler, wanted[1:])], known)
     room = budget - count(footer(len(distinct)))
     misses = 0
     for passage in distinct:
@@ -76,13 +76,20 @@ def _is_filler(passage: Passage) -> bool:
     return row.speaker is not None and row.block_size > 1 and is_interjection(row.text)
 
 
-def _without_repeats(wanted: Sequence[Passage]) -> list[Passage]:
+def _without_repeats(wanted: Sequence[Passage], known: Mapping[int, Passage]) -> list[Passage]:
     """Drop what a source says twice, and a model's fact or its quote, whichever ranks lower."""
-    kept: dict[tuple[int, str | None, str | None, str], Passage] = {}
+    passages: list[Passage] = []
+    seen: set[tuple[object, ...]] = set()
     for passage in wanted:
         row = passage.row
-        kept.setdefault((passage.capture.label_number, row.heading, row.speaker, row.text), passage)
-    passages = [*kept.values()]
+        keys: list[tuple[object, ...]] = [
+            (passage.capture.label_number, row.heading, row.speaker, row.text)
+        ]
+        if row.antecedent and (subject := known.get(row.id - row.antecedent)):
+            keys.append((subject.row.fact, row.text))  # so "It" is the same in any source
+        if seen.isdisjoint(keys):
+            passages.append(passage)
+            seen.update(keys)
     if all(passage.row.origin != "model" for passage in passages):
         return passages
     distinct: list[Passage] = []
