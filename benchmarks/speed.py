@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import compileall
 import json
 import resource
 import statistics
@@ -9,15 +10,27 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import semmem
 from benchmarks import peers, reporting, suites, synthetic
 from semmem import AgentMemory
+from semmem.models.embedders import Vectors
 from semmem.models.minilm import MiniLM
 from semmem.planning.quantization import disk_bytes
 
+# A shared machine's speed drifts, so whatever is compared takes turns, this many items at a time.
+_QUESTIONS_PER_TURN = 20
+_SOURCES_PER_TURN = 100
+BARE = f"Bare embedder, {_SOURCES_PER_TURN} sources a call"
+IN_LISTS = f"semmem, {_SOURCES_PER_TURN} sources a call"
+BARE_ONE_BY_ONE = "Bare embedder, one source a call"
+ONE_BY_ONE = "semmem, one source a call"
 _QUERY_PROCESS = "import sys; from benchmarks.speed import time_queries; time_queries(sys.argv[1])"
 
 
@@ -27,20 +40,21 @@ def seconds(action: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def median_ms(ask: Callable[[str], object], questions: Sequence[str]) -> float:
-    return 1000 * statistics.median(seconds(lambda: ask(each)) for each in questions)  # noqa: B023
+def each_ms(ask: Callable[[str], object], questions: Sequence[str]) -> list[float]:
+    return [1000 * seconds(partial(ask, question)) for question in questions]
 
 
 def time_queries(folder: str) -> None:
     """In a process of its own, so that its peak memory is that of searching alone."""
     questions = json.load(sys.stdin)
+    embed: list[float] = []
+    recall: list[float] = []
     with AgentMemory(folder) as memory:
-        memory.recall("A first question loads the model.")
-        # Taking turns gives both the same share of whatever else the machine is doing.
-        times = [
-            (median_ms(MiniLM().embed_query, [q]), median_ms(memory.recall, [q])) for q in questions
-        ]
-    embed, recall = zip(*times, strict=True)
+        each_ms(memory.recall, ["A first question loads the index.", "A second loads the model."])
+        # Not one question at a time: other work between its calls makes the embedder seem slow.
+        for start in range(0, len(questions), _QUESTIONS_PER_TURN):
+            embed += each_ms(MiniLM().embed_query, questions[start : start + _QUESTIONS_PER_TURN])
+            recall += each_ms(memory.recall, questions[start : start + _QUESTIONS_PER_TURN])
     result = {"embed_ms": statistics.median(embed), "recall_ms": statistics.median(recall)}
     result["recall_p95_ms"] = statistics.quantiles(recall, n=20)[-1]
     print(json.dumps(result | {"resident_mb": peak_resident_mb()}))
@@ -53,10 +67,16 @@ def peak_resident_mb() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
 
-def cold_seconds(arguments: Sequence[str], runs: int) -> float:
-    command = [sys.executable, *arguments]
-    run = [lambda: subprocess.run(command, check=True, capture_output=True)] * (runs + 1)
-    return statistics.median([*map(seconds, run)][1:])
+def cold_seconds(folder: Path, question: str, runs: int) -> dict[str, float]:
+    # As pip does for an installed package; a clone may have no bytecode.
+    compileall.compile_dir(Path(semmem.__file__).parent, quiet=1)
+    commands = {
+        "cold_s": [sys.executable, "-m", "semmem", "search", question, "--store", str(folder)],
+        "import_chromadb_s": [sys.executable, "-c", "import chromadb"],
+    }
+    run = partial(subprocess.run, check=True, capture_output=True)
+    turns = [{n: seconds(partial(run, c)) for n, c in commands.items()} for _ in range(runs + 1)]
+    return {name: statistics.median(turn[name] for turn in turns[1:]) for name in commands}
 
 
 def measure_store(folder: Path, questions: list[str], runs: int) -> dict[str, Any]:
@@ -69,52 +89,70 @@ def measure_store(folder: Path, questions: list[str], runs: int) -> dict[str, An
     return {
         "facts": facts,
         **json.loads(queries.stdout),
-        "cold_s": cold_seconds(
-            ["-m", "semmem", "search", questions[0], "--store", str(folder)], runs
-        ),
-        "import_chromadb_s": cold_seconds(["-c", "import chromadb"], runs),
+        **cold_seconds(folder, questions[0], runs),
         "disk_mb": disk_bytes(folder) / 1e6,
     }
+
+
+class _RecordingEmbedder(MiniLM):
+    def __init__(self) -> None:
+        self.calls: list[Sequence[str]] = []
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        self.calls.append(texts)
+        return super().embed(texts)
 
 
 def measure_ingest(
     folder: Path, sources: list[suites.Source]
 ) -> tuple[dict[str, float], list[str]]:
-    """Real embedding, one call to `ingest` for each source, through `flush`."""
-    MiniLM().embed(["The model loads before the clock starts."])
-    with AgentMemory(folder) as memory:
-        ours = seconds(lambda: suites.Corpus(sources).fill(memory))
+    """Sentences a second, really embedded, through `flush`. Also returns the sentences."""
+    embedder, bare = _RecordingEmbedder(), MiniLM()
+    bare.embed(["The model loads", "before the clock starts."])
+    spent: dict[str, float] = defaultdict(float)
+    with (
+        AgentMemory(folder, embedder=embedder) as memory,
+        AgentMemory(folder.with_suffix(".lists")) as other,
+    ):
+
+        def one_by_one(batch: list[suites.Source]) -> None:
+            for source in batch:
+                memory.ingest(source.content, source=source.name, title=source.title)
+
+        for start in range(0, len(sources), _SOURCES_PER_TURN):
+            batch, embedder.calls = sources[start : start + _SOURCES_PER_TURN], []
+            results = [{"url": s.name, "title": s.title, "content": s.content} for s in batch]
+            spent[ONE_BY_ONE] += seconds(partial(one_by_one, batch))
+            spent[BARE_ONE_BY_ONE] += sum(seconds(partial(bare.embed, c)) for c in embedder.calls)
+            spent[IN_LISTS] += seconds(partial(other.ingest, results))
+            spent[BARE] += seconds(partial(bare.embed, [*chain(*embedder.calls)]))
+        spent[ONE_BY_ONE] += seconds(memory.flush)
+        spent[IN_LISTS] += seconds(other.flush)
         texts = peers.Sentences(memory).texts
-    bare = seconds(lambda: MiniLM().embed(texts))
-    return {"per_second": len(texts) / ours, "bare_per_second": len(texts) / bare}, texts
+    return {way: len(texts) / total for way, total in spent.items()}, texts
 
 
 def measure_peer(peer: peers.Peer, texts: list[str], questions: list[str]) -> dict[str, float]:
     start = time.perf_counter()
     with peer(texts, MiniLM()) as rank:
         rate = len(texts) / (time.perf_counter() - start)
-        return {"per_second": rate, "query_ms": median_ms(rank, questions[:60])}
+        return {"per_second": rate, "query_ms": statistics.median(each_ms(rank, questions[:60]))}
 
 
 def report(ingest: dict[str, float], stores: list[dict[str, Any]], others: dict[str, Any]) -> None:
     first = stores[0]
-    ours = {"semmem": {"per_second": ingest["per_second"], "query_ms": first["recall_ms"]}}
-    bare = {
-        "Bare embedder": {"per_second": ingest["bare_per_second"], "query_ms": first["embed_ms"]}
-    }
+    rates = ingest | {name: each["per_second"] for name, each in others.items()}
     reporting.print_table(
-        f"At {first['facts']:,} facts",
-        ["", "Ingest, facts a second", "× bare", "Query, median ms", "× semmem"],
-        [
-            [
-                name,
-                f"{each['per_second']:,.0f}",
-                f"{each['per_second'] / ingest['bare_per_second']:.2f}",
-                f"{each['query_ms']:.1f}",
-                f"{each['query_ms'] / first['recall_ms']:.2f}",
-            ]
-            for name, each in (bare | ours | others).items()
-        ],
+        "Ingest",
+        ["", "Sentences a second", "× bare embedder"],
+        [[name, f"{rate:,.0f}", f"{rate / ingest[BARE]:.2f}"] for name, rate in rates.items()],
+    )
+    queries = {"Bare embedder": first["embed_ms"], "semmem": first["recall_ms"]}
+    queries |= {name: each["query_ms"] for name, each in others.items()}
+    reporting.print_table(
+        f"A query at {first['facts']:,} facts",
+        ["", "Median ms", "× semmem"],
+        [[name, f"{ms:.1f}", f"{ms / first['recall_ms']:.2f}"] for name, ms in queries.items()],
     )
     reporting.print_table(
         "As the store grows",
@@ -146,7 +184,7 @@ def report(ingest: dict[str, float], stores: list[dict[str, Any]], others: dict[
 
 def main() -> None:
     parser = reporting.arguments(__doc__)
-    parser.add_argument("--copies", default="10,100", help="sizes of the large stores, in 10,000s")
+    parser.add_argument("--copies", default="11,106", help="of the small store, in each large one")
     parser.add_argument("--peers", help="any of chroma,bm25,mem0; empty for none")
     parser.add_argument(
         "--keep", type=Path, help="a folder where large stores are kept for next time"
@@ -157,7 +195,7 @@ def main() -> None:
         synthetic.real_sources(options.data),
         synthetic.real_questions(options.data),
     )
-    copies, runs = [int(each) for each in options.copies.split(",") if each], 7
+    copies, runs = [int(each) for each in options.copies.split(",") if each], 11
     if options.quick:
         sources, questions, copies, runs = sources[:40], questions[:10], [2], 1
     with tempfile.TemporaryDirectory() as scratch:

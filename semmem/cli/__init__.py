@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import os
 import sys
@@ -42,3 +43,5 @@ def main() -> NoReturn:
     except SemmemError as error:
         complain(str(error))
         sys.exit(1)
+    finally:
+        gc.freeze()  # a last search for garbage among the modules would only delay the exit

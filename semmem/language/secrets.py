@@ -18,15 +18,15 @@ def _as_matched(match: re.Match[str]) -> Span | None:
 @dataclass(frozen=True)
 class Rule:
     kind: str
-    pattern: re.Pattern[str]
+    pattern: str | re.Pattern[str]
     # The secret's place in a match, or `None` if on a closer look there is none.
     judge: Callable[[re.Match[str]], Span | None] = _as_matched
-    # Most text holds none of these in lower case, and is spared the pattern.
+    # Most text holds none of these in lower case, and the pattern is then not even compiled.
     hints: tuple[str, ...] = ("",)
 
     def spans(self, text: str, lowered: str) -> Iterator[Span]:
         if any(hint in lowered for hint in self.hints):
-            yield from filter(None, map(self.judge, self.pattern.finditer(text)))
+            yield from filter(None, map(self.judge, re.finditer(self.pattern, text)))
 
 
 _KEY_PREFIXES = (
@@ -118,7 +118,7 @@ _BREAK = r"(?:\s|\\[nr])*+"
 RULES = (
     Rule(
         "private key",
-        re.compile(
+        (
             r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----"
             rf"(?:{_BREAK}(?:[A-Za-z0-9+/=]{{16,}}+|[\w-]{{4,20}}: [\w,.-]++))++"
             rf"(?:(?:{_BREAK}[A-Za-z0-9+/=]++){{0,2}}{_BREAK}-----END [A-Z ]{{0,40}}-----)?"
@@ -127,25 +127,25 @@ RULES = (
     ),
     Rule(
         "API key",
-        re.compile(
+        (
             rf"(?:(?<![\w-])|(?<=\\n))(?P<secret>(?:{'|'.join(map(re.escape, _KEY_PREFIXES))})"
             r"[A-Za-z0-9_-]{9,}+(?:[./][A-Za-z0-9_-]{9,}+){0,2})(?<=[\w./-]{20})"
         ),
         _random,
         tuple(prefix.lower() for prefix in _KEY_PREFIXES),
     ),
-    Rule("API key", re.compile(r"\bA[KS]IA[0-9A-Z]{16}\b"), hints=("akia", "asia")),
-    Rule("token", re.compile(r"(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+"), hints=("eyj",)),
+    Rule("API key", r"\bA[KS]IA[0-9A-Z]{16}\b", hints=("akia", "asia")),
+    Rule("token", r"(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+", hints=("eyj",)),
     Rule(
         "token",
-        re.compile(r"(?i:\bbearer|authorization\W{1,4}basic) +(?P<secret>[\w.~+/-]{15,}[\w=]=*)"),
+        r"(?i:\bbearer|authorization\W{1,4}basic) +(?P<secret>[\w.~+/-]{15,}[\w=]=*)",
         _random,
         ("bearer", "authorization"),
     ),
     *(
         Rule(
             kind,
-            re.compile(
+            (
                 rf"""(?i:{name})(?:{_SIGN}| is:? )(?:\\?["'`])?"""
                 r"(?P<secret>[\w.+/~%=-]{11,}[\w=])"
             ),
@@ -159,26 +159,25 @@ RULES = (
     ),
     Rule(
         "password",
-        re.compile(r"://[^\s/:@]{0,100}:(?P<secret>[^\s/]{1,200})@[\w.-]"),
+        r"://[^\s/:@]{0,100}:(?P<secret>[^\s/]{1,200})@[\w.-]",
         _in_url,
         ("@",),
     ),
     Rule(
         "password",
-        re.compile(
-            rf"(?:{'|'.join(_PASSWORD_NAMES)}|\bpin(?= is \d|: ?\d))(?![a-z])"
+        (
+            rf"(?i)(?:{'|'.join(_PASSWORD_NAMES)}|\bpin(?= is \d|: ?\d))(?![a-z])"
             r"(?: (?:for|to|of|on|at)(?: [\w'’@.-]{1,40}){1,4}?(?= is | was |:))?"
             rf"(?:(?P<sign>{_SIGN})|(?P<verb>\s(?:is|was|ist|lautet|est|es|to)(?: now)?:?\s)| )"
             r"""(?=(?:\\?["'“‘`](?P<quoted>[^"'“”‘’`\n]{3,200}?)\\?["'”’`]"""
-            r"""|(?P<bare>[^\s"\\]{1,200})))""",
-            re.IGNORECASE,
+            r"""|(?P<bare>[^\s"\\]{1,200})))"""
         ),
         _password,
         (*_PASSWORD_NAMES, "pin"),
     ),
     Rule(
         "card number",
-        re.compile(
+        (
             r"[2-6](?<![\w/].)(?<!\d[.,-].)\d{3}"
             r"(?:([ -]?)\d{4}\1\d{4}\1\d{4}|(?<=3\d{3})([ -]?)\d{6}\2\d{4,5})(?![\w/]|[.,-]\d)"
         ),

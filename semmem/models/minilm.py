@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -23,14 +24,15 @@ _BATCH_TOKENS = 384
 _MOST_PADDING = 16
 
 _loading = threading.Lock()
-_loaded: list[tuple[Callable[[str], list[int]], Any]] = []
+_has_run = threading.Event()
 
 
 class MiniLM:
     name = DEFAULT_EMBEDDER
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        tokenize, _ = _model()
+        with _loading:
+            tokenize = _tokenizer()
 
         def fits(text: str) -> bool:
             return len(text) < _LONGEST // 3 or len(tokenize(text)) <= _LONGEST
@@ -43,7 +45,11 @@ class MiniLM:
 
 
 def _run(texts: list[str]) -> Vectors:
-    tokenize, session = _model()
+    with _loading:
+        # A command may embed just one query, which is over sooner than preparing for many.
+        is_first_query = len(texts) == 1 and not _has_run.is_set()
+        tokenize, session = _tokenizer(), _load(once=True) if is_first_query else _session()
+        _has_run.set()
     rows = [tokenize(text) for text in texts]
     pooled = np.empty((len(rows), _DIMENSIONS), np.float32)
     for batch in _batches([len(row) for row in rows]):
@@ -73,20 +79,12 @@ def _batches(lengths: list[int]) -> Iterator[list[int]]:
         yield batch
 
 
-def _model() -> tuple[Callable[[str], list[int]], Any]:
-    with _loading:
-        if not _loaded:
-            _loaded.append(
-                (_tokenizer(_file("tokenizer.json")), _session(_file("onnx/model.onnx")))
-            )
-    return _loaded[0]
-
-
-def _tokenizer(path: Path) -> Callable[[str], list[int]]:
+@cache
+def _tokenizer() -> Callable[[str], list[int]]:
     import tokenizers
 
     # tokenizers 1.0 changed its interface, and transformers still requires the earlier one.
-    tokenizer: Any = tokenizers.Tokenizer.from_file(str(path))
+    tokenizer: Any = tokenizers.Tokenizer.from_file(str(_file("tokenizer.json")))
     if hasattr(tokenizer, "compile"):
         compiled = tokenizer.compile()
         return lambda text: list(compiled.encode(text, padding=None, truncation=None).ids)
@@ -95,15 +93,18 @@ def _tokenizer(path: Path) -> Callable[[str], list[int]]:
     return lambda text: list(tokenizer.encode(text).ids)
 
 
-def _session(path: Path) -> Any:
-    import onnxruntime
+@cache
+def _session() -> Any:
+    return _load(once=False)
 
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 3
-    # Threads that spin for long halve the speed on a busy machine. This bridges two operators.
-    options.add_session_config_entry("session.intra_op.spin_duration_us", "50")
-    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+def _load(*, once: bool) -> Any:
+    from huggingface_hub.constants import HF_ASSETS_CACHE
+
+    from semmem.models.onnx_sessions import load_session
+
+    kept = Path(HF_ASSETS_CACHE, "semmem", "minilm", _REVISION)
+    return load_session(_file("onnx/model.onnx"), kept, once=once)
 
 
 def _file(name: str) -> Path:

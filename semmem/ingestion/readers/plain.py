@@ -14,7 +14,7 @@ _UNDERLINE = re.compile(r"([=*~^-])\1{2,}")
 _SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]*$")
 _SENTENCE_INSIDE = re.compile(r"[a-z][.!?] +[A-Z]|。")
 _FIELD = re.compile(r"\s*[\w -]{1,24}:\s|\s*\[?\d{4}-\d\d-\d\d|\s*[|+>]")
-_UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
+_UNSPACED = "[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]{2}"  # slow to compile, and seldom needed
 _WIDEST_WRAP = 160
 _LEVELS = "*=-~^"
 
@@ -70,6 +70,6 @@ def _continues(line: str, following: str, width: int) -> bool:
 
 
 def _joint(line: str, following: str) -> str:
-    if _UNSPACED.match(line[-1]) and _UNSPACED.match(following[0]):
+    if re.match(_UNSPACED, line[-1] + following[0]):
         return ""
     return "" if line[-1] == "-" and line[-2:-1].isalnum() else " "
