@@ -113,6 +113,14 @@ def test_when_nothing_is_relevant_recall_says_so(open_memory):
     assert memory.recall("How do I bake?").hits
 
 
+def test_a_question_that_names_a_speaker_needs_less_else_to_be_relevant(memory):
+    said = ["I can barely pay the rent.", *(f"Bus {n} was late." for n in range(90))]
+    memory.ingest([{"role": "user", "name": "Ines", "content": text} for text in said])
+    question = "Would an economist class {} among the wealthy upper classes of society?"
+    assert memory.recall(question.format("Ines")).hits
+    assert not memory.recall(question.format("Bartholomew")).hits
+
+
 class Prefers:
     def __init__(self, word):
         self.word = word
@@ -128,3 +136,14 @@ def test_a_reranker_is_fused_with_the_first_ranking(open_memory):
     assert texts(best) == ["Rye dough needs more water than wheat."]
     with pytest.raises(ModelError):
         open_memory(reranker=Prefers(None)).search("bread")
+
+
+def test_what_a_reranker_prefers_lifts_its_paragraph(open_memory):
+    open_memory().ingest(LIGHTHOUSE)
+
+    def lent_to_the_keepers(memory):
+        (hit,) = (hit for hit in memory.search("whale oil", k=6) if "keepers" in hit.text)
+        return hit.parts["neighbours"]
+
+    reranked = open_memory(reranker=Prefers("storm"))
+    assert lent_to_the_keepers(reranked) > lent_to_the_keepers(open_memory()) + 0.1

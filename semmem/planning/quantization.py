@@ -94,11 +94,11 @@ def recommend(measurements: Sequence[Measurement]) -> str:
     ]
     if not sound:
         return f"No quantization keeps recall@{K} at {_GOOD_ENOUGH} here; use --quantization none."
-    quickest = min(sound, key=lambda m: m.median_ms).setting.codes
+    smallest, quickest = sound[0].setting.codes, min(sound, key=lambda m: m.median_ms).setting.codes
+    speed = "is also the quickest" if quickest == smallest else f"{quickest} is the quickest"
     return (
-        f"Of the settings that keep recall@{K} at {_GOOD_ENOUGH} or more, {sound[0].setting.codes} "
-        f"has the smallest codes and {quickest} is the quickest. "
-        f"If memory is short: semmem reindex --quantization {sound[0].setting.codes}"
+        f"Of the settings that keep recall@{K} at {_GOOD_ENOUGH} or more, {smallest} has the "
+        f"smallest codes, and {speed}. To use {smallest}: semmem reindex --quantization {smallest}"
     )
 
 

@@ -76,12 +76,13 @@ def leaders(pool: Pool, weights: Weights, count: int) -> list[Occurrence]:
     return [pool.rows[position] for position in np.argsort(-merit, kind="stable")[:count]]
 
 
-def rank(pool: Pool, weights: Weights) -> Ranking:
+def rank(pool: Pool, weights: Weights, opinion: Scores | float = 0) -> Ranking:
+    """A reranker's `opinion`, from 0 to 1, adds to what each candidate has to lend."""
     parts = {part: np.zeros(len(pool.rows)) for part, _ in SHARES.values()}
     if not pool.rows:
         return Ranking(pool, parts)
     own = signals.own(pool)
-    merit = _merit(own, weights)
+    merit = signals.scaled(_merit(own, weights) + opinion)
     lent = signals.surrounding(pool, own["cosine"], merit)
     # Squared, so that holding all of the query's terms counts for more than twice holding half.
     direct = _weighted(own | {"terms": own["terms"] ** 2} | lent | signals.standing(pool), weights)

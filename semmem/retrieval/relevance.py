@@ -18,6 +18,8 @@ _BYTES_PER_PASSAGE = 40
 # These are its heights at 30 facts or fewer, and at 5,000 or more.
 _BAR = {math.log(30): 0.17, math.log(5_000): 0.58}
 _COVERAGE = 0.6
+# A speaker's name is too common a word to count for much, yet it shows whom a query is about.
+_SPEAKER_ASKED = 0.12
 # Once something is relevant, another source needs only this share of the best match.
 _COMPANION_SHARE = 0.25
 
@@ -53,5 +55,5 @@ def absolute_match(pool: Pool) -> Scores:
     coverage = signals.nearby(pool) / max(pool.keywords.total, 1e-9)
     # Until a fact has its vector, any shared term must be enough.
     cosine = np.where(np.isnan(pool.similarity), coverage > 0.01, np.maximum(pool.similarity, 0))
-    match: Scores = cosine + _COVERAGE * coverage
+    match: Scores = cosine + _COVERAGE * coverage + _SPEAKER_ASKED * signals.speaker_asked(pool)
     return match

@@ -6,13 +6,14 @@ import numpy as np
 
 from semmem.errors import ModelError, SemmemError
 from semmem.models.rerankers import Reranker
-from semmem.retrieval.ranking import Ranking
+from semmem.retrieval.ranking import Ranking, rank
+from semmem.scope import Weights
 
 _CANDIDATES = 40
-_SHARE = 1.2
+_SHARE = 0.9
 
 
-def reranked(ranked: Ranking, reranker: Reranker) -> Ranking:
+def reranked(ranked: Ranking, reranker: Reranker, weights: Weights) -> Ranking:
     top = ranked.order[:_CANDIDATES]
     part = np.zeros(len(ranked.pool.rows))
     if top:
@@ -20,9 +21,10 @@ def reranked(ranked: Ranking, reranker: Reranker) -> Ranking:
         distinct = [*dict.fromkeys(texts)]
         opinion = dict(zip(distinct, _scores(reranker, ranked.pool.query, distinct), strict=True))
         scores = np.array([opinion[text] for text in texts])
-        # Squared, since its order among the candidates that it dislikes says little.
-        part[top] = _SHARE * ((scores - scores.min()) / max(np.ptp(scores), 1e-9)) ** 2
-    return Ranking(ranked.pool, {**ranked.parts, "reranker": part})
+        part[top] = (scores - scores.min()) / max(np.ptp(scores), 1e-9)
+    # Ranked again, so that neighbours and names follow what the reranker prefers.
+    again = rank(ranked.pool, weights, part)
+    return Ranking(ranked.pool, {**again.parts, "reranker": _SHARE * part})
 
 
 def _in_context(ranked: Ranking, position: int) -> str:

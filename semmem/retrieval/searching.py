@@ -141,7 +141,7 @@ def _ranked(
         pools = (gather(sql, scope, request, lead, *near) for request, lead, near in found)
         rankings = [ranking.rank(pool, scope.weights) for pool in pools]
         if scope.reranker and by_meaning:
-            rankings = [reranked(each, scope.reranker) for each in rankings]
+            rankings = [reranked(each, scope.reranker, scope.weights) for each in rankings]
         yield sql, rankings
 
 
