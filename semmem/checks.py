@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from semmem import limits
@@ -46,6 +48,16 @@ def fraction(value: object, argument: str) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
         raise InputError(f"{argument} must be a number from 0 to 1, not {value!r}.")
     return float(value)
+
+
+def path(value: str | os.PathLike[str]) -> Path:
+    """With `~` expanded. `Path.expanduser` raises for a name such as Word's "~$notes.docx"."""
+    return Path(os.path.expanduser(value))  # noqa: PTH111
+
+
+def names_a_file(value: str) -> bool:
+    """For any text: `Path.exists` raises if it is too long to be a name."""
+    return os.path.exists(value)  # noqa: PTH110
 
 
 def metadata(value: object) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import IO, TypeAlias
 
+from semmem import checks
 from semmem.errors import InputError
 from semmem.models.embedders import resolve_embedder
 from semmem.scope import Scope
@@ -51,7 +52,7 @@ def backup(scope: Scope, folder: str | os.PathLike[str]) -> int:
     """A store of its own, from one snapshot. It appears only once it is whole."""
     if not isinstance(folder, str | os.PathLike) or "://" in str(folder):
         raise InputError("A backup goes to a new folder; export and import reach a server.")
-    path = Path(folder).expanduser()
+    path = checks.path(folder)
     with file_errors(path):
         if path.exists() and (path.is_file() or any(path.iterdir())):
             raise InputError(f"{path} is not empty; back up to a new folder.")

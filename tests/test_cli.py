@@ -54,6 +54,8 @@ def test_research_needs_no_model_and_keeps_nothing(semmem, docs, store):
         ("remember", " "),
         ("remember", "A.", "--backend", "pinecone"),
         ("ingest", "missing.txt"),
+        ("ingest", "Text that was taken for a path. " * 10),
+        ("ingest", "~$missing.docx"),
         ("search", "anything"),
         ("research", "Why?", "--docs", "missing"),
         ("research", "Why?", "--budget", "-3"),
@@ -62,6 +64,13 @@ def test_research_needs_no_model_and_keeps_nothing(semmem, docs, store):
 def test_errors_are_one_line_without_a_traceback(semmem, arguments):
     result = semmem(*arguments)
     assert (result.status, result.out, len(result.err.splitlines())) == (1, "", 1)
+
+
+def test_a_source_whose_name_is_too_long_for_a_file_is_simply_unknown(semmem):
+    semmem("remember", "Gulls nest here.")
+    for command in (["read"], ["erase", "--source"]):
+        result = semmem(*command, "x" * 300)
+        assert (result.status, len(result.err.splitlines())) == (1, 1)
 
 
 def test_one_bad_file_stops_nothing_else_and_shows_in_the_status(semmem, docs):

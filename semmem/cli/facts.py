@@ -10,7 +10,7 @@ from typing import Any, get_args
 
 import click
 
-from semmem import limits, markup
+from semmem import checks, limits, markup
 from semmem.cli import options
 from semmem.cli.options import Target, store_options
 from semmem.cli.output import complain, progress_bar, say, say_json, say_table
@@ -128,7 +128,7 @@ def read(target: Target, source: str, **request: Any) -> None:
         try:
             page = memory.read(source, **request)
         except NotFoundError:
-            if not Path(source).exists():
+            if not checks.names_a_file(source):
                 raise
             page = memory.read(Path(source), **request)
     if target.as_json:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import json
-import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from typing import Any
 
 import click
 
+from semmem import checks
 from semmem.errors import InputError, StoreError
 from semmem.memory import AgentMemory
 from semmem.models.chat import ChatModel
@@ -91,7 +91,7 @@ def parse_where(_: object, __: object, tests: Sequence[str]) -> dict[str, Any]:
             raise InputError(f"--where takes either values or a range for {key}, not both.")
         if sign == "=":
             where[key].append(value)
-            if key == "source" and text and os.path.exists(text):  # noqa: PTH110 - never raises
+            if key == "source" and checks.names_a_file(text):
                 where[key].append(Path(text))
         else:
             where[key][_RANGE_WORDS[sign]] = value

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from semmem import checks
 from semmem.cli import options
 from semmem.cli.facts import fact_line
 from semmem.cli.options import Target, store_options
@@ -59,7 +60,7 @@ def erase(
         try:
             erased = memory.erase(fact=fact, source=source, everything=everything)
         except NotFoundError:
-            if source is None or not Path(source).exists():
+            if source is None or not checks.names_a_file(source):
                 raise
             erased = memory.erase(source=Path(source))
     say_json({"erased": erased}) if target.as_json else say(f"Erased {erased:,} fact(s).")

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from semmem import checks
 from semmem.errors import ConfigurationError, StoreError
 
 IN_MEMORY = ":memory:"
@@ -24,7 +25,7 @@ def locate(path: str | os.PathLike[str] | None) -> str:
         return path
     if scheme := re.match(r"([a-z][\w+]+)://", str(path)):
         raise ConfigurationError(f"A store's URL starts with postgresql://, not {scheme[0]}.")
-    return str(Path(path).expanduser().resolve())
+    return str(checks.path(path).resolve())
 
 
 def is_postgres(location: str) -> bool:

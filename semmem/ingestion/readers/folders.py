@@ -6,15 +6,20 @@ import os
 from pathlib import Path
 from typing import NoReturn
 
+from semmem import checks
 from semmem.errors import InputError
 from semmem.store.location import RECORDS_FILE
 
 
 def files_in(place: Path) -> list[Path]:
     """`place` itself, or the files below it, without hidden ones or those of a store."""
-    place = place.expanduser()
-    if not place.exists():
-        raise InputError(f"{place} does not exist; check the path.")
+    place = checks.path(place)
+    try:
+        place.stat()
+    except FileNotFoundError:
+        raise InputError(f"{place} does not exist; check the path.") from None
+    except OSError as error:
+        _refuse(error)
     if not place.is_dir():
         return [place]
     found = []
@@ -24,11 +29,12 @@ def files_in(place: Path) -> list[Path]:
             names = [n for n in names if not (n.startswith(RECORDS_FILE) or n.endswith(".lock"))]
         inner[:] = sorted(name for name in inner if not name.startswith((".", "__pycache__")))
         paths = (Path(folder, name) for name in sorted(names) if not name.startswith((".", "~$")))
-        found += [path for path in paths if path.is_file() or not path.exists()]
+        # One that cannot be reached is kept, so that reading it reports why.
+        found += [path for path in paths if not checks.names_a_file(str(path)) or path.is_file()]
     if not found:
         raise InputError(f"{place} holds no files; check the path.")
     return found
 
 
 def _refuse(error: OSError) -> NoReturn:
-    raise InputError(f"{error.filename} cannot be listed: {error.strerror}.") from error
+    raise InputError(f"{error.filename} cannot be read: {error.strerror}.") from error
