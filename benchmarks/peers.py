@@ -89,7 +89,7 @@ def bm25(texts: Sequence[str], _: Embedder) -> Iterator[Rank]:
 def mem0(texts: Sequence[str], embedder: Embedder) -> Iterator[Rank]:
     """Mem0 with `infer=False` on its embedded Qdrant, and its keyword search on."""
     with tempfile.TemporaryDirectory() as folder:
-        os.environ |= {"MEM0_TELEMETRY": "False", "MEM0_DIR": folder}
+        os.environ |= {"MEM0_TELEMETRY": "False", "ORT_DISABLE_TELEMETRY": "1", "MEM0_DIR": folder}
         import spacy
         from fastembed import SparseTextEmbedding
         from mem0 import Memory

@@ -15,6 +15,9 @@ from semmem.errors import InputError
 # SQLite cannot store a lone surrogate, nor PostgreSQL a NUL.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
+# The surrogates left out stand for the bytes of a name in another encoding.
+_NO_PATH = re.compile("[\x00\ud800-\udc7f\udd00-\udfff]")
+
 
 def storable(text: str) -> str:
     return _UNSTORABLE.sub("\ufffd", text)
@@ -50,9 +53,22 @@ def fraction(value: object, argument: str) -> float:
     return float(value)
 
 
+def flag(value: object, argument: str) -> bool:
+    if value not in (True, False):
+        raise InputError(f"{argument} must be True or False, not {value!r}.")
+    return bool(value)
+
+
 def path(value: str | os.PathLike[str]) -> Path:
     """With `~` expanded. `Path.expanduser` raises for a name such as Word's "~$notes.docx"."""
+    if _NO_PATH.search(str(value)):
+        raise InputError(f"{str(value)[:100]!r} holds a character that no path can.")
     return Path(os.path.expanduser(value))  # noqa: PTH111
+
+
+def real_path(value: str | os.PathLike[str]) -> Path:
+    """A file's one name. `Path.resolve` raises for a link that leads to itself."""
+    return Path(os.path.realpath(path(value)))
 
 
 def names_a_file(value: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import tempfile
 from collections.abc import Iterator
@@ -23,8 +24,9 @@ File: TypeAlias = "str | os.PathLike[str] | IO[str]"
 def export(scope: Scope, file: File) -> int:
     """A path is replaced only once the export is whole."""
     if not isinstance(file, str | os.PathLike):
+        _require_open(file, "write")
         return transfer.export_lines(scope.store.database, lambda line: file.write(line + "\n"))
-    path = Path(file)
+    path = checks.path(file)
     with file_errors(path), tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         draft = Path(scratch, "export")
         draft.touch(0o600)
@@ -38,8 +40,9 @@ def export(scope: Scope, file: File) -> int:
 
 def import_from(scope: Scope, file: File) -> int:
     if isinstance(file, str | os.PathLike):
-        with file_errors(Path(file)), Path(file).open(encoding="utf-8") as opened:
+        with file_errors(Path(file)), checks.path(file).open(encoding="utf-8") as opened:
             return import_from(scope, opened)
+    _require_open(file, "read")
     rows = transfer.import_lines(
         scope.store.database, file, str(getattr(file, "name", "The input"))
     )
@@ -73,6 +76,11 @@ def backup(scope: Scope, folder: str | os.PathLike[str]) -> int:
                 transfer.import_lines(copy.database, lines, "The snapshot")
             Path(scratch, "store").replace(path)
     return rows
+
+
+def _require_open(file: object, action: str) -> None:
+    if not hasattr(file, action) or isinstance(file, io.RawIOBase | io.BufferedIOBase):
+        raise InputError(f"file must be a path, or a file that is open to {action} text.")
 
 
 @contextmanager

@@ -1,3 +1,4 @@
+import io
 from datetime import UTC, date, datetime
 from pathlib import Path
 
@@ -265,3 +266,25 @@ def test_importing_loads_no_engine_and_writes_nothing(tmp_path):
     result = run_python("-c", program, cwd=tmp_path, env={"HOME": str(tmp_path)})
     assert result.stdout.strip() == "[]"
     assert list(Path(tmp_path).iterdir()) == []
+
+
+def test_a_path_or_flag_that_cannot_be_used_is_an_input_error(memory, tmp_path):
+    (loop := tmp_path / "loop").symlink_to(loop)
+    for attempt in (
+        lambda: memory.ingest(tmp_path / "a\0b"),
+        lambda: memory.ingest(loop),
+        lambda: memory.read(loop),
+        lambda: memory.ingest("Gulls nest here.", whole="no"),
+        lambda: memory.export(io.BytesIO()),
+        lambda: memory.import_from(None),
+        lambda: memory.backup("a\0b"),
+    ):
+        with pytest.raises(InputError):
+            attempt()
+
+
+def test_a_path_may_start_at_the_home_folder(memory, tmp_path, monkeypatch):
+    (tmp_path / "gulls.txt").write_text("Gulls nest here.")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    memory.ingest(Path("~/gulls.txt"))
+    assert memory.read(tmp_path / "gulls.txt").text == "Gulls nest here."

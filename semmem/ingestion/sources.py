@@ -49,6 +49,7 @@ def prepare(
     source = checks.optional_text(source, "source")
     title = checks.optional_text(title, "title")
     source, title = source and scope.policy.redact(source), title and scope.policy.redact(title)
+    whole = None if whole is None else checks.flag(whole, "whole")
     since = None if date is None else times.span(date, "date")[0]
     details = redact_data(scope.policy, checks.metadata(metadata))
     if content is None:
@@ -60,7 +61,7 @@ def prepare(
     read, refused = redact_content(scope.policy, read_content(content, name, echoes.drop))
     fallback_title = None
     if isinstance(content, Path):
-        source = source or scope.policy.redact(checks.storable(str(content.resolve())))
+        source = source or scope.policy.redact(checks.storable(str(checks.real_path(content))))
         stem = scope.policy.redact(checks.storable(content.stem))
         fallback_title = stem.replace("_", " ").strip()
     source = source or f"text-{fingerprint(read.raw):016x}"[:13]

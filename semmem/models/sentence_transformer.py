@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
+from semmem import checks
 from semmem.errors import ModelError, needs_extra
 from semmem.models.embedders import Vectors, embed_in_pieces
 
@@ -33,7 +34,8 @@ class SentenceTransformerEmbedder:
         document_prefix: str | None = None,
     ) -> None:
         require_sentence_transformers()
-        self._model_name = str(Path(model).resolve()) if Path(model).is_dir() else str(model)
+        is_folder = checks.names_a_file(str(model)) and Path(model).is_dir()
+        self._model_name = str(checks.real_path(model) if is_folder else model)
         given = {"query_prefix": query_prefix, "document_prefix": document_prefix}
         self._given = {role: prefix for role, prefix in given.items() if prefix is not None}
         options = f"?{urlencode(self._given)}" if self._given else ""

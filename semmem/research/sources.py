@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
+from semmem import checks
 from semmem.errors import InputError, needs_extra
 from semmem.ingestion.readers.folders import files_in
 
@@ -59,6 +60,6 @@ def _documents(place: object) -> Iterator[Path | str]:
     if isinstance(place, str) and re.match(r"https?://", place, re.IGNORECASE):
         yield place
     elif isinstance(place, str | os.PathLike):
-        yield from (path.resolve() for path in files_in(Path(place)))
+        yield from map(checks.real_path, files_in(Path(place)))
     else:
         raise InputError(f"A source is a path, a URL or a function, not a {type(place).__name__}.")

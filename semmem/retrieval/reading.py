@@ -63,8 +63,8 @@ def read(
 
 def source_name(scope: Scope, source: str | Path) -> str:
     """What the caller calls a source, as the store has it."""
-    name = checks.text(str(source.resolve()) if isinstance(source, Path) else source, "source")
-    return scope.policy.redact(name)
+    name = str(checks.real_path(source)) if isinstance(source, Path) else source
+    return scope.policy.redact(checks.text(name, "source"))
 
 
 def captures_named(sql: Sql, namespace: Namespace, name: str) -> list[Capture]:

@@ -97,7 +97,7 @@ def _options(test: Any) -> list[Any]:
 
 
 def _path_as_text(source: object) -> object:
-    return str(source.resolve()) if isinstance(source, Path) else source
+    return str(checks.real_path(source)) if isinstance(source, Path) else source
 
 
 def _join(word: str, clauses: list[Clause]) -> Clause:

@@ -25,7 +25,7 @@ def locate(path: str | os.PathLike[str] | None) -> str:
         return path
     if scheme := re.match(r"([a-z][\w+]+)://", str(path)):
         raise ConfigurationError(f"A store's URL starts with postgresql://, not {scheme[0]}.")
-    return str(checks.path(path).resolve())
+    return str(checks.real_path(path))
 
 
 def is_postgres(location: str) -> bool:

@@ -13,8 +13,7 @@ from pathlib import Path
 from typing import Any
 from uuid import UUID
 
-from semmem import limits
-from semmem.checks import storable
+from semmem import checks, limits
 from semmem.errors import InputError
 from semmem.ingestion.document import Block, Document
 from semmem.ingestion.readers import binary, encoding, messages, structured, tables
@@ -59,7 +58,7 @@ def read_content(content: object, name: str, drop_echoes: Callable[[str], str]) 
     suffix = ""
     if isinstance(content, Path):
         name, suffix = str(content), Path(content.name.lower().removesuffix(".gz")).suffix
-        content = _file_bytes(content)
+        content = _file_bytes(checks.path(content))
     if isinstance(content, bytes | bytearray | memoryview):
         _check_size(len(content), name)
         data = binary.unpacked(bytes(content), name)
@@ -72,7 +71,7 @@ def read_content(content: object, name: str, drop_echoes: Callable[[str], str]) 
     _check_size(len(raw), name)
     if encoding.looks_binary(raw):
         raise InputError(f"{name} is binary, not text; pass a file as a Path or as bytes.")
-    raw = storable(raw)
+    raw = checks.storable(raw)
     if not raw.strip("\ufeff").strip():
         raise InputError(f"{name} is empty; there is nothing to store.")
     if not suffix and name.lower().endswith((".csv", ".tsv")):
