@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import semmem
-from benchmarks import peers, reporting, suites, synthetic
+from benchmarks import exact, peers, reporting, suites, synthetic
 from semmem import AgentMemory
 from semmem.models.embedders import Vectors
 from semmem.models.minilm import MiniLM
@@ -81,13 +81,14 @@ def cold_seconds(folder: Path, question: str, runs: int) -> dict[str, float]:
 
 def measure_store(folder: Path, questions: list[str], runs: int) -> dict[str, Any]:
     with AgentMemory(folder) as memory:
-        facts = memory.stats().facts
+        facts, index_recall = memory.stats().facts, exact.index_recall(memory, questions)
     command = [sys.executable, "-c", _QUERY_PROCESS, str(folder)]
     queries = subprocess.run(
         command, input=json.dumps(questions), stdout=subprocess.PIPE, text=True, check=True
     )
     return {
         "facts": facts,
+        "index_recall": index_recall,
         **json.loads(queries.stdout),
         **cold_seconds(folder, questions[0], runs),
         "disk_mb": disk_bytes(folder) / 1e6,
@@ -165,6 +166,7 @@ def report(ingest: dict[str, float], stores: list[dict[str, Any]], others: dict[
             "× `import chromadb`",
             "Resident MB",
             "Disk MB",
+            "Index recall@10",
         ],
         [
             [
@@ -176,6 +178,7 @@ def report(ingest: dict[str, float], stores: list[dict[str, Any]], others: dict[
                 f"{s['cold_s'] / s['import_chromadb_s']:.2f}",
                 f"{s['resident_mb']:,.0f}",
                 f"{s['disk_mb']:,.0f}",
+                f"{s['index_recall']:.4f}",
             ]
             for s in stores
         ],

@@ -1,0 +1,32 @@
+"""A store's vector index against exact search, without holding all its vectors in memory."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import islice
+
+import numpy as np
+
+from semmem import AgentMemory
+from semmem.planning.engines import K
+from semmem.store import vectors
+from semmem.store.ids import partition
+
+
+def index_recall(memory: AgentMemory, questions: Sequence[str]) -> float:
+    """Recall@10, for a store of open facts in one namespace. A tie with the tenth counts."""
+    scope = memory._scope
+    queries = scope.embedding.documents(questions, scope.meter)
+    partitions = [partition(scope.namespace.id, closed=False)]
+    found = [scope.store.local_index.search(query, K, partitions, None) for query in queries]
+    best = np.full((K, len(queries)), -1, np.float32)
+    with scope.read() as sql:
+        rows = sql.stream("SELECT vector FROM vectors")
+        while blobs := [blob for (blob,) in islice(rows, 20_000)]:
+            scores = np.vstack([best, vectors.decode(blobs) @ queries.T])
+            best = np.partition(scores, -K, axis=0)[-K:]
+        got = [vectors.decode([*vectors.by_id(sql, ids).values()]) for ids in found]
+    hits = (
+        each @ query >= bar - 1e-6 for each, query, bar in zip(got, queries, best[0], strict=True)
+    )
+    return float(sum(map(np.sum, hits)) / (K * len(queries)))
