@@ -107,7 +107,7 @@ def audit(folder: str, backend: str, prefix: str = "") -> Counter[str]:
                     seen.update(check(memory, journal, name))
                     seen["sources checked"] += 1
             memory.flush()
-            seen["problems found by doctor"] += len(memory.doctor(repair=False).problems)
+            seen.update(f"doctor: {problem}" for problem in memory.doctor(repair=False).problems)
     except SemmemError as error:
         print(error, file=sys.stderr)
         seen[FAULTS[1]] += 1

@@ -15,6 +15,8 @@ from semmem.store.occurrences import Occurrence
 from semmem.store.settings import WHOLE_STORE
 
 _PROBES = 200
+# A sound graph can miss a point: Chroma's parallel insertion now and then leaves one unlinked.
+_SHARE_A_GRAPH_MAY_MISS = 0.05
 _UNQUEUED = """NOT EXISTS (SELECT 1 FROM vectors v WHERE v.id = o.id) AND NOT EXISTS (
     SELECT 1 FROM jobs j WHERE task = 'embed' AND first_id BETWEEN o.id - 1000 AND o.id
     AND last_id >= o.id)"""
@@ -103,7 +105,7 @@ def _index(scope: Scope) -> str | None:
     with scope.read() as sql:
         if changes.newest(sql) != seq:
             return None  # others are writing, so the two were never meant to agree
-    if held != expected or lost:
+    if held != expected or lost > _SHARE_A_GRAPH_MAY_MISS * len(ids):
         return f"The vector index holds {held:,} of {expected:,} points; {lost} probe(s) failed."
     return None
 

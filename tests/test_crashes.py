@@ -5,11 +5,13 @@ import stat
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
 from benchmarks import faults
 from semmem import InputError, StoreError
+from semmem.store import vectors
 from tests.support import BAKERY, LIGHTHOUSE, ROOT, all_facts, records, run_python, survey, texts
 
 QUESTION, ANSWER = "beacon fuel", "Its lamp burned whale oil until 1903."
@@ -149,6 +151,16 @@ def test_doctor_finds_and_repairs(filled, semmem, script, problem):
     assert semmem("doctor").out.startswith("Repaired: ")
     assert semmem("doctor", "--json").json == {"repaired": [], "problems": []}
     assert semmem("search", QUESTION, "--json").json[0]["similarity"] > 0.2
+
+
+@pytest.mark.parametrize(("misplaced", "problems"), [(1, 0), (6, 1)])
+def test_doctor_tells_misplaced_points_from_one_that_a_graph_missed(memory, misplaced, problems):
+    memory.ingest(survey("auk"))
+    with memory._scope.read() as sql:
+        points = vectors.points(sql, sql.column("SELECT id FROM vectors LIMIT ?", misplaced))
+    astray = replace(points, partitions=["elsewhere"] * misplaced)
+    memory._scope.store.local_index._use(lambda index: index.upsert(astray))
+    assert len(memory.doctor().repaired) == problems
 
 
 def test_doctor_reports_what_it_cannot_repair(filled, open_memory):
