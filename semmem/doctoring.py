@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from semmem.errors import StoreError
+from semmem.models.embedders import Vectors
 from semmem.records import Diagnosis
 from semmem.reindexing import reindex
 from semmem.scope import Scope
@@ -15,6 +16,7 @@ from semmem.store.occurrences import Occurrence
 from semmem.store.settings import WHOLE_STORE
 
 _PROBES = 200
+_FOUND = 50
 # A sound graph can miss a point: Chroma's parallel insertion now and then leaves one unlinked.
 _SHARE_A_GRAPH_MAY_MISS = 0.05
 _UNQUEUED = """NOT EXISTS (SELECT 1 FROM vectors v WHERE v.id = o.id) AND NOT EXISTS (
@@ -100,14 +102,23 @@ def _index(scope: Scope) -> str | None:
     index = scope.store.index(stored)
     held, lost = index.count(), 0
     for probe in sample.batches(1) if sample else ():
-        found = index.search(probe.vectors[0], 50, probe.partitions, probe.groups)
-        lost += len(found) < 50 and probe.ids[0] not in found
+        found = index.search(probe.vectors[0], _FOUND, probe.partitions, probe.groups)
+        lost += probe.ids[0] not in found and not _is_crowded_out(scope, probe.vectors[0], found)
     with scope.read() as sql:
         if changes.newest(sql) != seq:
             return None  # others are writing, so the two were never meant to agree
     if held != expected or lost > _SHARE_A_GRAPH_MAY_MISS * len(ids):
         return f"The vector index holds {held:,} of {expected:,} points; {lost} probe(s) failed."
     return None
+
+
+def _is_crowded_out(scope: Scope, vector: Vectors, found: list[int]) -> bool:
+    """Whether all that was found is as near to `vector` as it is to itself."""
+    with scope.read() as sql:
+        others = [*vectors.by_id(sql, found).values()]
+    if len(others) < _FOUND:
+        return False
+    return bool((vectors.decode(others) @ vector).min() >= 0.99 * (vector @ vector))
 
 
 def _records(scope: Scope) -> str | None:

@@ -163,6 +163,12 @@ def test_doctor_tells_misplaced_points_from_one_that_a_graph_missed(memory, misp
     assert len(memory.doctor().repaired) == problems
 
 
+def test_doctor_is_not_misled_by_many_facts_with_one_vector(memory):
+    # The embedder knows none of these signs, so they are all the same to it.
+    memory.ingest("\n\n".join(f"Sign {chr(0x1F300 + n)} was seen." for n in range(120)))
+    assert memory.doctor(repair=False).problems == []
+
+
 def test_doctor_reports_what_it_cannot_repair(filled, open_memory):
     tamper(filled, "UPDATE texts SET clean = replace(clean, '1903', '1930')")
     assert "1 quote(s) differ" in open_memory().doctor().problems[0]
