@@ -45,6 +45,15 @@ class IndexContract:
         assert ids_of(found) == [*np.argsort(-exact)[:5] + 1]
         assert [score for _, score in found] == pytest.approx(np.sort(exact)[::-1][:5], abs=2e-3)
 
+    @pytest.mark.parametrize("others", [3, 150])
+    def test_nearer_points_of_another_partition_are_passed_over(self, index, others):
+        vectors = unit_vectors(200)
+        nearest = vectors[np.argsort(-vectors @ vectors[0])]
+        index.upsert(points(nearest[:others], "b"))
+        index.upsert(points(nearest[others:], "a", first=others + 1))
+        found = ids_of(index.search(vectors[0], 5, ["a"]))
+        assert len(found) == 5 and others < min(found) <= max(found) < others + 20
+
     def test_partitions_and_groups_filter(self, index):
         vectors = unit_vectors(20)
         index.upsert(points(vectors[:10], "a"))

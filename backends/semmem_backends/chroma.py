@@ -99,7 +99,7 @@ class ChromaCollection:
     ) -> list[tuple[int, float]]:
         where: dict[str, Any] = {"partition": {"$in": list(partitions)}}
         if groups is None:
-            return self._nearest(vector, k, where)
+            return self._unfiltered(vector, k, partitions) or self._nearest(vector, k, where)
         # Chroma turns a list into SQL variables, of which SQLite allows only so many.
         found = []
         for start in range(0, len(groups), _BATCH):
@@ -107,13 +107,25 @@ class ChromaCollection:
             found += self._nearest(vector, k, {"$and": [where, among]})
         return sorted(found, key=lambda pair: -pair[1])[:k]
 
-    def _nearest(self, vector: Vectors, k: int, where: dict[str, Any]) -> list[tuple[int, float]]:
+    def _unfiltered(
+        self, vector: Vectors, k: int, partitions: Sequence[str]
+    ) -> list[tuple[int, float]] | None:
+        """A filter first lists all that it matches, which is slow just where it is least needed."""
         with engine_errors("Chroma"):
             found = self._collection.query(
-                vector[None], n_results=k, where=where, include=["distances"]
+                vector[None], n_results=2 * k, include=["distances", "metadatas"]
             )
-        distances = (found["distances"] or [[]])[0]
-        return [(int(id_), 1 - gap) for id_, gap in zip(found["ids"][0], distances, strict=True)]
+        rows = zip(_scored(found), (found["metadatas"] or [[]])[0], strict=True)
+        wanted = [pair for pair, about in rows if about and about["partition"] in partitions]
+        return wanted[:k] if len(wanted) >= k else None
+
+    def _nearest(self, vector: Vectors, k: int, where: dict[str, Any]) -> list[tuple[int, float]]:
+        with engine_errors("Chroma"):
+            return _scored(
+                self._collection.query(
+                    vector[None], n_results=k, where=where, include=["distances"]
+                )
+            )
 
     def count(self) -> int:
         with engine_errors("Chroma"):
@@ -131,3 +143,8 @@ class ChromaCollection:
     def close(self) -> None:
         with engine_errors("Chroma"):
             self._client.close()
+
+
+def _scored(found: chromadb.QueryResult) -> list[tuple[int, float]]:
+    distances = (found["distances"] or [[]])[0]
+    return [(int(id_), 1 - gap) for id_, gap in zip(found["ids"][0], distances, strict=True)]

@@ -68,7 +68,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Leads:
+class _Leads:
     """What the query's words and names point to. Finding it needs no vector."""
 
     keywords: Keywords
@@ -77,25 +77,21 @@ class Leads:
     ids: list[int]
 
 
-def find_leads(sql: Sql, scope: Scope, request: Request) -> Leads:
+def _find_leads(sql: Sql, scope: Scope, request: Request) -> _Leads:
     facts = settings.counter(sql, scope.namespace.id, "occurrences")
     partitions = request.partitions(scope.namespace.id)
     keywords = look_up(sql, request.query, partitions, request.captures, facts)
     asked = mentions(request.query, any_case=True)
     named = _sources_named(sql, scope, request, asked)
     ids = [*keywords.best(request.depth, request.captures), *_openings(named), *request.seeds]
-    return Leads(keywords, asked, facts, ids)
+    return _Leads(keywords, asked, facts, ids)
 
 
 def gather(
-    sql: Sql,
-    scope: Scope,
-    request: Request,
-    leads: Leads,
-    vector: Vectors | None,
-    nearest: Sequence[int],
+    sql: Sql, scope: Scope, request: Request, vector: Vectors | None, nearest: Sequence[int]
 ) -> Pool:
     """`nearest` come from the vector index. The best so far bring their neighbours and names."""
+    leads = _find_leads(sql, scope, request)
     loader = _Loader(sql, scope, request, leads, vector)
     loader.load([*nearest, *leads.ids])
     leaders = ranking.leaders(loader.pool({}), scope.weights, max(_EXPANDED, request.depth // 3))
@@ -134,7 +130,7 @@ class _Loader:
     sql: Sql
     scope: Scope
     request: Request
-    leads: Leads
+    leads: _Leads
     vector: Vectors | None
     rows: dict[int, Occurrence] = field(default_factory=dict)
     similarity: dict[int, float] = field(default_factory=dict)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from semmem.errors import NotFoundError
@@ -24,7 +24,9 @@ class Standing(NamedTuple):
     valid_to: int | None
 
 
-def standings(sql: Sql, facts: Iterable[int]) -> dict[int, Standing]:
+def standings(sql: Sql, facts: Collection[int]) -> dict[int, Standing]:
+    if not facts:
+        return {}
     rows = sql.all(
         f"""SELECT o.fact, s.name, COUNT(*) = COUNT(o.valid_to), MAX(o.valid_to)
         FROM occurrences o JOIN captures c ON c.id = o.id >> {POSITION_BITS}

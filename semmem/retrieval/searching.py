@@ -9,11 +9,10 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from semmem import checks, markup, times
-from semmem.background import beside
 from semmem.models.embedders import Vectors
 from semmem.records import Context, Hit, Where
 from semmem.retrieval import ranking, relevance
-from semmem.retrieval.candidates import Leads, Request, find_leads, gather
+from semmem.retrieval.candidates import Request, gather
 from semmem.retrieval.facts import fact_fields, standings
 from semmem.retrieval.packing import Packed, pack
 from semmem.retrieval.ranking import Ranking
@@ -126,19 +125,13 @@ def _left_out(omitted: int) -> str:
 def _ranked(
     scope: Scope, requests: Sequence[Request], by_meaning: bool = True
 ) -> Iterator[tuple[Sql, list[Ranking]]]:
-    def look_up() -> list[Leads]:
-        with scope.read() as sql:
-            return [find_leads(sql, scope, request) for request in requests]
-
     with scope.read() as sql:
         stored = settings.load(sql)
     settings.refuse_conflict(stored, embedder=scope.embedding.name)
-    # The keyword index is read while the embedder works, which frees the interpreter.
-    leads = beside(look_up)
+    # One after the other: a thread for the keywords would take a core from the embedder.
     nearest = [_nearest(scope, stored, each) if by_meaning else (None, []) for each in requests]
-    found = zip(requests, leads.result(), nearest, strict=True)
     with scope.read() as sql:
-        pools = (gather(sql, scope, request, lead, *near) for request, lead, near in found)
+        pools = (gather(sql, scope, r, *near) for r, near in zip(requests, nearest, strict=True))
         rankings = [ranking.rank(pool, scope.weights) for pool in pools]
         if scope.reranker and by_meaning:
             rankings = [reranked(each, scope.reranker, scope.weights) for each in rankings]

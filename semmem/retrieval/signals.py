@@ -147,6 +147,8 @@ def _shared_names(pool: Pool, leader: int) -> Scores:
     """Other sources that hold the names which the best candidate adds to the query."""
     capitalised = " ".join(_CAPITALISED.findall(pool.rows[leader].text))
     names = set(terms(capitalised)).difference(terms(pool.query))
+    if not names:
+        return np.zeros(len(pool.rows))
     shared = np.array([len(names.intersection(row.terms.split())) for row in pool.rows])
     elsewhere = pool.capture_ids != pool.capture_ids[leader]
     share: Scores = np.minimum(shared / _ENOUGH_SHARED_TERMS, 1) * elsewhere

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from semmem.records import Kind, Origin
 from semmem.store import changes, vectors
 from semmem.store.database import Sql
-from semmem.store.ids import capture_of, id_range, occurrence_id, partition
+from semmem.store.ids import POSITION_BITS, id_range, occurrence_id, partition
 from semmem.store.settings import WHOLE_STORE, add_to_counter
 
 _LONGEST_REMARK = 8
@@ -48,7 +48,7 @@ class Occurrence(NamedTuple):
 
     @property
     def capture(self) -> int:
-        return capture_of(self.id)
+        return self.id >> POSITION_BITS
 
     def overlaps(self, other: Occurrence) -> bool:
         in_turn = self.span_end <= other.span_start or other.span_end <= self.span_start
