@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from threading import Event
 
@@ -13,6 +13,7 @@ import qdrant_edge as edge
 
 from semmem_backends import qdrant_codes as codes
 from semmem_backends.protocol import IndexFailedError, Points, Vectors, engine_errors
+from semmem_backends.read_ahead import read_ahead
 
 # Below this many vectors a scan is as quick as a graph.
 _GRAPH_FROM = 20_000
@@ -51,9 +52,10 @@ class QdrantShard:
                 rescore=rescore, oversampling=codes.OVERSAMPLING[quantization] if rescore else 1.0
             ),
         )
+        self._warming: Iterator[None] = iter(())
         with engine_errors("Qdrant"):
             if (folder / "segments").exists():
-                self._shard = edge.EdgeShard.load(str(folder))
+                self._load()
                 return
             self._shard = edge.EdgeShard.create(str(folder), _config(dimensions, quantization))
             for field, schema in (
@@ -61,6 +63,12 @@ class QdrantShard:
                 ("group", edge.IntegerIndexParams(lookup=True, range=False, enable_hnsw=False)),
             ):
                 self._shard.update(edge.UpdateOperation.create_field_index(field, schema))
+
+    def _load(self) -> None:
+        self._shard = edge.EdgeShard.load(str(self._folder))
+        # Closing evicts the vectors from the system's cache, and rescoring would then wait for
+        # them a page at a time. Searches bring them back in bulk, so one search pays little.
+        self._warming = read_ahead(self._folder.glob("segments/*/vector_storage/**/*"))
 
     def upsert(self, points: Points) -> None:
         rows = zip(points.ids, points.vectors.tolist(), points.payloads(), strict=True)
@@ -94,7 +102,9 @@ class QdrantShard:
             with_payload=False,
         )
         with engine_errors("Qdrant"):
-            return [(int(point.id), point.score) for point in self._shard.search(request)]
+            found = self._shard.search(request)
+            next(self._warming, None)
+        return [(int(point.id), point.score) for point in found]
 
     def count(self) -> int:
         with engine_errors("Qdrant"):
@@ -121,7 +131,7 @@ class QdrantShard:
         if child.returncode:
             raise IndexFailedError(f"Qdrant did not finish optimizing: {complaint[-300:]}")
         with engine_errors("Qdrant"):
-            self._shard = edge.EdgeShard.load(str(self._folder))
+            self._load()
 
     def flush(self) -> None:
         with engine_errors("Qdrant"):
