@@ -44,17 +44,25 @@ def each_ms(ask: Callable[[str], object], questions: Sequence[str]) -> list[floa
     return [1000 * seconds(partial(ask, question)) for question in questions]
 
 
+def in_turns(questions: Sequence[str], *ways: Callable[[str], object]) -> list[list[float]]:
+    """Not one question at a time: other work between its calls makes the embedder seem slow."""
+    spent: list[list[float]] = [[] for _ in ways]
+    for start in range(0, len(questions), _QUESTIONS_PER_TURN):
+        for ask, times in zip(ways, spent, strict=True):
+            times += each_ms(ask, questions[start : start + _QUESTIONS_PER_TURN])
+    return spent
+
+
+def warm_up(memory: AgentMemory) -> None:
+    each_ms(memory.recall, ["A first question loads the index.", "A second loads the model."])
+
+
 def time_queries(folder: str) -> None:
     """In a process of its own, so that its peak memory is that of searching alone."""
     questions = json.load(sys.stdin)
-    embed: list[float] = []
-    recall: list[float] = []
     with AgentMemory(folder) as memory:
-        each_ms(memory.recall, ["A first question loads the index.", "A second loads the model."])
-        # Not one question at a time: other work between its calls makes the embedder seem slow.
-        for start in range(0, len(questions), _QUESTIONS_PER_TURN):
-            embed += each_ms(MiniLM().embed_query, questions[start : start + _QUESTIONS_PER_TURN])
-            recall += each_ms(memory.recall, questions[start : start + _QUESTIONS_PER_TURN])
+        warm_up(memory)
+        embed, recall = in_turns(questions, MiniLM().embed_query, memory.recall)
     result = {"embed_ms": statistics.median(embed), "recall_ms": statistics.median(recall)}
     result["recall_p95_ms"] = statistics.quantiles(recall, n=20)[-1]
     print(json.dumps(result | {"resident_mb": peak_resident_mb()}))
@@ -133,11 +141,16 @@ def measure_ingest(
     return {way: len(texts) / total for way, total in spent.items()}, texts
 
 
-def measure_peer(peer: peers.Peer, texts: list[str], questions: list[str]) -> dict[str, float]:
+def measure_peer(
+    peer: peers.Peer, texts: list[str], questions: list[str], folder: Path
+) -> dict[str, float]:
     start = time.perf_counter()
     with peer(texts, MiniLM()) as rank:
         rate = len(texts) / (time.perf_counter() - start)
-        return {"per_second": rate, "query_ms": statistics.median(each_ms(rank, questions[:60]))}
+        with AgentMemory(folder) as memory:
+            warm_up(memory)
+            theirs, ours = map(statistics.median, in_turns(questions, rank, memory.recall))
+    return {"per_second": rate, "query_ms": theirs, "recall_ms": ours}
 
 
 def report(ingest: dict[str, float], stores: list[dict[str, Any]], others: dict[str, Any]) -> None:
@@ -148,12 +161,15 @@ def report(ingest: dict[str, float], stores: list[dict[str, Any]], others: dict[
         ["", "Sentences a second", "× bare embedder"],
         [[name, f"{rate:,.0f}", f"{rate / ingest[BARE]:.2f}"] for name, rate in rates.items()],
     )
-    queries = {"Bare embedder": first["embed_ms"], "semmem": first["recall_ms"]}
-    queries |= {name: each["query_ms"] for name, each in others.items()}
+    queries = {"Bare embedder": (first["embed_ms"], first["recall_ms"])}
+    queries |= {name: (each["query_ms"], each["recall_ms"]) for name, each in others.items()}
     reporting.print_table(
         f"A query at {first['facts']:,} facts",
-        ["", "Median ms", "× semmem"],
-        [[name, f"{ms:.1f}", f"{ms / first['recall_ms']:.2f}"] for name, ms in queries.items()],
+        ["", "Median ms", "`recall` in turn with it", "× `recall`"],
+        [
+            [name, f"{theirs:.1f}", f"{ours:.1f}", f"{theirs / ours:.2f}"]
+            for name, (theirs, ours) in queries.items()
+        ],
     )
     reporting.print_table(
         "As the store grows",
@@ -202,16 +218,19 @@ def main() -> None:
     if options.quick:
         sources, questions, copies, runs = sources[:40], questions[:10], [2], 1
     with tempfile.TemporaryDirectory() as scratch:
-        ingest, texts = measure_ingest(Path(scratch, "real"), sources)
-        stores = [measure_store(Path(scratch, "real"), questions, runs)]
+        small = Path(scratch, "real")
+        ingest, texts = measure_ingest(small, sources)
+        stores = [measure_store(small, questions, runs)]
         for count in copies:
             folder = Path(options.keep or scratch, f"{len(sources)}x{count}")
             if not folder.exists():
                 synthetic.build(folder.with_suffix(".partial"), sources, count)
                 folder.with_suffix(".partial").rename(folder)
             stores.append(measure_store(folder, questions, runs))
-    chosen = peers.chosen(options.peers, options.quick)
-    others = {name: measure_peer(peer, texts, questions) for name, peer in chosen.items()}
+        others = {
+            name: measure_peer(peer, texts, questions, small)
+            for name, peer in peers.chosen(options.peers, options.quick).items()
+        }
     report(ingest, stores, others)
     reporting.write_json(
         options.out, "speed", {"ingest": ingest, "stores": stores, "peers": others}
