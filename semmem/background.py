@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -12,7 +13,6 @@ from semmem.errors import SemmemError
 
 _log = logging.getLogger("semmem")
 _T = TypeVar("_T")
-_QUIET_SECONDS = 1.0
 
 
 def beside(work: Callable[[], _T]) -> Future[_T]:
@@ -29,45 +29,61 @@ def beside(work: Callable[[], _T]) -> Future[_T]:
     return future
 
 
-class Worker:
-    """`work` runs after each wake, and `tidy` once the wakes have paused. It starts on demand."""
+def after_fork(reset: Callable[[], None]) -> None:
+    """Call `reset` in each forked child, which has none of its parent's threads."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=reset)
 
-    def __init__(
-        self,
-        stop: threading.Event,
-        work: Callable[[], None],
-        tidy: Callable[[], None] | None = None,
-    ) -> None:
+
+def never_free(inherited: object) -> None:
+    """Keep an object alive even while the interpreter exits, so that its destructor never runs."""
+    import ctypes
+
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(inherited))
+
+
+class Worker:
+    """Runs `work` on a thread after each wake, once the wakes have paused for `delay` seconds.
+
+    The thread starts on demand, and ends when there is nothing to do.
+    """
+
+    def __init__(self, stop: threading.Event, work: Callable[[], None], delay: float = 0) -> None:
         self._stop = stop
         self._work = work
-        self._tidy = tidy
-        self._woken = threading.Event()
-        self._starting = threading.Lock()
+        self._delay = delay
+        self._is_woken = False
+        self._state = threading.Lock()
         self._thread: threading.Thread | None = None
 
     def wake(self) -> None:
-        self._woken.set()
-        with self._starting:
+        with self._state:
+            self._is_woken = True
             if self._thread is None and not self._stop.is_set():
                 self._thread = threading.Thread(target=self._run, name="semmem", daemon=True)
                 self._thread.start()
 
-    def finish(self) -> None:
-        """Wait for the step in hand, and leave the rest queued."""
-        self._stop.set()
-        self._woken.set()
-        if self._thread and self._thread is not threading.current_thread():
-            self._thread.join()
+    def wait(self, seconds: float | None = None) -> bool:
+        """Wait for the thread to end, and say whether it did."""
+        if (thread := self._thread) and thread is not threading.current_thread():
+            thread.join(seconds)
+            return not thread.is_alive()
+        return True
 
     def _run(self) -> None:
-        is_tidy = True
-        while True:
-            woken = self._woken.wait(None if is_tidy else _QUIET_SECONDS)
-            self._woken.clear()
-            if self._stop.is_set():
-                return
-            is_tidy = not woken or self._tidy is None
+        while self._take_wake():
+            if self._stop.wait(self._delay) or (self._delay and self._is_woken):
+                continue
             try:
-                (self._work if woken or self._tidy is None else self._tidy)()
+                self._work()
             except SemmemError as error:
                 _log.warning("Background work stays queued: %s", error)
+            except Exception:  # noqa: BLE001 - logged whole, and the next wake must find a worker
+                _log.exception("Background work failed, and stays queued.")
+
+    def _take_wake(self) -> bool:
+        with self._state:
+            was_woken, self._is_woken = self._is_woken and not self._stop.is_set(), False
+            if not was_woken:
+                self._thread = None
+            return was_woken

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import astuple, dataclass, replace
 from typing import TypeVar
 
@@ -13,18 +13,16 @@ from semmem.models.chat import ChatModel, Prompt, Reply
 from semmem.models.prices import PaidCall, ProviderError, Usage, cost
 from semmem.models.replies import UnusableReplyError
 from semmem.records import Bill
-from semmem.store import ledger
+from semmem.store import ledger, occurrences
 from semmem.store.database import Database, Sql
 from semmem.store.ids import fingerprint
 from semmem.store.jobs import NO_RUN
-from semmem.store.settings import counter
 from semmem.times import Clock, system_clock, to_ticks
 from semmem.tracing import span
 
 _T = TypeVar("_T")
 _ATTEMPTS = 3
 FIRST_WAIT_SECONDS = 0.5
-_LONGEST_WAIT_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -46,24 +44,25 @@ class Meter:
         purpose: str,
         prompt: Prompt,
         parse: Callable[[Reply], _T],
+        shown: Collection[int],
         subject: str | None = None,
     ) -> _T:
         """A usable reply is paid for once. `parse` raises `UnusableReplyError` for any other.
 
         Prompts count as the same if they share a `subject`, which is by default all their text.
+        `shown` are the occurrences in the prompt; the reply is erased with any of them.
         """
         key = fingerprint(self.namespace, model.name, prompt.system, subject or prompt.user)
         with self.database.read() as sql:
-            erasures = counter(sql, self.namespace, "erasures")
             known = ledger.cached_reply(sql, key)
         if known:
             return parse(Reply(known[0], "truncated" if known[1] else "done"))
 
         def keep(sql: Sql, reply: Reply) -> None:
             # A reply may repeat what was erased while the model worked.
-            is_safe = erasures == counter(sql, self.namespace, "erasures")
-            if is_safe and _complaint(reply, parse) is None:
-                ledger.cache_reply(sql, key, self.namespace, reply.text, reply.stop == "truncated")
+            if occurrences.all_exist(sql, shown) and _complaint(reply, parse) is None:
+                truncated = reply.stop == "truncated"
+                ledger.cache_reply(sql, key, self.namespace, reply.text, truncated, shown)
 
         reply = self.pay(purpose, model.call(prompt), keep)
         if reply.stop == "truncated" and _complaint(reply, parse):
@@ -93,9 +92,7 @@ class Meter:
                 if not error.retry or attempt == _ATTEMPTS:
                     raise
                 backoff = FIRST_WAIT_SECONDS * 2**attempt * random.uniform(0.5, 1)
-                time.sleep(
-                    min(backoff if error.wait is None else error.wait, _LONGEST_WAIT_SECONDS)
-                )
+                time.sleep(backoff if error.wait is None else error.wait)
                 attempt += 1
         with self.database.write() as sql:
             if usage is not None:

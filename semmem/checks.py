@@ -76,12 +76,27 @@ def names_a_file(value: str) -> bool:
     return os.path.exists(value)  # noqa: PTH110
 
 
+def require_shallow(value: object, name: str) -> None:
+    """Refuse data so deep that walking it would overflow the stack."""
+    level = [value]
+    for _ in range(limits.JSON_DEPTH + 1):
+        containers = {id(node): node for node in level if isinstance(node, Mapping | list | tuple)}
+        level = [
+            child
+            for node in containers.values()
+            for child in (node.values() if isinstance(node, Mapping) else node)
+        ]
+    if level:
+        raise InputError(f"{name} nests JSON more than {limits.JSON_DEPTH} deep; flatten it.")
+
+
 def metadata(value: object) -> dict[str, Any]:
     """A private copy of `value`, as it will come back from the store."""
     if value is None:
         return {}
     if not isinstance(value, Mapping) or not all(isinstance(key, str) for key in value):
         raise InputError("metadata must be a dict whose keys are text.")
+    require_shallow(value, "metadata")
     try:
         encoded = json.dumps(dict(value), allow_nan=False, ensure_ascii=False)
     except (TypeError, ValueError, RecursionError) as error:

@@ -16,22 +16,27 @@ from semmem.models.embedders import resolve_embedder
 from semmem.scope import Scope
 from semmem.store import transfer
 from semmem.store.backends import resolve_backend
+from semmem.store.ids import Namespace
 from semmem.store.store import Store
 
 File: TypeAlias = "str | os.PathLike[str] | IO[str]"
 
 
-def export(scope: Scope, file: File) -> int:
+def export(scope: Scope, file: File, namespace: str | None) -> int:
     """A path is replaced only once the export is whole."""
     if not isinstance(file, str | os.PathLike):
         _require_open(file, "write")
-        return transfer.export_lines(scope.store.database, lambda line: file.write(line + "\n"))
+        if namespace is not None:
+            checks.text(namespace, "namespace")
+        only = None if namespace is None else Namespace(checks.storable(namespace))
+        database = scope.store.database
+        return transfer.export_lines(database, lambda line: file.write(line + "\n"), only)
     path = checks.path(file)
     with file_errors(path), tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         draft = Path(scratch, "export")
         draft.touch(0o600)
         with draft.open("w", encoding="utf-8", newline="\n") as opened:
-            rows = export(scope, opened)
+            rows = export(scope, opened, namespace)
             opened.flush()
             os.fsync(opened.fileno())
         draft.replace(path)
@@ -51,7 +56,7 @@ def import_from(scope: Scope, file: File) -> int:
     return rows
 
 
-def backup(scope: Scope, folder: str | os.PathLike[str]) -> int:
+def backup(scope: Scope, folder: str | os.PathLike[str], namespace: str | None) -> int:
     """A store of its own, from one snapshot. It appears only once it is whole."""
     if not isinstance(folder, str | os.PathLike) or "://" in str(folder):
         raise InputError("A backup goes to a new folder; export and import reach a server.")
@@ -66,7 +71,7 @@ def backup(scope: Scope, folder: str | os.PathLike[str]) -> int:
         backend = resolve_backend(stored.backend) if is_local else None
         codes = stored.quantization if is_local else None
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            rows = export(scope, Path(scratch, "rows"))
+            rows = export(scope, Path(scratch, "rows"), namespace)
             with (
                 closing(
                     Store(str(Path(scratch, "store")), backend, codes, stored.embedder)

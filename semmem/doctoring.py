@@ -13,7 +13,7 @@ from semmem.scope import Scope
 from semmem.store import captures, changes, jobs, occurrences, settings, vectors
 from semmem.store.database import Sql
 from semmem.store.occurrences import Occurrence
-from semmem.store.settings import WHOLE_STORE
+from semmem.store.store import UNSCRUBBED
 
 _PROBES = 200
 _FOUND = 50
@@ -37,6 +37,7 @@ def doctor(scope: Scope, repair: bool) -> Diagnosis:
         (_vectors, partial(written, _queue_vectors)),
         (_index, partial(reindex, scope, None, None, None, None)),
         (_records, None),
+        (_traces, scope.store.scrub),
     ):
         problem = check(scope)
         if problem and repair and mend:
@@ -85,7 +86,7 @@ def _queue_vectors(sql: Sql) -> None:
     vectors.remove(sql, unsound)
     lacking = occurrences.select(sql, _UNQUEUED)
     jobs.add(sql, (jobs.Job(jobs.EMBED, row.id, row.id, row.namespace) for row in lacking))
-    settings.set_counter(sql, WHOLE_STORE, "vectors", sql.value("SELECT COUNT(*) FROM vectors"))
+    vectors.recount(sql)
 
 
 def _index(scope: Scope) -> str | None:
@@ -103,6 +104,7 @@ def _index(scope: Scope) -> str | None:
     held, lost = index.count(), 0
     for probe in sample.batches(1) if sample else ():
         found = index.search(probe.vectors[0], _FOUND, probe.partitions, probe.groups)
+        found = found or []
         lost += probe.ids[0] not in found and not _is_crowded_out(scope, probe.vectors[0], found)
     with scope.read() as sql:
         if changes.newest(sql) != seq:
@@ -132,3 +134,7 @@ def _records(scope: Scope) -> str | None:
                 capture, text = row.capture, captures.text(sql, row.capture) or ""
             wrong += text[row.span_start : row.span_end] != (row.quote or row.text)
     return f"{wrong:,} quote(s) differ from their source's text; {advice}." if wrong else None
+
+
+def _traces(scope: Scope) -> str | None:
+    return None if scope.store.unscrubbed_erasures() is None else UNSCRUBBED

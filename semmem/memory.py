@@ -17,6 +17,7 @@ from semmem.history import offloading, purging
 from semmem.history.decorator import offloading as wrap_tool
 from semmem.history.threads import Thread, search_transcripts
 from semmem.ingestion import notes, sources
+from semmem.ingestion.writing import Then
 from semmem.models.chat import ChatModel
 from semmem.models.embedders import Embedder
 from semmem.models.rerankers import Reranker, resolve_reranker
@@ -26,6 +27,7 @@ from semmem.records import (
     Consolidation,
     Context,
     Diagnosis,
+    Erasure,
     Fact,
     Hit,
     Kind,
@@ -47,7 +49,8 @@ from semmem.store.threads import of_namespace as threads_of
 from semmem.times import Clock, When, system_clock
 from semmem.tools import Tools
 from semmem.tracing import traced
-from semmem.upkeep import chains, consolidation, decay, erasure
+from semmem.upkeep import chains, consolidation, decay
+from semmem.upkeep.erasure.erase import erase
 from semmem.upkeep.overview import overview
 from semmem.upkeep.stats import stats
 from semmem_backends import Backend
@@ -86,12 +89,12 @@ class AgentMemory:
         count, ranking_weights = resolve_tokenizer(tokenizer), Weights.of(weights)
         distiller = None if extractor is None or extractor == "local" else ChatModel.of(extractor)
         second_opinion, write_policy = resolve_reranker(reranker), Policy.of(policy)
-        runtime = Runtime.acquire(locate(path), backend, quantization, embedder)
+        runtime, embedding = Runtime.acquire(locate(path), backend, quantization, embedder)
         space = Namespace(checks.storable(namespace))
         scope = Scope(
             store=runtime.store,
             namespace=space,
-            embedding=runtime.embedding,
+            embedding=embedding,
             count=count,
             weights=ranking_weights,
             reranker=second_opinion,
@@ -136,7 +139,7 @@ class AgentMemory:
             replaces=replaces,
             metadata=metadata,
         )
-        self._session.runtime.embed_now(scope, [note.capture])
+        self._session.embed_now([note.capture])
         self._session.wrote()
         return note.fact
 
@@ -220,7 +223,7 @@ class AgentMemory:
             query=query,
             budget=budget,
             whole=whole,
-            embed=partial(self._session.runtime.try_embed_now, self._scope),
+            embed=self._session.try_embed_now,
         )
         self._session.wrote()
         return digest
@@ -262,11 +265,11 @@ class AgentMemory:
     def thread(self, id: str, *, limit: int | None = None) -> Thread:
         """A conversation, new or stored. It keeps `limit` messages at hand: at first, 1,000."""
 
-        def ingest(said: list[dict[str, str]], source: str, date: When) -> Receipt:
+        def ingest(said: list[dict[str, str]], source: str, date: When, then: Then) -> Receipt:
             prepared = sources.prepare(
                 self._scope, said, source=source, date=date, allow_blank=True
             )
-            return self._session.store(prepared)
+            return self._session.store(prepared, then=then)
 
         return Thread(lambda: self._scope, ingest, id, limit)
 
@@ -299,9 +302,10 @@ class AgentMemory:
         fact: str | Fact | None = None,
         source: str | Path | None = None,
         everything: bool = False,
-    ) -> int:
-        """Destroy a fact, a source or this namespace for good. Returns how many facts went."""
-        return erasure.erase(self._scope, fact, source, everything)
+        dry_run: bool = False,
+    ) -> Erasure:
+        """Destroy a fact, a source or this namespace for good, or with `dry_run` only say what."""
+        return erase(self._scope, fact, source, everything, checks.flag(dry_run, "dry_run"))
 
     @traced
     def consolidate(
@@ -336,17 +340,17 @@ class AgentMemory:
         """Build the whole store's index afresh. Only a new `embedder` embeds anything again."""
         reindexing.reindex(self._scope, backend, quantization, embedder, progress)
 
-    def export(self, file: copying.File) -> int:
-        """Write the whole store, every namespace, as JSON Lines. Returns the number of rows."""
-        return copying.export(self._scope, file)
+    def export(self, file: copying.File, *, namespace: str | None = None) -> int:
+        """Write the whole store, or one `namespace`, as JSON Lines. Returns the number of rows."""
+        return copying.export(self._scope, file, namespace)
 
     def import_from(self, file: copying.File) -> int:
         """Fill this empty store from an export, whose embedder it takes on."""
         return copying.import_from(self._scope, file)
 
-    def backup(self, folder: str | os.PathLike[str]) -> int:
-        """Copy the whole store, while others use it, to a new folder that opens as a store."""
-        return copying.backup(self._scope, folder)
+    def backup(self, folder: str | os.PathLike[str], *, namespace: str | None = None) -> int:
+        """Copy the whole store, or one `namespace`, to a new folder that opens as a store."""
+        return copying.backup(self._scope, folder, namespace)
 
     def doctor(self, *, repair: bool = True) -> Diagnosis:
         """Check the whole store's records against its indexes, and mend what can be mended."""

@@ -93,8 +93,8 @@ def refuse_secrets(policy: Policy, text: str) -> None:
 def redact_data(policy: Policy, value: Any, key: str = "") -> Any:
     """JSON data without its secrets. A value is judged together with its key."""
     if isinstance(value, Mapping):
-        return {policy.redact(name): redact_data(policy, v, name) for name, v in value.items()}
-    if isinstance(value, list):
+        return {policy.redact(str(k)): redact_data(policy, v, str(k)) for k, v in value.items()}
+    if isinstance(value, list | tuple):
         return [redact_data(policy, inner, key) for inner in value]
     lead = f"{key}: "
     found = [each for each in find(policy, f"{lead}{value}") if each.start >= len(lead)]

@@ -60,7 +60,8 @@ class Fact:
 
     @property
     def closed(self) -> bool:
-        return self.valid_to is not None
+        """Whether it has stopped being true. `valid_to` alone may lie in the future."""
+        return self.closed_at is not None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +87,8 @@ class Context:
     hits: list[Hit]
     omitted: int
     pending: int
+    # Why the search ran without part of its index, if it did. The text says so too.
+    partial: str | None = None
 
     def __str__(self) -> str:
         return self.text
@@ -169,6 +172,35 @@ class Consolidation:
     detail: str = ""
     topics: int = 0
     expired: int = 0
+
+
+class Erasure(int):
+    """How many facts an erasure took, or would take, with all else that it touches.
+
+    Attributes:
+        facts: The text of each of those facts.
+        sources, threads, runs: The names or numbers of those that go altogether.
+        edited_sources, edited_runs: Those that stay, with some words blanked.
+        edited_messages: Likewise, each as its thread and its number.
+        topics: Those that are renamed, or go.
+        replies: How many cached model replies go.
+        scrubbed: Whether the store's files have been cleared of every trace. If not, for want
+            of disk space, that is tried again on each `flush` and opening.
+    """
+
+    facts: tuple[str, ...]
+    sources: tuple[str, ...]
+    threads: tuple[str, ...]
+    runs: tuple[int, ...]
+    edited_sources: tuple[str, ...]
+    edited_messages: tuple[tuple[str, int], ...]
+    edited_runs: tuple[int, ...]
+    topics: tuple[str, ...]
+    replies: int
+    scrubbed: bool
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"erased": int(self), **vars(self)}
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,27 @@
-"""What all the memories on one store share within a process: the store, embedder and worker."""
+"""What all the memories on one store share within a process: the store and its workers."""
 
 from __future__ import annotations
 
 import logging
 import os
+import re
 import threading
-from collections.abc import Sequence
+import time
 from contextlib import ExitStack
+from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
 
-from semmem.background import Worker
+from semmem.background import Worker, after_fork, never_free
 from semmem.billing import Meter
-from semmem.errors import CostError, ModelError
-from semmem.ingestion.embedding import embed_queued
-from semmem.models.embedders import DEFAULT_EMBEDDER, Embedder, recorded_name, resolve_embedder
-from semmem.records import Progress
-from semmem.scope import Embedding, Scope
+from semmem.ingestion.embedding import EmbeddingQueue
+from semmem.models.embedders import (
+    DEFAULT_EMBEDDER,
+    AbsentEmbedder,
+    Embedder,
+    recorded_name,
+    resolve_embedder,
+)
+from semmem.scope import Embedding
 from semmem.store import jobs, settings
 from semmem.store.backends import resolve_backend, resolve_quantization
 from semmem.store.location import IN_MEMORY
@@ -23,25 +30,45 @@ from semmem_backends import Backend
 
 _log = logging.getLogger("semmem")
 
-_open: dict[tuple[int, str], Runtime] = {}
-_opening = threading.RLock()
+_TIDY_DELAY_SECONDS = 1.0
+# How long an embedder's call is waited for, before it is taken to hang.
+_PATIENCE_SECONDS = 10
+# A store that is closing is briefly waited for, since its index can then be used again.
+_CLOSING_SECONDS = 2
+
+
+@dataclass
+class _Place:
+    """One store's entry in this process. Its lock holds up the users of that store alone."""
+
+    lock: threading.RLock = field(default_factory=threading.RLock)
+    runtime: Runtime | None = None
+    closed: threading.Event | None = None
+
+
+_places: dict[str, _Place] = {}
+_live: set[Runtime] = set()
 
 
 class Runtime:
-    def __init__(self, store: Store, embedder: Embedder) -> None:
+    def __init__(self, store: Store, embedder: Embedder, place: _Place) -> None:
         self.store = store
         self.embedding = Embedding(embedder)
         self.process = os.getpid()
+        self._place = place
         self._users = 0
-        self._turn = threading.Lock()
         self._stop = threading.Event()
-        self.worker = Worker(self._stop, self._embed_in_background, self._tidy)
+        self._tidier = Worker(self._stop, self.tidy, _TIDY_DELAY_SECONDS)
+        self._queues: WeakValueDictionary[int, EmbeddingQueue] = WeakValueDictionary()
+        self._making_queue = threading.Lock()
+        self._resumer = Worker(self._stop, self._resume_embedding)
+        if store.is_read_only:
+            return
+        store.scrub()  # a process may have died between an erasure and its scrubbing
         with store.database.read() as sql:
             # Opening a store must not spend money, so paid embedding waits for a write.
             if not self.embedding.is_paid and jobs.queued(sql, jobs.EMBED, limit=1):
-                self.worker.wake()
-        if store.needs_scrubbing():
-            self._tidy()
+                self._resumer.wake()
 
     @classmethod
     def acquire(
@@ -50,15 +77,18 @@ class Runtime:
         backend: str | Backend | None,
         quantization: str | None,
         embedder: str | Embedder | None,
-    ) -> Runtime:
+    ) -> tuple[Runtime, Embedding]:
+        """The runtime of the store at `location`, and the embedder for this user of it."""
         engine = None if backend is None else resolve_backend(backend)
         model = None if embedder is None else resolve_embedder(embedder)
         name = None if model is None else recorded_name(model)
-        with _opening, ExitStack() as on_failure:
-            runtime = _open.get((os.getpid(), location))
-            if runtime:
+        place = _Place() if location == IN_MEMORY else _places.setdefault(location, _Place())
+        with place.lock, ExitStack() as on_failure:
+            if runtime := place.runtime:
                 store = runtime.store
             else:
+                if place.closed:
+                    place.closed.wait(_CLOSING_SECONDS)
                 store = Store(location, engine, quantization, name or DEFAULT_EMBEDDER)
                 on_failure.callback(store.close)
             stored = store.settings()
@@ -66,60 +96,77 @@ class Runtime:
             if quantization is not None:
                 resolve_quantization(store.backend(stored.backend), quantization)
                 settings.refuse_conflict(stored, quantization=quantization)
-            runtime = runtime or cls(store, model or resolve_embedder(stored.embedder))
+            # A bare name or address adds nothing to the key and options that are in use.
+            if engine and (not isinstance(backend, str) or re.search("[?@]", backend)):
+                store.adopt(engine)
+            runtime = runtime or cls(store, model or resolve_embedder(stored.embedder), place)
             on_failure.pop_all()
-            if location != IN_MEMORY:
-                _open[os.getpid(), location] = runtime
+            place.runtime = runtime
             runtime._users += 1
-            return runtime
+            _live.add(runtime)
+            return runtime, runtime._embedding_for(model, is_object=model is embedder)
 
     def release(self) -> None:
-        with _opening:
+        """The last user closes the store."""
+        place = self._place
+        with place.lock:
             self._users -= 1
-            if not self._users:
-                _open.pop((self.process, self.store.location), None)
-                self.worker.finish()
-                self.store.close()
-
-    def embed_now(
-        self, scope: Scope, captures: Sequence[int], progress: Progress | None = None
-    ) -> None:
-        with scope.read() as sql:
-            queue = jobs.for_captures(sql, jobs.EMBED, captures)
-        try:
-            embed_queued(scope.meter, self.embedding, self._turn, queue, progress)
-        except ModelError as error:
-            raise ModelError(
-                f"{error} The text is stored and found by keyword; flush() will embed it."
-            ) from error
-
-    def try_embed_now(self, scope: Scope, captures: Sequence[int]) -> bool:
-        """Embed unless that means waiting behind other work. A failure is left for `flush`."""
-        if self._turn.locked():
-            return False
-        try:
-            self.embed_now(scope, captures)
-        except (CostError, ModelError) as error:
-            _log.warning("%s", error)
-            return False
-        return True
-
-    def flush(self, scope: Scope, progress: Progress | None = None) -> None:
-        with scope.read() as sql:
-            queue = jobs.queued(sql, jobs.EMBED, namespace=scope.namespace.id)
-        embed_queued(scope.meter, self.embedding, self._turn, queue, progress)
-        self._tidy()
-
-    def _embed_in_background(self) -> None:
-        # What a research run queued must be paid for under its cap, so it is left to the run.
-        run = jobs.NO_RUN if self.embedding.is_paid else None
-        while not self._stop.is_set():
-            with self.store.database.read() as sql:
-                queue = jobs.queued(sql, jobs.EMBED, run=run, limit=1)
-            if not queue:
+            if self._users:
                 return
-            meter = Meter(self.store.database, queue[0].namespace)
-            embed_queued(meter, self.embedding, self._turn, queue)
+            place.runtime, place.closed = None, (closed := threading.Event())
+        try:
+            self._stop.set()
+            deadline = time.monotonic() + _PATIENCE_SECONDS
+            for queue in [*self._queues.values()]:
+                if not queue.worker.wait(max(deadline - time.monotonic(), 0)):
+                    _log.warning("The embedder has not answered; its work stays queued.")
+            self._resumer.wait(0.1)
+            self._tidier.wait()
+            self.store.close()
+        finally:
+            _live.discard(self)
+            closed.set()
 
-    def _tidy(self) -> None:
+    def embedding_queue(self, namespace: int) -> EmbeddingQueue:
+        with self._making_queue:
+            queue = self._queues.get(namespace)
+            if queue is None:
+                meter = Meter(self.store.database, namespace)
+                queue = EmbeddingQueue(meter, self._stop, self._tidier.wake)
+                self._queues[namespace] = queue
+            return queue
+
+    def _embedding_for(self, model: Embedder | None, *, is_object: bool) -> Embedding:
+        """An embedder that was given as an object is the one that its memory uses."""
+        if model is None:
+            return self.embedding
+        is_absent = isinstance(self.embedding.embedder, AbsentEmbedder)
+        if is_absent or self.embedding.name != recorded_name(model):
+            self.embedding.embedder = model
+        return Embedding(model, self.embedding) if is_object else self.embedding
+
+    def _resume_embedding(self) -> None:
+        """Take up the work that earlier processes left, a namespace at a time."""
+        with self.store.database.read() as sql:
+            namespaces = jobs.namespaces_with(sql, jobs.EMBED)
+        for namespace in namespaces:
+            queue = self.embedding_queue(namespace)
+            queue.wake(self.embedding)
+            queue.worker.wait(_PATIENCE_SECONDS)
+
+    def tidy(self) -> None:
         self.store.tidy(self._stop)
+
+
+def _disown_inherited_stores() -> None:
+    """In a forked child, the open stores are still the parent's.
+
+    They are never freed here, since an engine writes to its files as it is freed.
+    """
+    for runtime in _live:
+        never_free(runtime)
+    _live.clear()
+    _places.clear()
+
+
+after_fork(_disown_inherited_stores)

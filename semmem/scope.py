@@ -54,11 +54,28 @@ class Weights:
         return cls(**weights or {})
 
 
-@dataclass
 class Embedding:
-    """A store's embedder, whose answers are checked and scaled. A reindex swaps it in place."""
+    """A store's embedder, whose answers are checked and scaled.
 
-    embedder: Embedder
+    `shared` is that of the other memories on the store. It takes over if a reindex changes the
+    store's embedder.
+    """
+
+    def __init__(self, embedder: Embedder, shared: Embedding | None = None) -> None:
+        self._own = embedder
+        self._shared = shared
+
+    @property
+    def embedder(self) -> Embedder:
+        if self._shared and self._shared.name != recorded_name(self._own):
+            return self._shared.embedder
+        return self._own
+
+    @embedder.setter
+    def embedder(self, embedder: Embedder) -> None:
+        self._own = embedder
+        if self._shared:
+            self._shared.embedder = embedder
 
     @property
     def name(self) -> str:

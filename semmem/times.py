@@ -93,6 +93,8 @@ def _parse_spelled_out(text: str) -> date | datetime:
             raise ValueError(f"the time zone {name} has no fixed meaning")
         return offset or 0
 
+    # dateutil would read GMT+0200 as POSIX does, two hours behind. JavaScript adds a zone's name.
+    text = re.sub(r"(?i)(?<![a-z])(?:GMT|UTC) ?([+-]\d[\d:]*)(?: \(.*\))?", r" \1", text)
     # dateutil fills gaps from a default, so two defaults show which parts the text gave.
     one = parser.parse(text, default=datetime(2000, 1, 1, 0, tzinfo=UTC), tzinfos=zone)
     other = parser.parse(text, default=datetime(2004, 3, 3, 1, tzinfo=UTC), tzinfos=zone)

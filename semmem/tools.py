@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Any, Literal, get_args, get_type_hints
 
 from semmem import checks, markup
 from semmem.errors import BudgetError, InputError
+from semmem.ingestion import sources
 from semmem.models.tokens import longest_prefix
 from semmem.retrieval import reading
 from semmem.retrieval.rendering import render_page
+from semmem.store.ids import fingerprint
 
 if TYPE_CHECKING:
     from semmem.memory import AgentMemory
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 Api = Literal["openai", "responses", "anthropic"]
 
 _SMALLEST_BUDGET = 40
+_WORDS_FOR_NULL = ("", "null", "none", "nil", "undefined", "n/a")
 _JSON_TYPES = {str: "string", int: "integer", bool: "boolean", type(None): "null"}
 
 
@@ -80,7 +83,9 @@ class Tools:
         def fits(text: str) -> bool:
             return self._memory.count_tokens(markup.notice(text)) <= self._budget
 
-        return markup.notice(reply[: longest_prefix(reply, fits)])
+        notice = markup.notice(reply[: longest_prefix(reply, fits)])
+        self._memory._scope.store.notices.append(fingerprint(notice))
+        return notice
 
     async def acall(self, name: str, arguments: str | Mapping[str, Any] | None) -> str:
         import asyncio
@@ -145,7 +150,10 @@ def _define(memory: AgentMemory, budget: int) -> list[Callable[..., str]]:
             title: Its title.
         """
         # A model may pass any excerpt, which must not close the rest of its source.
-        receipt = memory.ingest(content, source=source or None, title=title or None, whole=False)
+        prepared = sources.prepare(
+            memory._scope, content, source=source, title=title, whole=False, from_tool=True
+        )
+        receipt = memory._session.store(prepared)
         return f"stored {receipt.stored} new facts from {len(receipt.sources)} source(s)"
 
     return [remember, search, read, ingest]
@@ -187,8 +195,24 @@ def _checked(name: str, tool: Callable[..., str], arguments: object) -> dict[str
     given = dict(arguments or {})
     if unknown := [str(key)[:40] for key in given if key not in expected]:
         raise InputError(f"Unknown argument {unknown[0]!r}; {usage}.")
+    given = {parameter: _as_meant(value, expected[parameter]) for parameter, value in given.items()}
     for parameter, types in expected.items():
         if type(given.get(parameter)) not in types:
             need = "is required, as" if given.get(parameter) is None else "must be"
             raise InputError(f"{parameter} {need} a JSON {_JSON_TYPES[types[0]]}; {usage}.")
     return given
+
+
+def _as_meant(value: object, types: tuple[type, ...]) -> object:
+    """Models often write null, a number or a boolean as text."""
+    if isinstance(value, str):
+        word = value.strip().casefold()
+        if type(None) in types and word in _WORDS_FOR_NULL:
+            return None
+        if bool in types and word in ("true", "false"):
+            return word == "true"
+        if int in types and re.fullmatch(r"[0-9]{1,15}", word):
+            return int(word)
+    elif int in types and isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value

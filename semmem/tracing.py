@@ -49,8 +49,8 @@ def _counts(result: object) -> Iterator[tuple[str, int]]:
     for name, value in parts:
         if isinstance(value, list | tuple):
             yield name, len(value)
-        elif type(value) is int:
-            yield name, value
+        elif isinstance(value, int) and not isinstance(value, bool):
+            yield name, int(value)
 
 
 @contextmanager

@@ -30,13 +30,23 @@ def check_responses(items, original):
     for item, following in pairwise(original):
         if item.get("type") == "reasoning" and (item in items or following in items):
             assert items[items.index(item) + 1] == following, "reasoning was parted from its item"
+    for item in original:
+        if item.get("type") in ("compaction", "mcp_approval_request", "image_generation_call"):
+            assert item in items, "an item that cannot be made again was dropped"
+        if item.get("caller") and not any(each.get("type") == "program_output" for each in items):
+            assert item in items, "a running program lost a result"
     for item in items:
         if isinstance(item.get("output"), list):
             assert all(part["type"].startswith("input_") for part in item["output"])
 
 
 def check_anthropic(messages, original):
-    assert messages[0]["role"] != "assistant"
+    assert messages[0]["role"] == "user" or messages[0] == original[0]
+    for message, following in pairwise(messages):
+        assert following["role"] != "system" or message["role"] == "user", "a misplaced system"
+        assert message["role"] != "system" or following["role"] == "assistant", "a misplaced system"
+    for part in (part for message in original for part in blocks(message)):
+        assert part["type"] != "compaction" or any(part in blocks(each) for each in messages)
     assert messages[-1]["role"] != "assistant" or original[-1]["role"] == "assistant"
     waiting, served, answered = [], [], []
     for position, message in enumerate(messages):

@@ -69,7 +69,9 @@ def tool_round(api, results, *, thinking=False, error=False, image=False, aside=
         {"type": "tool_result", "tool_use_id": id_, "content": c, **flag}
         for id_, c in shown.items()
     ]
-    thought = [{"type": "thinking", "thinking": "", "signature": f"sig{first}"}] * thinking
+    thought = [
+        {"type": "thinking", "thinking": f"Musing on {first}.", "signature": f"sig{first}"}
+    ] * thinking
     said = [{"type": "text", "text": aside}] if aside else []
     return [
         {"role": "assistant", "content": [*thought, *uses]},
@@ -99,6 +101,11 @@ def server_search(name):
     ]
 
 
+def mcp_call(name):
+    called = {"type": "mcp_call", "id": name, "name": "wiki", "server_label": "docs"}
+    return called | {"arguments": "{}", "output": survey(name, 6)}
+
+
 def random_history(api, rng):
     history = [] if api == "anthropic" else [{"role": "system", "content": "Be brief."}]
     history.append({"role": "user", "content": "Count the seabirds."})
@@ -115,6 +122,10 @@ def random_history(api, rng):
             image=rng.random() < 0.1,
             aside=f"Also check {turn}." if rng.random() < 0.2 else None,
         )
+        if api == "anthropic" and rng.random() < 0.15:
+            history.append({"role": "system", "content": f"Mind rule {turn}."})
+        if api == "responses" and rng.random() < 0.2:
+            history.append(mcp_call(f"m{turn}"))
         if rng.random() < 0.3:
             searched = api == "anthropic" and rng.random() < 0.5
             history += (

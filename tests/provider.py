@@ -34,10 +34,26 @@ def purpose_of(request):
     return next((name for start, name in openings.items() if system.startswith(start)), "agent")
 
 
-class Provider:
-    """`script` holds what to do next for each purpose: a text, a status, a fault or a function."""
+def refusal(path, request):
+    """Why the real API would answer 400, if it would."""
+    if "max_tokens" in request and "max_completion_tokens" in request:
+        return "max_tokens and max_completion_tokens cannot both be set"
+    if "max_tokens" in request and re.match(r"gpt-[5-9]|o\d|reasoning-", request["model"]):
+        return "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."
+    if path.endswith("/messages") and request.keys() & {"temperature", "top_p", "top_k"}:
+        return "sampling parameters are not supported"
+    return None
 
-    def __init__(self, **script):
+
+class Provider:
+    """`script` holds what to do next for each purpose: a text, a status, a fault or a function.
+
+    Every reply begins with `thinking` tokens, which count against the request's limit.
+    """
+
+    def __init__(self, thinking=0, **script):
+        self.thinking = thinking
+        self.headers = {}
         self.script = {purpose: list(steps) for purpose, steps in script.items()}
         self.requests = []
         # The tokens that a real provider would have charged for.
@@ -54,22 +70,27 @@ class Provider:
 
         return ChatModel(name, client=self.client(name.partition(":")[0]), **options)
 
-    def client(self, provider):
+    def client(self, provider, **options):
+        options = {"api_key": "sk-secret-key", "http_client": self.transport()} | options
+        return __import__(provider).Client(**options)
+
+    def transport(self):
         import httpx2
 
         def handle(request):
             status, body = self.answer(request.url.path, json.loads(request.content))
             if status is None:
                 raise httpx2.ReadTimeout("timed out")
-            return httpx2.Response(status, json=body)
+            return httpx2.Response(status, json=body, headers=self.headers)
 
-        transport = httpx2.Client(transport=httpx2.MockTransport(handle))
-        return __import__(provider).Client(api_key="sk-secret-key", http_client=transport)
+        return httpx2.Client(transport=httpx2.MockTransport(handle))
 
     def answer(self, path, request):
         if path.endswith("/responses"):
             status, body = self.answer("/chat/completions", _as_chat(request))
             return status, _as_response(body)
+        if reason := refusal(path, request):
+            return 400, {"error": {"type": "invalid_request_error", "message": reason}}
         # Some frameworks set no limit.
         request = {"max_tokens": 4_000} | request if "tools" in request else request
         with self.lock:
@@ -84,10 +105,13 @@ class Provider:
             return step, {"error": {"type": "error", "message": "Trouble with sk-secret-key."}}
         fault, said = step if isinstance(step, tuple) else (None, step)
         most = request.get("max_completion_tokens") or request["max_tokens"]
+        if self.thinking >= most:
+            fault, said = "truncated", ""
         sent = (
             len(json.dumps([request["messages"], request.get("system")], ensure_ascii=False)) // 3
         )
-        written = most if fault in ("timeout", "truncated") else min(len(str(said)) // 3 + 1, most)
+        written = min(self.thinking + len(str(said)) // 3 + 1, most)
+        written = most if fault in ("timeout", "truncated") else written
         self.charged.append((request["model"], sent, written))
         if fault == "timeout":
             return None, None

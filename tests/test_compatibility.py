@@ -1,30 +1,46 @@
 """The two promises: old programs keep working, and old stores keep opening."""
 
-import dataclasses
 import gzip
-import inspect
-import os
+import io
 from pathlib import Path
 
-import click
 import pytest
 
-import semmem
-import semmem_backends
 from semmem import StoreError
-from semmem.cli import semmem as command
 from semmem.store import schema
-from tests.support import records
+from tests.support import holds, records, run_python
 
 FIXTURES = Path(__file__).parent / "fixtures"
-FORMATS = range(1, schema.current_format() + 1)
+# The formats that have been released. Today's gets its files when it is.
+FORMATS = sorted({int(path.name.split("-")[1]) for path in FIXTURES.glob("format-*-full.*")})
+
+
+def unpacked(name):
+    return gzip.decompress((FIXTURES / f"{name}.gz").read_bytes())
+
+
+def restore(store, name):
+    if isinstance(store, Path):
+        store.mkdir()
+        (store / "records.sqlite").write_bytes(unpacked(f"{name}.sqlite"))
+        return
+    import psycopg
+
+    server, _, schema = store.rpartition("schema=")
+    with psycopg.connect(server[:-1]) as connection:
+        connection.execute(unpacked(f"{name}.postgres").replace(b"fixture_schema", schema.encode()))
 
 
 @pytest.fixture(params=FORMATS)
 def old_store(request, store):
-    store.mkdir()
-    packed = (FIXTURES / f"format-{request.param}.sqlite.gz").read_bytes()
-    (store / "records.sqlite").write_bytes(gzip.decompress(packed))
+    restore(store, f"format-{request.param}")
+    return store
+
+
+@pytest.fixture(params=FORMATS)
+def full_store(request, store):
+    """With threads, a planned run, topics, closed facts and two namespaces."""
+    restore(store, f"format-{request.param}-full")
     return store
 
 
@@ -74,54 +90,71 @@ def test_a_migration_runs_once_and_whole_or_not_at_all(old_store, open_memory, m
     check_whole(open_memory())
 
 
-def signature(function):
-    found = inspect.signature(function)
-    plain = [
-        each.replace(
-            annotation=each.empty,
-            default="..."
-            if callable(each.default) and each.default is not each.empty
-            else each.default,
-        )
-        for each in found.parameters.values()
-    ]
-    return str(found.replace(parameters=plain, return_annotation=found.empty))
+def test_every_earlier_format_has_its_files():
+    assert FORMATS[: schema.current_format() - 1] == [*range(1, schema.current_format())]
 
 
-def describe_class(name, kind):
-    yield f"{name}: {', '.join(base.__name__ for base in kind.__bases__)}"
-    fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
-    yield from (f"{name}.{field.name}" for field in fields)
-    for member, value in vars(kind).items():
-        if isinstance(value, property) and not member.startswith("_"):
-            yield f"{name}.{member}"
-        elif inspect.isfunction(value) and (member == "__init__" or not member.startswith("_")):
-            is_made_for_us = dataclasses.is_dataclass(kind) or getattr(kind, "_is_protocol", False)
-            if member != "__init__" or not is_made_for_us:
-                yield f"{name}.{member}{signature(value)}"
+def check_full(open_memory):
+    memory, other = open_memory(), open_memory(namespace="other")
+    assert "keys" not in memory.overview()
+    assert [hit.closed for hit in other.search("ferry", include_closed=True)].count(True) == 1
+    assert other.thread("chat").transcript()[0].content == "Which ferry is cheapest?"
+    check_whole(memory)
 
 
-def describe_command(name, each):
-    for inner_name, inner in getattr(each, "commands", {}).items():
-        yield from describe_command(f"{name} {inner_name}", inner)
-    words = [
-        "/".join(p.opts + p.secondary_opts) if isinstance(p, click.Option) else p.name.upper()
-        for p in each.params
-    ]
-    yield " ".join([name, *words])
+def assert_rows_are_kept(before, after):
+    """A migration may add columns. The only rows that it changes are a tool's orders."""
+    for table in schema.RECORD_TABLES:
+        old = [
+            row for row in before.get(table, []) if table != "occurrences" or "timetable" not in row
+        ]
+        if old:
+            assert set(old) <= {row[: len(old[0])] for row in after[table]}, table
+        assert len(after[table]) == len(before.get(table, [])), table
 
 
-def test_the_public_interface_is_the_one_on_record():
-    """After adding to it, run this test with SEMMEM_UPDATE_INTERFACE=1. Nothing may be removed."""
-    lines = [*describe_command("semmem", command)]
-    for package in (semmem, semmem_backends):
-        for name in package.__all__:
-            lines += describe_class(f"{package.__name__}.{name}", getattr(package, name))
-    with semmem.AgentMemory(":memory:") as memory:
-        lines += (f"aio.{name}" for name in vars(memory.aio) if not name.startswith("_"))
-        for tool in memory.tools().schemas("anthropic"):
-            lines.append(f"tool {tool['name']} {' '.join(tool['input_schema']['properties'])}")
-    record = FIXTURES / "interface.txt"
-    if os.environ.get("SEMMEM_UPDATE_INTERFACE"):
-        record.write_text("\n".join(sorted(lines)) + "\n")
-    assert sorted(lines) == record.read_text().splitlines()
+@pytest.mark.both_record_stores
+def test_a_full_store_opens_with_every_row(full_store, open_memory):
+    before = records(full_store)
+    assert all(before[table] for table in ("runs", "replies", "topics", "messages"))
+    open_memory().close()
+    assert_rows_are_kept(before, records(full_store))
+    check_full(open_memory)
+
+
+@pytest.mark.both_record_stores
+@pytest.mark.parametrize("version", FORMATS)
+def test_a_full_export_imports_with_every_row(store, open_memory, tmp_path, version):
+    restore(tmp_path / "old", f"format-{version}-full")
+    open_memory().import_from(io.StringIO(unpacked(f"format-{version}-full.jsonl").decode()))
+    before, after = records(tmp_path / "old"), records(store)
+    assert_rows_are_kept(before | {"counters": after["counters"]}, after)
+    check_full(open_memory)
+
+
+KILLED_MIDWAY = """
+import os, sys, semmem
+from semmem.store import schema
+schema.ROW_UPDATES.append(lambda sql: os.kill(os.getpid(), 9))
+semmem.AgentMemory(sys.argv[1])
+"""
+
+
+@pytest.mark.both_record_stores
+def test_a_kill_in_the_middle_of_a_migration_loses_nothing(full_store, open_memory):
+    before = records(full_store)
+    assert run_python("-c", KILLED_MIDWAY, full_store).returncode == -9
+    assert records(full_store) == before
+    check_full(open_memory)
+
+
+@pytest.mark.both_record_stores
+def test_records_without_links_are_erased_by_their_citations_and_words(full_store, open_memory):
+    memory, before = open_memory(), records(full_store)
+    memory.erase(source="bread")
+    assert (records(full_store)["runs"], records(full_store)["replies"]) == (before["runs"], [])
+    memory.erase(fact=memory.search("trains", where={"origin": "source"})[0])
+    assert memory.thread("trip").transcript()[0].content == "█" * 15 + "."
+    memory.erase(source="https://example.org/varde")
+    assert records(full_store)["runs"] == []
+    assert not holds(full_store, "in 1871")

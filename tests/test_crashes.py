@@ -2,17 +2,31 @@ import os
 import shutil
 import sqlite3
 import stat
+import subprocess
+import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from benchmarks import faults
 from semmem import InputError, StoreError
 from semmem.store import vectors
-from tests.support import BAKERY, LIGHTHOUSE, ROOT, all_facts, records, run_python, survey, texts
+from tests.support import (
+    BAKERY,
+    LIGHTHOUSE,
+    ROOT,
+    ConstantEmbedder,
+    all_facts,
+    holds,
+    records,
+    run_python,
+    survey,
+    texts,
+)
 
 QUESTION, ANSWER = "beacon fuel", "Its lamp burned whale oil until 1903."
 
@@ -233,3 +247,131 @@ def test_a_stores_files_are_private(filled, open_memory):
     open_memory().consolidate(force=True)
     paths = [filled, *filled.rglob("*")]
     assert [path for path in paths if stat.S_IMODE(path.stat().st_mode) & 0o077] == []
+
+
+FORKING = """
+import os, sys, threading, time, semmem
+store, situation = sys.argv[1:]
+memory = semmem.AgentMemory(store)
+memory.ingest("The parent was here.")
+memory.search("parent")
+if situation == "busy":
+    semmem.store.sqlite_pool._FORK_WAIT_SECONDS = 0
+    inside = threading.Event()
+    def hold():
+        with memory._scope.read() as sql:
+            sql.value("SELECT COUNT(*) FROM sources")
+            inside.set()
+            time.sleep(1)
+    threading.Thread(target=hold).start()
+    inside.wait()
+parent, (listen, tell) = os.getpid(), os.pipe()
+if os.fork():
+    os.read(listen, 1)
+    sys.exit()
+try:
+    child = semmem.AgentMemory(store)
+    child.stats()
+finally:
+    os.write(tell, b"x")
+while os.getppid() == parent:
+    time.sleep(0.05)
+for number in range(20):
+    child.remember(f"The child counted {number} auks.")
+print("acknowledged", flush=True)
+if situation == "killed":
+    os._exit(0)
+"""
+
+
+@pytest.mark.parametrize("situation", ["exits", "killed"])
+def test_a_forked_childs_writes_outlive_its_parent(store, open_memory, situation):
+    result = run_python("-c", FORKING, store, situation)
+    assert result.stdout == "acknowledged\n", result.stderr
+    memory = open_memory()
+    assert (memory.stats().facts, memory.doctor(repair=False).problems) == (21, [])
+
+
+def test_a_child_forked_inside_a_transaction_is_refused(store):
+    result = run_python("-c", FORKING, store, "busy")
+    assert (result.stdout, "forked during a transaction" in result.stderr) == ("", True)
+
+
+def test_an_index_that_is_deleted_while_open_is_rebuilt(filled, open_memory):
+    memory = open_memory(weights={"keywords": 0})
+    for step in (memory.flush, lambda: memory.remember("Puffins eat sand eels."), memory.close):
+        assert ANSWER in texts(memory.search(QUESTION, k=2))
+        shutil.rmtree(filled / "index")
+        step()
+
+
+@pytest.mark.parametrize("has_log", [False, True])
+def test_a_read_only_store_can_be_searched_and_exported(open_memory, has_log):
+    # Not under tmp_path, which only its owner may enter.
+    with tempfile.TemporaryDirectory() as folder:
+        live, frozen = Path(folder, "live"), Path(folder, "frozen")
+        memory = open_memory(live)
+        memory.ingest(LIGHTHOUSE, source="varde")
+        memory.flush() if has_log else memory.close()
+        subprocess.run(["cp", "-r", live, frozen], check=True)
+        memory.close()
+        for path in (Path(folder), frozen, *frozen.rglob("*")):
+            path.chmod(0o555)
+        said = in_a_child(
+            frozen,
+            "import io; m = semmem.AgentMemory(':memory:'); m.ingest('Hm.'); m.search('a'); "
+            "m.close(); "
+            "os.getuid() or os.setuid(65534)",
+            f"print(memory.search({QUESTION!r}, k=2), memory.export(io.StringIO()) > 9); "
+            "memory.flush(); memory.remember('New.')",
+        )
+    assert all(part in said for part in (ANSWER, "] True", "is read-only"))
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """Makes a tmpfs of some megabytes."""
+    (disk := tmp_path / "disk").mkdir()
+
+    def mount(megabytes):
+        command = ["mount", "-t", "tmpfs", "-o", f"size={megabytes}m", "tmpfs", disk]
+        if subprocess.run(command, capture_output=True).returncode:
+            pytest.skip("mounting a tmpfs is not allowed")
+        return disk
+
+    yield mount
+    subprocess.run(["umount", "--lazy", disk], capture_output=True)
+
+
+def test_a_nearly_full_tmpfs_kills_no_process(small_disk):
+    store = small_disk(24) / "store"
+    for _ in range(2):
+        assert "Gulls" in in_a_child(
+            store, "", "memory.ingest('Gulls nest.'); print(memory.recall('gulls'))"
+        )
+
+
+def test_an_erasure_stands_without_room_to_scrub(small_disk, open_memory, tmp_path, caplog):
+    disk = small_disk(40)
+    with open_memory(disk / "store", embedder=ConstantEmbedder()) as memory:
+        memory.ingest(survey("auk", 6_000), source="birds")
+        memory.remember("Zyxquor hid brandy.", "diary")
+    spare = (disk / "store" / "records.sqlite").stat().st_size * 3 // 4
+    (disk / "filler").write_bytes(bytes(shutil.disk_usage(disk).free - spare))
+    with open_memory(disk / "store", embedder=ConstantEmbedder()) as memory:
+        erased = memory.erase(source="diary")
+    assert (erased, erased.scrubbed, "traces may remain" in caplog.text) == (1, False, True)
+    with open_memory(disk / "store", embedder=ConstantEmbedder()) as memory:
+        assert memory.export(tmp_path / "all.jsonl") > 6_000
+        assert "Zyxquor" not in (tmp_path / "all.jsonl").read_text()
+    (disk / "filler").unlink()
+    with open_memory(disk / "store", embedder=ConstantEmbedder()) as memory:
+        assert memory.doctor(repair=False).problems == []
+    assert not holds(disk / "store", "zyxqu")
+
+
+def test_an_sqlite_that_is_too_old_is_named(store, open_memory, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    with pytest.raises(StoreError, match=r"SQLite 3\.34\.1.*3\.35"):
+        open_memory()
+    assert not store.exists()

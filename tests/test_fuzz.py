@@ -59,9 +59,11 @@ def memory():
 @given(st.lists(MESSAGE, max_size=5) | DATA, st.none() | st.integers(0, 300))
 def test_message_lists(memory, messages, budget):
     with suppress(SemmemError):
-        assert isinstance(memory.purge(messages, keep=0, budget=budget), list)
+        purged = memory.purge(messages, keep=0, budget=budget)
+        assert len(purged) == len(messages) or budget is not None or "thinking" in str(messages)
     with suppress(SemmemError):
-        assert memory.ingest(messages).pending >= 0
+        for source in memory.ingest(messages).sources:
+            assert memory.read(source, raw=True).text.strip()
 
 
 @many
@@ -91,4 +93,6 @@ def test_models_replies(memory, prose, items, length):
     for fact in filter(None, (grounded(item, passage) for item in items)):
         assert fact.quote in LIGHTHOUSE
         assert 0 <= fact.importance <= 1
-    assert all(map(str, check_citations(prose, memory.search("lit"), "When?")))
+    flags = check_citations(f"{prose}\nIt had 4321 lamps [S99999].", memory.search("lit"), "When?")
+    assert {"S99999", "4321"} <= {flag.detail for flag in flags}
+    assert not any("[S99999]" in str(flag) for flag in flags)

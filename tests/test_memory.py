@@ -1,4 +1,5 @@
 import io
+import json
 from datetime import UTC, date, datetime
 from pathlib import Path
 
@@ -288,3 +289,89 @@ def test_a_path_may_start_at_the_home_folder(memory, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     memory.ingest(Path("~/gulls.txt"))
     assert memory.read(tmp_path / "gulls.txt").text == "Gulls nest here."
+
+
+@pytest.mark.parametrize(
+    ("where", "expected"),
+    [
+        ({"kind": "rule"}, ["Always take the ferry."]),
+        ({"kind": ["rule", "event"]}, ["Always take the ferry.", "I took the ferry."]),
+        ({"speaker": "Ines", "kind": "fact"}, ["The ferry is late."]),
+        ({"importance": {"gt": 0.5}}, ["I took the ferry."]),
+        ({"origin": "note", "source": "chat"}, []),
+        ({"title": "Crossing", "label": "S1", "kind": "rule"}, ["Always take the ferry."]),
+    ],
+)
+def test_where_filters_by_a_facts_own_fields(memory, where, expected):
+    said = {"role": "user", "name": "Ines", "content": "The ferry is late. Always take the ferry."}
+    memory.ingest([said], source="chat", title="Crossing")
+    memory.remember("I took the ferry.", kind="event", importance=0.9)
+    assert sorted(texts(memory.search("ferry", where=where))) == expected
+
+
+def test_metadata_keeps_a_name_that_is_also_a_field(memory):
+    memory.remember("The ferry is late.", metadata={"kind": "rule"})
+    memory.remember("Always take the ferry.", kind="rule")
+    assert texts(memory.search("ferry", where={"kind": "rule"})) == ["The ferry is late."]
+
+
+def test_nameless_results_never_share_a_source(memory):
+    # The hashes of these two agree in their first 31 bits.
+    for text in ("Result number 40845 was found.", "Result number 69018 was found."):
+        memory.ingest(text)
+    assert (memory.stats().sources, memory.stats().closed) == (2, 0)
+
+
+@pytest.mark.parametrize("argument", [lambda n: {"filter": n}, lambda n: "x" * 200 + str(n)])
+def test_different_calls_of_a_tool_never_share_a_source(memory, argument):
+    answers = iter([LIGHTHOUSE, BAKERY])
+    look_up = memory.offloaded(whole=True)(lambda what: next(answers))
+    for number in range(2):
+        look_up(argument(number))
+    assert (memory.stats().sources, memory.stats().closed) == (2, 0)
+
+
+def nested(depth):
+    return json.loads('{"a": ' * depth + "1" + "}" * depth)
+
+
+def test_deep_metadata_and_arguments_are_no_crash(memory):
+    with pytest.raises(InputError, match="deep"):
+        memory.remember("A.", metadata=nested(900))
+    call = {"id": "1", "function": {"name": "web", "arguments": json.dumps(nested(900))}}
+    history = [
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "1", "content": survey("auk", 9)},
+    ]
+    assert "stored as R1" in memory.purge(history, keep=0)[1]["content"]
+
+
+TOO_LARGE = """
+import io, resource, sys, zipfile, docx, semmem
+def bomb():
+    docx.Document().save(plain := io.BytesIO())
+    with zipfile.ZipFile(plain) as old, zipfile.ZipFile(out := io.BytesIO(), "w", 8) as new:
+        for name in old.namelist():
+            with new.open(name, "w") as part:
+                head, body, tail = old.read(name).partition(b"<w:body>")
+                part.write(head + body)
+                for _ in range(190 * bool(body)):
+                    part.write(b"<w:p><w:r><w:t>Gulls nest.</w:t></w:r></w:p>" * 22_700)
+                part.write(tail)
+    return out.getvalue()
+content = eval(sys.argv[1])
+resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+try:
+    semmem.AgentMemory(":memory:").ingest(content)
+except semmem.InputError as error:
+    print(error, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < 600_000)
+"""
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["'Gulls nest. ' * 2_000_001", "'<p>Gulls</p>' * 2_000_001", "bomb()"],
+    ids=["sentences", "paragraphs", "docx"],
+)
+def test_what_is_too_large_is_refused_before_it_is_read(content):
+    assert run_python("-c", TOO_LARGE, content).stdout.endswith("split it. True\n")

@@ -103,3 +103,20 @@ def test_the_commands_move_a_store(semmem, store, tmp_path):
     assert semmem("export", tmp_path / "all.jsonl", store=first).status == 0
     assert semmem("import", tmp_path / "all.jsonl").status == 0
     assert "Ravens cache food." in semmem("search", "birds").out
+
+
+def test_export_and_backup_take_one_namespace_if_it_is_named(filled, open_memory, semmem, tmp_path):
+    filled.thread("t").add("user", "Varde is windy.")
+    for command, name in (("export", "one.jsonl"), ("backup", "one")):
+        assert semmem(command, tmp_path / name, "--namespace", "other").status == 0
+    semmem("export", tmp_path / "all.jsonl")
+    assert all(word in (tmp_path / "all.jsonl").read_text() for word in ("Varde", "Maya"))
+    assert "arde" not in (tmp_path / "one.jsonl").read_text()
+    open_memory(tmp_path / "imported").import_from(tmp_path / "one.jsonl")
+    for place in (tmp_path / "imported", tmp_path / "one"):
+        assert open_memory(place).stats().facts == 0
+        copy = open_memory(place, namespace="other")
+        copy.remember("Maya lives in Rome.", key="city")
+        assert [fact.closed for fact in copy.history("city")] == [True, False]
+        assert copy.doctor(repair=False).problems == []
+    assert "no namespace" in semmem("export", "-", "--namespace", "typo").err

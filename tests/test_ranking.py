@@ -1,9 +1,15 @@
 import pytest
 
 from semmem import ModelError
-from tests.support import BAKERY, LIGHTHOUSE, survey, texts
+from tests.support import BAKERY, LIGHTHOUSE, ConstantEmbedder, survey, texts
 
 pytestmark = pytest.mark.both_record_stores
+
+
+@pytest.fixture
+def by_keyword(open_memory):
+    """All its vectors are alike, so only keywords can tell one fact from another."""
+    return open_memory(embedder=ConstantEmbedder())
 
 
 @pytest.mark.parametrize(
@@ -18,10 +24,11 @@ pytestmark = pytest.mark.both_record_stores
         ("C++", ["C#", "C"]),
     ],
 )
-def test_an_exact_identifier_comes_first(memory, wanted, look_alikes):
+def test_an_exact_identifier_comes_first(by_keyword, wanted, look_alikes):
     for name in (*look_alikes, wanted):
-        memory.remember(f"The report discusses {name} at length.", name)
-    assert memory.search(wanted)[0].source == wanted
+        by_keyword.remember(f"The report discusses {name} at length.", name)
+    first, second = by_keyword.search(wanted, k=2)
+    assert (first.source, first.score > second.score) == (wanted, True)
 
 
 @pytest.mark.parametrize(
@@ -37,9 +44,10 @@ def test_an_exact_identifier_comes_first(memory, wanted, look_alikes):
         ),
     ],
 )
-def test_other_scripts_are_found_by_keyword(memory, text, query, answer):
-    memory.ingest(text)
-    assert answer in memory.search(query)[0].text
+def test_other_scripts_are_found_by_keyword(by_keyword, text, query, answer):
+    by_keyword.ingest(text)
+    first, second = by_keyword.search(query, k=2)
+    assert (answer in first.text, first.score > second.score) == (True, True)
 
 
 def test_a_hit_explains_its_score(memory):

@@ -71,3 +71,18 @@ def test_the_callers_mistakes_and_store_failures_are_raised(memory):
     memory.close()
     with pytest.raises(StoreError):
         tools.call("search", {"query": "x"})
+
+
+@pytest.mark.parametrize("nothing", ["null", "None", "", " undefined "])
+def test_a_null_written_as_text_is_no_key(memory, nothing):
+    for text in ("Gulls nest here.", "Terns nest there."):
+        memory.tools().call("remember", {"text": text, "key": nothing, "source": nothing})
+    assert [(hit.key, hit.source) for hit in memory.search("nest")] == [(None, "notes")] * 2
+
+
+def test_numbers_and_booleans_written_as_text_are_understood(memory):
+    memory.ingest("Gulls nest on Sula. Terns do not.", source="birds")
+    tools = memory.tools()
+    for offset in ("19", 19.0):
+        assert tools.call("read", {"source": "S1", "offset": offset}).endswith(" Terns do not.")
+    assert "Gulls" in tools.call("search", {"query": "gulls", "include_outdated": "false"})

@@ -23,6 +23,8 @@ jobs:
       SEMMEM_TEST_QDRANT_URL: http://127.0.0.1:6333
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # the interface is checked against each release's commit
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}

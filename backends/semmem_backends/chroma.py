@@ -12,13 +12,15 @@ from urllib.parse import urlsplit
 
 import chromadb
 from chromadb.api import ClientAPI
-from chromadb.config import Settings
+from chromadb.config import DEFAULT_DATABASE, Settings
 from chromadb.errors import NotFoundError
 
 from semmem_backends.protocol import Points, Vectors, engine_errors
 
 _TIMEOUT_SECONDS = 15
 _BATCH = 5_000  # Chroma refuses more than 5,461 records in one call
+# Chroma Cloud's quota for the records of one write, and for the results of one query.
+_CLOUD_RECORDS = 300
 
 
 class ChromaEmbedded:
@@ -36,7 +38,7 @@ class ChromaEmbedded:
 
 
 class ChromaServer:
-    """`api_key` defaults to CHROMA_API_KEY, and is sent as a bearer token."""
+    """`api_key` defaults to CHROMA_API_KEY, and is sent as Chroma's token and as a bearer's."""
 
     embedded = False
     quantizations = ("none",)
@@ -45,9 +47,13 @@ class ChromaServer:
         self._url = url.rstrip("/")
         self._api_key = api_key or os.environ.get("CHROMA_API_KEY")
         self.name = f"chroma+{self._url}"
+        host = urlsplit(self._url).hostname or ""
+        self._is_cloud = host.endswith("trychroma.com") or (self._api_key or "").startswith("ck-")
 
     def open(self, place: str, dimensions: int, quantization: str) -> ChromaCollection:
-        return ChromaCollection(self._connect(), place)
+        collection = CloudCollection if self._is_cloud else ChromaCollection
+        # Any server may have a write quota, and small writes cost the others little.
+        return collection(self._connect(), place, _CLOUD_RECORDS)
 
     def drop(self, place: str) -> None:
         with engine_errors("Chroma"), closing(self._connect()) as client, suppress(NotFoundError):
@@ -56,14 +62,21 @@ class ChromaServer:
     def _connect(self) -> Any:
         url = urlsplit(self._url)
         secure = url.scheme == "https"
-        headers = {"Authorization": f"Bearer {self._api_key}"} if self._api_key else None
+        # Chroma Cloud reads the first header, and a proxy before your own server the second.
+        headers = {"X-Chroma-Token": f"{self._api_key}", "Authorization": f"Bearer {self._api_key}"}
+        settings = Settings(
+            anonymized_telemetry=False,
+            # A Cloud key names its own tenant and database.
+            chroma_overwrite_singleton_tenant_database_access_from_auth=bool(self._api_key),
+        )
         with engine_errors("Chroma"):
             client: Any = chromadb.HttpClient(
                 self._url if url.path else url.hostname or "",
                 url.port or (443 if secure else 8000),
                 secure,
-                headers,
-                Settings(anonymized_telemetry=False),
+                headers if self._api_key else None,
+                settings,
+                database=(self._is_cloud and os.environ.get("CHROMA_DATABASE")) or DEFAULT_DATABASE,
             )
             # The client has no timeout, and no setting for one.
             client._server._session.timeout = _TIMEOUT_SECONDS
@@ -71,7 +84,8 @@ class ChromaServer:
 
 
 class ChromaCollection:
-    def __init__(self, client: ClientAPI, name: str) -> None:
+    def __init__(self, client: ClientAPI, name: str, batch: int = _BATCH) -> None:
+        self._batch = batch
         self._client: Any = client  # `close` is missing from the declared interface
         with engine_errors("Chroma"):
             self._collection = client.get_or_create_collection(
@@ -81,14 +95,14 @@ class ChromaCollection:
             )
 
     def upsert(self, points: Points) -> None:
-        for batch in points.batches(_BATCH):
+        for batch in points.batches(self._batch):
             with engine_errors("Chroma"):
                 self._collection.upsert([*map(str, batch.ids)], batch.vectors, [*batch.payloads()])
 
     def delete(self, ids: Sequence[int]) -> None:
-        for start in range(0, len(ids), _BATCH):
+        for start in range(0, len(ids), self._batch):
             with engine_errors("Chroma"):
-                self._collection.delete([str(point) for point in ids[start : start + _BATCH]])
+                self._collection.delete([str(point) for point in ids[start : start + self._batch]])
 
     def search(
         self,
@@ -143,6 +157,35 @@ class ChromaCollection:
     def close(self) -> None:
         with engine_errors("Chroma"):
             self._client.close()
+
+
+class CloudCollection(ChromaCollection):
+    """Keeps within Chroma Cloud's quotas of 300 results and 8 predicates for a query."""
+
+    def search(
+        self,
+        vector: Vectors,
+        k: int,
+        partitions: Sequence[str],
+        groups: Sequence[int] | None = None,
+    ) -> list[tuple[int, float]]:
+        where: dict[str, Any] = {"partition": {"$in": list(partitions)}}
+        if groups is None:
+            return self._nearest(vector, min(k, _CLOUD_RECORDS), where)
+        if not groups:
+            return []
+        # A list of groups could exceed the predicates, so their range is asked for instead.
+        bounds = [{"group": {"$gte": min(groups)}}, {"group": {"$lte": max(groups)}}]
+        with engine_errors("Chroma"):
+            found = self._collection.query(
+                vector[None],
+                n_results=_CLOUD_RECORDS,
+                where={"$and": [where, *bounds]},  # type: ignore[list-item]
+                include=["distances", "metadatas"],
+            )
+        wanted = set(groups)
+        rows = zip(_scored(found), (found["metadatas"] or [[]])[0], strict=True)
+        return [pair for pair, about in rows if about["group"] in wanted][:k]
 
 
 def _scored(found: chromadb.QueryResult) -> list[tuple[int, float]]:

@@ -3,18 +3,29 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from threading import Event
+from typing import Any
 from urllib.parse import urlencode
 
 from qdrant_client import QdrantClient, models
+from qdrant_client.http.exceptions import UnexpectedResponse
 
 from semmem_backends import qdrant_codes as codes
 from semmem_backends.protocol import Points, Vectors, engine_errors
 
-_BATCH = 500
+_MOST_POINTS = 500
+# The server takes 32 MiB in one request, and a number takes up to 24 bytes of JSON.
+_MOST_NUMBERS = 1_000_000
+_MOST_IDS = 100_000
 _TIMEOUT_SECONDS = 15
+_PAYLOAD_INDEXES = {
+    "partition": models.KeywordIndexParams(type=models.KeywordIndexType.KEYWORD, is_tenant=True),
+    "group": models.IntegerIndexParams(
+        type=models.IntegerIndexType.INTEGER, lookup=True, range=False, enable_hnsw=False
+    ),
+}
 
 
 class QdrantServer:
@@ -36,6 +47,8 @@ class QdrantServer:
         self._url = url.rstrip("/")
         self._api_key = api_key or os.environ.get("QDRANT_API_KEY") or None
         self._grpc, self._shards, self._replicas = grpc, shards, replicas
+        # Half of the replicas, so that losing one of two does not stop every write.
+        self._quorum = (replicas + 1) // 2
         self._given = client
         options = {
             "grpc": int(grpc),
@@ -50,6 +63,13 @@ class QdrantServer:
             client = self._connect(resources)
             if not client.collection_exists(place):
                 self._create(client, place, dimensions, quantization)
+            elif self._replicas % 2 == 0:
+                # An existing collection may still demand an answer from every replica.
+                quorum = models.CollectionParamsDiff(write_consistency_factor=self._quorum)
+                _unless_read_only(client.update_collection, place, collection_params=quorum)
+            # Each time, since a crash may have come between the collection and its indexes.
+            for field, schema in _PAYLOAD_INDEXES.items():
+                _unless_read_only(client.create_payload_index, place, field, schema)
             return QdrantCollection(client, place, quantization, resources.pop_all())
 
     def drop(self, place: str) -> None:
@@ -81,14 +101,17 @@ class QdrantServer:
             ),
             shard_number=self._shards,
             replication_factor=self._replicas,
-            write_consistency_factor=self._replicas // 2 + 1,
+            write_consistency_factor=self._quorum,
         )
-        tenant = models.KeywordIndexParams(type=models.KeywordIndexType.KEYWORD, is_tenant=True)
-        group = models.IntegerIndexParams(
-            type=models.IntegerIndexType.INTEGER, lookup=True, range=False, enable_hnsw=False
-        )
-        client.create_payload_index(place, "partition", tenant)
-        client.create_payload_index(place, "group", group)
+
+
+def _unless_read_only(change: Callable[..., object], *args: Any, **kwargs: Any) -> None:
+    """A key that may only read can still search a collection that others keep up."""
+    try:
+        change(*args, **kwargs)
+    except UnexpectedResponse as error:
+        if error.status_code != 403:
+            raise
 
 
 class QdrantCollection:
@@ -106,7 +129,8 @@ class QdrantCollection:
         )
 
     def upsert(self, points: Points) -> None:
-        for batch in points.batches(_BATCH):
+        size = min(_MOST_POINTS, _MOST_NUMBERS // points.vectors.shape[1])
+        for batch in points.batches(size):
             rows = models.Batch(
                 ids=[*batch.ids], vectors=batch.vectors.tolist(), payloads=[*batch.payloads()]
             )
@@ -114,8 +138,10 @@ class QdrantCollection:
                 self._client.upsert(self._name, rows, wait=True)
 
     def delete(self, ids: Sequence[int]) -> None:
-        with engine_errors("Qdrant"):
-            self._client.delete(self._name, models.PointIdsList(points=[*ids]), wait=True)
+        for start in range(0, len(ids), _MOST_IDS):
+            batch = models.PointIdsList(points=[*ids[start : start + _MOST_IDS]])
+            with engine_errors("Qdrant"):
+                self._client.delete(self._name, batch, wait=True)
 
     def search(
         self,
@@ -124,12 +150,14 @@ class QdrantCollection:
         partitions: Sequence[str],
         groups: Sequence[int] | None = None,
     ) -> list[tuple[int, float]]:
-        tenant = (
-            models.MatchValue(value=partitions[0])
-            if len(partitions) == 1
-            else models.MatchAny(any=[*partitions])
-        )
-        must = [models.FieldCondition(key="partition", match=tenant)]
+        # Each partition has a graph of its own, and one query would walk only one of them.
+        found = [pair for each in partitions for pair in self._nearest(vector, k, each, groups)]
+        return sorted(found, key=lambda pair: -pair[1])[:k]
+
+    def _nearest(
+        self, vector: Vectors, k: int, partition: str, groups: Sequence[int] | None
+    ) -> list[tuple[int, float]]:
+        must = [models.FieldCondition(key="partition", match=models.MatchValue(value=partition))]
         if groups is not None:
             must.append(models.FieldCondition(key="group", match=models.MatchAny(any=[*groups])))
         with engine_errors("Qdrant"):

@@ -158,7 +158,7 @@ def stats(target: Target) -> None:
 def fact_line(fact: Fact) -> str:
     voice = "" if fact.origin == "source" else markup.PREFIXES[fact.origin]
     speaker = f"{fact.speaker}: " if fact.speaker else ""
-    outdated = f" (outdated as of {fact.valid_to.date()})" if fact.valid_to else ""
+    outdated = f" (outdated as of {fact.valid_to.date()})" if fact.closed and fact.valid_to else ""
     return markup.one_line(voice + speaker + fact.text) + outdated
 
 

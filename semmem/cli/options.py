@@ -32,6 +32,8 @@ class Target:
     namespace: str
     as_json: bool
     settings: dict[str, Any]
+    # The namespace if --namespace was given, for commands that otherwise take the whole store.
+    named_namespace: str | None = None
 
     def open(self, **more: Any) -> AgentMemory:
         return AgentMemory(self.path, namespace=self.namespace, **self.settings, **more)
@@ -65,7 +67,9 @@ def store_options(*, creates: bool = False) -> Decorator:
         @functools.wraps(command)
         def with_target(store: str | None, namespace: str, as_json: bool, **rest: Any) -> Any:
             settings = {name: rest.pop(name) for name in names}
-            return command(Target(store, namespace, as_json, settings), **rest)
+            given_by = click.get_current_context().get_parameter_source("namespace")
+            named = None if given_by is click.core.ParameterSource.DEFAULT else namespace
+            return command(Target(store, namespace, as_json, settings, named), **rest)
 
         return together(*options)(with_target)
 

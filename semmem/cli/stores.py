@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from semmem.cli.options import Target, store_options
-from semmem.cli.output import progress_bar, say, say_json
+from semmem.cli.output import complain, progress_bar, say, say_json
 
 
 @click.command()
@@ -17,6 +17,7 @@ from semmem.cli.output import progress_bar, say, say_json
 @store_options()
 def reindex(target: Target, **wanted: Any) -> None:
     """Build the vector index afresh, with other settings if given."""
+    _warn_of_namespace(target)
     with target.open_existing() as memory, progress_bar("Reindexing", "steps") as progress:
         memory.reindex(**wanted, progress=progress)
         found = memory.stats()
@@ -28,12 +29,14 @@ def reindex(target: Target, **wanted: Any) -> None:
 @click.argument("file")
 @store_options()
 def export(target: Target, file: str) -> None:
-    """Write the whole store, every namespace, to a JSON Lines file (- for standard output)."""
+    """Write the store, or one --namespace, to a JSON Lines file (- for standard output)."""
     with target.open_existing() as memory:
         if file == "-":
-            memory.export(click.open_file("-", "w", encoding="utf-8"))
+            memory.export(
+                click.open_file("-", "w", encoding="utf-8"), namespace=target.named_namespace
+            )
             return
-        rows = memory.export(file)
+        rows = memory.export(file, namespace=target.named_namespace)
     say_json({"rows": rows}) if target.as_json else say(f"Exported {rows:,} rows to {file}.")
 
 
@@ -42,6 +45,7 @@ def export(target: Target, file: str) -> None:
 @store_options(creates=True)
 def import_(target: Target, file: Any) -> None:
     """Fill an empty store from an export (- for standard input)."""
+    _warn_of_namespace(target)
     with target.open() as memory:
         rows = memory.import_from(file)
         memory.flush()
@@ -52,9 +56,9 @@ def import_(target: Target, file: Any) -> None:
 @click.argument("folder")
 @store_options()
 def backup(target: Target, folder: str) -> None:
-    """Copy the whole store to a new folder. Others may go on using it meanwhile."""
+    """Copy the store, or one --namespace, to a new folder, while others go on using it."""
     with target.open_existing() as memory:
-        rows = memory.backup(folder)
+        rows = memory.backup(folder, namespace=target.named_namespace)
     say_json({"rows": rows}) if target.as_json else say(f"Copied {rows:,} rows to {folder}.")
 
 
@@ -63,6 +67,7 @@ def backup(target: Target, folder: str) -> None:
 @store_options()
 def doctor(target: Target, repair: bool) -> int:
     """Check the records against the indexes, and repair them."""
+    _warn_of_namespace(target)
     with target.open_existing() as memory:
         found = memory.doctor(repair=repair)
         if found.repaired:
@@ -70,6 +75,11 @@ def doctor(target: Target, repair: bool) -> int:
     lines = [*(f"Repaired: {each}" for each in found.repaired), *found.problems]
     say_json(found) if target.as_json else say("\n".join(lines) or "The store is sound.")
     return int(bool(found.problems))
+
+
+def _warn_of_namespace(target: Target) -> None:
+    if target.named_namespace is not None:
+        complain("This command works on the whole store, whatever --namespace says.")
 
 
 COMMANDS = [reindex, export, import_, backup, doctor]

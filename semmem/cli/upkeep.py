@@ -7,12 +7,15 @@ from pathlib import Path
 
 import click
 
-from semmem import checks
+from semmem import checks, markup
 from semmem.cli import options
 from semmem.cli.facts import fact_line
 from semmem.cli.options import Target, store_options
 from semmem.cli.output import say, say_json
 from semmem.errors import InputError, NotFoundError
+from semmem.records import Erasure
+
+_PREVIEWED = 20
 
 
 @click.command()
@@ -45,25 +48,29 @@ def forget(target: Target) -> None:
 @click.option("--source", help="A name, a label (S1), a handle (R1) or thread:ID.")
 @click.option("--everything", is_flag=True, help="The whole namespace.")
 @click.option("--yes", is_flag=True, help="Do not ask before erasing everything.")
+@click.option("--dry-run", is_flag=True, help="Say what would go, and change nothing.")
 @store_options()
 def erase(
-    target: Target, fact: str | None, source: str | None, everything: bool, yes: bool
+    target: Target, fact: str | None, source: str | None, everything: bool, yes: bool, dry_run: bool
 ) -> None:
     """Destroy a fact, a source or a namespace for good."""
     if [fact is not None, source is not None, everything].count(True) != 1:
         raise InputError("Give exactly one of --fact, --source and --everything.")
     with target.open_existing() as memory:
-        if everything and not yes:
+        if everything and not yes and not dry_run:
             question = f"Erase everything in the namespace {target.namespace!r}?"
             if not click.confirm(question, err=True):
                 raise InputError("Nothing was erased.")
         try:
-            erased = memory.erase(fact=fact, source=source, everything=everything)
+            erased = memory.erase(fact=fact, source=source, everything=everything, dry_run=dry_run)
         except NotFoundError:
             if source is None or not checks.names_a_file(source):
                 raise
-            erased = memory.erase(source=Path(source))
-    say_json({"erased": erased}) if target.as_json else say(f"Erased {erased:,} fact(s).")
+            erased = memory.erase(source=Path(source), dry_run=dry_run)
+    if target.as_json:
+        say_json(erased.to_dict() if dry_run else {"erased": erased})
+    else:
+        say(_preview(erased) if dry_run else f"Erased {erased:,} fact(s).")
 
 
 @click.command()
@@ -90,6 +97,27 @@ def overview(target: Target, budget: int | None) -> None:
     with target.open_existing() as memory:
         text = memory.overview(budget=budget)
     say_json({"text": text}) if target.as_json else say(text.rstrip())
+
+
+def _preview(erasure: Erasure) -> str:
+    sections: dict[str, Sequence[object]] = {
+        "Facts": erasure.facts,
+        "Sources removed": erasure.sources,
+        "Sources with words blanked": erasure.edited_sources,
+        "Threads removed": erasure.threads,
+        "Messages with words blanked": [f"{name} #{n}" for name, n in erasure.edited_messages],
+        "Runs removed": erasure.runs,
+        "Runs with words blanked": erasure.edited_runs,
+        "Topics renamed or removed": erasure.topics,
+    }
+    lines = [f"Would erase {erasure:,} fact(s) and {erasure.replies:,} cached model replies."]
+    for heading, items in sections.items():
+        if items:
+            lines.append(f"{heading}:")
+            lines += (f"  {markup.one_line(str(item))}" for item in items[:_PREVIEWED])
+            if len(items) > _PREVIEWED:
+                lines.append(f"  and {len(items) - _PREVIEWED:,} more, which --json lists")
+    return "\n".join(lines)
 
 
 COMMANDS = [history, forget, erase, consolidate, overview]

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 
 from semmem import checks, limits, markup
 from semmem.policy import Policy, redact_data
+from semmem.store.ids import fingerprint
 
 _PLACES = ("url", "uri", "link", "path", "file", "file_path", "filename", "source")
 _QUESTIONS = ("query", "q", "question", "prompt", "search_query", "topic", "keywords")
@@ -15,17 +17,31 @@ def provenance(
     policy: Policy, tool: str, arguments: Mapping[str, object]
 ) -> tuple[str, str | None]:
     """The source and the query of a call."""
-    plain = {key: value for key, value in arguments.items() if isinstance(value, str | int | float)}
-    safe = redact_data(policy, plain)
+    safe = redact_data(policy, {key: v for key, v in arguments.items() if _is_data(v)})
     return source_of(tool, safe), _query_of(safe)
 
 
 def source_of(tool: str, arguments: Mapping[str, object]) -> str:
+    """The URL or path that a call names, or else the call. Different calls get different names."""
     for name in _PLACES:
         place = arguments.get(name)
         if isinstance(place, str) and 0 < len(place.strip()) <= limits.NAME_CHARACTERS:
             return place
-    return describe(tool, arguments)
+    described = describe(tool, arguments)
+    is_nested = any(isinstance(value, dict | list | tuple) for value in arguments.values())
+    if is_nested or described.endswith("…)"):
+        return f"{described} #{fingerprint(json.dumps(arguments)):016x}"
+    return described
+
+
+def _is_data(value: object) -> bool:
+    """Whether it is JSON data, and not something like a framework's context."""
+    try:
+        checks.require_shallow(value, "An argument")
+        json.dumps(value)
+    except (TypeError, ValueError):
+        return False
+    return True
 
 
 def describe(tool: str, arguments: Mapping[str, object]) -> str:

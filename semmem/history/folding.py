@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from semmem import checks, markup
-from semmem.errors import BudgetError
+from semmem.errors import BudgetError, InputError
 from semmem.history import formats
 from semmem.history.calls import describe
 from semmem.history.formats import Message
@@ -21,9 +21,10 @@ from semmem.ingestion import sources, writing
 from semmem.ingestion.document import Block, Document
 from semmem.ingestion.extraction import extract
 from semmem.ingestion.redaction import redact_document
+from semmem.ingestion.writing import Draft
 from semmem.policy import redact_data
 from semmem.scope import Scope
-from semmem.store import results
+from semmem.store import captures, results
 from semmem.store.captures import LOG_SOURCE
 
 log = logging.getLogger("semmem")
@@ -70,6 +71,10 @@ def fold(scope: Scope, history: list[Message], rounds: list[Round], budget: int)
     count = _first(len(foldable), lambda n: n > 0 and size(trial(n, every_line)) <= target)
     dropped = _first(every_line, lambda n: size(trial(count, every_line - n)) <= target)
     return trial(count, every_line - dropped, _archive(scope, foldable[:count]))
+
+
+def tokens(scope: Scope, history: Sequence[Message], edited: Sequence[Message]) -> int:
+    return sum(message_tokens(message, scope.count) for message in mended(history, edited))
 
 
 def mended(history: Sequence[Message], edited: Sequence[Message]) -> list[Message]:
@@ -121,8 +126,15 @@ def _is_log(scope: Scope, round_: Round) -> bool:
     if message.author != "person" or not match or not all(map(_STEP.fullmatch, steps)):
         return False
     with scope.read() as sql:
-        stored = results.captures_of(sql, scope.namespace, int(match[1]))
-    return bool(stored) and len(message.blocks()) <= 1
+        ids = results.captures_of(sql, scope.namespace, int(match[1]))
+        logs = [capture for capture in captures.by_id(sql, ids).values() if capture.is_log]
+        stored = {line for each in logs for line in captures.text(sql, each.id).split("\n")}
+    # An erasure blanks a step after its handle.
+    blanked = {
+        line.split()[1] for line in stored if line.startswith("- R") and markup.ERASED in line
+    }
+    is_held = all(step in stored or step.split()[1] in blanked for step in steps)
+    return bool(logs) and is_held and len(message.blocks()) <= 1
 
 
 def _step_lines(round_: Round) -> list[str]:
@@ -142,31 +154,47 @@ def _archive(scope: Scope, folded: list[Round]) -> str:
             prose = checks.storable(message.prose()).strip()
             if message.author == "model":
                 blocks += (Block(line) for line in prose.split("\n") if line.strip())
-                found = filter(formats.is_server_result, message.blocks())
-                blocks += (Block(_server_step(scope, part), "aside", "\n") for part in found)
+                found = message.server_results()
+                blocks += (Block(_server_step(scope, *each), "aside", "\n") for each in found)
             elif message is round_.messages[0]:
                 blocks.append(Block(prose, "aside", "\n"))
         if round_.steps:
             blocks.append(Block("\n".join(_step_lines(round_)), "aside", "\n"))
     everything = [message.data for round_ in folded for message in round_.messages]
-    raw = checks.storable(json.dumps(redact_data(scope.policy, everything), ensure_ascii=False))
+    draft = _log_draft(scope, blocks, everything)
+    return store_result(scope, draft.document.raw, [draft], replayed=True).handle
+
+
+def archive_voided(scope: Scope, message: Message) -> None:
+    """Store the thinking and citations of a message that is about to lose them."""
+    thoughts = (part.get("thinking") for part in message.blocks())
+    blocks = [
+        Block(checks.storable(text), "aside") for text in thoughts if text and type(text) is str
+    ]
+    if blocks or any(part.get("citations") for part in message.blocks()):
+        draft = _log_draft(scope, blocks, [message.data])
+        with scope.write() as sql:
+            writing.write(sql, scope, draft, replayed=True)
+
+
+def _log_draft(scope: Scope, blocks: list[Block], messages: list[dict[str, Any]]) -> Draft:
+    raw = checks.storable(json.dumps(redact_data(scope.policy, messages), ensure_ascii=False))
     document, _ = redact_document(scope.policy, Document(blocks, raw, origin="note"))
     statements = extract(document, LOG_SOURCE)
-    draft = writing.draft(
+    return writing.draft(
         scope, LOG_SOURCE, document, statements, whole=False, since=None, metadata={}
     )
-    return store_result(scope, document.raw, [draft], replayed=True).handle
 
 
-def _server_step(scope: Scope, part: dict[str, Any]) -> str:
-    """Store what is readable in the result of a tool that the provider ran."""
-    tool = str(part["type"]).removesuffix("_tool_result")[:100] or "tool"
-    raw, drafts, _ = sources.prepare(
-        scope,
-        formats.readable(part.get("content")),
-        source=f"{tool}()",
-        whole=False,
-        allow_blank=True,
-    )
+def _server_step(scope: Scope, tool: str, result: Any) -> str:
+    """Store the result of a tool that the provider ran."""
+    name = describe(tool or "tool", {})
+    try:
+        raw, drafts, _ = sources.prepare(
+            scope, result, source=name, whole=False, allow_blank=True, from_tool=True
+        )
+    except InputError as error:
+        log.warning("A result of %s is kept only in the research log's raw text: %s", name, error)
+        raw, drafts = "", []
     handle = store_result(scope, raw, drafts, replayed=True).handle if drafts else ""
-    return markup.one_line(f"- {handle} {tool}()")
+    return markup.one_line(f"- {handle} {name}")

@@ -10,12 +10,29 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from semmem import limits
+from semmem import checks, limits
 from semmem.errors import InputError
 
 _TEXT_PARTS = ("text", "input_text", "output_text")
 _THINKING = ("thinking", "redacted_thinking")
 _OUTPUT_ITEMS = ("function_call_output", "custom_tool_call_output")
+# Responses items that a model writes, besides messages and those that end in "_call".
+_MODEL_ITEMS = ("reasoning", "program", "mcp_approval_request")
+# Where an item keeps the result of a tool that the provider ran.
+_SERVER_OUTPUTS = {
+    "mcp_call": "output",
+    "file_search_call": "results",
+    "code_interpreter_call": "outputs",
+}
+# The blocks that a research log can stand in for. Any other, such as a compaction, must stay.
+_FOLDABLE_BLOCKS = (
+    *_TEXT_PARTS,
+    *_THINKING,
+    "refusal",
+    "tool_use",
+    "server_tool_use",
+    "mcp_tool_use",
+)
 
 
 @dataclass(frozen=True)
@@ -23,6 +40,8 @@ class Call:
     id: str
     tool: str
     arguments: Mapping[str, Any]
+    # Whether a program that the model wrote made the call, and will read its result.
+    by_program: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,6 +73,37 @@ class Message:
             else []
         )
 
+    @property
+    def is_system(self) -> bool:
+        return self.data.get("role") == "system"
+
+    @property
+    def has_thinking(self) -> bool:
+        return any(part.get("type") in _THINKING for part in self.blocks())
+
+    @property
+    def can_fold(self) -> bool:
+        """Whether all of it is of a kind that may leave a history once it is stored."""
+        if self.data.get("role") is not None:
+            blocks = self.blocks() if self.author == "model" else []
+            return all(p.get("type") in _FOLDABLE_BLOCKS or is_server_result(p) for p in blocks)
+        kind = str(self.data.get("type"))
+        # An approval whose call is gone would make the provider call the tool again.
+        if kind == "image_generation_call" or self.data.get("approval_request_id"):
+            return False
+        return kind.endswith(("_call", "_output", "reasoning"))
+
+    def server_results(self) -> list[tuple[str, Any]]:
+        """The name and result of each tool that the provider ran inside the model's turn."""
+        kind = str(self.data.get("type"))
+        if output := kind in _SERVER_OUTPUTS and self.data.get(_SERVER_OUTPUTS[kind]):
+            return [(str(self.data.get("name") or kind.removesuffix("_call")), output)]
+        return [
+            (str(part["type"]).removesuffix("_tool_result"), _readable(part.get("content")))
+            for part in self.blocks()
+            if is_server_result(part)
+        ]
+
     def prose(self) -> str:
         content = self.data.get("content")
         parts = (part.get("text") for part in self.blocks() if part.get("type") in _TEXT_PARTS)
@@ -70,6 +120,11 @@ def parse_history(messages: object) -> list[Message]:
 
 def parse(original: Any, position: int = 0) -> Message:
     data = plain(original)
+    if isinstance(data, dict) and _is_of_another_api(data):
+        raise InputError(
+            f"messages[{position}] is not in the format of Chat Completions, Responses or "
+            "Anthropic Messages; convert the history, or use offload on each result."
+        )
     if not isinstance(data, dict) or not isinstance(
         data.get("role") or data.get("type") or data.get("id"), str
     ):
@@ -83,7 +138,7 @@ def parse(original: Any, position: int = 0) -> Message:
         message.author = "tool"
         output = data.get("output") if kind in _OUTPUT_ITEMS else [data]
         message.results = [_result(data.get("call_id", data.get("id")), None, output)]
-    elif role == "assistant" or (role is None and kind.endswith(("_call", "reasoning"))):
+    elif role == "assistant" or (role is None and (kind.endswith("_call") or kind in _MODEL_ITEMS)):
         message.calls = list(_calls(message))
     else:
         content = data.get("content")
@@ -133,7 +188,7 @@ def is_server_result(part: Mapping[str, Any]) -> bool:
     return str(part.get("type")).endswith("_tool_result")
 
 
-def readable(content: Any) -> list[Any]:
+def _readable(content: Any) -> Any:
     """A server-side result as data that the JSON reader understands."""
     parts = content if isinstance(content, list) else [content]
     fetched = [part for part in parts if isinstance(part, dict) and part.get("url")]
@@ -163,10 +218,29 @@ def plain(value: Any, depth: int = 0) -> Any:
 def parse_arguments(arguments: object) -> dict[str, Any]:
     if isinstance(arguments, str):
         try:
-            arguments = json.loads(arguments)
+            parsed = json.loads(arguments)
+            checks.require_shallow(parsed, "arguments")
+            arguments = parsed
         except (ValueError, RecursionError):
             arguments = {"input": arguments}
     return arguments if isinstance(arguments, dict) else {}
+
+
+def is_program(caller: object) -> bool:
+    """Whether a call's `caller` is code that the model wrote, and not the model itself."""
+    kind = caller.get("type") if isinstance(caller, dict) else getattr(caller, "type", None)
+    return kind not in (None, "direct")
+
+
+def _is_of_another_api(data: dict[str, Any]) -> bool:
+    """Gemini has parts, Bedrock blocks with no type, and frameworks their own words for roles."""
+    content = data.get("content")
+    blocks = [p for p in content if isinstance(p, dict)] if isinstance(content, list) else []
+    if "role" not in data:
+        return "parts" in data or data.get("type") in ("human", "ai", "tool", "system")
+    return "parts" in data or any(
+        p.get("type") in (None, "tool-call", "tool-result") for p in blocks
+    )
 
 
 def _calls(message: Message) -> Iterator[Call]:
@@ -187,7 +261,8 @@ def _calls(message: Message) -> Iterator[Call]:
 def _call(id_: object, details: object) -> Call:
     details = details if isinstance(details, dict) else {}
     tool = str(details.get("name") or details.get("type") or "tool")
-    return Call(str(id_), tool, parse_arguments(details.get("arguments", details.get("input"))))
+    arguments = parse_arguments(details.get("arguments", details.get("input")))
+    return Call(str(id_), tool, arguments, is_program(details.get("caller")))
 
 
 def _result(call_id: object, block: int | None, content: object) -> Result:

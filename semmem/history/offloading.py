@@ -61,7 +61,12 @@ def offload(
     if shown is not None and shown.strip() in _NOTHING:
         return shown
     raw, drafts, _ = sources.prepare(
-        scope, result if is_file else shown, source=source, whole=whole, allow_blank=True
+        scope,
+        result if is_file else shown,
+        source=source,
+        whole=whole,
+        allow_blank=True,
+        from_tool=True,
     )
     shown = raw  # as it came, but for its secrets
     if not drafts:

@@ -119,8 +119,10 @@ def _recalled(
     request = searching.make_request(scope, query, searching.facts_within(budget))
     context = searching.recall(scope, [request], budget, skip=is_shown)
     with scope.read() as sql:
-        facts = facts_at(sql, [*skipped.values()])
-    return context if context.hits else Context("", 0, [], context.omitted, 0), facts
+        facts = facts_at(sql, [*skipped.values()], scope.now())
+    return context if context.hits or context.partial else Context(
+        "", 0, [], context.omitted, 0
+    ), facts
 
 
 def _repeats(turns: Sequence[MessageRow], facts: Sequence[Fact]) -> bool:

@@ -11,9 +11,9 @@ from semmem import checks, markup
 from semmem.errors import InputError
 from semmem.history import folding, formats
 from semmem.history.calls import source_of
-from semmem.history.formats import Call, Result
+from semmem.history.formats import Call, Message, Result
 from semmem.history.offloading import store_result
-from semmem.history.rounds import Round, split_rounds
+from semmem.history.rounds import Round, before_open_thinking, split_rounds
 from semmem.ingestion import sources
 from semmem.models.tokens import within
 from semmem.policy import redact_data
@@ -21,6 +21,11 @@ from semmem.scope import Scope
 
 _HANDLE = re.compile(r"\[semmem: .*stored as (R\d+)\b.*\]$")
 _ECHO_STUB = markup.notice("recalled evidence removed; search again if you need it")
+_POSTPONED = (
+    "Earlier results are stored but stay in the prompt until the model's turn ends: its open "
+    "thinking is signed over them. A budget, keep=0 or offload takes them out sooner."
+)
+_THINKING_REMOVED = "To meet the budget, the open tool round loses its thinking."
 
 
 def purge(scope: Scope, messages: object, keep: int, budget: int | None) -> list[Any]:
@@ -33,9 +38,27 @@ def purge(scope: Scope, messages: object, keep: int, budget: int | None) -> list
         if not round_.spared:
             _stub_results(scope, round_)
     edited = [message for round_ in rounds for message in round_.messages]
+    fixed = before_open_thinking(rounds) if keep else 0
+    if fixed:
+        gentle = [*history[:fixed], *edited[fixed:]]
+        if budget is None or folding.tokens(scope, history, gentle) <= budget:
+            if gentle != edited:
+                folding.log.warning(_POSTPONED)
+            return _sendable(scope, history, gentle)
+        folding.log.warning(_THINKING_REMOVED)
     if budget is not None:
         edited = folding.fold(scope, history, rounds, budget)
-    return [message.original for message in folding.mended(history, edited)]
+    return _sendable(scope, history, edited)
+
+
+def _sendable(scope: Scope, history: list[Message], edited: list[Message]) -> list[Any]:
+    """The caller's list. Thinking and citations that the edits have voided are stored first."""
+    mended = folding.mended(history, edited)
+    untouched = set(map(id, mended))
+    for message in edited:
+        if id(message) not in untouched:
+            folding.archive_voided(scope, message)
+    return [message.original for message in mended]
 
 
 @dataclass(frozen=True)
@@ -47,7 +70,11 @@ class _Outcome:
 
 
 def _stub_results(scope: Scope, round_: Round) -> None:
-    for position, pairs in _results_with_calls(round_):
+    for position, answered in _results_with_calls(round_):
+        # A program that is still running needs its results themselves.
+        pairs = [
+            (call, result) for call, result in answered if not (call.by_program and round_.is_open)
+        ]
         outcomes = {result: _store(scope, call, result) for call, result in pairs}
         for call, result in pairs:
             safe = replace(call, arguments=redact_data(scope.policy, call.arguments))
@@ -70,7 +97,7 @@ def _store(scope: Scope, call: Call, result: Result) -> _Outcome:
     source = source_of(call.tool, redact_data(scope.policy, call.arguments))
     try:
         raw, drafts, refused = sources.prepare(
-            scope, result.text, source=source, whole=False, allow_blank=True
+            scope, result.text, source=source, whole=False, allow_blank=True, from_tool=True
         )
     except InputError as error:
         folding.log.warning("A result of %s stays in the prompt: %s", call.tool, error)

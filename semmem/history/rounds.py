@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from semmem.history.formats import Call, Message, is_server_result
 
@@ -19,7 +20,7 @@ class Round:
 
     @property
     def has_results(self) -> bool:
-        return any(m.results or any(map(is_server_result, m.blocks())) for m in self.messages)
+        return any(m.results or m.server_results() for m in self.messages)
 
     @property
     def is_open(self) -> bool:
@@ -49,12 +50,43 @@ def split_rounds(history: list[Message], keep: int) -> list[Round]:
     for position in answered[-keep:] if keep else []:
         rounds[position].spared = True
     for round_ in rounds:
-        round_.can_fold = round_.messages[0].author == "model" and not round_.is_open
+        is_models = round_.messages[0].author == "model" and not round_.is_open
+        round_.can_fold = is_models and all(message.can_fold for message in round_.messages)
+    if not _is_openais(history):
+        # Anthropic requires the model's turn right after a system message.
+        for before, round_ in pairwise(rounds):
+            round_.can_fold &= not before.messages[-1].is_system
     return rounds
+
+
+def before_open_thinking(rounds: list[Round]) -> int:
+    """How many messages come before the latest thinking of a turn that is still calling tools.
+
+    Its signature covers them all, and the provider expects that thinking back with the results.
+    """
+    for position in reversed(range(len(rounds))):
+        messages = rounds[position].messages
+        if not (
+            any(m.calls for m in messages) or rounds[position].is_open or messages[0].is_system
+        ):
+            break
+        if any(message.has_thinking for message in messages):
+            return sum(len(round_.messages) for round_ in rounds[:position])
+    return 0
+
+
+def _is_openais(history: list[Message]) -> bool:
+    """Whether it has something that Anthropic's API would refuse."""
+    return any(message.is_system for message in history[:1]) or any(
+        message.data.get("role") not in ("user", "assistant", "system") for message in history
+    )
 
 
 def _continues(round_: Round, message: Message) -> bool:
     if round_.messages[0].author != "model":
         return False
-    last = round_.messages[-1].author
-    return message.author == "tool" or last == message.author == "model" or round_.is_open
+    last = round_.messages[-1]
+    # Reasoning belongs to the item after it, whatever that is.
+    follows_reasoning = last.data.get("type") == "reasoning" and "role" not in message.data
+    both_models = last.author == message.author == "model"
+    return message.author == "tool" or both_models or follows_reasoning or round_.is_open

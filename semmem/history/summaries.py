@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from itertools import islice
 
-from semmem.language.kinds import stated_kind
+from semmem.language.kinds import role_of, stated_kind
 from semmem.language.sentences import sentence_spans
 from semmem.language.terms import is_loose, terms
 
@@ -34,6 +34,6 @@ def _salience(role: str, sentence: str) -> float:
     substance = min(sum(not is_loose(term) for term in terms(sentence)), 8) / 8
     specific = min(len(_SPECIFIC.findall(sentence)), 2) / 2
     personal = role != "assistant" and _PERSONAL.search(sentence) is not None
-    standing = stated_kind(sentence, role) != "fact"
+    standing = stated_kind(sentence, role_of(role)) != "fact"
     score = substance + specific + personal + 2 * standing
     return score / 2 if sentence.endswith("?") else score

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Callable, Mapping
-from itertools import count
+from collections.abc import Callable, Mapping, Sequence
+from itertools import count, groupby
+from operator import itemgetter
 from typing import Any
 
 from semmem import checks, limits, markup, times
@@ -13,16 +14,22 @@ from semmem.errors import InputError
 from semmem.history import prompting
 from semmem.history.summaries import salient_span
 from semmem.ingestion.readers.content import as_text
+from semmem.ingestion.writing import Draft, Then, Written
 from semmem.policy import redact_data
 from semmem.records import Message, Receipt, ThreadPrompt
 from semmem.scope import Scope
-from semmem.store import captures, settings, threads
+from semmem.store import captures, links, settings, threads
 from semmem.store.database import Sql
+from semmem.store.ids import occurrence_id
 from semmem.store.threads import MessageRow, ThreadRow
 
 _DEFAULT_LIMIT = 1_000
 _LONGEST_NAME = 200
 _SEARCHED_AT_ONCE = 2_000
+
+
+class _ErasedMeanwhileError(Exception):
+    """Rolls back a write whose messages were erased after they were read."""
 
 
 class Thread:
@@ -31,7 +38,7 @@ class Thread:
     def __init__(
         self,
         scope: Callable[[], Scope],
-        ingest: Callable[[list[dict[str, str]], str, times.When], Receipt],
+        ingest: Callable[[list[dict[str, str]], str, times.When, Then], Receipt],
         id: str,
         limit: int | None,
     ) -> None:
@@ -66,7 +73,7 @@ class Thread:
             redact_data(scope.policy, checks.metadata(metadata)), ensure_ascii=False
         )
         said = (role, speaker and redact(speaker), kind, when, text, details)
-        span = salient_span(role, text)
+        span = salient_span("tool" if kind == "tool_result" else role, text)
         with scope.write() as sql:
             thread = self._row(sql)
             row = MessageRow(thread.id, thread.length + 1, thread.namespace, *said, *span)
@@ -121,16 +128,34 @@ class Thread:
             rows = threads.messages(sql, thread, thread.ingested_to)
         if not rows:
             return Receipt()
-        said = [
-            {"speaker": row.speaker or row.role, "content": row.content.replace(markup.ERASED, "")}
-            for row in rows
-        ]
-        receipt = self._ingest(said, thread.source, times.to_datetime(rows[-1].time))
-        with scope.write() as sql:
-            if (now := self._row(sql)).ingested_to < rows[-1].number <= now.length:
+
+        def record_ending(sql: Sql, drafts: Sequence[Draft], written: Sequence[Written]) -> None:
+            now = self._row(sql)
+            if threads.messages(sql, now, thread.ingested_to, len(rows)) != rows:
+                raise _ErasedMeanwhileError
+            for draft, each in zip(drafts, written, strict=True):
+                for turn, group in groupby(enumerate(draft.turns), key=itemgetter(1)):
+                    if turn is not None:
+                        ids = (occurrence_id(each.capture.id, position) for position, _ in group)
+                        links.add(sql, now.namespace, "message", now.id, ids, rows[turn].number)
+            if now.ingested_to < rows[-1].number:
                 threads.save(sql, now._replace(ingested_to=rows[-1].number))
                 settings.add_to_counter(sql, thread.namespace, "endings")
-        return receipt
+
+        said = [
+            {
+                "role": "tool" if row.type == "tool_result" else row.role,
+                "speaker": row.speaker or row.role,
+                "content": row.content.replace(markup.ERASED, ""),
+            }
+            for row in rows
+        ]
+        try:
+            return self._ingest(
+                said, thread.source, times.to_datetime(rows[-1].time), record_ending
+            )
+        except _ErasedMeanwhileError:
+            return self.end()
 
     def __repr__(self) -> str:
         return f"Thread({self.id!r})"

@@ -39,7 +39,9 @@ def distil(scope: Scope, model: ChatModel, job: Job) -> None:
     items: list[Any] = []
     if passage:
         subject = f"{passage.context}\n{passage.text}"
-        items = scope.meter.ask(model, "extraction", _prompt(passage, near), _facts, subject)
+        shown = {row.id for row in (*passage.sentences, *near)}
+        prompt = _prompt(passage, near)
+        items = scope.meter.ask(model, "extraction", prompt, _facts, shown, subject)
     with scope.write() as sql:
         # The text is read again, since some of it may have been erased while the model worked.
         if jobs.finish(sql, job) and (passage := _passage(sql, job)):

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from semmem.language.kinds import Role
 from semmem.records import Origin
 
 # "prose" is split into sentences. A "line" is one fact: a table row, a record, a line of code.
@@ -22,6 +23,9 @@ class Block:
     level: int = 0
     page: int | None = None
     speaker: str | None = None
+    role: Role | None = None
+    # The position of its message in a list of them.
+    turn: int | None = None
 
 
 @dataclass(frozen=True)

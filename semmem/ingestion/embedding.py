@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 
+from semmem.background import Worker
 from semmem.billing import Meter
+from semmem.errors import ModelError, StoreError
 from semmem.ingestion.indexing import embedded_text
 from semmem.records import Progress
 from semmem.scope import Embedding
@@ -15,6 +18,8 @@ from semmem.store.jobs import Job
 
 # Under a second of work, which is the most that Ctrl-C loses and that `close` waits for.
 _BATCH = 128
+# This many failures point at the embedder, and not at the texts.
+_FAILURES_IN_A_ROW = 3
 
 
 def embedding_jobs(rows: Sequence[occurrences.Occurrence], run: int) -> Iterator[Job]:
@@ -23,21 +28,81 @@ def embedding_jobs(rows: Sequence[occurrences.Occurrence], run: int) -> Iterator
         yield Job(jobs.EMBED, batch[0].id, batch[-1].id, batch[0].namespace, run)
 
 
-def embed_queued(
-    meter: Meter,
-    embedding: Embedding,
-    turn: threading.Lock,
-    queue: Sequence[Job],
-    progress: Progress | None = None,
-) -> None:
-    """Do one namespace's jobs. `turn` keeps two threads from embedding the same text."""
-    done, total = 0, sum(job.size for job in queue)
-    for batch in _batches(queue):
-        with turn:
-            _embed(meter, embedding, batch)
-        done += sum(job.size for job in batch)
-        if progress:
-            progress(done, total)
+class EmbeddingQueue:
+    """One namespace's embedding jobs. Each namespace has its own, so none waits for another."""
+
+    def __init__(self, meter: Meter, stop: threading.Event, when_done: Callable[[], None]) -> None:
+        self._meter = meter
+        self._stop = stop
+        self._when_done = when_done
+        self._embedding: Embedding | None = None
+        # Keeps two threads from embedding the same text.
+        self._turn = threading.Lock()
+        self._failed: set[Job] = set()
+        self.worker = Worker(stop, self._drain)
+
+    def is_busy(self) -> bool:
+        return self._turn.locked()
+
+    def wake(self, embedding: Embedding) -> None:
+        """Have the worker do whatever is queued."""
+        self._embedding = embedding
+        self.worker.wake()
+
+    def run(
+        self,
+        meter: Meter,
+        embedding: Embedding,
+        queue: Sequence[Job],
+        progress: Progress | None = None,
+    ) -> None:
+        """Do these jobs now. One that fails stays queued, and the others go on.
+
+        Raises:
+            ModelError: The first failure, once the other jobs have been tried.
+        """
+        done, total = 0, sum(job.size for job in queue)
+        errors: list[ModelError] = []
+        in_a_row = 0
+        # Those that failed before go last and alone, so that they hold up no others.
+        waiting = deque(_batches([job for job in queue if job not in self._failed]))
+        waiting += ([job] for job in queue if job in self._failed)
+        while waiting and in_a_row < _FAILURES_IN_A_ROW and not self._stop.is_set():
+            batch = waiting.popleft()
+            try:
+                with self._turn:
+                    _embed(meter, embedding, batch)
+            except ModelError as error:
+                if len(batch) > 1:
+                    waiting.extendleft([job] for job in reversed(batch))
+                else:
+                    self._failed.add(batch[0])
+                    errors.append(error)
+                    in_a_row += 1
+                continue
+            self._failed.difference_update(batch)
+            done, in_a_row = done + sum(job.size for job in batch), 0
+            if progress:
+                progress(done, total)
+        if errors:
+            raise errors[0]
+        if waiting:
+            raise StoreError("The store was closed; its embedding resumes when it is next opened.")
+
+    def _drain(self) -> None:
+        if (embedding := self._embedding) is None:
+            return
+        # What a research run queued must be paid for under its cap, so it is left to the run.
+        run = jobs.NO_RUN if embedding.is_paid else None
+        try:
+            with self._meter.database.read() as sql:
+                queue = jobs.queued(sql, jobs.EMBED, namespace=self._meter.namespace, run=run)
+            self.run(self._meter, embedding, queue)
+        except StoreError:
+            if not self._stop.is_set():
+                raise
+        finally:
+            self._when_done()
 
 
 def _batches(queue: Sequence[Job]) -> Iterator[list[Job]]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from semmem import limits
 from semmem.errors import InputError
 from semmem.ingestion.document import Block, Document
-from semmem.language.kinds import stated_kind
+from semmem.language.kinds import Role, stated_kind
 from semmem.language.names import subject_of, words
 from semmem.language.reference import opens_with_pronoun
 from semmem.language.sentences import bounded_spans, sentence_spans
@@ -34,6 +34,8 @@ class Statement:
     heading: str | None = None
     page: int | None = None
     speaker: str | None = None
+    role: Role | None = None
+    turn: int | None = None
     kind: Kind = "fact"
     importance: float = DEFAULT_IMPORTANCE
     key: str | None = None
@@ -58,7 +60,9 @@ def extract(document: Document, name: str) -> list[Statement]:
                 heading=heading,
                 page=block.page,
                 speaker=block.speaker,
-                kind=stated_kind(text[start:end], block.speaker),
+                role=block.role,
+                turn=block.turn,
+                kind=stated_kind(text[start:end], block.role),
             )
             if opens_with_pronoun(statement.text):
                 statement = replace(

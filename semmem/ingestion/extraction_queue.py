@@ -103,5 +103,5 @@ class ExtractionQueue:
             _log.warning("A passage stays pending: %s", error)
             with self._scope.write() as sql:
                 jobs.fail(sql, job, str(error))
-            if isinstance(error, ProviderError):  # the other jobs would fail in the same way
-                halt.set()
+            if isinstance(error, ProviderError) and not error.about_the_input:
+                halt.set()  # the other jobs would fail in the same way

@@ -86,6 +86,7 @@ def grounded(item: Any, passage: Passage) -> Statement | None:
         heading=touched[0].heading,
         page=touched[0].page,
         speaker=touched[0].speaker,
+        role=touched[0].role if len({row.role for row in touched}) == 1 else "tool",
         kind=kind if kind in get_args(Kind) else "fact",  # type: ignore[arg-type]
         importance=min(max(importance, 0), 1) if is_number else DEFAULT_IMPORTANCE,  # type: ignore[arg-type,type-var]
         names=tuple(

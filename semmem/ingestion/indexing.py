@@ -48,6 +48,7 @@ def occurrences_for(
                 heading=statement.heading,
                 page=statement.page,
                 speaker=statement.speaker,
+                role=statement.role,
                 kind=statement.kind,
                 importance=statement.importance,
                 key=statement.key,

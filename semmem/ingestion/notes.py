@@ -71,4 +71,6 @@ def write_note(
         replaced = closing.with_spoken_quotes(sql, replaced)
         closing.replace(sql, replaced, note, capture.valid_from, scope.now(), "replaced")
         closing.settle_key(sql, note, scope.now())
-        return Note(facts_at(sql, occurrences.of_capture(sql, capture.id))[0], capture.id)
+        return Note(
+            facts_at(sql, occurrences.of_capture(sql, capture.id), scope.now())[0], capture.id
+        )

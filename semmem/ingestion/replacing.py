@@ -20,7 +20,7 @@ _CONSIDERED = 2_000
 
 def near_statements(sql: Sql, sentences: Sequence[Occurrence]) -> list[Occurrence]:
     """What the passage's speakers said before, and notes that name them, nearest first."""
-    speakers = {row.speaker for row in sentences if row.speaker not in (None, "assistant", "tool")}
+    speakers = {row.speaker for row in sentences if row.is_a_persons}
     first = sentences[0]
     prefix = partition(first.namespace, closed=False)
     tokens = [prefix + term for speaker in speakers for term in terms(speaker or "")[:1]]
@@ -47,7 +47,7 @@ def close_replaced(
     sql: Sql, new: Occurrence, named: object, statements: Sequence[Occurrence], now: int
 ) -> None:
     """Close the one of `statements` whose words the model gave, if it is this speaker's."""
-    if not isinstance(named, str) or new.speaker is None:
+    if not isinstance(named, str) or new.speaker is None or not new.is_a_persons:
         return
     wanted = normal_form(named).removeprefix("- ")
     for old in statements:

@@ -12,9 +12,10 @@ from semmem import checks, limits, markup, times
 from semmem.errors import InputError
 from semmem.ingestion import writing
 from semmem.ingestion.document import Block, Document
-from semmem.ingestion.echoes import drop_echoes
+from semmem.ingestion.echoes import drop_echoes, is_only_echoes
 from semmem.ingestion.extraction import extract
 from semmem.ingestion.readers.content import read_content
+from semmem.ingestion.readers.messages import as_hearsay
 from semmem.ingestion.redaction import redact_content
 from semmem.ingestion.writing import Draft, Written
 from semmem.policy import redact_data
@@ -41,10 +42,12 @@ def prepare(
     whole: bool | None = None,
     metadata: object = None,
     allow_blank: bool = False,
+    from_tool: bool = False,
 ) -> Prepared:
     """The raw text and a draft for each source in it. There is none for semmem's own output.
 
     With `allow_blank`, content without readable text is kept raw instead of being refused.
+    Nothing `from_tool`, or from a URL, counts as a person's words.
     """
     source = checks.optional_text(source, "source")
     title = checks.optional_text(title, "title")
@@ -64,18 +67,18 @@ def prepare(
         source = source or scope.policy.redact(checks.storable(str(checks.real_path(content))))
         stem = scope.policy.redact(checks.storable(content.stem))
         fallback_title = stem.replace("_", " ").strip()
-    source = source or f"text-{fingerprint(read.raw):016x}"[:13]
+    source = source or f"text-{fingerprint(read.raw):016x}"
     drafts = []
     readable = [each for each in read.documents if any(b.text.strip() for b in each.blocks)]
-    if not readable and not echoes.found:
-        if not allow_blank:
+    if not readable and not (echoes.found and is_only_echoes(scope, read.raw)):
+        if not allow_blank and not echoes.found:
             raise InputError(f"{name} holds no readable text; there is nothing to store.")
         readable = [Document([Block(read.raw, "aside")], read.raw)]
     for found in readable:
         own_title = found.title or (None if found.source else fallback_title)
         best_title = (own_title or title) if found.source else (title or own_title)
         document = replace(
-            found,
+            as_hearsay(found) if from_tool or "://" in source else found,
             title=best_title and markup.shorten(best_title, limits.NAME_CHARACTERS),
             date=found.date if since is None else since,
         )

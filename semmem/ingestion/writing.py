@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,6 +37,8 @@ class Draft:
     metadata: Mapping[str, Any]
     rows: Sequence[Occurrence]
     digest: int
+    # For each row, the position of the message that it comes from, if it comes from one.
+    turns: Sequence[int | None]
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,10 @@ class Written:
     stored: int
     merged: int
     closed: int = 0
+
+
+# What a caller does in the same transaction, once its drafts are written.
+Then = Callable[[Sql, Sequence[Draft], Sequence[Written]], None]
 
 
 def draft(
@@ -65,7 +71,8 @@ def draft(
         # The same event told on another day happened again.
         [scope.now() // DAY for row in rows[:1] if row.kind == "event" and since is None],
     )
-    return Draft(source, document, document.clean_text(), whole, since, metadata, rows, digest)
+    clean, turns = document.clean_text(), [statement.turn for statement in statements]
+    return Draft(source, document, clean, whole, since, metadata, rows, digest, turns)
 
 
 def write(sql: Sql, scope: Scope, draft: Draft, *, replayed: bool = False) -> Written:

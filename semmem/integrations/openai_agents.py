@@ -9,7 +9,7 @@ from copy import copy
 from typing import Any, TypeVar
 
 from semmem.errors import InputError, needs_extra
-from semmem.history.formats import parse_arguments
+from semmem.history.formats import is_program, parse_arguments
 from semmem.history.offloading import DIGEST_BUDGET
 from semmem.ingestion.readers.content import as_text
 from semmem.integrations.bridge import PREFIX, REPLY_BUDGET, Bridge
@@ -67,7 +67,9 @@ def _guarded(tool: agents.Tool, guardrail: agents.ToolOutputGuardrail[Any]) -> a
 def _guardrail(bridge: Bridge) -> agents.ToolOutputGuardrail[Any]:
     async def offload(data: agents.ToolOutputGuardrailData) -> agents.ToolGuardrailFunctionOutput:
         tool, text, digest = data.context.tool_name, _text_of(data.output), None
-        if text is not None and not _ends_the_run(data.agent, tool):
+        caller = getattr(data.context.tool_call, "caller", None)
+        is_for_the_model = not is_program(caller) and not _ends_the_run(data.agent, tool)
+        if text is not None and is_for_the_model:
             arguments = parse_arguments(data.context.tool_arguments)
             digest = await asyncio.to_thread(bridge.digest, tool, arguments, text)
         verdict = agents.ToolGuardrailFunctionOutput

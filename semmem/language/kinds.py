@@ -3,9 +3,16 @@
 from __future__ import annotations
 
 import re
+from typing import Literal, TypeAlias
 
 from semmem.records import Kind
 
+Role: TypeAlias = Literal["user", "assistant", "tool"]
+
+_ROLES: dict[str, Role] = {
+    **dict.fromkeys(("assistant", "model", "ai"), "assistant"),
+    **dict.fromkeys(("tool", "function", "ipython"), "tool"),
+}
 _ADVERBS = r"(?:(?:really|also|absolutely|just|much|generally|usually|still|do|do not|don't) )*"
 _PREFERENCE = re.compile(
     rf"\b(?:i|we) {_ADVERBS}(?:like|love|prefer|enjoy|adore|hate|dislike|can't stand)\b"
@@ -22,8 +29,14 @@ _RULE = re.compile(
 )
 
 
-def stated_kind(sentence: str, speaker: str | None) -> Kind:
-    if speaker in (None, "assistant", "tool") or sentence.endswith("?"):
+def role_of(name: str) -> Role:
+    """The role that a message's own name for it stands for."""
+    return _ROLES.get(name.casefold(), "user")
+
+
+def stated_kind(sentence: str, role: Role | None) -> Kind:
+    """Only a person states rules and preferences."""
+    if role != "user" or sentence.endswith("?"):
         return "fact"
     plain = sentence.casefold().replace("’", "'")
     if _RULE.search(plain):

@@ -10,13 +10,13 @@ from functools import lru_cache
 import Stemmer
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: words there have no spaces around them.
-_UNSPACED = (
+UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\u3400-\u4dbf\u4e00-\u9fff"
     "\uac00-\ud7af"
 )
 _INDIC_SIGNS = "\u0900-\u0963\u0966-\u0dff"  # `\w` leaves out their vowel signs
-_WORD = rf"(?:[^\W_{_UNSPACED}]|[{_INDIC_SIGNS}])+"
-_TOKEN = re.compile(rf"([{_UNSPACED}]+)|({_WORD}(?:[-_./:]{_WORD})*(?:\+\+|#(?!\w))?)")
+_WORD = rf"(?:[^\W_{UNSPACED}]|[{_INDIC_SIGNS}])+"
+_TOKEN = re.compile(rf"([{UNSPACED}]+)|({_WORD}(?:[-_./:]{_WORD})*(?:\+\+|#(?!\w))?)")
 _JOINER = re.compile(r"[-_./:]")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200c\u200d]")
 _DASHES = str.maketrans(dict.fromkeys("‐‑‒–", "-"))

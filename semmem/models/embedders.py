@@ -43,7 +43,7 @@ def resolve_embedder(embedder: str | Embedder) -> Embedder:
 
         return MiniLM()
     if embedder.startswith(_CUSTOM):
-        return _Absent(embedder)
+        return AbsentEmbedder(embedder)
     if embedder.startswith("openai:"):
         from semmem.models.openai_embedder import OpenAIEmbedder
 
@@ -86,7 +86,7 @@ def _pieces(text: str, fits: Callable[[str], bool]) -> list[str]:
     return _pieces(text[:cut], fits) + _pieces(text[cut:], fits)
 
 
-class _Absent:
+class AbsentEmbedder:
     """Stands in for the caller's own embedder, so that its store can be read without it."""
 
     def __init__(self, name: str) -> None:

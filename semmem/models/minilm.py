@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from semmem.background import after_fork, never_free
 from semmem.errors import ModelError
 from semmem.models.embedders import DEFAULT_EMBEDDER, Vectors, embed_in_pieces
 
@@ -96,6 +97,18 @@ def _tokenizer() -> Callable[[str], list[int]]:
 @cache
 def _session() -> Any:
     return _load(once=False)
+
+
+def _leave_session_to_parent() -> None:
+    """A forked child lacks the session's threads, and would wait for them for ever to free it."""
+    global _loading
+    _loading = threading.Lock()
+    if _session.cache_info().currsize:
+        never_free(_session())
+        _session.cache_clear()
+
+
+after_fork(_leave_session_to_parent)
 
 
 def _load(*, once: bool) -> Any:

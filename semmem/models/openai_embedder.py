@@ -10,7 +10,7 @@ import numpy as np
 
 from semmem.models.embedders import Vectors, embed_in_pieces
 from semmem.models.prices import PaidCall, Price, Usage
-from semmem.models.providers import make_client, provider_errors, sdk, tokens
+from semmem.models.providers import exchange, make_client, sdk, tokens
 
 Pay = Callable[[PaidCall[Vectors]], Vectors]
 
@@ -59,14 +59,12 @@ class OpenAIEmbedder:
     def _call(self, batch: list[str]) -> PaidCall[Vectors]:
         client = self._client()
 
-        def send() -> tuple[Vectors, Usage | None]:
-            with provider_errors(self.name, client):
-                response = client.embeddings.create(
-                    model=self._model, input=[t or " " for t in batch]
-                )
-                by_position = {item.index: item.embedding for item in response.data}
-                vectors = np.array([by_position[at] for at in range(len(batch))], np.float32)
-                used = tokens(response.usage, "prompt_tokens")
+        def read(response: Any) -> tuple[Vectors, Usage | None]:
+            by_position = {item.index: item.embedding for item in response.data}
+            vectors = np.array([by_position[at] for at in range(len(batch))], np.float32)
+            used = tokens(response.usage, "prompt_tokens")
             return vectors, Usage(used) if used else None
 
+        request = {"model": self._model, "input": [text or " " for text in batch]}
+        send = partial(exchange, self.name, client, client.embeddings, request, read)
         return PaidCall(self.name, self.price, sum(len(t.encode()) + 2 for t in batch), 0, send)

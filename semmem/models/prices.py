@@ -75,10 +75,26 @@ class PaidCall(Generic[_T]):
 
 
 class ProviderError(ModelError):
+    """A paid call failed.
+
+    Attributes:
+        retry: Whether the same call may succeed later.
+        maybe_billed: Whether the provider may have charged for it.
+        wait: The seconds that the provider asked to wait, if it did.
+        about_the_input: Whether a call with other text may well succeed.
+    """
+
     def __init__(
-        self, message: str, *, retry: bool, maybe_billed: bool, wait: float | None = None
+        self,
+        message: str,
+        *,
+        retry: bool,
+        maybe_billed: bool,
+        wait: float | None = None,
+        about_the_input: bool = False,
     ) -> None:
         super().__init__(message)
         self.retry = retry
         self.maybe_billed = maybe_billed
         self.wait = wait
+        self.about_the_input = about_the_input

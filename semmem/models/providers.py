@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
+import email.utils
 import importlib
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 from semmem.errors import ConfigurationError, needs_extra
 from semmem.models.prices import ProviderError
 
 PROVIDERS = {"openai": "OpenAI", "anthropic": "Anthropic"}
 _KEY_LIKE = re.compile(r"\bsk-[\w*-]+")
+_KEY_VARIABLES = {
+    "openai": ("OPENAI_API_KEY",),
+    "anthropic": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+}
+# Where the SDKs' clients, Bedrock's and Vertex's among them, keep their credentials.
+_CREDENTIALS = ("api_key", "auth_token", "access_token", "aws_secret_key", "aws_session_token")
+# A provider that asks for a longer pause is not waited for.
+_LONGEST_WAIT_SECONDS = 300
+
+_T = TypeVar("_T")
 
 
 def split_name(model: object) -> tuple[str, str]:
@@ -40,32 +51,35 @@ def make_client(
                 "client must be a synchronous client; memory.aio uses threads."
             )
         return client.with_options(max_retries=0)
-    prefix = provider.upper()
-    api_key = api_key or os.environ.get(f"{prefix}_API_KEY")
-    if not api_key and not (base_url or os.environ.get(f"{prefix}_BASE_URL")):
-        raise ConfigurationError(f"No key for {PROVIDERS[provider]}; set {prefix}_API_KEY.")
-    return module.Client(
-        api_key=api_key or "unused", base_url=base_url, timeout=timeout, max_retries=0
-    )
+    variables = _KEY_VARIABLES[provider]
+    has_key = api_key or any(map(os.environ.get, variables))
+    if not has_key and (base_url or os.environ.get(f"{provider.upper()}_BASE_URL")):
+        api_key = has_key = "unused"  # a local server needs none, but the SDKs insist
+    if has_key or provider == "anthropic":
+        made = module.Client(
+            api_key=api_key or None, base_url=base_url, timeout=timeout, max_retries=0
+        )
+        if has_key or made.credentials:  # Anthropic's SDK also finds profiles on disk
+            return made
+    raise ConfigurationError(f"No key for {PROVIDERS[provider]}; set {' or '.join(variables)}.")
 
 
-@contextmanager
-def provider_errors(model: str, client: Any) -> Iterator[None]:
-    """No error is chained, since a provider's message can repeat the key."""
+def exchange(
+    model: str, client: Any, endpoint: Any, request: Mapping[str, Any], read: Callable[[Any], _T]
+) -> _T:
+    """Send one request to an SDK's `endpoint`, and `read` the response.
+
+    Raises:
+        ProviderError: For every failure. None is chained, since its message can repeat the key.
+    """
     module = sdk(split_name(model)[0])
+    response = None
     try:
-        yield
+        # The raw form parses later, which tells a request never sent from a reply not understood.
+        response = endpoint.with_raw_response.create(**request)
+        return read(response.parse())
     except module.APIStatusError as error:
-        status = error.status_code
-        said = str(error.message).replace(client.api_key or "\0", "[key]")
-        asked = error.response.headers.get("retry-after", "")
-        raise ProviderError(
-            f"{model} answered {status}: {_KEY_LIKE.sub('[key]', said)[:300]}",
-            retry=status in (408, 409, 429) or status >= 500,
-            # A gateway that gave up waiting says nothing of whether the model went on.
-            maybe_billed=status in (504, 524),
-            wait=float(asked) if re.fullmatch(r"\d+(\.\d+)?", asked) else None,
-        ) from None
+        raise _refusal(model, error, _without_keys(error.message, client)) from None
     except module.APIConnectionError as error:
         cause = type(error.__cause__).__name__
         raise ProviderError(
@@ -75,12 +89,46 @@ def provider_errors(model: str, client: Any) -> Iterator[None]:
         ) from None
     except (module.APIError, AttributeError, LookupError, TypeError, ValueError) as error:
         # The SDKs do not validate replies, so a wrong shape shows up as one of these.
+        problem = (
+            f"was not called: {_without_keys(error, client)}; check its options"
+            if response is None
+            else f"sent a reply that its API does not describe ({type(error).__name__}); "
+            "check the base URL"
+        )
         raise ProviderError(
-            f"{model} sent a reply that its API does not describe ({type(error).__name__}); "
-            "check the base URL.",
-            retry=False,
-            maybe_billed=True,
+            f"{model} {problem}.", retry=False, maybe_billed=response is not None
         ) from None
+
+
+def _refusal(model: str, error: Any, said: str) -> ProviderError:
+    status, wait = error.status_code, _retry_after(error.response.headers)
+    is_too_long = wait is not None and wait > _LONGEST_WAIT_SECONDS
+    return ProviderError(
+        f"{model} answered {status}: {said}"
+        + (f" It asks for a pause of {wait:,.0f} seconds." if is_too_long else ""),
+        retry=(status in (408, 409, 429) or status >= 500) and not is_too_long,
+        # A gateway that gave up waiting says nothing of whether the model went on.
+        maybe_billed=status in (504, 524),
+        wait=wait,
+        about_the_input=status in (400, 413, 422),
+    )
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    """The pause that a response asks for, in seconds."""
+    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        if re.fullmatch(r"\d+(\.\d+)?", headers.get(name, "")):
+            return float(headers[name]) / per_second
+    date = email.utils.parsedate_tz(headers.get("retry-after"))
+    return max(email.utils.mktime_tz(date) - time.time(), 0) if date else None
+
+
+def _without_keys(message: object, client: Any) -> str:
+    text = str(message)
+    for name in _CREDENTIALS:
+        if isinstance(key := getattr(client, name, None), str) and len(key) > 3:
+            text = text.replace(key, "[key]")
+    return _KEY_LIKE.sub("[key]", text)[:300]
 
 
 def tokens(usage: Any, name: str) -> int:

@@ -6,14 +6,20 @@ from collections.abc import Sequence
 
 from semmem import checks
 from semmem.billing import priced
-from semmem.models.chat import ChatModel, Prompt, Reply, instructions, strict_object
+from semmem.models.chat import (
+    SHORT_REPLY_TOKENS,
+    ChatModel,
+    Prompt,
+    Reply,
+    instructions,
+    strict_object,
+)
 from semmem.models.replies import UnusableReplyError, listed
 
 # The sizes of answer that are tried in turn, as shares of the full one.
 SHARES = (1, 0.5, 0.25)
 
 _ANSWER_TOKENS = 1_500
-_PLAN_TOKENS = 400
 _QUERIES_PER_ROUND = 3
 _BYTES_PER_TOKEN = 6
 _PLAN_SCHEMA = strict_object(queries={"type": "array", "items": {"type": "string"}})
@@ -22,7 +28,7 @@ _PLAN_SCHEMA = strict_object(queries={"type": "array", "items": {"type": "string
 def planning_prompt(question: str, earlier: Sequence[str], evidence: str) -> Prompt:
     asked = "\n".join(f"- {query}" for query in earlier)
     text = f"Question: {question}\n\nEarlier queries:\n{asked}\n\nEvidence so far:\n{evidence}"
-    return Prompt(instructions("plan"), text, _PLAN_TOKENS, _PLAN_SCHEMA)
+    return Prompt(instructions("plan"), text, SHORT_REPLY_TOKENS, _PLAN_SCHEMA)
 
 
 def parse_queries(reply: Reply) -> list[str]:

@@ -20,8 +20,8 @@ from semmem.research.fetching import Fetcher
 from semmem.research.report import Citation, Report, Step
 from semmem.research.sources import Search, Sources, WebSearch, name_of
 from semmem.retrieval import searching
-from semmem.store import jobs, runs, settings
-from semmem.store.ids import fingerprint
+from semmem.store import captures, jobs, links, occurrences, runs, settings
+from semmem.store.ids import fingerprint, occurrence_id
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +63,7 @@ class Run:
         key = fingerprint(question, models, sources.documents, [*map(name_of, sources.searches)])
         with scope.write() as sql:
             self._number, saved = runs.resume_or_start(sql, scope.namespace.id, key, scope.now())
+            self._shown = links.occurrences_of(sql, scope.namespace.id, "run", self._number)
         self._state = _State(**saved or {})
         self._scope = replace(
             scope, meter=replace(scope.meter, run=self._number, cap=plan.max_cost)
@@ -98,9 +99,18 @@ class Run:
             content = place if isinstance(place, Path) else self._plan.fetcher(place)
             source = checks.storable(str(place))
             digest = self._memory.offload(content, source=source, query=self._question, whole=True)
+            self._link_step(source)
             return self._memory.read(source).text, digest
 
         self._once(str(place), "read", place.name if isinstance(place, Path) else place, read)
+
+    def _link_step(self, source: str) -> None:
+        """The step in hand names its source, so it is blanked if that is erased."""
+        scope, step = self._scope, len(self._state.steps)
+        with scope.write() as sql:
+            found = captures.of_source(sql, scope.namespace, scope.policy.redact(source))
+            openings = [occurrence_id(capture.id, 0) for capture in found]
+            runs.link(sql, scope.namespace.id, self._number, openings, step)
 
     def _search(self, position: int, search: Search, query: str) -> None:
         def read() -> tuple[str, str]:
@@ -145,7 +155,7 @@ class Run:
                 evidence = self._evidence(self._plan.budget).text
                 prompt = asking.planning_prompt(self._question, earlier, evidence)
                 planned = self._frugal.meter.ask(
-                    self._plan.cheap_model, "planning", prompt, asking.parse_queries
+                    self._plan.cheap_model, "planning", prompt, asking.parse_queries, self._shown
                 )
             except (CostError, ModelError) as error:
                 self._warn(f"Planning stopped early: {error}")
@@ -174,7 +184,13 @@ class Run:
         queries = dict.fromkeys([self._question, *self._asked()])
         wanted = searching.facts_within(budget)
         requests = [searching.make_request(self._scope, query, wanted) for query in queries]
-        return searching.recall(self._scope, requests, budget)
+        while True:
+            context, shown = searching.recall_with_ids(self._scope, requests, budget)
+            with self._scope.write() as sql:
+                if occurrences.all_exist(sql, shown):  # or an erasure has just overtaken it
+                    runs.link(sql, self._scope.namespace.id, self._number, shown)
+                    self._shown |= shown
+                    return context
 
     def _write(self) -> Report:
         try:
@@ -183,6 +199,8 @@ class Run:
             self._warn(f"The question could not be embedded. {error}")
             context = Context("", 0, [], 0, 0)
         self._step("recall", "", context.tokens)
+        if context.partial:
+            self._warn(f"The search was partial: {context.partial}.")
         answer = None
         if not context.hits:
             small = context.omitted > 0
@@ -213,7 +231,9 @@ class Run:
                 context = full if share == 1 else self._evidence(int(self._plan.budget * share) + 1)
                 context = context if context.hits else full
                 prompt = asking.answer_prompt(self._question, context.text, share)
-                reply = self._scope.meter.ask(model, "synthesis", prompt, asking.parse_answer)
+                reply = self._scope.meter.ask(
+                    model, "synthesis", prompt, asking.parse_answer, self._shown
+                )
             except CostError as error:
                 problem = str(error)
                 continue

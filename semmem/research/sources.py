@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from semmem import checks
 from semmem.errors import InputError, needs_extra
@@ -43,13 +43,34 @@ class WebSearch:
     def __call__(self, query: str) -> list[dict[str, str]]:
         from ddgs.exceptions import DDGSException
 
+        statuses = self._watch_statuses()
         try:
             found = self._client.text(query, max_results=self._results)
         except DDGSException as error:
-            if "No results" in str(error):
-                return []
-            raise
+            if "No results" not in str(error):
+                raise
+            if statuses != {200}:
+                raise DDGSException(
+                    f"The search engines answered {sorted(statuses)}; this may be a rate limit."
+                ) from error
+            return []
         return [{"url": r["href"], "title": r["title"], "snippet": r["body"]} for r in found]
+
+    def _watch_statuses(self) -> set[int]:
+        """Collect the engines' HTTP statuses: ddgs reports a refusal as "No results"."""
+        statuses: set[int] = set()
+
+        def watch(client: Any) -> None:
+            def request(*args: Any, **kwargs: Any) -> Any:
+                response = type(client).request(client, *args, **kwargs)
+                statuses.add(response.status_code)
+                return response
+
+            client.request = request
+
+        for engine in self._client._get_engines("text", "auto"):
+            watch(engine.http_client)
+        return statuses
 
 
 def name_of(search: Search) -> str:

@@ -37,6 +37,8 @@ class Request:
     include_closed: bool = False
     # The only captures to look in, in order.
     captures: Sequence[int] | None = None
+    # The only occurrences that may be found.
+    only: frozenset[int] | None = None
     # Occurrences to consider whether or not they match.
     seeds: Sequence[int] = ()
 
@@ -62,6 +64,8 @@ class Request:
     def admits(self, row: Occurrence) -> bool:
         if self.captures is not None and not self.allows(row.capture):
             return False
+        if self.only is not None and row.id not in self.only:
+            return False
         if row.valid_to is None or self.include_closed:
             return True
         return self.as_of is not None and row.valid_to > self.as_of
@@ -83,7 +87,8 @@ def _find_leads(sql: Sql, scope: Scope, request: Request) -> _Leads:
     keywords = look_up(sql, request.query, partitions, request.captures, facts)
     asked = mentions(request.query, any_case=True)
     named = _sources_named(sql, scope, request, asked)
-    ids = [*keywords.best(request.depth, request.captures), *_openings(named), *request.seeds]
+    matching = keywords.best(request.depth, request.captures, request.only)
+    ids = [*matching, *_openings(named), *request.seeds]
     return _Leads(keywords, asked, facts, ids)
 
 

@@ -22,22 +22,25 @@ class Standing(NamedTuple):
 
     sources: tuple[str, ...]
     valid_to: int | None
+    is_closed: bool
 
 
-def standings(sql: Sql, facts: Collection[int]) -> dict[int, Standing]:
+def standings(sql: Sql, facts: Collection[int], now: int) -> dict[int, Standing]:
     if not facts:
         return {}
     rows = sql.all(
-        f"""SELECT o.fact, s.name, COUNT(*) = COUNT(o.valid_to), MAX(o.valid_to)
+        f"""SELECT o.fact, s.name, COUNT(*) = COUNT(o.valid_to), MAX(o.valid_to),
+            COUNT(*) = COUNT(CASE WHEN o.valid_to <= ? OR o.valid_to <= o.closed_at THEN 1 END)
         FROM occurrences o JOIN captures c ON c.id = o.id >> {POSITION_BITS}
         JOIN sources s ON s.id = c.source
         WHERE o.fact IN [?] GROUP BY o.fact, s.name ORDER BY MIN(o.id)""",
-        [*facts],
+        *(now, [*facts]),
     )
-    ends: dict[int, dict[str, int | None]] = {}
-    for fact, source, all_closed, valid_to in rows:
-        ends.setdefault(fact, {})[source] = valid_to if all_closed else None
-    return {fact: _standing(by_source) for fact, by_source in ends.items()}
+    by_fact: dict[int, list[Standing]] = {}
+    for fact, source, all_end, valid_to, is_closed in rows:
+        in_source = Standing((source,), valid_to if all_end else None, bool(is_closed))
+        by_fact.setdefault(fact, []).append(in_source)
+    return {fact: _combined(by_source) for fact, by_source in by_fact.items()}
 
 
 def find_fact(sql: Sql, namespace: Namespace, fact: object) -> list[Occurrence]:
@@ -48,9 +51,9 @@ def find_fact(sql: Sql, namespace: Namespace, fact: object) -> list[Occurrence]:
     raise NotFoundError(f"There is no fact {str(name)[:40]!r} here; take its id from a search.")
 
 
-def facts_at(sql: Sql, rows: list[Occurrence]) -> list[Fact]:
+def facts_at(sql: Sql, rows: list[Occurrence], now: int) -> list[Fact]:
     found = captures.by_id(sql, {row.capture for row in rows})
-    standing = standings(sql, {row.fact for row in rows})
+    standing = standings(sql, {row.fact for row in rows}, now)
     # A row that was read in an earlier transaction may have been erased since.
     held = (row for row in rows if row.capture in found and row.fact in standing)
     return [Fact(**fact_fields(row, found[row.capture], standing[row.fact])) for row in held]
@@ -58,7 +61,7 @@ def facts_at(sql: Sql, rows: list[Occurrence]) -> list[Fact]:
 
 def fact_fields(row: Occurrence, capture: Capture, standing: Standing) -> Mapping[str, Any]:
     quote = row.text if row.quote is None else row.quote
-    closing = row if standing.valid_to is not None and row.closed_at is not None else None
+    closing = row if standing.is_closed and row.closed_at is not None else None
     return {
         "id": fact_name(row.fact),
         "text": row.text,
@@ -87,7 +90,11 @@ def fact_fields(row: Occurrence, capture: Capture, standing: Standing) -> Mappin
     }
 
 
-def _standing(ends: dict[str, int | None]) -> Standing:
-    if current := tuple(source for source, end in ends.items() if end is None):
-        return Standing(current, None)
-    return Standing(tuple(ends), max(end for end in ends.values() if end is not None))
+def _combined(by_source: list[Standing]) -> Standing:
+    current = [each for each in by_source if not each.is_closed]
+    ends = [each.valid_to for each in by_source if each.valid_to is not None]
+    return Standing(
+        tuple(each.sources[0] for each in current or by_source),
+        max(ends) if len(ends) == len(by_source) else None,
+        is_closed=not current,
+    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -71,13 +71,16 @@ class Keywords:
         starts = np.flatnonzero(np.diff(every, prepend=-1))
         return every[starts], np.add.reduceat(weights, starts)
 
-    def best(self, count: int, captures: Sequence[int] | None = None) -> list[int]:
+    def best(
+        self, count: int, captures: Sequence[int] | None = None, only: Set[int] | None = None
+    ) -> list[int]:
         """The ids with the most query weight in and around them."""
         if not self.postings or captures == []:
             return []
         ids, own = self._matches
         if captures is not None:
             allowed = np.isin(ids >> POSITION_BITS, captures)
+            allowed &= only is None or np.isin(ids, [*only])
             ids, own = ids[allowed], own[allowed]
         if len(ids) > 5 * count:
             enough = own >= np.partition(own, -5 * count)[-5 * count]

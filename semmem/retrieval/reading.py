@@ -37,8 +37,10 @@ def read(
         checks.number(budget, "budget", 1)
     with scope.read() as sql:
         if topic := topics.named(sql, scope.namespace.id, name):
-            return topic_page(sql, topic, offset, budget, lambda page: scope.count(render(page)))
-        whole = _everything(sql, scope.namespace, name, raw=raw)
+            return topic_page(
+                sql, topic, offset, budget, lambda page: scope.count(render(page)), scope.now()
+            )
+        whole = _everything(sql, scope.namespace, name, scope.now(), raw=raw)
     if offset > len(whole.text):
         raise InputError(f"offset {offset} is past the end of {name}, which is {len(whole.text)}.")
     rest = whole.text[offset:]
@@ -98,7 +100,7 @@ def _numbered(name: str) -> tuple[str, int]:
     return (match[1], int(match[2])) if match else ("", 0)
 
 
-def _everything(sql: Sql, namespace: Namespace, name: str, *, raw: bool) -> Page:
+def _everything(sql: Sql, namespace: Namespace, name: str, now: int, *, raw: bool) -> Page:
     kind, number = _numbered(name)
     if kind == "R" and (page := _result(sql, namespace, number, raw=raw)):
         return page
@@ -108,9 +110,15 @@ def _everything(sql: Sql, namespace: Namespace, name: str, *, raw: bool) -> Page
             f"{name!r} is not in this memory: it was never stored or has been erased, so do not "
             "try it again; search instead."
         )
+    waiting = set(captures.not_yet_in_force(sql, namespace, now))
+    found = [capture for capture in found if capture.id not in waiting] or found
     wholes = [capture for capture in found if capture.whole]
     own_words = [capture for capture in found if capture.origin == "source"]
-    notes = [capture for capture in found if capture.valid_to is None] or found
+    notes = [
+        capture
+        for capture in found
+        if capture.valid_to is None or (waiting and capture.valid_to > now)
+    ] or found
     return _joined(sql, wholes[-1:] or own_words or notes, raw=raw)
 
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from itertools import zip_longest
+from typing import NamedTuple
 
 from semmem import checks, markup, times
 from semmem.models.embedders import Vectors
@@ -24,8 +25,19 @@ from semmem.store.database import Sql
 from semmem.store.ids import fact_name
 from semmem.store.occurrences import Occurrence
 
+_log = logging.getLogger("semmem")
+
 _TOKENS_PER_FACT = 30
 _MOST_FACTS = 100_000
+_MOST_SEEDS = 500
+
+
+class _Ranked(NamedTuple):
+    sql: Sql
+    rankings: list[Ranking]
+    # Why part of the index was not searched, if it was not.
+    partial: str | None
+    now: int
 
 
 def make_request(
@@ -38,14 +50,26 @@ def make_request(
 ) -> Request:
     moment = None if as_of is None else times.span(as_of, "as_of")[1]
     query = scope.policy.redact(checks.query(query))
-    request = Request(query, min(wanted, _MOST_FACTS), moment, bool(include_closed))
-    clause = filters.compile_where(
-        scope.namespace, where, moment, include_closed, scope.policy.redact
-    )
-    if clause is None:
-        return request
     with scope.read() as sql:
-        return replace(request, captures=filters.matching_captures(sql, scope.namespace, clause))
+        among = filters.select(
+            sql,
+            scope.namespace,
+            where,
+            as_of=moment,
+            include_closed=include_closed,
+            now=scope.now(),
+            as_stored=scope.policy.redact,
+        )
+    return Request(
+        query,
+        min(wanted, _MOST_FACTS),
+        among.as_of,
+        bool(include_closed),
+        among.captures,
+        only=None if among.occurrences is None else frozenset(among.occurrences),
+        # The vector index filters by capture alone, so it may miss a few among many others.
+        seeds=(among.occurrences or ())[-_MOST_SEEDS:],
+    )
 
 
 def facts_within(budget: int) -> int:
@@ -53,8 +77,11 @@ def facts_within(budget: int) -> int:
 
 
 def search(scope: Scope, request: Request) -> list[Hit]:
-    with _ranked(scope, [request]) as (sql, (ranked,)):
-        return _hits(sql, [(ranked, at) for at in ranked.order[: request.wanted]])
+    with _ranked(scope, [request]) as found:
+        if found.partial:
+            _log.info("%s", _partial_search(found.partial).capitalize())
+        (ranked,) = found.rankings
+        return _hits(found, [(ranked, at) for at in ranked.order[: request.wanted]])
 
 
 def recall(
@@ -64,30 +91,39 @@ def recall(
     most: int | None = None,
     skip: Callable[[Occurrence], bool] | None = None,
 ) -> Context:
-    with _ranked(scope, requests) as (sql, rankings):
-        return _context(sql, scope, rankings, _packed(sql, scope, rankings, budget, most, skip))
+    with _ranked(scope, requests) as found:
+        return _context(scope, found, _packed(scope, found, budget, most, skip))
+
+
+def recall_with_ids(
+    scope: Scope, requests: Sequence[Request], budget: int
+) -> tuple[Context, set[int]]:
+    """`recall`, and the occurrences that it shows."""
+    with _ranked(scope, requests) as found:
+        packed = _packed(scope, found, budget, None, None)
+        return _context(scope, found, packed), {passage.row.id for passage in packed.passages}
 
 
 def explain(scope: Scope, request: Request, budget: int, shown: int) -> tuple[Context, list[Hit]]:
     """`recall`, and the first `shown` of the facts that it left out."""
-    with _ranked(scope, [request]) as (sql, rankings):
-        packed = _packed(sql, scope, rankings, budget, None, None)
-        places = [_place(rankings, passage.row.id) for passage in packed.left_out[:shown]]
-        return _context(sql, scope, rankings, packed), _hits(sql, places)
+    with _ranked(scope, [request]) as found:
+        packed = _packed(scope, found, budget, None, None)
+        places = [_place(found.rankings, passage.row.id) for passage in packed.left_out[:shown]]
+        return _context(scope, found, packed), _hits(found, places)
 
 
 def excerpt(scope: Scope, request: Request, budget: int, footer: str, *, embedded: bool) -> str:
     """The best of the request's captures, relevant or not. It waits for no embedding."""
-    with _ranked(scope, [request], by_meaning=embedded) as (sql, (ranked,)):
-        known = _passages(sql, [ranked])
+    with _ranked(scope, [request], by_meaning=embedded) as found:
+        known = _passages(found)
+    (ranked,) = found.rankings
     wanted = [known[ranked.pool.rows[at].id] for at in ranked.order]
     return pack(wanted, known, budget, scope.count, lambda _: footer).text
 
 
 def _packed(
-    sql: Sql,
     scope: Scope,
-    rankings: Sequence[Ranking],
+    found: _Ranked,
     budget: int,
     most: int | None,
     skip: Callable[[Occurrence], bool] | None,
@@ -95,52 +131,70 @@ def _packed(
     """Several rankings take turns at the one budget, and the first gets every other turn."""
     first, *others = (
         [r.pool.rows[at] for at in relevance.worth_showing(r, scope.weights.floor)]
-        for r in rankings
+        for r in found.rankings
     )
     rest = [row for turn in zip_longest(*others) for row in turn if row]
     chosen: dict[int, int] = {}
     for row in (row for turn in zip_longest(first, rest) for row in turn if row):
         chosen.setdefault(row.fact, row.id)
-    known = _passages(sql, rankings)
+    known = _passages(found)
     if skip:
         near = {each for id_ in chosen.values() for each in known[id_].row.companions()}
         known = {i: each for i, each in known.items() if i not in near or not skip(each.row)}
-    footer = _left_out if chosen else lambda _: markup.notice("nothing relevant is stored")
+
+    def footer(omitted: int) -> str:
+        notices = [
+            omitted and f"{omitted} more left out",
+            found.partial and _partial_search(found.partial),
+            not chosen and not found.partial and "nothing relevant is stored",
+        ]
+        return "\n".join(markup.notice(str(each)) for each in notices if each)
+
     wanted = [known[id_] for id_ in chosen.values() if id_ in known]
     return pack(wanted, known, budget, scope.count, footer, most)
 
 
-def _context(sql: Sql, scope: Scope, rankings: Sequence[Ranking], packed: Packed) -> Context:
-    hits = _hits(sql, [_place(rankings, passage.row.id) for passage in packed.passages])
+def _context(scope: Scope, found: _Ranked, packed: Packed) -> Context:
+    hits = _hits(found, [_place(found.rankings, passage.row.id) for passage in packed.passages])
     hits.sort(key=lambda hit: -hit.score)
-    pending = len(jobs.pending_captures(sql, scope.namespace.id))
-    return Context(packed.text, packed.tokens, hits, len(packed.left_out), pending)
+    pending = len(jobs.pending_captures(found.sql, scope.namespace.id))
+    return Context(packed.text, packed.tokens, hits, len(packed.left_out), pending, found.partial)
 
 
-def _left_out(omitted: int) -> str:
-    return markup.notice(f"{omitted} more left out") if omitted else ""
+def _partial_search(reason: str) -> str:
+    return f"partial search, by keyword alone: {reason}"
 
 
 @contextmanager
 def _ranked(
     scope: Scope, requests: Sequence[Request], by_meaning: bool = True
-) -> Iterator[tuple[Sql, list[Ranking]]]:
+) -> Iterator[_Ranked]:
     with scope.read() as sql:
         stored = settings.load(sql)
+        # Read first: what is embedded from here on may be too late for the vector search.
+        waiting = jobs.pending_captures(sql, scope.namespace.id, jobs.EMBED)
     settings.refuse_conflict(stored, embedder=scope.embedding.name)
     # One after the other: a thread for the keywords would take a core from the embedder.
     nearest = [_nearest(scope, stored, each) if by_meaning else (None, []) for each in requests]
+    missed = sum(any(request.allows(capture) for request in requests) for capture in waiting)
+    partial = f"{missed} source(s) await embedding" if missed else None
+    if any(ids is None for _, ids in nearest):
+        partial = "the vector index is away"
     with scope.read() as sql:
-        pools = (gather(sql, scope, r, *near) for r, near in zip(requests, nearest, strict=True))
+        pools = (
+            gather(sql, scope, request, vector, ids or [])
+            for request, (vector, ids) in zip(requests, nearest, strict=True)
+        )
         rankings = [ranking.rank(pool, scope.weights) for pool in pools]
         if scope.reranker and by_meaning:
             rankings = [reranked(each, scope.reranker, scope.weights) for each in rankings]
-        yield sql, rankings
+        yield _Ranked(sql, rankings, partial, max(scope.now(), rankings[0].pool.now))
 
 
 def _nearest(
     scope: Scope, stored: settings.Settings, request: Request
-) -> tuple[Vectors | None, list[int]]:
+) -> tuple[Vectors | None, list[int] | None]:
+    """The query's vector, and the nearest ids. Those are `None` while the index is away."""
     if not stored.dimensions or request.captures == []:
         return None, []
     vector = scope.embedding.query(request.query, scope.meter)
@@ -151,18 +205,19 @@ def _nearest(
     )
 
 
-def _passages(sql: Sql, rankings: Sequence[Ranking]) -> dict[int, Passage]:
-    rows = [
-        (row, ranked.pool.captures[row.capture]) for ranked in rankings for row in ranked.pool.rows
-    ]
-    ended = standings(sql, {row.fact for row, _ in rows if row.valid_to is not None})
-    passages = {
-        row.id: Passage(row, capture, ended[row.fact].valid_to if row.fact in ended else None)
-        for row, capture in rows
+def _passages(found: _Ranked) -> dict[int, Passage]:
+    pools = [ranked.pool for ranked in found.rankings]
+    rows = [(row, pool.captures[row.capture]) for pool in pools for row in pool.rows]
+    ending = {row.fact for row, _ in rows if row.valid_to is not None}
+    ended = {
+        fact: standing.valid_to
+        for fact, standing in standings(found.sql, ending, found.now).items()
+        if standing.is_closed
     }
+    passages = {row.id: Passage(row, capture, ended.get(row.fact)) for row, capture in rows}
     return passages | {
         id_: passages[id_]._replace(rivals=[passages[rival.id] for rival in rivals])
-        for ranked in rankings
+        for ranked in found.rankings
         for id_, rivals in ranked.rivals.items()
     }
 
@@ -173,8 +228,9 @@ def _place(rankings: Sequence[Ranking], id_: int) -> tuple[Ranking, int]:
     return max(places, key=lambda place: place[0].scores[place[1]])
 
 
-def _hits(sql: Sql, places: Sequence[tuple[Ranking, int]]) -> list[Hit]:
-    standing = standings(sql, {ranked.pool.rows[at].fact for ranked, at in places})
+def _hits(found: _Ranked, places: Sequence[tuple[Ranking, int]]) -> list[Hit]:
+    facts = {ranked.pool.rows[at].fact for ranked, at in places}
+    standing = standings(found.sql, facts, found.now)
     hits = []
     for ranked, at in places:
         row, cosine = ranked.pool.rows[at], float(ranked.pool.similarity[at])

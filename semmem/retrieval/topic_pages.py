@@ -15,10 +15,10 @@ from semmem.store.topics import Topic
 
 
 def topic_page(
-    sql: Sql, topic: Topic, offset: int, budget: int | None, size: Callable[[Page], int]
+    sql: Sql, topic: Topic, offset: int, budget: int | None, size: Callable[[Page], int], now: int
 ) -> Page:
     name = topics.PREFIX + topic.slug
-    rows = topics.members(sql, topic).rows
+    rows = topics.members(sql, topic, now).rows
     if offset > len(rows):
         raise InputError(f"offset {offset} is past the end of {name}, which is {len(rows)}.")
     found = captures.by_id(sql, {row.capture for row in rows})

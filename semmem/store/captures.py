@@ -8,12 +8,15 @@ from typing import Any, NamedTuple
 
 from semmem.language.names import subject_of
 from semmem.records import Origin
+from semmem.store import links
 from semmem.store.database import Sql
 from semmem.store.ids import POSITION_BITS, Namespace, fingerprint
+from semmem.store.occurrences import CLOSING_LATER
 from semmem.store.settings import WHOLE_STORE, add_to_counter
 
 # Where the rounds that `purge` folds away are kept.
 LOG_SOURCE = "research log"
+_TEXTS_AT_ONCE = 20
 
 
 class Capture(NamedTuple):
@@ -38,6 +41,10 @@ class Capture(NamedTuple):
     @property
     def handle(self) -> str:
         return f"capture:{self.id}"
+
+    @property
+    def is_log(self) -> bool:
+        return self.source == LOG_SOURCE and self.origin == "note"
 
 
 _SELECT = """SELECT c.id, s.name, s.label, c.digest, c.origin, c.whole, c.title, c.subject, c.date,
@@ -121,6 +128,41 @@ def in_namespace(sql: Sql, namespace: Namespace, capture: int) -> Capture | None
     return Capture._make(row) if row else None
 
 
+def with_texts(sql: Sql, namespace: Namespace) -> Iterator[tuple[Capture, str, str | None]]:
+    """Each capture of a namespace, with its clean text, and its raw text if that differs."""
+    ids = ids_in(sql, namespace)
+    for start in range(0, len(ids), _TEXTS_AT_ONCE):
+        found = by_id(sql, ids[start : start + _TEXTS_AT_ONCE])
+        statement = "SELECT capture, clean, raw FROM texts WHERE capture IN [?] ORDER BY capture"
+        yield from ((found[id_], clean, raw) for id_, clean, raw in sql.all(statement, [*found]))
+
+
+def not_yet_in_force(sql: Sql, namespace: Namespace, now: int) -> list[int]:
+    """The versions dated after `now` that are waiting for an earlier one to end."""
+    statement = f"SELECT DISTINCT valid_to FROM occurrences WHERE {CLOSING_LATER}"
+    if not (dates := sql.column(statement, namespace.id, now)):
+        return []
+    statement = "SELECT id FROM captures WHERE namespace = ? AND valid_from IN [?]"
+    return sql.column(statement, namespace.id, dates)
+
+
+def ids_in(sql: Sql, namespace: Namespace) -> list[int]:
+    return sorted(sql.column("SELECT id FROM captures WHERE namespace = ?", namespace.id))
+
+
+def rewrite(sql: Sql, capture: int, clean: str, raw: str | None) -> None:
+    """Its digest is cleared, since it no longer holds the content that the digest stands for."""
+    sql.run("UPDATE texts SET raw = ?, clean = ? WHERE capture = ?", raw, clean, capture)
+    sql.run("UPDATE captures SET digest = 0 WHERE id = ?", capture)
+
+
+def set_metadata(sql: Sql, namespace: Namespace, capture: int, metadata: Mapping[str, Any]) -> None:
+    encoded = json.dumps(metadata, ensure_ascii=False)
+    sql.run("UPDATE captures SET metadata = ? WHERE id = ?", encoded, capture)
+    sql.run("DELETE FROM metadata_values WHERE capture = ?", capture)
+    index_metadata(sql, namespace.id, capture, metadata)
+
+
 def labelled(sql: Sql, namespace: Namespace, label_number: int) -> str | None:
     statement = "SELECT name FROM sources WHERE namespace = ? AND label = ?"
     source: str | None = sql.value(statement, namespace.id, label_number)
@@ -169,6 +211,7 @@ def remove(sql: Sql, namespace: Namespace, ids: list[int]) -> None:
     sources = sql.column("DELETE FROM captures WHERE id IN [?] RETURNING source", ids)
     for table in ("texts", "metadata_values", "result_captures"):
         sql.run(f"DELETE FROM {table} WHERE capture IN [?]", ids)
+    links.remove_into(sql, ids)
     sql.run(
         f"DELETE FROM jobs WHERE namespace = ? AND first_id >> {POSITION_BITS} IN [?]",
         *(namespace.id, ids),
@@ -188,6 +231,14 @@ def remove(sql: Sql, namespace: Namespace, ids: list[int]) -> None:
 def ensure_namespace(sql: Sql, namespace: Namespace) -> None:
     statement = "INSERT INTO namespaces (id, name) VALUES (?, ?) ON CONFLICT DO NOTHING"
     sql.run(statement, namespace.id, namespace.name)
+
+
+def namespace_exists(sql: Sql, namespace: Namespace) -> bool:
+    return sql.one("SELECT 1 FROM namespaces WHERE id = ?", namespace.id) is not None
+
+
+def remove_namespace(sql: Sql, namespace: Namespace) -> None:
+    sql.run("DELETE FROM namespaces WHERE id = ?", namespace.id)
 
 
 def _ensure_source(sql: Sql, namespace: Namespace, name: str) -> int:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from semmem.store.database import Sql
+from semmem.store.ids import id_ranges
 
 # "reset" says that the settings changed, and with them the index.
 Action = Literal["put", "erase", "reset"]
@@ -21,17 +22,11 @@ class Change(NamedTuple):
 
 
 def log(sql: Sql, action: Action, ids: Iterable[int]) -> None:
-    runs: list[list[int]] = []
-    for id_ in sorted(ids):
-        if runs and runs[-1][1] == id_ - 1:
-            runs[-1][1] = id_
-        else:
-            runs.append([id_, id_])
     start = newest(sql) + 1
     stamp = int.from_bytes(os.urandom(7))
     sql.many(
         "INSERT INTO changes (seq, stamp, action, first_id, last_id) VALUES (?, ?, ?, ?, ?)",
-        [(seq, stamp, action, *run) for seq, run in enumerate(runs, start)],
+        [(seq, stamp, action, *run) for seq, run in enumerate(id_ranges(ids), start)],
     )
 
 

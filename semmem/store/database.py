@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Generic, Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-
-from semmem.errors import StoreError
 
 Ids: TypeAlias = NDArray[np.int64]
 Row: TypeAlias = tuple[Any, ...]
@@ -97,41 +95,3 @@ class Database(Protocol):
         """Do what must come before the first table."""
 
     def close(self) -> None: ...
-
-
-class Closable(Protocol):
-    def close(self) -> None: ...
-
-
-_Connection = TypeVar("_Connection", bound=Closable)
-
-
-class Pool(Generic[_Connection]):
-    """As many connections as there are transactions at one time."""
-
-    def __init__(self, connect: Callable[[], _Connection]) -> None:
-        self._connect = connect
-        self._idle: list[_Connection] = []
-        self._closed = False
-
-    def has_idle(self) -> bool:
-        return bool(self._idle)
-
-    def take(self) -> _Connection:
-        if self._closed:
-            raise StoreError("The store is closed; open a new AgentMemory.")
-        try:
-            return self._idle.pop()
-        except IndexError:
-            return self._connect()
-
-    def give_back(self, connection: _Connection) -> None:
-        if self._closed:
-            connection.close()
-        else:
-            self._idle.append(connection)
-
-    def close(self) -> None:
-        self._closed = True
-        while self._idle:
-            self._idle.pop().close()

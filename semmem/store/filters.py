@@ -1,46 +1,95 @@
-"""`where` filters, as the captures that they let through."""
+"""`where` filters, as the captures and occurrences that they let through."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from datetime import date
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from semmem import checks, times
 from semmem.errors import InputError
 from semmem.records import Where
+from semmem.store import captures, occurrences
 from semmem.store.captures import comparable
 from semmem.store.database import Sql
-from semmem.store.ids import Namespace, fingerprint
+from semmem.store.ids import POSITION_BITS, Namespace, capture_of, fingerprint
 
 Clause: TypeAlias = tuple[str, list[object]]
 
 _OPERATORS = {"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
 _DATE = "COALESCE(date, recorded_at)"
+_ITS_CAPTURE = f"captures c WHERE c.id = occurrences.id >> {POSITION_BITS}"
+# The fields of a `Fact` that can be tested, besides its source and date.
+_FACT_FIELDS = {
+    **{name: name for name in ("kind", "origin", "speaker", "key", "heading", "importance")},
+    "title": f"(SELECT title FROM {_ITS_CAPTURE})",
+    "label": f"(SELECT 'S' || label FROM sources WHERE id = (SELECT source FROM {_ITS_CAPTURE}))",
+}
 
 
-def compile_where(
+class Selection(NamedTuple):
+    """Where a search may look. Each list is sorted, and is `None` if everything passes."""
+
+    captures: list[int] | None
+    occurrences: list[int] | None
+    # The moment at which a fact must hold, if being open is not the test.
+    as_of: int | None
+
+
+def select(
+    sql: Sql,
     namespace: Namespace,
     where: Where | None,
+    *,
     as_of: int | None,
     include_closed: bool,
+    now: int,
     as_stored: Callable[[str], str],
-) -> Clause | None:
-    """A condition on the `captures` table, or `None` if everything passes."""
+) -> Selection:
+    """`as_stored` gives a source's name as the store has it."""
     if where is not None and not isinstance(where, Mapping):
         raise InputError('where must be a dict, such as {"source": "example.org"}.')
-    clauses = [_clause(namespace, name, test, as_stored) for name, test in _tests(where or {})]
+    on_captures: list[Clause] = []
+    on_facts: list[Clause] = []
+    for name, test in _tests(where or {}):
+        # Metadata of the same name comes first; "metadata.kind" always means that.
+        if name in _FACT_FIELDS and not _has_metadata(sql, namespace, name):
+            on_facts.append(_any_of(name, test, partial(_field_test, name)))
+        else:
+            on_captures.append(_clause(namespace, name, test, as_stored))
     if as_of is not None:
-        clauses.append(("valid_from <= ?", [as_of]))
-        if not include_closed:
-            clauses.append(("valid_to IS NULL OR valid_to > ?", [as_of]))
-    return _join("AND", clauses) if clauses else None
+        on_captures.append(("valid_from <= ?", [as_of]))
+    elif not include_closed and occurrences.any_closing_later(sql, namespace.id, now):
+        on_captures.append(("NOT id IN [?]", [captures.not_yet_in_force(sql, namespace, now)]))
+        as_of = now
+    if as_of is not None and not include_closed:
+        on_captures.append(("valid_to IS NULL OR valid_to > ?", [as_of]))
+    found = _ids(sql, namespace, "captures", on_captures) if on_captures else None
+    if not on_facts:
+        return Selection(found, None, as_of)
+    ids = _ids(sql, namespace, "occurrences", on_facts)
+    holding = set(map(capture_of, ids))
+    return Selection(sorted(holding if found is None else holding.intersection(found)), ids, as_of)
 
 
-def matching_captures(sql: Sql, namespace: Namespace, clause: Clause) -> list[int]:
-    statement = f"SELECT id FROM captures WHERE namespace = ? AND {clause[0]}"
-    return sorted(sql.column(statement, namespace.id, *clause[1]))
+def _ids(sql: Sql, namespace: Namespace, table: str, clauses: list[Clause]) -> list[int]:
+    condition, values = _join("AND", clauses)
+    statement = f"SELECT id FROM {table} WHERE namespace = ? AND {condition}"
+    return sorted(sql.column(statement, namespace.id, *values))
+
+
+def _has_metadata(sql: Sql, namespace: Namespace, name: str) -> bool:
+    statement = "SELECT 1 FROM metadata_values WHERE name = ? LIMIT 1"
+    return sql.one(statement, fingerprint(namespace.id, name)) is not None
+
+
+def _field_test(name: str, operator: str, value: Any) -> Clause:
+    if not isinstance(value, int | float if name == "importance" else str):
+        return "1 = 0", []
+    stored = checks.storable(value) if isinstance(value, str) else float(value)
+    return f"{_FACT_FIELDS[name]} {operator} ?", [stored]
 
 
 def _tests(where: Where) -> Iterator[tuple[str, Any]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
@@ -33,6 +34,17 @@ def capture_of(occurrence: int) -> int:
 def id_range(capture: int) -> tuple[int, int]:
     """The first and last id that an occurrence in `capture` can have."""
     return occurrence_id(capture, 0), occurrence_id(capture + 1, 0) - 1
+
+
+def id_ranges(ids: Iterable[int]) -> list[tuple[int, int]]:
+    """The first and last of each run of consecutive ids."""
+    ranges: list[tuple[int, int]] = []
+    for id_ in sorted(ids):
+        if ranges and ranges[-1][1] == id_ - 1:
+            ranges[-1] = ranges[-1][0], id_
+        else:
+            ranges.append((id_, id_))
+    return ranges
 
 
 def fact_name(fact: int) -> str:

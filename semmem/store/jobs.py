@@ -49,6 +49,10 @@ def queued(
     return [Job._make(row) for row in sql.all(statement, task, *tests.values(), limit)]
 
 
+def namespaces_with(sql: Sql, task: str) -> list[int]:
+    return sql.column("SELECT DISTINCT namespace FROM jobs WHERE task = ?", task)
+
+
 def for_captures(sql: Sql, task: str, captures: Sequence[int]) -> list[Job]:
     statement = f"{_SELECT} WHERE task = ? AND first_id BETWEEN ? AND ? ORDER BY first_id"
     return [
@@ -67,9 +71,10 @@ def finish(sql: Sql, job: Job) -> bool:
     return sql.run(f"DELETE FROM jobs WHERE {_THIS}", job.task, job.first_id) > 0
 
 
-def pending_captures(sql: Sql, namespace: int) -> set[int]:
-    statement = f"SELECT DISTINCT first_id >> {POSITION_BITS} FROM jobs WHERE namespace = ?"
-    return set(sql.column(statement, namespace))
+def pending_captures(sql: Sql, namespace: int, task: str | None = None) -> set[int]:
+    """The captures that wait for `task`, or for any task."""
+    statement = f"SELECT DISTINCT task, first_id >> {POSITION_BITS} FROM jobs WHERE namespace = ?"
+    return {capture for queued, capture in sql.all(statement, namespace) if task in (None, queued)}
 
 
 def claim(sql: Sql, namespace: int, run: int) -> Job | None:

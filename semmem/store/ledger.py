@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from semmem.records import Bill, BillLine
+from semmem.store import links
 from semmem.store.database import Sql
 from semmem.store.settings import WHOLE_STORE, add_to_counter
 
@@ -58,12 +61,23 @@ def cached_reply(sql: Sql, key: int) -> tuple[str, bool] | None:
     return (row[0], bool(row[1])) if row else None
 
 
-def cache_reply(sql: Sql, key: int, namespace: int, text: str, truncated: bool) -> None:
+def cache_reply(
+    sql: Sql, key: int, namespace: int, text: str, truncated: bool, shown: Iterable[int]
+) -> None:
+    """`shown` are the occurrences that the prompt held."""
     sql.run(
-        """INSERT INTO replies (id, namespace, text, truncated) VALUES (?, ?, ?, ?)
+        """INSERT INTO replies (id, namespace, text, truncated, linked) VALUES (?, ?, ?, ?, 1)
         ON CONFLICT DO NOTHING""",
-        key,
-        namespace,
-        text,
-        int(truncated),
+        *(key, namespace, text, int(truncated)),
     )
+    links.add(sql, namespace, "reply", key, shown)
+
+
+def cached_replies(sql: Sql, namespace: int) -> list[tuple[int, str, bool]]:
+    """Each reply's key and text, and whether its links were recorded."""
+    return sql.all("SELECT id, text, linked = 1 FROM replies WHERE namespace = ?", namespace)
+
+
+def remove_replies(sql: Sql, namespace: int, keys: list[int]) -> None:
+    sql.run("DELETE FROM replies WHERE id IN [?]", keys)
+    links.remove(sql, namespace, "reply", keys)

@@ -16,9 +16,9 @@ from semmem.records import Progress
 from semmem.store import changes, settings, vectors
 from semmem.store.database import Database
 from semmem.store.location import RECORDS_FILE
-from semmem.store.replay import replay
+from semmem.store.replay import batch_bytes, replay
 from semmem.store.settings import WHOLE_STORE, Settings
-from semmem.store.slots import Checkpoint, Slot, file_sizes
+from semmem.store.slots import Checkpoint, Slot, file_sizes, unfilled_bytes
 from semmem_backends import Backend, IndexFailedError, VectorIndex
 from semmem_backends.protocol import Vectors
 
@@ -58,6 +58,15 @@ class LocalIndex:
     def count(self) -> int:
         return self._use(lambda index: index.count()) or 0
 
+    def catch_up(self) -> None:
+        self._use(lambda index: None)
+        self._checkpoint()
+
+    def close_when_built(self) -> None:
+        """Close the index, which the next call opens again."""
+        with self._building:
+            self.close()
+
     def tidy(self, cancel: threading.Event) -> None:
         with self._building:
             if self._use(lambda index: index.needs_optimizing()):
@@ -78,6 +87,7 @@ class LocalIndex:
 
     def discard(self) -> None:
         with self._lock, self._failures():
+            self._forget_if_deleted()
             if self._slot:
                 self._discard()
 
@@ -103,10 +113,11 @@ class LocalIndex:
             try:
                 for reached in replay(self._database, spare.index, 0, progress):
                     spare.seq = reached
-                    self._taken_slot().require_space()
+                    self._taken_slot().require_space(batch_bytes(stored.dimensions))
                     if cancel.is_set():
                         return
                 if spare.index.needs_optimizing():
+                    self._taken_slot().require_space(2 * sum(file_sizes(spare.place).values()))
                     spare.index.optimize(cancel)
                 with self._lock:
                     switch()
@@ -119,17 +130,18 @@ class LocalIndex:
                 self._spare = None
                 if spare is not self._replica:
                     _destroy(spare)
-        self._use(lambda index: None)
-        self._checkpoint()
+        self.catch_up()
 
     def _checkpoint(self) -> None:
         with self._lock, self._failures():
+            self._forget_if_deleted()
             if self._replica and not self._replica.saved:
                 self._replica.index.flush()
                 self._save(self._replica, self._replica.index.count(), {})
 
     def close(self) -> None:
         with self._lock, self._failures():
+            self._forget_if_deleted()
             replica, self._replica = self._replica, None
             try:
                 if replica:
@@ -146,13 +158,24 @@ class LocalIndex:
         """Run `action` on an index that is up to date. There is none before the first vector."""
         with self._lock, self._failures():
             try:
+                self._forget_if_deleted()
                 index = self._current()
                 return action(index) if index else None
-            except IndexFailedError as error:
+            except (IndexFailedError, FileNotFoundError) as error:
                 _log.warning("Rebuilding the vector index from the records: %s", error)
+                self._forget_if_deleted()
                 self._discard()
                 index = self._current()
                 return action(index) if index else None
+
+    def _forget_if_deleted(self) -> None:
+        """Let go of an index whose folder someone has deleted, so that it is built again."""
+        if self._replica and not self._replica.place.is_dir():
+            _destroy(self._replica)
+            self._replica = None
+        if self._slot and not self._slot.folder.is_dir():
+            self._slot.release()  # its lock file may be gone too, and with it the claim
+            self._slot = None
 
     def _current(self) -> VectorIndex | None:
         with self._database.read() as sql:
@@ -173,11 +196,11 @@ class LocalIndex:
             self._discard()
             replica = self._replica = self._create(stored)
         replica.saved = False
-        self._taken_slot().require_space()
+        self._taken_slot().require_space(batch_bytes(stored.dimensions))
         self._taken_slot().mark_unsound()
         for reached in replay(self._database, replica.index, replica.seq):
             replica.seq = reached
-            self._taken_slot().require_space()
+            self._taken_slot().require_space(batch_bytes(stored.dimensions))
         return replica.index
 
     def _reopen(self, stored: Settings) -> _Replica | None:
@@ -195,6 +218,8 @@ class LocalIndex:
                 raise IndexFailedError("it was made from other records")
         if not place.is_dir() or (saved.sizes and saved.sizes != file_sizes(place)):
             raise IndexFailedError("some of its files are missing or damaged")
+        if not slot.has_space(unfilled_bytes(place)):
+            raise IndexFailedError("there is too little free space to open it")
         index = self._open(place, stored)
         self._replica = _Replica(index, place, stored.generation, saved.seq, saved=True)
         if index.count() != saved.points:

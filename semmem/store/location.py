@@ -40,6 +40,15 @@ def exists(location: str) -> bool:
         return Path(location, RECORDS_FILE).exists()
 
 
+def is_read_only(location: str) -> bool:
+    """Whether it is a folder whose store this process may read but not write."""
+    if location == IN_MEMORY or is_postgres(location):
+        return False
+    records = Path(location, RECORDS_FILE)
+    is_writable = os.access(location, os.W_OK) and os.access(records, os.W_OK)
+    return os.access(records, os.R_OK) and not is_writable
+
+
 @contextmanager
 def folder_errors(name: str) -> Iterator[None]:
     try:

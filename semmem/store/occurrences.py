@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
+from semmem.language.kinds import Role, role_of
 from semmem.records import Kind, Origin
 from semmem.store import changes, vectors
 from semmem.store.database import Sql
@@ -14,6 +15,7 @@ from semmem.store.settings import WHOLE_STORE, add_to_counter
 _LONGEST_REMARK = 8
 # A namespace's open preferences, rules and events, worded as their index is.
 OPEN_AND_MARKED = "namespace = ? AND kind != 'fact' AND valid_to IS NULL"
+CLOSING_LATER = "namespace = ? AND valid_to > closed_at AND valid_to > ?"
 
 
 class Occurrence(NamedTuple):
@@ -45,6 +47,16 @@ class Occurrence(NamedTuple):
     closed_at: int | None = None
     closed_because: str | None = None
     replaced_by: int | None = None
+    role: Role | None = None
+
+    @property
+    def is_a_persons(self) -> bool:
+        """Whether a person said it, and not a model, a tool or a document."""
+        return self.speaker is not None and (self.role or role_of(self.speaker)) == "user"
+
+    def holds_at(self, now: int) -> bool:
+        """Whether it is open, or was closed from a date that is still to come."""
+        return self.valid_to is None or self.valid_to > max(now, self.closed_at or now)
 
     @property
     def capture(self) -> int:
@@ -104,6 +116,36 @@ def of_capture(sql: Sql, capture: int) -> list[Occurrence]:
 
 def of_fact(sql: Sql, namespace: int, fact: int) -> list[Occurrence]:
     return [row for row in select(sql, "fact = ?", fact) if row.namespace == namespace]
+
+
+def by_id(sql: Sql, ids: Iterable[int]) -> list[Occurrence]:
+    return select(sql, "id IN [?]", [*ids])
+
+
+def of_facts(sql: Sql, facts: Iterable[int]) -> list[Occurrence]:
+    return select(sql, "fact IN [?]", [*facts])
+
+
+def all_exist(sql: Sql, ids: Collection[int]) -> bool:
+    """Whether none of these has been erased."""
+    return bool(sql.value("SELECT COUNT(*) FROM occurrences WHERE id IN [?]", [*ids]) == len(ids))
+
+
+def closing_later(sql: Sql, namespace: int, now: int) -> list[Occurrence]:
+    """Those that a version dated after `now` will close."""
+    return select(sql, CLOSING_LATER, namespace, now)
+
+
+def any_closing_later(sql: Sql, namespace: int, now: int) -> bool:
+    return bool(sql.one(f"SELECT 1 FROM occurrences WHERE {CLOSING_LATER} LIMIT 1", namespace, now))
+
+
+def unlink_successors(sql: Sql, facts: list[int]) -> None:
+    sql.run(
+        """UPDATE occurrences SET replaced_by = NULL
+        WHERE replaced_by IN [?] AND replaced_by IS NOT NULL""",
+        facts,
+    )
 
 
 def overlapping(sql: Sql, rows: Sequence[Occurrence]) -> list[Occurrence]:

@@ -1,25 +1,30 @@
-"""PostgreSQL as the record store, with a GIN index for keywords."""
+"""PostgreSQL as the record store, with a GIN index for keywords.
+
+Nothing is kept in a session. Behind a pooler such as PgBouncer, each transaction may run on a
+server connection that another store has just used.
+"""
 
 from __future__ import annotations
 
 import re
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
-from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlencode
 
 import numpy as np
 import psycopg
-from psycopg.types.numeric import IntLoader
 
 from semmem.errors import ConfigurationError, StoreError
-from semmem.store.database import Ids, Pool, Row, Sql
+from semmem.store.database import Ids, Row, Sql
 from semmem.store.ids import fingerprint
 from semmem.store.location import public_name
+from semmem.store.postgres_pool import Connection, Pool
 from semmem.store.schema import RECORD_TABLES
 
-Connection = psycopg.Connection[Any]
+_TRANSACTIONS = 10
+_LOCKS = 4
 
 
 class PostgresSql(Sql):
@@ -90,6 +95,7 @@ class Postgres:
         if not re.fullmatch(r"[a-z_][a-z0-9_]{0,62}", self._schema):
             raise ConfigurationError("A schema's name may hold lower-case letters, digits and _.")
         self._url = f"{address}?{urlencode(options, quote_via=quote)}"
+        self._settings = f'SET LOCAL search_path = "{self._schema}"; SET LOCAL jit = off'
         self._name = public_name(url)
         password = address.partition("://")[2].rpartition("@")[0].partition(":")[2]
         pieces = [
@@ -99,7 +105,11 @@ class Postgres:
             options.get("password"),
         ]
         self._secrets = sorted(filter(None, pieces), key=len, reverse=True)
-        self._pool = Pool(self._connect)
+        self._transactions = Pool(self._url, _TRANSACTIONS)
+        # A lock's holder runs transactions meanwhile, so locks must not use up their connections.
+        self._locks = Pool(self._url, _LOCKS)
+        # This process's writers queue here, which leaves its connections to the readers.
+        self._writing = threading.Lock()
 
     def prepare(self) -> None:
         with self.write() as sql:
@@ -108,7 +118,8 @@ class Postgres:
 
     @contextmanager
     def read(self) -> Iterator[Sql]:
-        with self._begun("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY") as connection:
+        begin = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {self._settings}"
+        with self._errors(), self._transactions.begun(begin) as connection:
             yield PostgresSql(connection)
 
     @contextmanager
@@ -116,14 +127,15 @@ class Postgres:
         # Sequences commit out of order, and a reader of the change log would then skip one.
         # Writers take turns instead. They hold the turn for milliseconds, and never for a model.
         turn = f"SELECT pg_advisory_xact_lock({fingerprint(self._schema)})"
-        with self._begun(f"BEGIN ISOLATION LEVEL READ COMMITTED; {turn}") as connection:
+        begin = f"BEGIN ISOLATION LEVEL READ COMMITTED; {self._settings}; {turn}"
+        with self._writing, self._errors(), self._transactions.begun(begin) as connection:
             yield PostgresSql(connection)
             connection.commit()
 
     @contextmanager
     def lock(self, name: str, *, wait: bool = True) -> Iterator[bool]:
         function = "pg_advisory_xact_lock" if wait else "pg_try_advisory_xact_lock"
-        with self._begun("BEGIN") as connection:
+        with self._errors(), self._locks.begun("BEGIN") as connection:
             got = PostgresSql(connection).value(
                 f"SELECT {function}(?)", fingerprint(self._schema, name)
             )
@@ -131,58 +143,24 @@ class Postgres:
 
     def scrub(self) -> None:
         """Frees the rows. The server's log and its backups are beyond reach."""
-        with self._begun("SELECT 1") as connection:
-            connection.execute(f"VACUUM {', '.join(RECORD_TABLES)}, keywords")
+        tables = ", ".join(f'"{self._schema}".{table}' for table in (*RECORD_TABLES, "keywords"))
+        with self._errors(), self._transactions.begun("SELECT 1") as connection:
+            connection.execute(f"VACUUM {tables}")
 
     def close(self) -> None:
-        self._pool.close()
+        self._transactions.close()
+        self._locks.close()
 
     @contextmanager
-    def _begun(self, begin: str) -> Iterator[Connection]:
+    def _errors(self) -> Iterator[None]:
         try:
-            connection = self._begin(begin)
-            try:
-                yield connection
-            finally:
-                if not connection.closed:
-                    self._roll_back(connection)
+            yield
         except psycopg.Error as error:
             reason = " ".join(str(error).split()).partition(" DETAIL:")[0]
             for secret in self._secrets:
                 reason = reason.replace(secret, "***")
             # Not chained, since the driver repeats a URL that it cannot parse.
             raise StoreError(f"Cannot use {self._name}: {reason}") from None
-
-    def _begin(self, begin: str) -> Connection:
-        """Idle connections die with a server that restarts, so those are passed over."""
-        while True:
-            was_idle = self._pool.has_idle()
-            connection = self._pool.take()
-            try:
-                connection.execute(begin)
-            except BaseException as error:
-                connection.close()
-                if not (was_idle and isinstance(error, psycopg.OperationalError)):
-                    raise
-            else:
-                return connection
-
-    def _roll_back(self, connection: Connection) -> None:
-        try:
-            connection.rollback()
-        except psycopg.OperationalError:
-            connection.close()  # the server has ended the transaction itself
-        else:
-            self._pool.give_back(connection)
-
-    def _connect(self) -> Connection:
-        # Never prepared: a plan made for one list of ids can be very wrong for another.
-        connection = psycopg.connect(
-            self._url, autocommit=True, prepare_threshold=None, client_encoding="utf8"
-        )
-        connection.adapters.register_loader("numeric", IntLoader)  # the type of SUM over integers
-        connection.execute(f'SET search_path = "{self._schema}"; SET jit = off')
-        return connection
 
 
 @lru_cache(maxsize=500)

@@ -13,6 +13,11 @@ _CHANGES_AT_ONCE = 200
 _POINTS_AT_ONCE = 1_000
 
 
+def batch_bytes(dimensions: int) -> int:
+    """The most that one step of `replay` adds to an index: its vectors, and their codes."""
+    return 2 * _POINTS_AT_ONCE * 4 * dimensions
+
+
 def replay(
     database: Database, index: VectorIndex, seq: int, progress: Progress | None = None
 ) -> Iterator[int]:

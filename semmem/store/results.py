@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from semmem.store.database import Sql
 from semmem.store.ids import Namespace, fingerprint
@@ -42,3 +42,19 @@ def own_raw(sql: Sql, namespace: Namespace, number: int) -> str | None:
     statement = "SELECT raw FROM results WHERE namespace = ? AND number = ?"
     raw: str | None = sql.value(statement, namespace.id, number)
     return raw
+
+
+def holding(sql: Sql, captures: Iterable[int]) -> set[int]:
+    """The numbers of the results that these captures are part of."""
+    return set(sql.column("SELECT number FROM result_captures WHERE capture IN [?]", [*captures]))
+
+
+def own_raws(sql: Sql, namespace: Namespace) -> Iterator[tuple[int, str]]:
+    statement = "SELECT number FROM results WHERE namespace = ? AND raw IS NOT NULL"
+    for number in sql.column(statement, namespace.id):
+        yield number, own_raw(sql, namespace, number) or ""
+
+
+def set_raw(sql: Sql, namespace: Namespace, number: int, raw: str | None) -> None:
+    statement = "UPDATE results SET raw = ? WHERE namespace = ? AND number = ?"
+    sql.run(statement, raw, namespace.id, number)

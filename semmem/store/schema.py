@@ -7,17 +7,20 @@ from collections.abc import Callable
 from pathlib import Path
 
 from semmem.errors import StoreError
+from semmem.store import format_2
 from semmem.store.database import Database, Sql
 
 # Entry n takes a store from format n + 1 to the next. A released format is never edited.
-MIGRATIONS: list[Callable[[Sql], None]] = []
+MIGRATIONS: list[Callable[[Sql], None]] = [format_2.change_tables]
+# What each migration then does to existing rows. An import does it to an older export's rows.
+ROW_UPDATES: list[Callable[[Sql], None]] = [format_2.fill_rows]
 
 
 # What an export holds. The other tables are settings, or are derived from these.
 RECORD_TABLES = (
     *("namespaces", "counters", "sources", "captures", "texts", "metadata_values", "occurrences"),
     *("vectors", "results", "result_captures", "jobs", "spend", "replies", "runs"),
-    *("threads", "messages", "topics", "topic_facts"),
+    *("threads", "messages", "topics", "topic_facts", "links", "erased"),
 )
 
 
@@ -51,6 +54,6 @@ def upgrade(database: Database, name: str, initialize: Callable[[Sql], None]) ->
                     sql.run(statement)
             sql.insert("settings", name="format", value="1")
             initialize(sql)
-        for migrate in MIGRATIONS[(version or 1) - 1 :]:
+        for migrate in (*MIGRATIONS[(version or 1) - 1 :], *ROW_UPDATES[(version or 1) - 1 :]):
             migrate(sql)
         sql.run("UPDATE settings SET value = ? WHERE name = 'format'", str(current_format()))

@@ -38,12 +38,16 @@ class ServerIndex:
 
     def search(
         self, vector: Vectors, k: int, partitions: Sequence[str], groups: Sequence[int] | None
-    ) -> list[int]:
+    ) -> list[int] | None:
+        """The nearest ids, or `None` while the server is away."""
         found = self._use(lambda index: index.search(vector, k, partitions, groups))
-        return [id_ for id_, _ in found or []]
+        return None if found is None else [id_ for id_, _ in found]
+
+    def catch_up(self) -> None:
+        self._use(lambda index: None, insist=True)
 
     def tidy(self, cancel: threading.Event) -> None:
-        self._use(lambda index: None, insist=True)
+        self.catch_up()
 
     def count(self) -> int:
         return self._or_fail(lambda: self._current().count()) if self.settings.dimensions else 0

@@ -80,9 +80,12 @@ class Slot:
         for path in (self._checkpoint, place, *place.rglob("*")):
             path.chmod(0o700 if path.is_dir() else 0o600)
 
-    def require_space(self) -> None:
+    def has_space(self, size: int) -> bool:
+        return shutil.disk_usage(self.folder).free >= _LEAST_FREE_BYTES + size
+
+    def require_space(self, size: int = 0) -> None:
         """The engines write through mapped files, where a full disk would kill the process."""
-        if shutil.disk_usage(self.folder).free < _LEAST_FREE_BYTES:
+        if not self.has_space(size):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     def mark_unsound(self) -> None:
@@ -108,3 +111,9 @@ def file_lock(path: Path) -> FileLock:
 def file_sizes(folder: Path) -> dict[str, int]:
     files = (path for path in folder.rglob("*") if path.is_file())
     return {path.relative_to(folder).as_posix(): path.stat().st_size for path in files}
+
+
+def unfilled_bytes(folder: Path) -> int:
+    """The holes in sparse files. On a tmpfs, merely reading a mapped hole takes up its space."""
+    stats = (path.stat() for path in folder.rglob("*") if path.is_file())
+    return sum(max(s.st_size - 512 * getattr(s, "st_blocks", s.st_size), 0) for s in stats)

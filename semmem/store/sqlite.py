@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import json
+import shutil
 import sqlite3
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 
 import numpy as np
 from filelock import Timeout
 
 from semmem.errors import StoreError
-from semmem.store.database import Ids, Pool, Row, Sql
+from semmem.store.database import Ids, Row, Sql
 from semmem.store.slots import file_lock
+from semmem.store.sqlite_pool import Pool
 
 _WAIT_SECONDS = 120
+# The first version with RETURNING.
+_OLDEST_VERSION = (3, 35)
 _ADVICE = {
     "SQLITE_FULL": "free some disk space and try again",
     "SQLITE_IOERR": "check that the disk has space and try again",
@@ -82,6 +86,38 @@ class SqliteSql(Sql):
         return self._connection.execute(statement, values)
 
 
+def require_version() -> None:
+    if sqlite3.sqlite_version_info < _OLDEST_VERSION:
+        found = ".".join(map(str, sqlite3.sqlite_version_info))
+        raise StoreError(
+            f"This Python has SQLite {found}, and semmem needs 3.35 or later; "
+            "use a newer Python, or keep the store in PostgreSQL."
+        )
+
+
+def copy_read_only(records: Path, copy: Path) -> None:
+    """Copy a database whose folder cannot be written."""
+    # Reading needs a shared-memory file beside the database, unless there is no log to read.
+    has_log = records.with_name(f"{records.name}-wal").exists()
+    address = f"{records.as_uri()}?{'mode=ro' if has_log else 'immutable=1'}"
+    with (
+        _sqlite_errors(records),
+        closing(sqlite3.connect(address, _WAIT_SECONDS, uri=True)) as original,
+        closing(sqlite3.connect(copy)) as duplicate,
+    ):
+        original.backup(duplicate)
+
+
+@contextmanager
+def _sqlite_errors(path: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        kind = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+        advice = _ADVICE.get(kind, "nothing was changed")
+        raise StoreError(f"Cannot use {path or 'the store'}: {error}; {advice}.") from error
+
+
 class Sqlite:
     """A file shared by threads and processes, or with `path=None` a database in memory."""
 
@@ -96,7 +132,9 @@ class Sqlite:
         }
         self._path = path
         self._locks = locks
-        self._pool = Pool(self._connect)
+        self._pool = Pool(path, self._connect)
+        # Set for a copy of a read-only store, to the folder of the original.
+        self.read_only_at: Path | None = None
         self._writing = threading.Lock()
         # A database in memory has just one connection, so its readers take turns as well.
         self._reading: AbstractContextManager[object] = nullcontext() if path else self._writing
@@ -115,6 +153,8 @@ class Sqlite:
 
     @contextmanager
     def write(self) -> Iterator[Sql]:
+        if self.read_only_at:
+            raise StoreError(f"{self.read_only_at} is read-only; {_ADVICE['SQLITE_READONLY']}.")
         with self._writing, self._connection() as connection:
             connection.execute("BEGIN IMMEDIATE")
             yield SqliteSql(connection)
@@ -136,36 +176,34 @@ class Sqlite:
             lock.release()
 
     def scrub(self) -> None:
-        # secure_delete zeroes a deleted row, but not the copies that moving it once left behind.
         with self._writing, self._connection() as connection:
-            connection.execute("VACUUM")
-            deadline = time.monotonic() + _WAIT_SECONDS
-            while connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0] > 0:
-                if time.monotonic() > deadline:
+            self._empty_log(connection)
+            # secure_delete zeroes a deleted row, but not the copies that moving it left behind.
+            if self._path:
+                needed = self._path.stat().st_size
+                if shutil.disk_usage(self._path.parent).free < needed:
                     raise StoreError(
-                        f"A long reader keeps erased text in the log of {self._path}; "
-                        "it is scrubbed when the store is next opened."
+                        f"Rewriting {self._path} needs {needed:,} bytes of free space."
                     )
-                time.sleep(0.02)
+            try:
+                connection.execute("VACUUM")
+            finally:
+                self._empty_log(connection)
+
+    def _empty_log(self, connection: sqlite3.Connection) -> None:
+        deadline = time.monotonic() + _WAIT_SECONDS
+        while connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0] > 0:
+            if time.monotonic() > deadline:
+                raise StoreError(f"A long reader keeps the log of {self._path} in use.")
+            time.sleep(0.02)
 
     def close(self) -> None:
         self._pool.close()
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
-        try:
-            connection = self._pool.take()
-            try:
-                yield connection
-            finally:
-                connection.rollback()
-                self._pool.give_back(connection)
-        except sqlite3.Error as error:
-            kind = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
-            advice = _ADVICE.get(kind, "nothing was changed")
-            raise StoreError(
-                f"Cannot use {self._path or 'the store'}: {error}; {advice}."
-            ) from error
+        with _sqlite_errors(self._path), self._pool.connection() as connection:
+            yield connection
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import logging
 import os
+import shutil
 import tempfile
 import threading
-from contextlib import ExitStack
+from collections import deque
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from semmem.errors import StoreError, needs_extra
-from semmem.store import schema, settings
+from semmem.store import schema, settings, sqlite
 from semmem.store.backends import resolve_backend, resolve_quantization
 from semmem.store.database import Database
 from semmem.store.ids import fingerprint
@@ -20,6 +24,7 @@ from semmem.store.location import (
     exists,
     folder_errors,
     is_postgres,
+    is_read_only,
     public_name,
 )
 from semmem.store.server_index import ServerIndex
@@ -28,7 +33,14 @@ from semmem.store.slots import Slot
 from semmem.store.sqlite import Sqlite
 from semmem_backends import Backend
 
+_log = logging.getLogger("semmem")
+
 _FEW_FACTS = 200
+_NOTICES_KEPT = 1_000
+UNSCRUBBED = (
+    "What was erased is gone from the records, but traces may remain in the store's files until "
+    "they can be scrubbed, which is tried on each flush and opening."
+)
 
 
 def new_generation() -> str:
@@ -42,8 +54,11 @@ class Store:
         """Open the store at `location`. The other arguments are used if it has to be created."""
         self.location = location
         self.name = public_name(location)
+        self.is_read_only = is_read_only(location)
         self.is_folder = location != IN_MEMORY and not is_postgres(location)
         self._backends: dict[str, Backend] = {}
+        # Hashes of the tools' latest notices, whose words are in no record.
+        self.notices: deque[int] = deque(maxlen=_NOTICES_KEPT)
         self._server: ServerIndex | None = None
         self._choosing = threading.Lock()
         if backend:
@@ -58,7 +73,7 @@ class Store:
         if not exists(location):
             first_settings()  # bad ones are refused before any file is made
         with ExitStack() as resources, folder_errors(self.name):
-            self.folder, self.database = _open_records(location, resources)
+            self.folder, self.database = _open_records(location, self.is_read_only, resources)
             resources.callback(self.database.close)
             with self.database.read() as sql:
                 version = schema.stored_format(sql, self.name)
@@ -70,6 +85,8 @@ class Store:
                     )
                     if self.is_folder:
                         Slot.prepare(self.folder / "index")
+            if self.is_read_only and isinstance(self.database, Sqlite):
+                self.database.read_only_at = Path(location)
             self.local_index = LocalIndex(self.database, self.folder / "index", self.backend)
             resources.callback(self.local_index.close)
             resources.callback(self._close_server)
@@ -81,7 +98,14 @@ class Store:
 
     def adopt(self, backend: Backend) -> None:
         """Use this object, with its key and its options, wherever the store names its address."""
-        self._backends[settings.address(backend.name)] = backend
+        address = settings.address(backend.name)
+        known, self._backends[address] = self._backends.get(address), backend
+        if known is None or (type(known), _state(known)) == (type(backend), _state(backend)):
+            return
+        # What the earlier object opened is closed, so that the next search uses this one.
+        with self._choosing:
+            self._close_server()
+        self.local_index.close_when_built()
 
     def backend(self, name: str) -> Backend:
         if settings.address(name) not in self._backends:
@@ -100,28 +124,44 @@ class Store:
 
     def tidy(self, cancel: threading.Event) -> None:
         """Catch the vector index up, optimize what has grown enough, and scrub after an erasure."""
+        self.scrub()
         with self.database.read() as sql:
             stored, added = settings.load(sql), settings.counter(sql, WHOLE_STORE, "added")
             compacted = settings.counter(sql, WHOLE_STORE, "compacted")
-            erasures = settings.counter(sql, WHOLE_STORE, "erasures")
-            scrubbed = settings.counter(sql, WHOLE_STORE, "scrubbed")
-        if erasures > scrubbed or added > 1.1 * compacted + _FEW_FACTS:
-            with self.database.write() as sql:
-                sql.compact_keywords()
-                settings.set_counter(sql, WHOLE_STORE, "compacted", added)
-        if erasures > scrubbed:
-            self.database.scrub()
+        if added > 1.1 * compacted + _FEW_FACTS and not self.is_read_only:
+            self._compact_keywords()
         self.index(stored).tidy(cancel)
-        if erasures > scrubbed:
+
+    def scrub(self) -> bool:
+        """Remove the traces of erased text from the files, and say whether none are left.
+
+        A failure is logged and not raised: the erasure stands, and this is tried again later.
+        """
+        if (erasures := self.unscrubbed_erasures()) is None:
+            return True
+        try:
+            self._compact_keywords()
+            self.database.scrub()
+            self.index(self.settings()).catch_up()
             self.local_index.delete_idle()
             with self.database.write() as sql:
                 settings.set_counter(sql, WHOLE_STORE, "scrubbed", erasures)
+        except StoreError as error:
+            _log.warning("%s %s", UNSCRUBBED, error)
+            return False
+        return True
 
-    def needs_scrubbing(self) -> bool:
-        """Whether a process died between an erasure and its scrubbing."""
+    def unscrubbed_erasures(self) -> int | None:
+        """The number of the latest erasure, unless the files were scrubbed after it."""
         with self.database.read() as sql:
-            done = settings.counter(sql, WHOLE_STORE, "scrubbed")
-            return settings.counter(sql, WHOLE_STORE, "erasures") > done
+            erasures = settings.counter(sql, WHOLE_STORE, "erasures")
+            return erasures if erasures > settings.counter(sql, WHOLE_STORE, "scrubbed") else None
+
+    def _compact_keywords(self) -> None:
+        with self.database.write() as sql:
+            sql.compact_keywords()
+            added = settings.counter(sql, WHOLE_STORE, "added")
+            settings.set_counter(sql, WHOLE_STORE, "compacted", added)
 
     def close(self) -> None:
         self._resources.close()
@@ -129,13 +169,25 @@ class Store:
     def _close_server(self) -> None:
         if self._server:
             self._server.close()
+            self._server = None
 
 
-def _open_records(location: str, resources: ExitStack) -> tuple[Path, Database]:
+def _state(backend: Backend) -> object:
+    return getattr(backend, "__dict__", backend)
+
+
+def _open_records(location: str, read_only: bool, resources: ExitStack) -> tuple[Path, Database]:
     """The records, and the folder for what this machine derives from them."""
-    if location == IN_MEMORY:
-        folder = Path(resources.enter_context(tempfile.TemporaryDirectory()))
-        return folder, Sqlite(None, folder)
+    if not is_postgres(location):
+        sqlite.require_version()
+    if location == IN_MEMORY or read_only:
+        folder = Path(resources.enter_context(_scratch_folder()))
+        if not read_only:
+            return folder, Sqlite(None, folder)
+        # Searching needs an index, and an old format a migration, so both get a private copy.
+        sqlite.copy_read_only(Path(location, RECORDS_FILE), folder / RECORDS_FILE)
+        Slot.prepare(folder / "index")
+        return folder, Sqlite(folder / RECORDS_FILE, folder)
     if is_postgres(location):
         import platformdirs
 
@@ -152,3 +204,13 @@ def _open_records(location: str, resources: ExitStack) -> tuple[Path, Database]:
     if not (folder / RECORDS_FILE).exists():
         (folder / RECORDS_FILE).touch(mode=0o600)
     return folder, Sqlite(folder / RECORDS_FILE, folder)
+
+
+@contextmanager
+def _scratch_folder() -> Iterator[str]:
+    """Not `TemporaryDirectory`, which a forked child would delete as it exits."""
+    folder = tempfile.mkdtemp(prefix="semmem-")
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder)

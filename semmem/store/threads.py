@@ -111,17 +111,18 @@ def newest(sql: Sql, namespace: int, since: int, limit: int, skip: int) -> list[
     return [*map(MessageRow._make, rows)]
 
 
-def rewrite(sql: Sql, message: MessageRow, content: str, metadata: str) -> None:
+def rewrite(sql: Sql, message: MessageRow) -> None:
     sql.run(
         "UPDATE messages SET content = ?, metadata = ? WHERE thread = ? AND number = ?",
-        *(content, metadata, message.thread, message.number),
+        *(message.content, message.metadata, message.thread, message.number),
     )
 
 
-def remove(sql: Sql, namespace: int, source: str) -> bool:
-    """Remove the thread that `source` names, if it names one."""
-    if not source.startswith(PREFIX):
-        return False
-    thread = thread_id(namespace, source.removeprefix(PREFIX))
-    sql.run("DELETE FROM messages WHERE thread = ?", thread)
-    return sql.run("DELETE FROM threads WHERE id = ?", thread) > 0
+def of_source(sql: Sql, namespace: int, source: str) -> ThreadRow | None:
+    """The thread that `source` names, if it names one."""
+    return find(sql, namespace, source.removeprefix(PREFIX)) if source.startswith(PREFIX) else None
+
+
+def remove(sql: Sql, thread: ThreadRow) -> None:
+    sql.run("DELETE FROM messages WHERE thread = ?", thread.id)
+    sql.run("DELETE FROM threads WHERE id = ?", thread.id)

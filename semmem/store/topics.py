@@ -45,20 +45,35 @@ def named(sql: Sql, namespace: int, name: str) -> Topic | None:
     return next((topic for topic in found if PREFIX + topic.slug == name), None)
 
 
-def members(sql: Sql, topic: Topic) -> Members:
+def members(sql: Sql, topic: Topic, now: int) -> Members:
     facts = sql.column(
         "SELECT fact FROM topic_facts WHERE namespace = ? AND topic = ? ORDER BY position",
         *(topic.namespace, topic.number),
     )
-    rows = {
-        row.fact: row for row in occurrences.select(sql, "fact IN [?] AND valid_to IS NULL", facts)
-    }
+    rows = {row.fact: row for row in occurrences.of_facts(sql, facts) if row.holds_at(now)}
     return Members([rows[fact] for fact in facts if fact in rows], len(rows) == len(facts))
 
 
 def holding(sql: Sql, namespace: int, facts: list[int]) -> set[int]:
     statement = "SELECT topic FROM topic_facts WHERE namespace = ? AND fact IN [?]"
     return set(sql.column(statement, namespace, facts))
+
+
+def remove_facts(sql: Sql, namespace: int, facts: list[int]) -> None:
+    sql.run("DELETE FROM topic_facts WHERE namespace = ? AND fact IN [?]", namespace, facts)
+
+
+def rename(sql: Sql, topic: Topic) -> None:
+    sql.run(
+        "UPDATE topics SET slug = ?, name = ?, summary = ? WHERE namespace = ? AND number = ?",
+        *(topic.slug, topic.name, topic.summary, topic.namespace, topic.number),
+    )
+
+
+def remove(sql: Sql, topic: Topic) -> None:
+    place = topic.namespace, topic.number
+    sql.run("DELETE FROM topics WHERE namespace = ? AND number = ?", *place)
+    sql.run("DELETE FROM topic_facts WHERE namespace = ? AND topic = ?", *place)
 
 
 def replace_all(sql: Sql, namespace: int, made: Sequence[tuple[Topic, Sequence[int]]]) -> None:

@@ -9,24 +9,43 @@ from dataclasses import replace
 from itertools import groupby, islice
 from typing import Any
 
-from semmem.errors import InputError, StoreError
-from semmem.store import changes, occurrences, schema, settings
+from semmem.errors import InputError, NotFoundError, StoreError
+from semmem.store import captures, changes, occurrences, schema, settings, vectors
 from semmem.store.database import Database, Sql
+from semmem.store.ids import Namespace
 from semmem.store.store import new_generation
 
 _ROWS_AT_ONCE = 500
+_OF_ITS_CAPTURES = "capture IN (SELECT id FROM captures WHERE namespace = {0})"
+# How a namespace's rows are picked from the tables that need more than a `namespace` column.
+_BELONGS = {
+    "namespaces": "id = {0}",
+    # These two number the records of the whole store, and the copy must not use a number again.
+    "counters": "namespace = {0} OR (namespace = 0 AND name IN ('captures', 'spend'))",
+    "texts": _OF_ITS_CAPTURES,
+    "metadata_values": _OF_ITS_CAPTURES,
+    "vectors": "id IN (SELECT id FROM occurrences WHERE namespace = {0})",
+}
 
 
-def export_lines(database: Database, write: Callable[[str], object]) -> int:
+def export_lines(
+    database: Database, write: Callable[[str], object], namespace: Namespace | None = None
+) -> int:
     """One consistent snapshot, even while others write. Returns the number of rows."""
     with database.read() as sql:
+        if namespace and not captures.namespace_exists(sql, namespace):
+            raise NotFoundError(f"The store has no namespace {namespace.name!r}.")
         stored = settings.load(sql)
         header = {"embedder": stored.embedder, "dimensions": stored.dimensions}
         write(json.dumps({"semmem": schema.current_format(), **header}))
         rows = 0
         for table in schema.RECORD_TABLES:
             columns = sql.columns(table)
-            for row in sql.stream(f"SELECT {', '.join(columns)} FROM {table} ORDER BY 1, 2"):
+            belongs = _BELONGS.get(table, "namespace = {0}")
+            among = f"WHERE {belongs.format(namespace.id)}" if namespace else ""
+            for row in sql.stream(
+                f"SELECT {', '.join(columns)} FROM {table} {among} ORDER BY 1, 2"
+            ):
                 fields = dict(zip(columns, row, strict=True))
                 if table == "counters" and fields["name"].startswith(("index:", "compacted")):
                     continue  # these describe an index, and the copy builds its own
@@ -44,7 +63,8 @@ def import_lines(database: Database, lines: Iterable[str], name: str) -> int:
     header = next(entries, {})
     if not isinstance(header.get("embedder"), str) or not isinstance(header.get("dimensions"), int):
         raise InputError(f"{name} is not a semmem export.")
-    if header.get("semmem") != schema.current_format():
+    version = header.get("semmem")
+    if version not in range(1, schema.current_format() + 1):
         raise InputError(f"{name} was exported by a newer semmem; upgrade semmem to import it.")
     with database.write() as sql:
         if any(
@@ -57,11 +77,14 @@ def import_lines(database: Database, lines: Iterable[str], name: str) -> int:
             if table is None:
                 end = [entry.get("end") for entry in group]
             else:
-                rows += _insert(sql, table, group, name)
+                rows += _insert(sql, table, group, name, version == schema.current_format())
         if end != [rows]:
             raise InputError(f"{name} is incomplete, so nothing was imported; export it again.")
         fresh = {"embedder": header["embedder"], "dimensions": header["dimensions"]}
         settings.save(sql, replace(settings.load(sql), generation=new_generation(), **fresh))
+        for update in schema.ROW_UPDATES[header["semmem"] - 1 :]:
+            update(sql)
+        vectors.recount(sql)
         occurrences.reindex_keywords(sql)
         changes.restart(sql)
     return rows
@@ -79,17 +102,19 @@ def _entries(lines: Iterator[str], name: str) -> Iterator[dict[str, Any]]:
         ) from error
 
 
-def _insert(sql: Sql, table: object, entries: Iterator[dict[str, Any]], name: str) -> int:
+def _insert(
+    sql: Sql, table: object, entries: Iterator[dict[str, Any]], name: str, is_current: bool
+) -> int:
     if table not in schema.RECORD_TABLES:
         raise InputError(f"{name} holds an unknown table, {str(table)[:40]!r}.")
-    columns = sql.columns(str(table))
-    statement = (
-        f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
-    )
-    count = 0
+    columns, count = sql.columns(str(table)), 0
     while batch := [*islice(entries, _ROWS_AT_ONCE)]:
         try:
-            rows = [[_value(column, entry["row"][column]) for column in columns] for entry in batch]
+            # An older export lacks the newer columns, which then take their defaults.
+            given = [column for column in columns if is_current or column in batch[0]["row"]]
+            marks = ", ".join("?" * len(given))
+            statement = f"INSERT INTO {table} ({', '.join(given)}) VALUES ({marks})"
+            rows = [[_value(column, entry["row"][column]) for column in given] for entry in batch]
             sql.many(statement, rows)
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise InputError(f"{name} has a damaged row of {table}: {error!r}.") from error

@@ -68,6 +68,11 @@ def remove(sql: Sql, ids: list[int]) -> None:
     settings.add_to_counter(sql, settings.WHOLE_STORE, "vectors", -removed)
 
 
+def recount(sql: Sql) -> None:
+    total = sql.value("SELECT COUNT(*) FROM vectors")
+    settings.set_counter(sql, settings.WHOLE_STORE, "vectors", total)
+
+
 def distinct(sql: Sql, namespace: int, limit: int) -> list[bytes]:
     """A sample of a namespace's vectors, one for each text."""
     return sql.column(

@@ -60,8 +60,8 @@ def fact(memory: AgentMemory, given: Given) -> dict[str, Any]:
             by_source.setdefault(found[row.capture].source, row)
         shown = [*by_source.values()][:_PLACES_SHOWN]
         places = [
-            {"fact": each, "is_open": row.valid_to is None, **_around(sql, row)}
-            for row, each in zip(shown, facts_at(sql, shown), strict=True)
+            {"fact": each, "is_open": row.holds_at(scope.now()), **_around(sql, row)}
+            for row, each in zip(shown, facts_at(sql, shown, scope.now()), strict=True)
         ]
     history = memory.history(fact_name(rows[0].fact))
     return {"places": places, "sources": len(by_source), "history": history}

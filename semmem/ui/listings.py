@@ -51,7 +51,7 @@ def source(memory: AgentMemory, given: Given) -> dict[str, Any]:
         name = _required(captures.labelled(sql, scope.namespace, number), "source")
         start = whole(given, "start", END)
         rows = browsing.facts_of(sql, scope.namespace.source_id(name), start, _FETCHED)
-        return {"name": name} | _page(facts_at(sql, rows), lambda: rows[-1].id)
+        return {"name": name} | _page(facts_at(sql, rows, scope.now()), lambda: rows[-1].id)
 
 
 def threads(memory: AgentMemory, given: Given) -> dict[str, Any]:
@@ -73,7 +73,7 @@ def topics(memory: AgentMemory, _: Given) -> dict[str, Any]:
     items = []
     with memory._scope.read() as sql:
         for each in stored_topics.of_namespace(sql, memory._scope.namespace.id):
-            members = stored_topics.members(sql, each)
+            members = stored_topics.members(sql, each, memory._scope.now())
             if members.rows:
                 about = {"gist": members.gist(each), "facts": len(members.rows)}
                 items.append({"slug": each.slug, "name": each.name, **about})
@@ -85,8 +85,8 @@ def topic(memory: AgentMemory, given: Given) -> dict[str, Any]:
     with scope.read() as sql:
         name = stored_topics.PREFIX + given.get("id", "")
         found = _required(stored_topics.named(sql, scope.namespace.id, name), "topic")
-        rows = stored_topics.members(sql, found).rows[start : start + _FETCHED]
-        return {"name": found.name} | _page(facts_at(sql, rows), lambda: start + PAGE)
+        rows = stored_topics.members(sql, found, scope.now()).rows[start : start + _FETCHED]
+        return {"name": found.name} | _page(facts_at(sql, rows, scope.now()), lambda: start + PAGE)
 
 
 def runs(memory: AgentMemory, given: Given) -> dict[str, Any]:

@@ -25,7 +25,8 @@ def history(scope: Scope, fact: str | Fact) -> list[Fact]:
     periods: list[Fact] = []
     latest: dict[str, int] = {}
     for row in sorted(rows, key=lambda row: (found[row.capture].valid_from, row.id)):
-        entry = Fact(**fact_fields(row, found[row.capture], Standing((), row.valid_to)))
+        standing = Standing((), row.valid_to, not row.holds_at(scope.now()))
+        entry = Fact(**fact_fields(row, found[row.capture], standing))
         at = latest.get(entry.id)
         if at is not None and (joined := _joined(periods[at], entry)):
             periods[at] = joined

@@ -41,7 +41,7 @@ def settle_versions(sql: Sql, namespace: Namespace, new: Capture, now: int) -> i
     closed = were_open - occurrences.open_facts(sql, were_open)
     if closed:
         _link_revisions(sql, earlier, new.id, closed)
-    return len(closed)
+    return len(closed) if new.valid_from <= now else 0
 
 
 def with_spoken_quotes(sql: Sql, rows: Sequence[Occurrence]) -> list[Occurrence]:

@@ -7,7 +7,14 @@ from collections.abc import Sequence
 from semmem import checks, markup
 from semmem.errors import CostError, ModelError
 from semmem.language.numbers import numbers
-from semmem.models.chat import ChatModel, Prompt, Reply, instructions, strict_object
+from semmem.models.chat import (
+    SHORT_REPLY_TOKENS,
+    ChatModel,
+    Prompt,
+    Reply,
+    instructions,
+    strict_object,
+)
 from semmem.models.replies import UnusableReplyError, json_objects
 from semmem.records import Consolidation
 from semmem.scope import Scope
@@ -50,24 +57,21 @@ def consolidate(scope: Scope, model: ChatModel | None, force: bool) -> Consolida
             return Consolidation("model error", str(error))
 
 
-def rename_after_erasure(sql: Sql, namespace: int, erased: list[int]) -> None:
-    """A name or a summary may repeat any of its topic's facts."""
+def rename_after_erasure(sql: Sql, namespace: int, erased: list[int], now: int) -> None:
+    """Rename the topics that held an erased fact: a name or a summary may repeat any of them."""
     touched = topics.holding(sql, namespace, erased)
     if not touched:
         return
-    sql.run("DELETE FROM topic_facts WHERE namespace = ? AND fact IN [?]", namespace, erased)
-    held = {topic: topics.members(sql, topic) for topic in topics.of_namespace(sql, namespace)}
-    names = clustering.names_for([[row.text for row in each.rows] for each in held.values()])
-    slugs = [topic.slug for topic in held if topic.number not in touched]
-    made = []
-    for (topic, (rows, all_open)), name in zip(held.items(), names, strict=True):
-        # Closed facts leave the topic here, so a name that may come from one must go too.
-        if topic.number in touched or not all_open:
+    topics.remove_facts(sql, namespace, erased)
+    every = topics.of_namespace(sql, namespace)
+    texts = [[row.text for row in topics.members(sql, topic, now).rows] for topic in every]
+    slugs = [topic.slug for topic in every if topic.number not in touched]
+    for topic, held, name in zip(every, texts, clustering.names_for(texts), strict=True):
+        if topic.number in touched and not held:
+            topics.remove(sql, topic)
+        elif topic.number in touched:
             slugs.append(clustering.slug_for(name, slugs))
-            topic = topic._replace(slug=slugs[-1], name=name, summary=None)
-        if rows:
-            made.append((topic, [row.fact for row in rows]))
-    topics.replace_all(sql, namespace, made)
+            topics.rename(sql, topic._replace(slug=slugs[-1], name=name, summary=None))
 
 
 def _run(scope: Scope, model: ChatModel | None) -> Consolidation:
@@ -89,7 +93,8 @@ def _run(scope: Scope, model: ChatModel | None) -> Consolidation:
         topics.replace_all(sql, namespace, made)
         if erasures != settings.counter(sql, namespace, "erasures"):
             facts = {row.fact for row in rows}
-            rename_after_erasure(sql, namespace, [*facts - occurrences.open_facts(sql, facts)])
+            erased = [*facts - occurrences.open_facts(sql, facts)]
+            rename_after_erasure(sql, namespace, erased, scope.now())
         settings.add_to_counter(sql, namespace, "endings", -endings)
         settings.set_counter(sql, namespace, "consolidated_at", scope.now())
     files.write_files(scope)
@@ -110,9 +115,10 @@ def _sample(sql: Sql, namespace: int, now: int) -> tuple[list[Occurrence], list[
 
 
 def _ask(scope: Scope, model: ChatModel, group: Sequence[Occurrence]) -> tuple[str, str | None]:
-    facts = "\n".join(f"- {markup.one_line(row.text[:400])}" for row in group[:_SHOWN_TO_THE_MODEL])
-    prompt = Prompt(instructions("name"), f"Facts:\n{facts}", 300, _SCHEMA)
-    name, summary = scope.meter.ask(model, "consolidation", prompt, _name_and_summary)
+    shown = {row.id: row.text[:400] for row in group[:_SHOWN_TO_THE_MODEL]}
+    facts = "\n".join(f"- {markup.one_line(text)}" for text in shown.values())
+    prompt = Prompt(instructions("name"), f"Facts:\n{facts}", SHORT_REPLY_TOKENS, _SCHEMA)
+    name, summary = scope.meter.ask(model, "consolidation", prompt, _name_and_summary, shown)
     return name, summary if numbers(summary) <= numbers(facts) else None
 
 

@@ -14,7 +14,7 @@ from semmem.upkeep import closing
 
 def forget(scope: Scope) -> list[Fact]:
     with scope.write() as sql:
-        return facts_at(sql, expire(sql, scope.namespace.id, scope.now()))
+        return facts_at(sql, expire(sql, scope.namespace.id, scope.now()), scope.now())
 
 
 def faded_events(sql: Sql, namespace: int, now: int) -> list[Occurrence]:

@@ -25,9 +25,9 @@ def write_files(scope: Scope) -> None:
         delete_files(scope)
         for place in (folder.parent, folder, folder / "topics"):
             place.mkdir(mode=0o700, exist_ok=True)
-        _write(folder / "MEMORY.md", overview.lines(sql, scope.namespace))
+        _write(folder / "MEMORY.md", overview.lines(sql, scope.namespace, scope.now()))
         for topic in topics.of_namespace(sql, scope.namespace.id):
-            _write(folder / "topics" / f"{topic.slug}.md", [*_topic_lines(sql, topic)])
+            _write(folder / "topics" / f"{topic.slug}.md", [*_topic_lines(sql, topic, scope.now())])
 
 
 def delete_files(scope: Scope) -> None:
@@ -40,14 +40,14 @@ def delete_files(scope: Scope) -> None:
 
 def _folder(scope: Scope) -> Path | None:
     """Only a store that is a folder has files: an erasure could not reach another machine's."""
-    if not scope.store.is_folder:
+    if not scope.store.is_folder or scope.store.is_read_only:
         return None
     name = "default" if scope.namespace.name == "default" else f"{scope.namespace.id:016x}"
     return scope.store.folder / "generated" / name
 
 
-def _topic_lines(sql: Sql, topic: Topic) -> Iterator[str]:
-    rows, all_open = topics.members(sql, topic)
+def _topic_lines(sql: Sql, topic: Topic, now: int) -> Iterator[str]:
+    rows, all_open = topics.members(sql, topic, now)
     found = captures.by_id(sql, {row.capture for row in rows})
     yield f"# {markup.escape(topic.name)}\n"
     if topic.summary and all_open:

@@ -24,7 +24,7 @@ def overview(scope: Scope, budget: int | None) -> str:
     if budget is not None:
         checks.number(budget, "budget")
     with scope.read() as sql:
-        text = "".join(f"{line}\n" for line in lines(sql, scope.namespace))
+        text = "".join(f"{line}\n" for line in lines(sql, scope.namespace, scope.now()))
     if budget is None:
         return text
 
@@ -35,10 +35,10 @@ def overview(scope: Scope, budget: int | None) -> str:
     return whole_lines(text[:size])
 
 
-def lines(sql: Sql, namespace: Namespace) -> list[str]:
+def lines(sql: Sql, namespace: Namespace, now: int) -> list[str]:
     sections = {
-        "Rules, preferences and current values": _standing(sql, namespace.id),
-        "Topics": _topics(sql, namespace.id),
+        "Rules, preferences and current values": _standing(sql, namespace, now),
+        "Topics": _topics(sql, namespace.id, now),
         "Newest sources": _sources(sql, namespace.id),
     }
     found = [OPENING.strip(), _GUIDE]
@@ -48,7 +48,8 @@ def lines(sql: Sql, namespace: Namespace) -> list[str]:
     return found[:_LINES]
 
 
-def _standing(sql: Sql, namespace: int) -> Iterator[str]:
+def _standing(sql: Sql, space: Namespace, now: int) -> Iterator[str]:
+    namespace = space.id
     newest = f"ORDER BY importance DESC, id DESC LIMIT {10 * _STANDING}"
     rows = [
         *occurrences.select(
@@ -58,8 +59,12 @@ def _standing(sql: Sql, namespace: int) -> Iterator[str]:
             sql, f"namespace = ? AND key IS NOT NULL AND valid_to IS NULL {newest}", namespace
         ),
     ]
-    # A rule that a model found on a page is that page's, and has no place in a system prompt.
-    own = [row for row in rows if row.speaker or row.origin == "note"]
+    later = occurrences.closing_later(sql, namespace, now)
+    rows += (row for row in later if row.key or row.kind in ("rule", "preference"))
+    waiting = set(captures.not_yet_in_force(sql, space, now))
+    rows = [row for row in rows if row.capture not in waiting]
+    # A rule from a page or a tool is theirs, and has no place in a system prompt.
+    own = [row for row in rows if row.is_a_persons or row.origin == "note"]
     own.sort(key=lambda row: (row.kind != "rule", -row.importance, -row.id))
     shown = [*islice({row.fact: row for row in own}.values(), _STANDING)]
     found = captures.by_id(sql, {row.capture for row in shown})
@@ -68,9 +73,9 @@ def _standing(sql: Sql, namespace: int) -> Iterator[str]:
         yield _line(f"- [{found[row.capture].label}] ", said)
 
 
-def _topics(sql: Sql, namespace: int) -> Iterator[str]:
+def _topics(sql: Sql, namespace: int, now: int) -> Iterator[str]:
     for topic in topics.of_namespace(sql, namespace):
-        held = topics.members(sql, topic)
+        held = topics.members(sql, topic, now)
         if held.rows:
             yield _line(f"- {topics.PREFIX}{topic.slug} ({len(held.rows)}): ", held.gist(topic))
 

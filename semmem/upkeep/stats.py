@@ -13,9 +13,10 @@ def stats(scope: Scope) -> Stats:
     with scope.read() as sql:
         stored = settings.load(sql)
         ((facts, still_open),) = sql.all(
-            """SELECT COUNT(DISTINCT fact), COUNT(DISTINCT CASE WHEN valid_to IS NULL THEN fact END)
+            """SELECT COUNT(DISTINCT fact), COUNT(DISTINCT CASE
+                WHEN valid_to IS NULL OR (valid_to > closed_at AND valid_to > ?) THEN fact END)
             FROM occurrences WHERE namespace = ?""",
-            namespace,
+            *(scope.now(), namespace),
         )
         return Stats(
             path=scope.store.name,

@@ -8,6 +8,7 @@ from dataclasses import make_dataclass
 import agents
 import pydantic_ai
 import pytest
+from agents.tool_context import ToolContext
 from langchain.agents import create_agent
 from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, ToolMessage
@@ -16,6 +17,7 @@ from langchain_openai import ChatOpenAI
 from langgraph.graph import MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 from langgraph.types import Command
+from openai.types.responses import ResponseFunctionToolCall
 
 from semmem import ConfigurationError, InputError, StoreError
 from semmem.integrations.langchain import MemoryMiddleware
@@ -160,6 +162,17 @@ def test_the_agents_sdk_keeps_a_result_with_an_image_whole(provider, memory):
     assert [part["type"] for part in first_result(provider)] == ["input_text", "input_image"]
     in_openai_agents(memory, returning(parts[:1]))
     assert "stored as R1" in first_result(provider)
+
+
+@pytest.mark.parametrize(
+    ("caller", "verdict"), [("program", "allow"), ("direct", "reject_content")]
+)
+def test_a_program_gets_the_result_itself(memory, caller, verdict):
+    asked = {"call_id": "1", "name": "look_up", "arguments": "{}", "type": "function_call"}
+    call = ResponseFunctionToolCall(**asked, caller={"type": caller, "caller_id": "p"})
+    context = ToolContext.from_agent_context(agents.RunContextWrapper(None), "1", call)
+    data = agents.ToolOutputGuardrailData(context, agents.Agent("researcher"), PAGE)
+    assert asyncio.run(offloading(memory).run(data)).behavior["type"] == verdict
 
 
 def test_a_result_that_goes_to_the_user_is_not_digested(provider, memory):

@@ -1,11 +1,14 @@
 """What only a shared store does. The tests marked both_record_stores cover the rest."""
 
+import os
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
+import psycopg
 import pytest
 
 from semmem import AgentMemory, StoreError
@@ -118,3 +121,36 @@ def test_an_error_never_shows_the_password(url):
         AgentMemory(url.format(free_port()))
     assert "hunter" not in str(error.value)
     assert error.value.__cause__ is None
+
+
+def test_two_stores_behind_pgbouncer_each_see_only_their_own(postgres, open_memory):
+    if not (pooler := os.environ.get("SEMMEM_TEST_PGBOUNCER_URL")):
+        pytest.skip("SEMMEM_TEST_PGBOUNCER_URL is not set")
+    schema = postgres.rpartition("=")[2]
+    memories = {name: open_memory(f"{pooler}?schema={schema}{name}") for name in ("", "_other")}
+    for number in range(8):
+        for name, memory in memories.items():
+            memory.remember(f"Note {number} of store{name}.")
+    memories[""].erase(fact=memories[""].search("Note 7")[0])
+    found = {name: {t[10:] for t in texts(m.search("note", k=99))} for name, m in memories.items()}
+    assert found == {"": {"store."}, "_other": {"store_other."}}
+    with psycopg.connect(pooler) as session:
+        assert schema not in session.execute("SHOW search_path").fetchone()[0]
+        session.execute(f"DROP SCHEMA {schema}_other CASCADE")
+
+
+def test_many_threads_share_a_few_connections(postgres, open_memory):
+    name = postgres.rpartition("=")[2]
+    memory, together = open_memory(f"{postgres}&application_name={name}"), threading.Barrier(120)
+
+    def work(number):
+        together.wait(60)
+        with memory._scope.read() as sql:
+            sql.all("SELECT pg_sleep(0.1)")
+        return memory.thread(f"t{number}").add("user", "Hello.").number
+
+    with ThreadPoolExecutor(120) as pool:
+        assert [*pool.map(work, range(120))] == [1] * 120
+    with memory._scope.read() as sql:
+        held = sql.value("SELECT COUNT(*) FROM pg_stat_activity WHERE application_name = ?", name)
+    assert held <= 14

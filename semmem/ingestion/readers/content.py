@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from uuid import UUID
@@ -30,6 +31,11 @@ _MARKDOWN = re.compile(
 )
 _STARRED_TITLE = re.compile(r"\s*\S.{0,200}\n\*{4,}\n")  # reStructuredText, which has **bold** too
 _HIGHLIGHT = re.compile(r"</?(?:b|strong|em|mark)>")
+# What comes between two facts, in each kind of text.
+_SENTENCE_BREAK = r"[.!?]\s+|[。！？](?=.)\s*"
+_TEXT_BREAK = re.compile(rf"{_SENTENCE_BREAK}|\n\s*")
+_HTML_BREAK = re.compile(rf"{_SENTENCE_BREAK}|<(?:p|li|tr|br|div)\b", re.IGNORECASE)
+_JSON_BREAK = re.compile(rf'{_SENTENCE_BREAK}|\\n|\{{\s*"')
 _FORMATS = {
     ".md": "markdown",
     ".markdown": "markdown",
@@ -102,6 +108,8 @@ class _Reader:
         text = encoding.normalize(raw)
         if form == "json" or (form is None and text.lstrip()[:1] in '[{"'):
             value = self._json(text, required=form == "json")
+            if isinstance(value, dict | list):
+                _check_length(text, _JSON_BREAK, self._name)
             original, value = value, structured.map_texts(value, self._drop_echoes)
             if messages.is_message_list(value):
                 return [messages.read_messages(value, raw, self._inner_blocks)]
@@ -120,7 +128,9 @@ class _Reader:
             return None
 
     def _text(self, text: str, form: str | None) -> Document:
-        if form == "html" or (form is None and _HTML.match(text) and "\n# " not in text):
+        is_html = form == "html" or (form is None and _HTML.match(text) and "\n# " not in text)
+        _check_length(text, _HTML_BREAK if is_html else _TEXT_BREAK, self._name)
+        if is_html:
             from semmem.ingestion.readers.html import read_html
 
             return read_html(text, self._name)
@@ -143,7 +153,7 @@ class _Reader:
             )
         finally:
             self._depth -= 1
-        return [block for document in documents for block in document.blocks]
+        return [block for each in documents for block in messages.as_hearsay(each).blocks]
 
 
 def _looks_like_markdown(text: str) -> bool:
@@ -165,6 +175,13 @@ def _file_bytes(path: Path) -> bytes:
 def _check_size(size: int, name: str) -> None:
     if size > limits.SOURCE_BYTES:
         raise InputError(f"{name} is over the limit of {limits.SOURCE_BYTES:,} bytes; split it.")
+
+
+def _check_length(text: str, breaks: re.Pattern[str], name: str) -> None:
+    """Counting takes a second where reading would take minutes and gigabytes."""
+    most = limits.FACTS_PER_SOURCE
+    if len(text) > most and next(islice(breaks.finditer(text.strip()), most - 1, None), None):
+        raise InputError(f"{name} holds over {most:,} sentences, lines or records; split it.")
 
 
 def _plain_data(value: Any) -> Any:

@@ -35,7 +35,9 @@ def read_html(text: str, name: str) -> Document:
     tree = _parse(text, name)
     if tree is None:
         return Document([], text)
-    about = trafilatura.extract_metadata(deepcopy(tree), extensive=False)
+    # The text is that of the last change, so that is its date.
+    latest = {"original_date": False, "extensive_search": False}
+    about = trafilatura.extract_metadata(deepcopy(tree), date_config=latest, extensive=False)
     everything = _visible(deepcopy(tree))
     blocks = _blocks(everything)
     if _length(blocks) > _SHORT_PAGE:

@@ -14,7 +14,9 @@ from semmem.ingestion.readers.plain import read_plain
 from semmem.times import stated_date
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n((?:[\w -].*\n){1,100}?)---[ \t]*\n")
-_FIELD = re.compile(r"^(title|date):[ \t]*[\"']?(.{1,2000}?)[\"']?[ \t]*$", re.MULTILINE)
+_FIELD = re.compile(
+    r"^(title|date|updated|lastmod|modified):[ \t]*[\"']?(.{1,2000}?)[\"']?[ \t]*$", re.MULTILINE
+)
 _LAYOUT_TAG = re.compile(r"</?(?:a|b|br|code|em|i|img|kbd|p|span|strong|sub|sup|u)\b", re.I)
 # Past its nesting limit the parser drops text, so such a file is read as plain text.
 _DEEPEST = 60
@@ -35,7 +37,9 @@ def read_markdown(text: str) -> Document:
     body = [block for block in _blocks(iter(tokens)) if block.text.strip()]
     opening = body[0].text if body and body[0].level == 1 else None
     title = fields.get("title") or opening
-    return Document(blocks + body, text, title=title, date=stated_date(fields.get("date")))
+    dates = (stated_date(fields.get(key)) for key in ("updated", "lastmod", "modified", "date"))
+    date = next((each for each in dates if each is not None), None)
+    return Document(blocks + body, text, title=title, date=date)
 
 
 def _blocks(tokens: Iterator[Token]) -> Iterator[Block]:

@@ -9,6 +9,7 @@ from typing import Any
 from semmem.ingestion.document import Block, Document, squeeze
 from semmem.ingestion.readers.encoding import normalize
 from semmem.ingestion.readers.structured import ReadText
+from semmem.language.kinds import role_of
 
 _RESPONSES_ITEMS = ("message", "reasoning", "function_call", "function_call_output")
 
@@ -25,25 +26,34 @@ def is_message_list(value: Any) -> bool:
 
 def read_messages(messages: list[dict[str, Any]], raw: str, read_text: ReadText) -> Document:
     blocks: list[Block] = []
-    for message in messages:
+    for turn, message in enumerate(messages):
         who = message.get("name") or message.get("speaker") or message.get("role") or "tool"
+        role = role_of(str(message.get("role") or message.get("speaker") or "tool"))
         content = message.get("content") or message.get("text") or message.get("output")
-        for speaker, text in _texts(content, squeeze(normalize(str(who)))[:100]):
+        for is_result, text in _texts(content):
+            speaker = "tool" if is_result else squeeze(normalize(str(who)))[:100]
+            said = {"speaker": speaker, "role": "tool" if is_result else role, "turn": turn}
             blocks += (
-                replace(block, speaker=speaker, gap="\n", kind="prose")
+                replace(block, gap="\n", kind="prose", **said)  # type: ignore[arg-type]
                 for block in read_text(normalize(text))
                 if block.text
             )
     return Document(blocks, raw, partial=True)
 
 
-def _texts(content: Any, speaker: str) -> Iterator[tuple[str, str]]:
+def as_hearsay(document: Document) -> Document:
+    """`document` as a tool's words, whatever roles the messages in it claim."""
+    blocks = [replace(block, role="tool") if block.role else block for block in document.blocks]
+    return replace(document, blocks=blocks)
+
+
+def _texts(content: Any, is_result: bool = False) -> Iterator[tuple[bool, str]]:
+    """Each text in a message's content, and whether it is a tool's result."""
     if isinstance(content, str):
-        yield speaker, content
+        yield is_result, content
     elif isinstance(content, list):
         for part in content:
-            yield from _texts(part, speaker)
+            yield from _texts(part, is_result)
     elif isinstance(content, dict):
-        is_result = str(content.get("type")).endswith("tool_result")
-        inner = content.get("text") or content.get("content")
-        yield from _texts(inner, "tool" if is_result else speaker)
+        is_result |= str(content.get("type")).endswith("tool_result")
+        yield from _texts(content.get("text") or content.get("content"), is_result)

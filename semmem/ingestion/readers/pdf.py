@@ -35,6 +35,15 @@ def read_pdf(data: bytes, name: str) -> Document:
     return Document(blocks, "\f".join(pages), title=title if has_title else None)
 
 
+def count_pages(data: bytes) -> int:
+    """0 for a PDF that cannot be opened."""
+    try:
+        with _pdfium_lock, closing(pdfium.PdfDocument(data)) as pdf:
+            return len(pdf)
+    except pdfium.PdfiumError:
+        return 0
+
+
 def _page_texts(pdf: pdfium.PdfDocument, name: str) -> list[str]:
     if len(pdf) > limits.PDF_PAGES:
         raise InputError(f"{name} has {len(pdf):,} pages; the limit is {limits.PDF_PAGES:,}.")

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from semmem import limits
+from semmem import checks, limits
 from semmem.errors import InputError
 from semmem.ingestion.document import Block, Document, squeeze
 from semmem.ingestion.readers.encoding import normalize
@@ -18,6 +18,7 @@ ReadText = Callable[[str], list[Block]]
 
 _URL_KEYS = ("url", "link", "href", "uri", "source")
 _TITLE_KEYS = ("title", "name", "headline")
+_UPDATE_KEYS = ("updated", "updated_at", "last_updated", "modified", "dateModified")
 _DATE_KEYS = ("date", "published_date", "publishedDate", "published_at", "published", "page_age")
 _TEXT_KEYS = (
     *("content", "snippet", "text", "body", "description", "summary", "abstract"),
@@ -42,11 +43,7 @@ def parse_json(text: str, name: str) -> Any:
         value = values[0] if len(values) == 1 else values
     except RecursionError:
         raise too_deep from None
-    level = [value]
-    for _ in range(limits.JSON_DEPTH + 1):
-        level = [child for node in level for child in _children(node)]
-    if level:
-        raise too_deep
+    checks.require_shallow(value, name)
     return value
 
 
@@ -93,10 +90,6 @@ def _is_envelope(block: Block) -> bool:
     return block.kind == "line" and all(re.fullmatch(echo, pair, re.IGNORECASE) for pair in pairs)
 
 
-def _children(node: Any) -> list[Any]:
-    return [*node.values()] if isinstance(node, dict) else node if isinstance(node, list) else []
-
-
 def _take_results(value: Any, results: list[dict[str, Any]], depth: int = 0) -> Any:
     """`value` without its search results, which go into `results`."""
     if depth == 0 and _url(value) and any(value.get(key) for key in _TEXT_KEYS):
@@ -137,7 +130,9 @@ def _result_document(result: dict[str, Any], read_text: ReadText) -> Document:
     if not blocks and title:
         blocks.append(Block(title))
     blocks += _records(others, "", read_text)
-    return Document(blocks, _dump(result), url, title, next(iter(dates.values()), None), True)
+    updates = (stated_date(result.get(key)) for key in _UPDATE_KEYS)
+    date = next((each for each in (*updates, *dates.values()) if each is not None), None)
+    return Document(blocks, _dump(result), url, title, date, True)
 
 
 def _records(value: Any, path: str, read_text: ReadText) -> Iterator[Block]:

@@ -53,8 +53,14 @@ def _check_archive(data: bytes, name: str) -> None:
                 f"{name} is a binary zip archive, but no Word file; unpack it, or save it as CSV, "
                 "PDF or text."
             )
-        if sum(member.file_size for member in archive.infolist()) > limits.UNPACKED_BYTES:
-            raise InputError(f"{name} unpacks to over {limits.UNPACKED_BYTES:,} bytes; split it.")
+        sizes = {member.filename: member.file_size for member in archive.infolist()}
+    markup = sum(size for part, size in sizes.items() if part.endswith((".xml", ".rels")))
+    for size, limit in (
+        (markup, limits.SOURCE_BYTES),
+        (sum(sizes.values()), limits.UNPACKED_BYTES),
+    ):
+        if size > limit:
+            raise InputError(f"{name} unpacks to over {limit:,} bytes; split it.")
 
 
 def _blocks(parent: Any, styles: dict[str, str]) -> Iterator[Block]:

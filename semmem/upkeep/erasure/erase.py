@@ -1,0 +1,125 @@
+"""`erase`: make a plan, carry it out in one transaction, and scrub the files."""
+
+from __future__ import annotations
+
+import logging
+from pathlib import Path
+
+from semmem.errors import InputError, StoreError
+from semmem.records import Erasure, Fact
+from semmem.retrieval.facts import find_fact
+from semmem.retrieval.reading import source_name
+from semmem.retrieval.shown import squashed
+from semmem.scope import Scope
+from semmem.store import (
+    captures,
+    erased,
+    ledger,
+    occurrences,
+    results,
+    runs,
+    settings,
+    threads,
+    topics,
+)
+from semmem.store.database import Sql
+from semmem.upkeep import files
+from semmem.upkeep.consolidation import rename_after_erasure
+from semmem.upkeep.erasure import derived, documents, targets
+from semmem.upkeep.erasure.plan import Plan
+
+_log = logging.getLogger("semmem")
+
+
+def erase(
+    scope: Scope,
+    fact: str | Fact | None,
+    source: str | Path | None,
+    everything: bool,
+    dry_run: bool,
+) -> Erasure:
+    if [fact is not None, source is not None, everything is True].count(True) != 1:
+        raise InputError("erase takes exactly one of fact=, source= and everything=True.")
+    name = None if source is None else source_name(scope, source)
+    with scope.read() if dry_run else scope.write() as sql:
+        plan = _plan(sql, scope, fact, name)
+        outcome = _outcome(sql, scope, plan)
+        if dry_run:
+            return outcome
+        _apply(sql, scope, plan)
+        if everything:
+            _remove_namespace(sql, scope)
+        files.delete_files(scope)
+    # The erasure stands from here on, so what follows is reported and not raised.
+    outcome.scrubbed = scope.store.scrub()
+    try:
+        files.write_files(scope)
+    except StoreError as error:
+        _log.warning("MEMORY.md is missing until the next consolidation. %s", error)
+    return outcome
+
+
+def _plan(sql: Sql, scope: Scope, fact: str | Fact | None, source: str | None) -> Plan:
+    namespace = scope.namespace
+    if fact is not None:
+        plan = targets.fact(sql, namespace, find_fact(sql, namespace, fact))
+    elif source is not None:
+        plan = targets.source(sql, namespace, source)
+    else:
+        return targets.everything(sql, namespace)
+    copies = documents.extend(sql, namespace, plan)
+    derived.extend(sql, namespace, plan, copies)
+    return plan
+
+
+def _apply(sql: Sql, scope: Scope, plan: Plan) -> None:
+    namespace = scope.namespace
+    occurrences.remove(sql, [*plan.rows.values()])
+    occurrences.unlink_successors(sql, [*plan.facts])
+    for capture, texts in plan.texts.items():
+        captures.rewrite(sql, capture, *texts)
+    for capture, metadata in plan.metadata.items():
+        captures.set_metadata(sql, namespace, capture, metadata)
+    for number, raw in plan.raw_results.items():
+        results.set_raw(sql, namespace, number, raw)
+    captures.remove(sql, namespace, [*plan.dropped])
+    for thread in plan.threads:
+        threads.remove(sql, thread)
+    for _, message in plan.edited_messages:
+        threads.rewrite(sql, message)
+    runs.remove(sql, namespace.id, plan.runs)
+    for run in plan.edited_runs:
+        runs.save(sql, namespace.id, run.number, run.state, run.ended_at)
+    ledger.remove_replies(sql, namespace.id, plan.replies)
+    rename_after_erasure(sql, namespace.id, [*plan.facts], scope.now())
+    erased.add(sql, namespace.id, map(squashed, plan.shown))
+    for counted in (namespace.id, settings.WHOLE_STORE):
+        settings.add_to_counter(sql, counted, "erasures")
+
+
+def _remove_namespace(sql: Sql, scope: Scope) -> None:
+    """The ledger holds no text, and stays."""
+    topics.replace_all(sql, scope.namespace.id, [])
+    erased.clear(sql, scope.namespace.id)
+    captures.remove_namespace(sql, scope.namespace)
+    for name in ("endings", "consolidated_at"):
+        settings.set_counter(sql, scope.namespace.id, name, 0)
+
+
+def _outcome(sql: Sql, scope: Scope, plan: Plan) -> Erasure:
+    holding = topics.holding(sql, scope.namespace.id, [*plan.facts])
+    every_topic = topics.of_namespace(sql, scope.namespace.id)
+    outcome = Erasure(len(plan.facts))
+    outcome.facts = tuple(plan.facts.values())
+    outcome.sources = tuple(sorted(plan.sources))
+    outcome.threads = tuple(thread.name for thread in plan.threads)
+    outcome.runs = tuple(plan.runs)
+    outcome.edited_sources = tuple(
+        sorted({c.source for c in plan.captures.values()} - plan.sources)
+    )
+    outcome.edited_messages = tuple((t.name, message.number) for t, message in plan.edited_messages)
+    outcome.edited_runs = tuple(run.number for run in plan.edited_runs)
+    outcome.topics = tuple(topic.slug for topic in every_topic if topic.number in holding)
+    outcome.replies = len(plan.replies)
+    outcome.scrubbed = False
+    return outcome

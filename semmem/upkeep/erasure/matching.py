@@ -1,0 +1,135 @@
+"""Finding given sentences in a text, whatever their case, spacing or punctuation."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from semmem import markup
+from semmem.language.terms import STOP_WORDS, UNSPACED, fold
+
+Span = tuple[int, int]
+Words = tuple[str, ...]
+
+# In JSON, the letter of \n is no part of the next word, and \u00e9 is a letter. A script without
+# spaces is taken a character at a time.
+_WORD = re.compile(
+    rf"\\[nrt]|([{UNSPACED}]|\\u[3-9][0-9a-f]{{3}}"
+    rf"|(?:[^\W_{UNSPACED}]|[\u0300-\u036f]|\\u0(?:0[c-f]|[1-9][0-9a-f])[0-9a-f])+)"
+    r"|\\u[0-9a-f]{4}"
+)
+
+
+class Match(NamedTuple):
+    words: Words
+    start: int
+    end: int
+
+
+class Finder:
+    """Finds many sentences in one pass. Each is looked for only where its rarest word stands."""
+
+    def __init__(self, sentences: Iterable[Words]) -> None:
+        self.sentences = set(filter(None, sentences))
+        frequency = Counter(word for sentence in self.sentences for word in sentence)
+        # For each anchor word: its position in a sentence, and that sentence's length.
+        self._anchors: dict[str, set[tuple[int, int]]] = {}
+        for sentence in self.sentences:
+            at = min(
+                range(len(sentence)), key=lambda n: (frequency[sentence[n]], -len(sentence[n]))
+            )
+            self._anchors.setdefault(sentence[at], set()).add((at, len(sentence)))
+
+    def matches(self, text: str) -> list[Match]:
+        """In order."""
+        if not self._anchors or self._anchors.keys().isdisjoint(vocabulary(text)):
+            return []
+        found = [match for match in _WORD.finditer(text) if match[1]]
+        words = tuple(_plain(match[1]) for match in found)
+        places = {
+            (position - offset, position - offset + length)
+            for position, word in enumerate(words)
+            for offset, length in self._anchors.get(word, ())
+            if offset <= position <= len(words) + offset - length
+        }
+        return [
+            Match(words[first:end], found[first].start(), found[end - 1].end())
+            for first, end in sorted(places)
+            if words[first:end] in self.sentences
+        ]
+
+    def spans(self, text: str) -> list[Span]:
+        return [(match.start, match.end) for match in self.matches(text)]
+
+
+def words_of(text: str) -> Words:
+    return tuple(map(_plain, filter(None, _WORD.findall(text))))
+
+
+def vocabulary(text: str) -> set[str]:
+    return set(map(_plain, set(_WORD.findall(text)) - {""}))
+
+
+def ends_a_sentence(text: str, match: Match) -> bool:
+    return not re.match(r"[ \t,-]*\w|\.\d", text[match.end : match.end + 8])
+
+
+def blank(text: str, spans: Iterable[Span]) -> str:
+    """`text` with a mark in the place of each character in `spans`, so that offsets hold."""
+    pieces, position = [], 0
+    for start, end in sorted(spans):
+        if end > position:
+            pieces += [text[position:start], markup.ERASED * (end - max(start, position))]
+            position = end
+    return "".join([*pieces, text[position:]])
+
+
+def blank_data(value: Any, spans_in: Callable[[str], list[Span]]) -> Any:
+    """JSON data with each of its texts blanked."""
+    if isinstance(value, dict):
+        return {key: blank_data(inner, spans_in) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [blank_data(inner, spans_in) for inner in value]
+    return blank(value, spans_in(value)) if isinstance(value, str) else value
+
+
+def in_original(original: str, clean: str, spans: Sequence[Span]) -> list[Span] | None:
+    """Where these spans of a clean text stand in the text that it was read from.
+
+    Returns:
+        `None` if markup hides one of them.
+    """
+    finder = Finder(words_of(clean[start:end]) for start, end in spans)
+    blanked = blank(clean, spans)
+    in_clean, in_raw = _by_words(finder.matches(clean)), _by_words(finder.matches(original))
+    found: list[Span] = []
+    for words, ours in in_clean.items():
+        theirs = in_raw.get(words, [])
+        if len(theirs) < len(ours):
+            return None
+        # Words that stand several times are paired in order, so that only the erased ones go.
+        pairs = zip(ours, theirs, strict=True) if len(ours) == len(theirs) else None
+        going = [b for a, b in pairs if blanked[a.start] == markup.ERASED] if pairs else theirs
+        found += ((match.start, match.end) for match in going)
+    return found
+
+
+def lost_words(before: str, after: str) -> set[str]:
+    """The telling words that blanking has removed from a text altogether."""
+    return vocabulary(before) - vocabulary(after) - STOP_WORDS
+
+
+def _by_words(matches: Iterable[Match]) -> dict[Words, list[Match]]:
+    grouped: dict[Words, list[Match]] = {}
+    for match in matches:
+        grouped.setdefault(match.words, []).append(match)
+    return grouped
+
+
+@lru_cache(maxsize=100_000)
+def _plain(word: str) -> str:
+    return fold(json.loads(f'"{word}"') if "\\" in word else word).casefold()

@@ -1,0 +1,42 @@
+"""Everything that one erasure will change. Making a plan only reads, so it serves a dry run too."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from semmem.store.captures import Capture
+from semmem.store.occurrences import Occurrence
+from semmem.store.runs import SavedRun
+from semmem.store.threads import MessageRow, ThreadRow
+from semmem.upkeep.erasure.matching import Span
+
+
+class Texts(NamedTuple):
+    clean: str
+    raw: str | None
+
+
+@dataclass
+class Plan:
+    # The occurrences that go, by id, and the facts that then have none.
+    rows: dict[int, Occurrence] = field(default_factory=dict)
+    facts: dict[int, str] = field(default_factory=dict)
+    # Every capture that changes or goes, by id.
+    captures: dict[int, Capture] = field(default_factory=dict)
+    dropped: set[int] = field(default_factory=set)
+    # The sources that then have no capture.
+    sources: set[str] = field(default_factory=set)
+    # What is blanked in each capture's clean text, and the texts and metadata that result.
+    spans: dict[int, list[Span]] = field(default_factory=dict)
+    texts: dict[int, Texts] = field(default_factory=dict)
+    metadata: dict[int, dict[str, Any]] = field(default_factory=dict)
+    # A tool result's new raw text, by its number.
+    raw_results: dict[int, str | None] = field(default_factory=dict)
+    threads: list[ThreadRow] = field(default_factory=list)
+    edited_messages: list[tuple[ThreadRow, MessageRow]] = field(default_factory=list)
+    runs: list[int] = field(default_factory=list)
+    edited_runs: list[SavedRun] = field(default_factory=list)
+    replies: list[int] = field(default_factory=list)
+    # What semmem may have shown of all this, so that it is not stored again as news.
+    shown: set[str] = field(default_factory=set)

@@ -1,0 +1,77 @@
+"""The first step of an erasure: what the caller named."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from semmem.errors import NotFoundError
+from semmem.retrieval.reading import captures_named
+from semmem.store import captures, ledger, occurrences, runs, threads
+from semmem.store.database import Sql
+from semmem.store.ids import Namespace
+from semmem.store.occurrences import Occurrence
+from semmem.upkeep.erasure.plan import Plan
+
+
+def fact(sql: Sql, namespace: Namespace, rows: Sequence[Occurrence]) -> Plan:
+    """Every place where a fact is stated. A model's fact takes the sentences that it quotes."""
+    gists = [row for row in rows if row.origin == "model"]
+    quoted = {row.fact for row in occurrences.overlapping(sql, gists)}
+    rows = [*rows, *occurrences.of_facts(sql, quoted)]
+    plan = Plan()
+    for row in (*rows, *_in_other_versions(sql, namespace, rows)):
+        plan.rows[row.id] = row
+        plan.spans.setdefault(row.capture, []).append((row.span_start, row.span_end))
+    plan.captures = captures.by_id(sql, plan.spans)
+    return plan
+
+
+def source(sql: Sql, namespace: Namespace, name: str) -> Plan:
+    """The captures that a name, label or handle stands for, and a thread if it is named whole."""
+    found = captures_named(sql, namespace, name)
+    whole = {capture.source for capture in found if name.strip("[]") == capture.label} | {name}
+    named = [thread for each in whole if (thread := threads.of_source(sql, namespace.id, each))]
+    if not found and not named:
+        raise NotFoundError(f"There is no source {name!r} here; take its name from a search.")
+    plan = _dropping(sql, [capture.id for capture in found])
+    plan.threads = named
+    return plan
+
+
+def everything(sql: Sql, namespace: Namespace) -> Plan:
+    plan = _dropping(sql, captures.ids_in(sql, namespace))
+    plan.facts = {row.fact: row.text for row in plan.rows.values()}
+    plan.sources = {capture.source for capture in plan.captures.values()}
+    plan.threads = threads.of_namespace(sql, namespace.id)
+    plan.runs = [run.number for run in runs.of_namespace(sql, namespace.id)]
+    plan.replies = [key for key, *_ in ledger.cached_replies(sql, namespace.id)]
+    return plan
+
+
+def _dropping(sql: Sql, ids: list[int]) -> Plan:
+    rows = {row.id: row for id_ in ids for row in occurrences.of_capture(sql, id_)}
+    return Plan(rows=rows, captures=captures.by_id(sql, ids), dropped=set(ids))
+
+
+def _in_other_versions(
+    sql: Sql, namespace: Namespace, rows: Sequence[Occurrence]
+) -> Iterator[Occurrence]:
+    """The same words under the same heading in other captures of the same sources.
+
+    A sentence such as "It opened in 1998." is another fact there if the sentence before it has
+    changed. One that also stands beside the erased one is about something else, and stays.
+    """
+    own = captures.by_id(sql, {row.capture for row in rows})
+    wanted = {
+        (own[row.capture].source, row.text, row.heading, row.speaker)
+        for row in rows
+        if row.origin == "source"
+    }
+    neighbours = {row.fact for capture in own for row in occurrences.of_capture(sql, capture)}
+    for name in {each[0] for each in wanted}:
+        for capture in captures.of_source(sql, namespace, name):
+            for row in occurrences.of_capture(sql, capture.id):
+                # What a speaker says again on another day is another remark.
+                is_same = (name, row.text, row.heading, None) in wanted and not row.speaker
+                if is_same and row.fact not in neighbours:
+                    yield row
