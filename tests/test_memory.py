@@ -364,7 +364,9 @@ resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
 try:
     semmem.AgentMemory(":memory:").ingest(content)
 except semmem.InputError as error:
-    print(error, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < 600_000)
+    # Not ru_maxrss, which a process inherits from its parent.
+    peak = open("/proc/self/status").read().partition("VmHWM:")[2].split()[0]
+    print(error, int(peak) < 600_000)
 """
 
 

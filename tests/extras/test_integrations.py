@@ -25,7 +25,7 @@ from semmem.integrations.openai_agents import offloading, with_memory
 from semmem.integrations.pydantic_ai import MemoryCapability
 from tests.provider import Provider
 from tests.support import LIGHTHOUSE, survey
-from tests.test_compatibility import signature
+from tests.test_interface import signature
 
 QUESTION = "When was the lighthouse first lit?"
 PAGE = f"{survey('north')}\n\n{LIGHTHOUSE}"

@@ -134,6 +134,8 @@ def test_two_stores_behind_pgbouncer_each_see_only_their_own(postgres, open_memo
     memories[""].erase(fact=memories[""].search("Note 7")[0])
     found = {name: {t[10:] for t in texts(m.search("note", k=99))} for name, m in memories.items()}
     assert found == {"": {"store."}, "_other": {"store_other."}}
+    for memory in memories.values():
+        memory.close()
     with psycopg.connect(pooler) as session:
         assert schema not in session.execute("SHOW search_path").fetchone()[0]
         session.execute(f"DROP SCHEMA {schema}_other CASCADE")

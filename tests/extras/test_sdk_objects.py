@@ -43,6 +43,7 @@ def test_anthropic_blocks_lose_their_thinking_after_an_edit(memory):
     plain = [{"role": "user", "content": "Count."}]
     for name in "ab":
         plain += tool_round("anthropic", {name: survey(name)}, thinking=True)
+    plain.append({"role": "user", "content": "And the total?"})
     kinds = {"thinking": anthropic.types.ThinkingBlock, "tool_use": anthropic.types.ToolUseBlock}
     history = [
         m | {"content": [kinds[b["type"]](**b) for b in m["content"]]}

@@ -95,10 +95,15 @@ def _stated_elsewhere(
             continue
         if found := {match.words for match in finder.matches(clean)}:
             rows = (r for r in occurrences.of_capture(sql, capture.id) if r.id not in plan.rows)
+            own = {words_of(text) for row in rows for text in _stated_by(row)}
             # A snippet's words are the page's own, even where they are only part of a sentence.
-            own = {words_of(text) for row in rows for text in sentences_in(row.text)}
             stated |= found if capture.source in partly_dropped else found & own
     return stated
+
+
+def _stated_by(row: Occurrence) -> set[str]:
+    """A record states the sentences in its fields. In a paragraph, a colon introduces a quote."""
+    return sentences_in(row.text) if row.block_size == 1 else {row.text}
 
 
 def _quotations(sql: Sql, namespace: Namespace, plan: Plan) -> Iterator[tuple[str, Quotation]]:
