@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from semmem.models.embedders import Vectors
-from semmem.models.minilm import MiniLM
+from semmem.models.embedders.minilm import MiniLM
+from semmem.models.embedders.protocol import Vectors
 from semmem.models.rerankers import cross_encoder
 
 CACHE = Path(".cache")

@@ -17,8 +17,8 @@ from benchmarks.cached import CachedEmbedder
 from benchmarks.histories import FORMATS, tool_round
 from benchmarks.scripted import scripted_extractor
 from semmem import AgentMemory
-from semmem.history.formats import parse
-from semmem.history.sizing import message_tokens
+from semmem.context.formats import parse
+from semmem.context.message_tokens import message_tokens
 from semmem.models.prices import Usage, cost
 from semmem.models.tokens import longest_prefix, resolve_tokenizer
 
@@ -151,7 +151,6 @@ def purged(api: str, results: list[Result]) -> dict[str, Any]:
 
 def main() -> None:
     options = reporting.arguments(__doc__).parse_args()
-    reporting.require_exact_tokens()
     results = load_results(options.data, 4 if options.quick else 20)
     outcomes = [
         without_memory("full history", results, caching=False, keep=None),

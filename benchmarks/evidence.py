@@ -168,7 +168,6 @@ def main() -> None:
     parser.add_argument("--reranker", action="store_true", help=f"also with {RERANKER}; slow")
     parser.add_argument("--postgres", metavar="URL", help="keep the records there, not in SQLite")
     options = parser.parse_args()
-    reporting.require_exact_tokens()
     embedder = CachedEmbedder()
     report(
         {name: score_suite(name, options, embedder) for name in options.suites.split(",")}, options

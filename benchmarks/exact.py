@@ -8,9 +8,9 @@ from itertools import islice
 import numpy as np
 
 from semmem import AgentMemory
-from semmem.planning.engines import K
-from semmem.store import vectors
+from semmem.admin.quantization_engines import K
 from semmem.store.ids import partition
+from semmem.store.tables import vectors
 
 
 def index_recall(memory: AgentMemory, questions: Sequence[str]) -> float:

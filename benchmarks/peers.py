@@ -12,11 +12,11 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from semmem import AgentMemory, Embedder
-from semmem.ingestion.indexing import embedded_text
-from semmem.language.terms import STOP_WORDS
-from semmem.retrieval.packing import pack
-from semmem.retrieval.rendering import Passage
-from semmem.store import captures, occurrences
+from semmem.retrieve.pack import pack
+from semmem.retrieve.render import Passage
+from semmem.runtime.embedding import embedded_text
+from semmem.store.tables import captures, occurrences
+from semmem.text.terms import STOP_WORDS
 
 TOP = 100
 # From a query to the positions of the best texts, best first.

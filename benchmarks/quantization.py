@@ -12,8 +12,8 @@ import numpy as np
 from benchmarks import peers, reporting, suites, synthetic
 from benchmarks.cached import CachedEmbedder
 from semmem import AgentMemory
-from semmem.planning import engines, quantization
-from semmem.planning.engines import Setting
+from semmem.admin import quantization
+from semmem.admin.quantization_engines import Setting, installed_settings
 
 SUITES = ("hotpotqa", "squad", "locomo")
 # Under the size from which the engine builds a graph, so that the codes alone are measured.
@@ -42,9 +42,8 @@ def evidence(
 
 def main() -> None:
     options = reporting.arguments(__doc__).parse_args()
-    reporting.require_exact_tokens()
     corpora = [corpus for name in SUITES for corpus in suites.load(options.data, name)]
-    settings, embedder = engines.installed_settings(), CachedEmbedder()
+    settings, embedder = installed_settings(), CachedEmbedder()
     if options.quick:
         corpora, settings = [corpora[0].shrunk(40_000, 6)], settings[3:5] + settings[-3:]
     found, texts = evidence(corpora, settings, embedder)

@@ -17,7 +17,7 @@ import numpy as np
 from benchmarks import reporting
 from benchmarks.speed import peak_resident_mb, seconds
 from semmem import AgentMemory, Policy
-from semmem.models.embedders import Vectors
+from semmem.models.embedders.protocol import Vectors
 
 _TRIAL = "import sys; from benchmarks.reading import trial; trial(*sys.argv[1:])"
 _SENTENCE = "Survey {0} counted {0} nesting pairs on the northern cliff, well above the tide. "

@@ -23,13 +23,6 @@ def arguments(description: str | None, *, data: bool = True) -> argparse.Argumen
     return parser
 
 
-def require_exact_tokens() -> None:
-    from semmem.models.tokens import resolve_tokenizer
-
-    if resolve_tokenizer(None)("Counted exactly, this is nine tokens.") != 9:
-        raise SystemExit("Benchmarks count with o200k_base; point TIKTOKEN_CACHE_DIR at a copy.")
-
-
 def print_table(title: str, header: Sequence[object], rows: Sequence[Sequence[object]]) -> None:
     print(f"\n{title}\n")
     for row in (header, ["---"] * len(header), *rows):

@@ -20,9 +20,9 @@ from typing import Any
 import semmem
 from benchmarks import exact, peers, reporting, suites, synthetic
 from semmem import AgentMemory
-from semmem.models.embedders import Vectors
-from semmem.models.minilm import MiniLM
-from semmem.planning.quantization import disk_bytes
+from semmem.admin.quantization import disk_bytes
+from semmem.models.embedders.minilm import MiniLM
+from semmem.models.embedders.protocol import Vectors
 
 # A shared machine's speed drifts, so whatever is compared takes turns, this many items at a time.
 _QUESTIONS_PER_TURN = 20
@@ -209,7 +209,6 @@ def main() -> None:
         "--keep", type=Path, help="a folder where large stores are kept for next time"
     )
     options = parser.parse_args()
-    reporting.require_exact_tokens()
     sources, questions = (
         synthetic.real_sources(options.data),
         synthetic.real_questions(options.data),

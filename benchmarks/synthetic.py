@@ -16,7 +16,7 @@ import numpy as np
 from benchmarks import suites
 from benchmarks.cached import CachedEmbedder
 from semmem import AgentMemory
-from semmem.models.embedders import Vectors
+from semmem.models.embedders.protocol import Vectors
 
 _NAME_OR_NUMBER = re.compile(r"(?<![.!?] )(?<!^)\b(?:[A-Z][a-z]{2,}|\d{3,})\b")
 _SOURCES_PER_CALL = 200

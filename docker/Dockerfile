@@ -13,7 +13,7 @@ RUN useradd --uid 10001 --home-dir /data --create-home semmem
 USER semmem
 WORKDIR /data
 # The embedder and the token vocabulary are downloaded once, into the volume.
-ENV PATH=/opt/semmem/bin:$PATH SEMMEM_PATH=/data/store HF_HOME=/data/models TIKTOKEN_CACHE_DIR=/data/tiktoken
+ENV PATH=/opt/semmem/bin:$PATH SEMMEM_PATH=/data/store HF_HOME=/data/models
 VOLUME /data
 EXPOSE 8765
 HEALTHCHECK --interval=10s --start-period=30s \

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from semmem.context.tools import Tools
 from semmem.errors import (
     BudgetError,
     ConfigurationError,
@@ -14,15 +15,13 @@ from semmem.errors import (
     SemmemError,
     StoreError,
 )
-from semmem.history.threads import Thread
 from semmem.memory import AgentMemory
 from semmem.models.chat import ChatModel
-from semmem.models.embedders import Embedder
-from semmem.models.openai_embedder import OpenAIEmbedder
+from semmem.models.embedders.openai import OpenAIEmbedder
+from semmem.models.embedders.protocol import Embedder
+from semmem.models.embedders.sentence_transformers import SentenceTransformerEmbedder
 from semmem.models.prices import Price
 from semmem.models.rerankers import Reranker
-from semmem.models.sentence_transformer import SentenceTransformerEmbedder
-from semmem.policy import Policy
 from semmem.records import (
     Bill,
     BillLine,
@@ -40,18 +39,19 @@ from semmem.records import (
     ThreadInfo,
     ThreadPrompt,
 )
-from semmem.scope import Weights
-from semmem.tools import Tools
+from semmem.runtime.scope import Weights
+from semmem.text.policy import Policy
+from semmem.threads.thread import Thread
 
 if TYPE_CHECKING:
-    from semmem.research.fetching import Fetcher
+    from semmem.research.fetcher import Fetcher
     from semmem.research.report import Report
     from semmem.research.researcher import Researcher
     from semmem.research.sources import WebSearch
 
 # Loaded on first use, so that a search does not wait for the networking modules.
 _RESEARCH = {
-    "Fetcher": "fetching",
+    "Fetcher": "fetcher",
     "Report": "report",
     "Researcher": "researcher",
     "WebSearch": "sources",

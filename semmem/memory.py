@@ -1,4 +1,4 @@
-"""`AgentMemory`: the front of the library. It checks arguments and hands work to the jobs."""
+"""`AgentMemory`: the library's front. Each call checks its arguments and delegates the work."""
 
 from __future__ import annotations
 
@@ -8,21 +8,26 @@ from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from copy import copy
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, ParamSpec, Self, overload
+from typing import Any, Literal, ParamSpec, Self, overload
 
-from semmem import checks, copying, doctoring, reindexing
-from semmem.billing import Meter
+from semmem import checks
+from semmem.admin.backup import File, backup, export, import_from
+from semmem.admin.doctor import doctor
+from semmem.admin.reindex import reindex
+from semmem.admin.stats import stats
+from semmem.context.decorator import offloading
+from semmem.context.offload import DIGEST_BUDGET, offload
+from semmem.context.purge import purge
+from semmem.context.tools import Tools
 from semmem.errors import ConfigurationError
-from semmem.history import offloading, purging
-from semmem.history.decorator import offloading as wrap_tool
-from semmem.history.threads import Thread, search_transcripts
-from semmem.ingestion import notes, sources
-from semmem.ingestion.writing import Then
+from semmem.ingest.blocks import Note
+from semmem.ingest.pipeline import Details
+from semmem.ingest.remember import DEFAULT_SOURCE, remember
+from semmem.ingest.session import Session
 from semmem.models.chat import ChatModel
-from semmem.models.embedders import Embedder
+from semmem.models.embedders.protocol import Embedder
 from semmem.models.rerankers import Reranker, resolve_reranker
 from semmem.models.tokens import Tokenizer, resolve_tokenizer
-from semmem.policy import Policy
 from semmem.records import (
     Consolidation,
     Context,
@@ -39,33 +44,48 @@ from semmem.records import (
     ThreadInfo,
     Where,
 )
-from semmem.retrieval import reading, searching
-from semmem.runtime import Runtime
-from semmem.scope import Scope, Weights
-from semmem.session import Session
+from semmem.retrieve.read import read
+from semmem.retrieve.search import facts_within, make_request, recall, search
+from semmem.runtime.billing import Meter
+from semmem.runtime.scope import Scope, Weights
+from semmem.runtime.shared import Runtime
+from semmem.runtime.tracing import traced
+from semmem.runtime.worker import in_thread
 from semmem.store.ids import Namespace
 from semmem.store.location import locate
-from semmem.store.threads import of_namespace as threads_of
-from semmem.times import Clock, When, system_clock
-from semmem.tools import Tools
-from semmem.tracing import traced
-from semmem.upkeep import chains, consolidation, decay
+from semmem.store.tables import threads
+from semmem.text.policy import Policy
+from semmem.text.times import Clock, When, system_clock
+from semmem.threads.thread import AsyncThread, Thread, search_transcripts
+from semmem.upkeep import consolidation, decay
 from semmem.upkeep.erasure.erase import erase
+from semmem.upkeep.history import history
 from semmem.upkeep.overview import overview
-from semmem.upkeep.stats import stats
 from semmem_backends import Backend
-
-if TYPE_CHECKING:
-    from semmem.aio import AsyncMemory
 
 _P = ParamSpec("_P")
 
 
 class AgentMemory:
-    """One namespace of a store of cited facts. Threads may share it.
+    """One namespace of a store of cited facts. It is thread-safe, and a context manager.
 
-    `path` is a folder, ":memory:" or a PostgreSQL URL; left out, `SEMMEM_PATH` or the data folder.
-    `backend`, `quantization` and `embedder` belong to the store, and come from it when left out.
+    Any call may raise `InputError` for a bad argument, which changes nothing, or `StoreError`.
+
+    Args:
+        path: A folder, ":memory:" or a PostgreSQL URL. Default: `SEMMEM_PATH`, or the data folder.
+        namespace: The user or project whose part of the store this is.
+        backend: "qdrant", "chroma" or a server's URL. Like the next two, it belongs to the store.
+        quantization: "4bit", "int8", "2bit", "1bit" or "none".
+        embedder: A model's name, or an `Embedder`. Default: MiniLM, run locally.
+        extractor: A chat model that adds facts in its own words, such as "openai:gpt-6-luna".
+        reranker: A cross-encoder's name, or a `Reranker`.
+        tokenizer: An encoding, a model's name or a counting function, for budgets.
+        weights: How much each signal counts in a hit's score.
+        policy: Which secrets are redacted before anything is stored.
+        clock: Gives the current time.
+
+    Raises:
+        ConfigurationError: A setting is unknown, needs an extra, or conflicts with the store's.
     """
 
     def __init__(
@@ -109,8 +129,6 @@ class AgentMemory:
     @property
     def aio(self) -> AsyncMemory:
         """The same calls, awaitable."""
-        from semmem.aio import AsyncMemory
-
         return AsyncMemory(self)
 
     @traced
@@ -126,22 +144,28 @@ class AgentMemory:
         replaces: str | Fact | None = None,
         metadata: Mapping[str, Any] | None = None,
     ) -> Fact:
-        """Store one fact as written. It closes the fact it `replaces`, and any with its `key`."""
-        scope = self._scope
-        note = notes.write_note(
-            scope,
-            text,
-            source,
-            date=date,
-            kind=kind,
-            importance=importance,
-            key=key,
-            replaces=replaces,
-            metadata=metadata,
+        """Store one fact as written, and return it.
+
+        Args:
+            source: Where it came from. Default: "notes".
+            date: When it became true. Default: now.
+            kind: "fact", "preference", "rule" or "event". Only an event fades.
+            importance: From 0 to 1. It raises the fact's score, and lengthens an event's life.
+            key: Names a value that can change. The earlier fact with this key is closed.
+            replaces: A fact, or its id, to close.
+            metadata: JSON data, which `where` can filter by.
+
+        Raises:
+            PolicyError: The text holds a secret.
+            ModelError: Embedding failed. The fact is stored, and `flush` tries again.
+        """
+        details = Details(
+            DEFAULT_SOURCE if source is None else source, date=date, metadata=metadata
         )
-        self._session.embed_now([note.capture])
+        fact, capture = remember(self._scope, text, Note(kind, importance, key), details, replaces)
+        self._session.embed_now([capture])
         self._session.wrote()
-        return note.fact
+        return fact
 
     @traced
     def ingest(
@@ -155,16 +179,24 @@ class AgentMemory:
         metadata: Mapping[str, Any] | None = None,
         progress: Progress | None = None,
     ) -> Receipt:
-        """Store every fact in a document, a tool result or a list of messages.
+        """Store every fact in some content, and return the counts once they can be searched.
 
-        A `str` is never taken for a path. A `whole` version of a source closes the facts that
-        only its earlier versions state; documents are whole, and snippets and messages are not.
+        Args:
+            content: Text, bytes, a file, JSON data or chat messages. A `str` is never a path.
+            source: The URL or name to cite. Default: the file's path, or a hash of the content.
+            title: Default: the content's own.
+            date: When its facts became true. Default: now.
+            whole: Whether this is all that the source now says, so that what only earlier
+                versions say is closed. Default: true for documents, not for snippets or chats.
+            metadata: JSON data, which `where` can filter by.
+            progress: Called with the facts embedded so far, and the total.
+
+        Raises:
+            ModelError: Embedding failed. The text is stored, and `flush` tries again.
         """
-        scope = self._scope
-        prepared = sources.prepare(
-            scope, content, source=source, title=title, date=date, whole=whole, metadata=metadata
+        return self._session.ingest(
+            content, Details(source, title, date, whole, metadata), progress
         )
-        return self._session.store(prepared, progress)
 
     @traced
     def search(
@@ -176,10 +208,19 @@ class AgentMemory:
         as_of: When | None = None,
         include_closed: bool = False,
     ) -> list[Hit]:
-        """The `k` best facts, best first."""
+        """Return the `k` facts that best match `query`, best first, however weak the match.
+
+        Args:
+            where: Tests on source, date, metadata or a fact's fields: `{"year": {"gte": 2020}}`.
+            as_of: Search the facts that were true at this time.
+            include_closed: Also find facts that are no longer true.
+
+        Raises:
+            ModelError: The embedder or the reranker failed.
+        """
         scope, wanted = self._scope, checks.number(k, "k", 1)
-        request = searching.make_request(scope, query, wanted, where, as_of, include_closed)
-        return searching.search(scope, request)
+        request = make_request(scope, query, wanted, where, as_of, include_closed)
+        return search(scope, request)
 
     @traced
     def recall(
@@ -192,18 +233,35 @@ class AgentMemory:
         as_of: When | None = None,
         include_closed: bool = False,
     ) -> Context:
-        """The best evidence as cited text of at most `budget` tokens and `k` facts."""
-        scope, wanted = self._scope, searching.facts_within(checks.number(budget, "budget"))
+        """Return the best evidence for `query` as cited text, or say that none is relevant.
+
+        Args:
+            budget: The most tokens in the text, with its labels and notices.
+            k: The most facts to show.
+            where, as_of, include_closed: As for `search`, which also raises the same errors.
+        """
+        scope, wanted = self._scope, facts_within(checks.number(budget, "budget"))
         most = None if k is None else checks.number(k, "k", 1)
-        request = searching.make_request(scope, query, wanted, where, as_of, include_closed)
-        return searching.recall(scope, [request], budget, most)
+        request = make_request(scope, query, wanted, where, as_of, include_closed)
+        return recall(scope, [request], budget, most)
 
     @traced
     def read(
         self, source: str | Path, *, offset: int = 0, budget: int | None = None, raw: bool = False
     ) -> Page:
-        """The stored text of a source, a label ("S3") or a handle ("R7"), from `offset` on."""
-        return reading.read(self._scope, source, offset, budget, raw=raw)
+        """Return a page of stored text.
+
+        Args:
+            source: A source's name or path, a label ("S3"), a handle ("R7") or "topic:NAME".
+            offset: Where to start: the previous page's `next_offset`.
+            budget: The most tokens in the page. Default: all of the text.
+            raw: Give the text as it came, with its markup.
+
+        Raises:
+            NotFoundError: It was never stored, or has been erased.
+            BudgetError: Nothing fits the budget.
+        """
+        return read(self._scope, source, offset, budget, raw=raw)
 
     @traced
     def offload(
@@ -212,11 +270,22 @@ class AgentMemory:
         *,
         source: str | None = None,
         query: str | None = None,
-        budget: int = offloading.DIGEST_BUDGET,
+        budget: int = DIGEST_BUDGET,
         whole: bool = False,
     ) -> str:
-        """Store a tool result, and return the digest that the model should see instead."""
-        digest = offloading.offload(
+        """Store a tool's result, and return the digest that the model should see instead.
+
+        Args:
+            result: Anything that `ingest` takes. Text that fits the budget comes back unchanged.
+            source: The URL or name to cite.
+            query: What the model was looking for; the digest shows the best matches.
+            budget: The most tokens in the digest.
+            whole: As for `ingest`.
+
+        Raises:
+            BudgetError: The budget has no room for the result's handle.
+        """
+        digest = offload(
             self._scope,
             result,
             source=source,
@@ -239,54 +308,78 @@ class AgentMemory:
         self, /, *, budget: int = ..., whole: bool = ...
     ) -> Callable[[Callable[_P, Any]], Callable[_P, Any]]: ...
     def offloaded(
-        self, tool: Any = None, /, *, budget: int = offloading.DIGEST_BUDGET, whole: bool = False
+        self, tool: Any = None, /, *, budget: int = DIGEST_BUDGET, whole: bool = False
     ) -> Any:
-        """Decorate a tool, sync or async. Its arguments give the source and the query."""
-        offload = partial(self.offload, budget=checks.number(budget, "budget", 1), whole=whole)
-        wrap = partial(wrap_tool, offload=offload, policy=self._scope.policy)
+        """Wrap a tool, sync or async, so that it returns a digest of its result.
+
+        Its arguments give the source and the query. `budget` and `whole` are as for `offload`.
+        """
+        digest = partial(self.offload, budget=checks.number(budget, "budget", 1), whole=whole)
+        wrap = partial(offloading, offload=digest, policy=self._scope.policy)
         return wrap if tool is None else wrap(tool)
 
     @traced
     def purge(
         self, messages: Sequence[Any], *, keep: int = 1, budget: int | None = None
     ) -> list[Any]:
-        """A new history, with stubs for the raw tool results of all but the last `keep` rounds.
+        """Store a history's tool results, and return a new list with stubs in their place.
 
-        With `budget`, old rounds fold into a research log until the whole list fits.
+        Args:
+            messages: In the format of Chat Completions, Responses or Anthropic Messages.
+            keep: How many of the latest tool rounds stay as they are.
+            budget: Old rounds are folded into a research log until the list fits these tokens.
+
+        Raises:
+            BudgetError: What must stay, such as the user's own words, exceeds the budget.
         """
-        purged = purging.purge(self._scope, messages, keep, budget)
+        purged = purge(self._scope, messages, keep, budget)
         self._session.wrote()
         return purged
 
     def tools(self, *, prefix: str = "", budget: int = 500) -> Tools:
-        """`remember`, `search` and `read` for a model. No reply exceeds `budget`."""
+        """Return `remember`, `search` and `read` as tools for a model.
+
+        Args:
+            prefix: Goes before each tool's name.
+            budget: The most tokens in a reply.
+        """
         return Tools(self, prefix, budget)
 
     def thread(self, id: str, *, limit: int | None = None) -> Thread:
-        """A conversation, new or stored. It keeps `limit` messages at hand: at first, 1,000."""
+        """Return the conversation `id`, which is stored with its first message.
 
-        def ingest(said: list[dict[str, str]], source: str, date: When, then: Then) -> Receipt:
-            prepared = sources.prepare(
-                self._scope, said, source=source, date=date, allow_blank=True
-            )
-            return self._session.store(prepared, then=then)
-
-        return Thread(lambda: self._scope, ingest, id, limit)
+        Args:
+            limit: How many of the latest messages it keeps at hand. Default: 1,000.
+        """
+        return Thread(lambda: self._scope, self._session.finish, id, limit)
 
     def threads(self) -> list[ThreadInfo]:
-        """The latest first."""
+        """List the conversations, the latest first."""
         with self._scope.read() as sql:
-            return [row.info() for row in threads_of(sql, self._scope.namespace.id)]
+            return [row.info() for row in threads.of_namespace(sql, self._scope.namespace.id)]
 
     def transcripts(
         self, text: str | None = None, *, days: float | None = None, limit: int = 50
     ) -> list[Message]:
-        """Messages of any thread that hold every word of `text`, the newest first."""
+        """Search all threads, and return the matching messages, the newest first.
+
+        Args:
+            text: Words that a message must all hold, in any case.
+            days: How far back to look.
+            limit: The most messages to return.
+        """
         return search_transcripts(self._scope, text, days, limit)
 
     def history(self, fact: str | Fact) -> list[Fact]:
-        """The chain that a fact, an id or a key belongs to, oldest first."""
-        return chains.history(self._scope, fact)
+        """Return what a fact replaced and what replaced it, oldest first.
+
+        Args:
+            fact: A fact, its id, or a key.
+
+        Raises:
+            NotFoundError: There is no such fact.
+        """
+        return history(self._scope, fact)
 
     @traced
     def forget(self) -> list[Fact]:
@@ -304,28 +397,44 @@ class AgentMemory:
         everything: bool = False,
         dry_run: bool = False,
     ) -> Erasure:
-        """Destroy a fact, a source or this namespace for good, or with `dry_run` only say what."""
+        """Destroy one thing for good, with whatever derives from it, and return what went.
+
+        Args:
+            fact: A fact, or its id.
+            source: A source's name or path, a label, a handle or "thread:ID".
+            everything: The whole namespace.
+            dry_run: Only report what would go.
+
+        Raises:
+            NotFoundError: There is no such fact or source.
+        """
         return erase(self._scope, fact, source, everything, checks.flag(dry_run, "dry_run"))
 
     @traced
     def consolidate(
         self, *, force: bool = False, model: str | ChatModel | None = None
     ) -> Consolidation:
-        """Group facts into topics and `forget`, if due. `model` is by default the extractor."""
+        """Group facts into topics and `forget`. A model's failure is returned as the status.
+
+        Args:
+            force: Run even if it is not due.
+            model: Names and summarises the topics. Default: the extractor, if there is one.
+        """
         namer = self._scope.extractor if model is None else ChatModel.of(model)
         outcome = consolidation.consolidate(self._scope, namer, force)
         self._session.wrote()
         return outcome
 
     def overview(self, *, budget: int | None = None) -> str:
-        """The index for a system prompt: at most 200 lines of 150 characters."""
+        """Return an index of the memory for a system prompt, of at most `budget` tokens."""
         return overview(self._scope, budget)
 
     def count_tokens(self, text: str) -> int:
-        """Tokens as this memory's budgets count them."""
+        """Return the tokens in `text`, as this memory's budgets count them."""
         return self._scope.count(text)
 
     def stats(self) -> Stats:
+        """Return this namespace's size and bill, and its store's settings."""
         return stats(self._scope)
 
     @traced
@@ -337,31 +446,40 @@ class AgentMemory:
         embedder: str | Embedder | None = None,
         progress: Progress | None = None,
     ) -> None:
-        """Build the whole store's index afresh. Only a new `embedder` embeds anything again."""
-        reindexing.reindex(self._scope, backend, quantization, embedder, progress)
+        """Build the whole store's vector index afresh. The old one serves until then.
 
-    def export(self, file: copying.File, *, namespace: str | None = None) -> int:
-        """Write the whole store, or one `namespace`, as JSON Lines. Returns the number of rows."""
-        return copying.export(self._scope, file, namespace)
+        Args:
+            backend, quantization, embedder: New settings. Only a new embedder embeds again.
+            progress: Called with the work done so far, and the total.
+        """
+        reindex(self._scope, backend, quantization, embedder, progress)
 
-    def import_from(self, file: copying.File) -> int:
-        """Fill this empty store from an export, whose embedder it takes on."""
-        return copying.import_from(self._scope, file)
+    def export(self, file: File, *, namespace: str | None = None) -> int:
+        """Write the store, or one `namespace`, to `file` as JSON Lines. Returns the row count."""
+        return export(self._scope, file, namespace)
+
+    def import_from(self, file: File) -> int:
+        """Fill this empty store from an export, and adopt its embedder. Returns the row count."""
+        return import_from(self._scope, file)
 
     def backup(self, folder: str | os.PathLike[str], *, namespace: str | None = None) -> int:
-        """Copy the whole store, or one `namespace`, to a new folder that opens as a store."""
-        return copying.backup(self._scope, folder, namespace)
+        """Copy the store, or one `namespace`, to a new store in `folder`. Returns the row count."""
+        return backup(self._scope, folder, namespace)
 
     def doctor(self, *, repair: bool = True) -> Diagnosis:
-        """Check the whole store's records against its indexes, and mend what can be mended."""
-        diagnosis = doctoring.doctor(self._scope, repair)
+        """Check the whole store against its indexes, `repair` those, and return the findings."""
+        diagnosis = doctor(self._scope, repair)
         if diagnosis.repaired:
             self._session.wrote()
         return diagnosis
 
     @traced
     def flush(self, *, progress: Progress | None = None) -> None:
-        """Finish queued work, and raise its failure if it has one."""
+        """Wait for queued embedding and extraction, calling `progress` as it goes.
+
+        Raises:
+            ModelError: Some of it failed, and stays queued.
+        """
         self._session.flush(progress)
 
     def close(self) -> None:
@@ -382,7 +500,45 @@ class AgentMemory:
         return self._session.scope
 
     def _within(self, scope: Scope) -> Self:
-        """This memory under a research run's meter. It borrows the store, and is never closed."""
+        """A view that pays through a research run's meter. It is never closed itself."""
         view = copy(self)
         view._session = Session(self._session.runtime, scope)
         return view
+
+
+class AsyncMemory:
+    """An `AgentMemory` whose calls are awaitable. Each runs on a thread."""
+
+    def __init__(self, memory: AgentMemory) -> None:
+        self._memory = memory
+        self.remember = in_thread(memory.remember)
+        self.ingest = in_thread(memory.ingest)
+        self.search = in_thread(memory.search)
+        self.recall = in_thread(memory.recall)
+        self.read = in_thread(memory.read)
+        self.offload = in_thread(memory.offload)
+        self.purge = in_thread(memory.purge)
+        self.threads = in_thread(memory.threads)
+        self.transcripts = in_thread(memory.transcripts)
+        self.history = in_thread(memory.history)
+        self.forget = in_thread(memory.forget)
+        self.erase = in_thread(memory.erase)
+        self.consolidate = in_thread(memory.consolidate)
+        self.overview = in_thread(memory.overview)
+        self.reindex = in_thread(memory.reindex)
+        self.export = in_thread(memory.export)
+        self.import_from = in_thread(memory.import_from)
+        self.backup = in_thread(memory.backup)
+        self.doctor = in_thread(memory.doctor)
+        self.stats = in_thread(memory.stats)
+        self.flush = in_thread(memory.flush)
+        self.close = in_thread(memory.close)
+
+    def thread(self, id: str, *, limit: int | None = None) -> AsyncThread:
+        return AsyncThread(self._memory.thread(id, limit=limit))
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

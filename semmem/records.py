@@ -247,12 +247,14 @@ class Bill:
         return None if any(line.unpriced for line in self.lines) else self.known_cost
 
     def total(self) -> str:
+        """Return the cost as text."""
         unpriced = sum(line.unpriced for line in self.lines)
         return f"${self.known_cost:.4f}" + f" plus {unpriced} call(s) of unknown price" * bool(
             unpriced
         )
 
     def table(self) -> tuple[list[str], list[list[str]]]:
+        """Return a header, and a row of text for each line."""
         counted = (
             "calls",
             "input_tokens",

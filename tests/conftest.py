@@ -1,10 +1,8 @@
-import hashlib
 import json
 import logging
 import os
 import socket
 import sys
-from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
@@ -12,7 +10,8 @@ import platformdirs
 import pytest
 from hypothesis import HealthCheck, settings
 
-from semmem import AgentMemory, billing, cli
+from semmem import AgentMemory, cli
+from semmem.runtime import billing
 from tests.support import Clock, CountingEmbedder
 
 settings.register_profile(
@@ -26,11 +25,6 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 POSTGRES_URL = os.environ.get("SEMMEM_TEST_POSTGRES_URL")
-VOCABULARY_URL = "https://openaipublic.blob.core.windows.net/encodings/o200k_base.tiktoken"
-HAS_VOCABULARY = Path(
-    os.environ.get("TIKTOKEN_CACHE_DIR", "missing"),
-    hashlib.sha1(VOCABULARY_URL.encode()).hexdigest(),
-).exists()
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -56,8 +50,6 @@ def isolated(tmp_path_factory):
                 patch.delenv(name)
         patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
         patch.setattr(platformdirs, "user_cache_path", lambda *_, **__: cache)
-        if not HAS_VOCABULARY:
-            patch.setenv("SEMMEM_TOKENIZER", "estimate")
         yield
 
 
@@ -69,6 +61,17 @@ def embedder():
 @pytest.fixture
 def clock():
     return Clock()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--without-extras", action="store_true", help="skip files marked extras")
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Such a file cannot be imported without its extra, so its marker is looked for as text."""
+    if config.getoption("--without-extras") and collection_path.match("test_*.py"):
+        return "pytest.mark.extras" in collection_path.read_text(encoding="utf-8") or None
+    return None
 
 
 def pytest_generate_tests(metafunc):

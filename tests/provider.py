@@ -6,7 +6,7 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from semmem.models.minilm import MiniLM
+from semmem.models.embedders.minilm import MiniLM
 
 
 def fact(text, quote=None, **more):

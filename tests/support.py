@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from semmem.models.minilm import MiniLM
-from semmem.store.sqlite import Sqlite
+from semmem.models.embedders.minilm import MiniLM
+from semmem.store.db.sqlite import Sqlite
 
 ROOT = Path(__file__).parent.parent
 
@@ -111,7 +111,7 @@ def records(store):
         database = Sqlite(store / "records.sqlite", store)
         listing = "SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE TABLE%'"
     else:
-        from semmem.store.postgres import Postgres
+        from semmem.store.db.postgres import Postgres
 
         database = Postgres(store)
         listing = "SELECT tablename::text FROM pg_tables WHERE schemaname = current_schema()"

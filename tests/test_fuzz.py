@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 
 from semmem import AgentMemory, SemmemError
 from semmem.checks import storable
-from semmem.ingestion import distilling
-from semmem.ingestion.grounding import Passage, grounded
+from semmem.ingest.distil import extract as distilling
+from semmem.ingest.distil.verify import Passage, grounded
 from semmem.models.chat import Reply
-from semmem.research import asking
+from semmem.research import prompts as asking
 from semmem.research.citations import check_citations
-from semmem.store import occurrences
+from semmem.store.tables import occurrences
 from semmem.upkeep import consolidation
 from tests.support import LIGHTHOUSE, ConstantEmbedder
 

@@ -32,7 +32,7 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/huggingface
-          key: models-${{ hashFiles('semmem/models/minilm.py') }}
+          key: models-${{ hashFiles('semmem/models/embedders/minilm.py') }}
       - run: bash .ci/run
       - run: docker compose --file docker/compose.yaml --profile cluster config --quiet
         env: { POSTGRES_PASSWORD: unused, QDRANT_API_KEY: unused, SEMMEM_MCP_TOKEN: unused }

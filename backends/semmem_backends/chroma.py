@@ -124,7 +124,7 @@ class ChromaCollection:
     def _unfiltered(
         self, vector: Vectors, k: int, partitions: Sequence[str]
     ) -> list[tuple[int, float]] | None:
-        """A filter first lists all that it matches, which is slow just where it is least needed."""
+        """Try without a filter first: Chroma's filters are slowest when most points match."""
         with engine_errors("Chroma"):
             found = self._collection.query(
                 vector[None], n_results=2 * k, include=["distances", "metadatas"]

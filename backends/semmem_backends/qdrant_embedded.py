@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from threading import Event
 
@@ -13,7 +13,6 @@ import qdrant_edge as edge
 
 from semmem_backends import qdrant_codes as codes
 from semmem_backends.protocol import IndexFailedError, Points, Vectors, engine_errors
-from semmem_backends.read_ahead import read_ahead
 
 # Below this many vectors a scan is as quick as a graph.
 _GRAPH_FROM = 20_000
@@ -52,10 +51,9 @@ class QdrantShard:
                 rescore=rescore, oversampling=codes.OVERSAMPLING[quantization] if rescore else 1.0
             ),
         )
-        self._warming: Iterator[None] = iter(())
         with engine_errors("Qdrant"):
             if (folder / "segments").exists():
-                self._load()
+                self._shard = edge.EdgeShard.load(str(folder))
                 return
             self._shard = edge.EdgeShard.create(str(folder), _config(dimensions, quantization))
             for field, schema in (
@@ -63,12 +61,6 @@ class QdrantShard:
                 ("group", edge.IntegerIndexParams(lookup=True, range=False, enable_hnsw=False)),
             ):
                 self._shard.update(edge.UpdateOperation.create_field_index(field, schema))
-
-    def _load(self) -> None:
-        self._shard = edge.EdgeShard.load(str(self._folder))
-        # Closing evicts the vectors from the system's cache, and rescoring would then wait for
-        # them a page at a time. Searches bring them back in bulk, so one search pays little.
-        self._warming = read_ahead(self._folder.glob("segments/*/vector_storage/**/*"))
 
     def upsert(self, points: Points) -> None:
         rows = zip(points.ids, points.vectors.tolist(), points.payloads(), strict=True)
@@ -103,7 +95,6 @@ class QdrantShard:
         )
         with engine_errors("Qdrant"):
             found = self._shard.search(request)
-            next(self._warming, None)
         return [(int(point.id), point.score) for point in found]
 
     def count(self) -> int:
@@ -131,7 +122,7 @@ class QdrantShard:
         if child.returncode:
             raise IndexFailedError(f"Qdrant did not finish optimizing: {complaint[-300:]}")
         with engine_errors("Qdrant"):
-            self._load()
+            self._shard = edge.EdgeShard.load(str(self._folder))
 
     def flush(self) -> None:
         with engine_errors("Qdrant"):

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import click
 
-from semmem.cli import facts, planning, research, serving, stores, threads, upkeep
+from semmem.cli import admin, facts, measure, research, servers, threads, upkeep
 from semmem.cli.output import complain
 from semmem.errors import SemmemError
 
@@ -21,7 +21,7 @@ def semmem() -> None:
     """Semantic memory for research agents: cited evidence within a token budget."""
 
 
-for _module in (facts, planning, research, serving, stores, threads, upkeep):
+for _module in (admin, facts, measure, research, servers, threads, upkeep):
     for _command in _module.COMMANDS:
         semmem.add_command(_command)
 
@@ -44,4 +44,4 @@ def main() -> NoReturn:
         complain(str(error))
         sys.exit(1)
     finally:
-        gc.freeze()  # a last search for garbage among the modules would only delay the exit
+        gc.freeze()  # skips the final garbage collection, which only delays the exit

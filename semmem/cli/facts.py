@@ -10,14 +10,15 @@ from typing import Any, get_args
 
 import click
 
-from semmem import checks, limits, markup
+from semmem import checks, limits
 from semmem.cli import options
 from semmem.cli.options import Target, store_options
 from semmem.cli.output import complain, progress_bar, say, say_json, say_table
 from semmem.errors import InputError, NotFoundError
-from semmem.ingestion.readers.folders import files_in
+from semmem.ingest.readers.folders import files_in
 from semmem.memory import AgentMemory
 from semmem.records import Fact, Kind, Receipt
+from semmem.text import markup
 
 _COUNTS = ("stored", "merged", "closed", "refused")
 

@@ -9,8 +9,9 @@ from contextlib import contextmanager
 
 import click
 
-from semmem import checks, markup
+from semmem import checks
 from semmem.records import Progress, json_form
+from semmem.text import markup
 
 
 def say(text: str, *, err: bool = False) -> None:

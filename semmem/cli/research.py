@@ -55,7 +55,7 @@ def research(
     A run with no model keeps nothing unless it is given a store. One that pays for a model uses
     your store, so that its bill is recorded and it can be resumed.
     """
-    from semmem.research.fetching import Fetcher
+    from semmem.research.fetcher import Fetcher
     from semmem.research.researcher import Researcher
     from semmem.research.sources import Source, Sources, WebSearch
 

@@ -8,13 +8,13 @@ from typing import Any
 
 import click
 
-from semmem import markup
 from semmem.cli import options
 from semmem.cli.options import Target, store_options
 from semmem.cli.output import say, say_json, say_table
 from semmem.errors import NotFoundError
-from semmem.history.threads import Thread
 from semmem.records import Message
+from semmem.text import markup
+from semmem.threads.thread import Thread
 
 _ID = click.argument("name", metavar="ID")
 

@@ -7,13 +7,14 @@ from pathlib import Path
 
 import click
 
-from semmem import checks, markup
+from semmem import checks
 from semmem.cli import options
 from semmem.cli.facts import fact_line
 from semmem.cli.options import Target, store_options
 from semmem.cli.output import say, say_json
 from semmem.errors import InputError, NotFoundError
 from semmem.records import Erasure
+from semmem.text import markup
 
 _PREVIEWED = 20
 

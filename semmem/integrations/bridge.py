@@ -6,8 +6,8 @@ import logging
 from collections.abc import Collection, Mapping
 
 from semmem import checks
+from semmem.context.provenance import provenance
 from semmem.errors import InputError
-from semmem.history.calls import provenance
 from semmem.memory import AgentMemory
 
 _log = logging.getLogger("semmem")

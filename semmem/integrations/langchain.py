@@ -8,9 +8,9 @@ from dataclasses import is_dataclass, replace
 from functools import wraps
 from typing import Any, TypeAlias
 
+from semmem.context.offload import DIGEST_BUDGET
 from semmem.errors import InputError, needs_extra
-from semmem.history.offloading import DIGEST_BUDGET
-from semmem.ingestion.readers.content import as_text
+from semmem.ingest.readers.content import as_text
 from semmem.integrations.bridge import PREFIX, REPLY_BUDGET, Bridge
 from semmem.memory import AgentMemory
 

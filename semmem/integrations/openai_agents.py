@@ -8,10 +8,10 @@ from collections.abc import Collection
 from copy import copy
 from typing import Any, TypeVar
 
+from semmem.context.formats.message import is_program, parse_arguments
+from semmem.context.offload import DIGEST_BUDGET
 from semmem.errors import InputError, needs_extra
-from semmem.history.formats import is_program, parse_arguments
-from semmem.history.offloading import DIGEST_BUDGET
-from semmem.ingestion.readers.content import as_text
+from semmem.ingest.readers.content import as_text
 from semmem.integrations.bridge import PREFIX, REPLY_BUDGET, Bridge
 from semmem.memory import AgentMemory
 

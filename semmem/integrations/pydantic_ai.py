@@ -7,8 +7,8 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
+from semmem.context.offload import DIGEST_BUDGET
 from semmem.errors import needs_extra
-from semmem.history.offloading import DIGEST_BUDGET
 from semmem.integrations.bridge import PREFIX, REPLY_BUDGET, Bridge
 from semmem.memory import AgentMemory
 

@@ -60,7 +60,17 @@ def strict_object(**properties: Mapping[str, Any]) -> dict[str, Any]:
 
 
 class ChatModel:
-    """ "openai:MODEL" or "anthropic:MODEL". `options` are merged into every request."""
+    """A chat model, with how to reach it and what it costs.
+
+    Args:
+        name: "openai:MODEL" or "anthropic:MODEL".
+        client: The SDK's synchronous client, in place of `base_url`, `api_key` and `timeout`.
+        price: For a model with no list price.
+        options: Merged into every request.
+
+    Raises:
+        ConfigurationError: The name is unknown, or the key or the extra is missing.
+    """
 
     def __init__(
         self,
@@ -133,7 +143,7 @@ class ChatModel:
         except ProviderError as error:
             if self._own_limit or _OLD_LIMIT not in request or _NEW_LIMIT not in str(error):
                 raise
-        # A gateway's own name for one of OpenAI's reasoning models gave no hint of it.
+        # The error asks for the newer name: this is an OpenAI reasoning model under an alias.
         self._limit_name = _NEW_LIMIT
         return self._ask_openai(prompt, limit)
 

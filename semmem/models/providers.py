@@ -107,7 +107,7 @@ def _refusal(model: str, error: Any, said: str) -> ProviderError:
         f"{model} answered {status}: {said}"
         + (f" It asks for a pause of {wait:,.0f} seconds." if is_too_long else ""),
         retry=(status in (408, 409, 429) or status >= 500) and not is_too_long,
-        # A gateway that gave up waiting says nothing of whether the model went on.
+        # After a gateway's timeout, the model may still have run and been billed.
         maybe_billed=status in (504, 524),
         wait=wait,
         about_the_input=status in (400, 413, 422),

@@ -8,11 +8,13 @@ from functools import cache
 from typing import Any, Protocol, runtime_checkable
 
 from semmem.errors import ConfigurationError
-from semmem.models.sentence_transformer import load_model, require_sentence_transformers
+from semmem.models.embedders.sentence_transformers import load_model, require_sentence_transformers
 
 
 @runtime_checkable
 class Reranker(Protocol):
+    """Scores candidates against a query, as a cross-encoder does."""
+
     def score(self, query: str, texts: Sequence[str]) -> Iterable[float]:
         """One number for each text, on any scale. Higher is more relevant."""
 

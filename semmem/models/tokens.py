@@ -1,49 +1,37 @@
-"""Token counts. A budget is only as hard as its count."""
+"""Counting tokens exactly, with vocabularies that are installed and never downloaded."""
 
 from __future__ import annotations
 
-import logging
 import math
 import os
 import re
-import threading
 from collections.abc import Callable
+from functools import partial
 from typing import TypeAlias
 
-from semmem.background import beside
+from semmem.checks import storable
 from semmem.errors import ConfigurationError
-from semmem.models.token_estimate import estimate
 
 Tokenizer: TypeAlias = Callable[[str], int]
 
-_log = logging.getLogger("semmem")
 _ENCODINGS = ("o200k_base", "cl100k_base")
 # Claude's tokenizer is not public; published comparisons put it at up to 1.6 times o200k_base.
 _CLAUDE_MARGIN = 1.6
-_DOWNLOAD_SECONDS = 10
-# tiktoken's pattern overflows its stack on a long enough run of one kind of character.
-_LONG_RUN = re.compile(r"(?<!\S)\S{20000,}|(?<!\s)\s{20000,}")
-
-_loaded: dict[str, Tokenizer] = {}
-_loading = threading.Lock()
 
 
 def resolve_tokenizer(tokenizer: str | Tokenizer | None) -> Tokenizer:
-    """The counter for an encoding's name, a model's name or "estimate". It loads on first use."""
+    """The counter for an encoding's name or a model's. Its vocabulary loads on first use."""
     if callable(tokenizer):
         return tokenizer
     name = tokenizer or os.environ.get("SEMMEM_TOKENIZER") or "o200k_base"
-    if name == "estimate":
-        return estimate
     if name in _ENCODINGS:
-        return lambda text: _load(name)(text)
-    if isinstance(name, str) and re.match(r"anthropic:|claude", name):
-        base = resolve_tokenizer(_default_encoding())
-        return lambda text: math.ceil(base(text) * _CLAUDE_MARGIN)
-    if isinstance(name, str) and re.match(r"openai:|gpt-", name):
-        return resolve_tokenizer(_default_encoding())
+        return partial(_count, name)
+    if re.match(r"anthropic:|claude", str(name)):
+        return lambda text: math.ceil(_count("o200k_base", text) * _CLAUDE_MARGIN)
+    if re.match(r"openai:|gpt-|estimate$", str(name)):
+        return partial(_count, "o200k_base")
     raise ConfigurationError(
-        f"Unknown tokenizer {name!r}; use o200k_base, cl100k_base, claude, estimate or a function."
+        f"Unknown tokenizer {name!r}; use o200k_base, cl100k_base, claude or a function."
     )
 
 
@@ -67,37 +55,8 @@ def within(text: str, budget: int, count: Tokenizer) -> bool:
     return count(head) <= budget and (len(head) == len(text) or count(text) <= budget)
 
 
-def _default_encoding() -> str:
-    return "estimate" if os.environ.get("SEMMEM_TOKENIZER") == "estimate" else "o200k_base"
+def _count(encoding: str, text: str) -> int:
+    import toktok
 
-
-def _load(name: str) -> Tokenizer:
-    if name not in _loaded:
-        with _loading:
-            if name not in _loaded:
-                _loaded[name] = _load_or_estimate(name)
-    return _loaded[name]
-
-
-def _load_or_estimate(name: str) -> Tokenizer:
-    import tiktoken
-
-    # tiktoken downloads with no timeout, so the wait happens here and the thread may be left.
-    try:
-        encoding = beside(lambda: tiktoken.get_encoding(name)).result(_DOWNLOAD_SECONDS)
-    except (OSError, ValueError) as error:
-        _log.warning(
-            "The %s vocabulary could not be downloaded (%s), so tokens are estimated on the high "
-            "side. For exact counts, point TIKTOKEN_CACHE_DIR at a copy.",
-            name,
-            type(error).__name__,
-        )
-        return estimate
-
-    def count(text: str) -> int:
-        if len(text) < 20_000 or not _LONG_RUN.search(text):
-            return len(encoding.encode_ordinary(text))
-        cuts = range(0, len(text), 10_000)
-        return sum(len(encoding.encode_ordinary(text[at : at + 10_000])) + 2 for at in cuts)
-
-    return count
+    # `truncate` counts the whole text too, and costs a fiftieth of `batch_count` for each call.
+    return int(toktok.truncate(text if text.isascii() else storable(text), 0, encoding)[1])

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from semmem.language.numbers import numbers
-from semmem.language.sentences import sentence_spans
 from semmem.records import Hit
+from semmem.text.numbers import numbers
+from semmem.text.sentences import sentence_spans
 
 _CITATION = re.compile(r"\[(S\d+(?:\s*[,;]\s*S\d+)*)\]")
 _AFTER_THE_STOP = re.compile(rf"([.!?。])((?: *{_CITATION.pattern})+)")

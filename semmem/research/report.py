@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from semmem import markup
-from semmem.markup import escape
 from semmem.records import Bill
 from semmem.research.citations import Flag
+from semmem.text import markup
+from semmem.text.markup import escape
 
 _ACTIVE_MARKDOWN = re.compile(r"<(?=[A-Za-z/!?])|(?<=!)\[")
 
@@ -55,18 +55,22 @@ class Report:
     bill: Bill
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the report as plain data."""
         return asdict(self) | {"bill": self.bill.to_dict()}
 
     def to_json(self) -> str:
+        """Return the report as JSON text."""
         return json.dumps(self.to_dict(), ensure_ascii=False, indent=2)
 
     def to_markdown(self) -> str:
+        """Return the answer, its evidence and its bill as a document."""
         return "\n\n".join(self._sections()) + "\n"
 
     def __str__(self) -> str:
         return self.to_markdown()
 
     def account(self) -> str:
+        """Return one line on the tokens read and carried, and the cost."""
         ratio = self.tokens_read / max(self.tokens_carried, 1)
         saving = f" ({ratio:,.0f} times fewer)" if self.tokens_carried and ratio >= 2 else ""
         return (

@@ -6,25 +6,35 @@ import math
 from collections.abc import Sequence
 
 from semmem import checks
-from semmem.billing import priced
 from semmem.errors import InputError
 from semmem.memory import AgentMemory
 from semmem.models.chat import ChatModel
-from semmem.models.openai_embedder import OpenAIEmbedder
+from semmem.models.embedders.protocol import PaidEmbedder
 from semmem.models.prices import Usage, cost
 from semmem.records import Progress
-from semmem.research.fetching import Fetcher
+from semmem.research.fetcher import Fetcher
 from semmem.research.report import Report
 from semmem.research.run import Plan, Run
 from semmem.research.sources import Source, Sources
-from semmem.tracing import traced
+from semmem.runtime.billing import priced
+from semmem.runtime.tracing import traced
+from semmem.runtime.worker import in_thread
 
 
 class Researcher:
-    """Answers questions from `sources`, within `max_cost` US dollars for each run.
+    """Reads sources into a memory and answers questions from it, under a cost cap.
 
-    `cheap_model` plans searches and follows up on gaps, for at most `rounds` rounds. `model`
-    writes once, from `budget` tokens of evidence. With neither, a run gives cited evidence.
+    Args:
+        sources: Folders, files, URLs, and search functions that take a query.
+        model: Writes the answer. With no model, a run gives the cited evidence alone.
+        cheap_model: Plans searches, and follows up on gaps.
+        max_cost: The most that one run may cost, in US dollars.
+        budget: The most tokens of evidence for the answer.
+        rounds: The most rounds of planning and searching.
+        fetcher: Fetches the URLs.
+
+    Raises:
+        ConfigurationError: There is a cap, and a model has no known price.
     """
 
     def __init__(
@@ -61,16 +71,18 @@ class Researcher:
             scope.embedding.embedder,
         )
         for paid in models:
-            if max_cost is not None and isinstance(paid, ChatModel | OpenAIEmbedder):
+            if max_cost is not None and isinstance(paid, ChatModel | PaidEmbedder):
                 priced(paid.name, cost(paid.name, Usage(1), paid.price))
 
     @traced
     def run(self, question: str, *, progress: Progress | None = None) -> Report:
-        """A run of the same question that was stopped carries on, without paying again."""
+        """Return a report on `question`. A stopped run resumes, and pays for nothing twice.
+
+        An unreadable source or a failed model call is listed in the report, and is not raised.
+        """
         question = checks.query(question)
         return Run(self._memory, self._plan, Sources.of(self._sources), question, progress).finish()
 
     async def arun(self, question: str) -> Report:
-        import asyncio
-
-        return await asyncio.to_thread(self.run, question)
+        """`run`, on a thread."""
+        return await in_thread(self.run)(question)

@@ -6,22 +6,30 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from semmem import checks, limits, markup
+from semmem import checks, limits
+from semmem.context.provenance import describe
 from semmem.errors import CostError, InputError, ModelError
-from semmem.history.calls import describe
-from semmem.ingestion.extraction_queue import ExtractionPendingError
-from semmem.ingestion.readers.content import as_text
+from semmem.ingest.distil.queue import ExtractionPendingError
+from semmem.ingest.readers.content import as_text
 from semmem.memory import AgentMemory
 from semmem.models.chat import ChatModel
 from semmem.records import Context, Hit, Progress
-from semmem.research import asking
 from semmem.research.citations import check_citations
-from semmem.research.fetching import Fetcher
+from semmem.research.fetcher import Fetcher
+from semmem.research.prompts import (
+    SHARES,
+    answer_prompt,
+    parse_answer,
+    parse_queries,
+    planning_prompt,
+    reserve_for_answer,
+)
 from semmem.research.report import Citation, Report, Step
 from semmem.research.sources import Search, Sources, WebSearch, name_of
-from semmem.retrieval import searching
-from semmem.store import captures, jobs, links, occurrences, runs, settings
+from semmem.retrieve.search import facts_within, make_request, recall_with_ids
 from semmem.store.ids import fingerprint, occurrence_id
+from semmem.store.tables import captures, jobs, links, occurrences, runs, settings
+from semmem.text import markup
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +79,7 @@ class Run:
         # Everything before the answer works under a lower cap, so that the answer can be paid for.
         cap = plan.max_cost
         if cap is not None and plan.model:
-            cap -= asking.reserve_for_answer(plan.model, question, plan.budget, cap)
+            cap -= reserve_for_answer(plan.model, question, plan.budget, cap)
         self._frugal = replace(self._scope, meter=replace(self._scope.meter, cap=cap))
         self._memory = memory._within(self._frugal)
 
@@ -105,7 +113,7 @@ class Run:
         self._once(str(place), "read", place.name if isinstance(place, Path) else place, read)
 
     def _link_step(self, source: str) -> None:
-        """The step in hand names its source, so it is blanked if that is erased."""
+        """Link the current step to its source, so that erasing the source blanks the step."""
         scope, step = self._scope, len(self._state.steps)
         with scope.write() as sql:
             found = captures.of_source(sql, scope.namespace, scope.policy.redact(source))
@@ -153,9 +161,9 @@ class Run:
             earlier = [*self._asked(), *queries]
             try:
                 evidence = self._evidence(self._plan.budget).text
-                prompt = asking.planning_prompt(self._question, earlier, evidence)
+                prompt = planning_prompt(self._question, earlier, evidence)
                 planned = self._frugal.meter.ask(
-                    self._plan.cheap_model, "planning", prompt, asking.parse_queries, self._shown
+                    self._plan.cheap_model, "planning", prompt, parse_queries, self._shown
                 )
             except (CostError, ModelError) as error:
                 self._warn(f"Planning stopped early: {error}")
@@ -178,16 +186,19 @@ class Run:
             reason = error.__cause__ if isinstance(error, ExtractionPendingError) else error
             self._warn(f"Some text was stored without being distilled or embedded. {reason}")
             with self._scope.write() as sql:
-                jobs.abandon_extractions(sql, self._scope.namespace.id, self._number)
+                dropped = jobs.abandon_extractions(sql, self._scope.namespace.id, self._number)
+                captures.mark_distilled(sql, dropped, done=False)
 
     def _evidence(self, budget: int) -> Context:
         queries = dict.fromkeys([self._question, *self._asked()])
-        wanted = searching.facts_within(budget)
-        requests = [searching.make_request(self._scope, query, wanted) for query in queries]
+        wanted = facts_within(budget)
+        requests = [make_request(self._scope, query, wanted) for query in queries]
         while True:
-            context, shown = searching.recall_with_ids(self._scope, requests, budget)
+            context, shown = recall_with_ids(self._scope, requests, budget)
             with self._scope.write() as sql:
-                if occurrences.all_exist(sql, shown):  # or an erasure has just overtaken it
+                if occurrences.all_exist(
+                    sql, shown
+                ):  # otherwise some were just erased; recall again
                     runs.link(sql, self._scope.namespace.id, self._number, shown)
                     self._shown |= shown
                     return context
@@ -226,14 +237,12 @@ class Run:
 
     def _answer(self, model: ChatModel, full: Context) -> tuple[str | None, Context]:
         """When money is short, a briefer answer from less evidence is better than none."""
-        for share in asking.SHARES:
+        for share in SHARES:
             try:
                 context = full if share == 1 else self._evidence(int(self._plan.budget * share) + 1)
                 context = context if context.hits else full
-                prompt = asking.answer_prompt(self._question, context.text, share)
-                reply = self._scope.meter.ask(
-                    model, "synthesis", prompt, asking.parse_answer, self._shown
-                )
+                prompt = answer_prompt(self._question, context.text, share)
+                reply = self._scope.meter.ask(model, "synthesis", prompt, parse_answer, self._shown)
             except CostError as error:
                 problem = str(error)
                 continue

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 from semmem import checks
 from semmem.errors import InputError, needs_extra
-from semmem.ingestion.readers.folders import files_in
+from semmem.ingest.readers.folders import files_in
 
 Search: TypeAlias = Callable[[str], object]
 Source: TypeAlias = "str | os.PathLike[str] | Search"
@@ -31,7 +31,7 @@ class Sources:
 
 
 class WebSearch:
-    """Keyless web search, through the `ddgs` package. The first `pages` results are also read."""
+    """Keyless web search through `ddgs`. Of its `results`, a run also reads the first `pages`."""
 
     def __init__(self, *, results: int = 8, pages: int = 3) -> None:
         with needs_extra("web", "Web search"):

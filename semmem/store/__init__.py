@@ -1,1 +1,1 @@
-"""The record store, which is the truth, and the vector index, which is derived from it."""
+"""The SQL record store, and the vector index that is derived from it."""

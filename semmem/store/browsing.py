@@ -1,14 +1,14 @@
-"""A namespace a page at a time. A page starts from a key, so a late one is as quick as any."""
+"""Listings for the web page, with keyset pagination so that late pages stay quick."""
 
 from __future__ import annotations
 
 import re
 from typing import NamedTuple
 
-from semmem.store import occurrences
-from semmem.store.database import Sql
+from semmem.store.db.protocol import Sql
 from semmem.store.ids import POSITION_BITS, capture_of, id_range
-from semmem.store.occurrences import Occurrence
+from semmem.store.tables import occurrences
+from semmem.store.tables.occurrences import Occurrence
 
 END = 2**62
 _IN_CAPTURE = f"o.id BETWEEN c.id << {POSITION_BITS} AND ((c.id + 1) << {POSITION_BITS}) - 1"

@@ -8,13 +8,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from semmem import checks, times
+from semmem import checks
 from semmem.errors import InputError
 from semmem.records import Where
-from semmem.store import captures, occurrences
-from semmem.store.captures import comparable
-from semmem.store.database import Sql
+from semmem.store.db.protocol import Sql
 from semmem.store.ids import POSITION_BITS, Namespace, capture_of, fingerprint
+from semmem.store.tables import captures, occurrences
+from semmem.store.tables.captures import comparable
+from semmem.text import times
 
 Clause: TypeAlias = tuple[str, list[object]]
 

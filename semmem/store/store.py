@@ -13,11 +13,15 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from semmem.errors import StoreError, needs_extra
-from semmem.store import schema, settings, sqlite
-from semmem.store.backends import resolve_backend, resolve_quantization
-from semmem.store.database import Database
+from semmem.store.db import sqlite
+from semmem.store.db.migrations import current_format, stored_format, upgrade
+from semmem.store.db.protocol import Database
+from semmem.store.db.sqlite import Sqlite
 from semmem.store.ids import fingerprint
-from semmem.store.local_index import LocalIndex
+from semmem.store.index.engines import resolve_backend, resolve_quantization
+from semmem.store.index.local import LocalIndex
+from semmem.store.index.server import ServerIndex
+from semmem.store.index.slots import Slot
 from semmem.store.location import (
     IN_MEMORY,
     RECORDS_FILE,
@@ -27,10 +31,8 @@ from semmem.store.location import (
     is_read_only,
     public_name,
 )
-from semmem.store.server_index import ServerIndex
-from semmem.store.settings import WHOLE_STORE, Settings
-from semmem.store.slots import Slot
-from semmem.store.sqlite import Sqlite
+from semmem.store.tables import settings
+from semmem.store.tables.settings import WHOLE_STORE, Settings
 from semmem_backends import Backend
 
 _log = logging.getLogger("semmem")
@@ -76,11 +78,11 @@ class Store:
             self.folder, self.database = _open_records(location, self.is_read_only, resources)
             resources.callback(self.database.close)
             with self.database.read() as sql:
-                version = schema.stored_format(sql, self.name)
-            if version != schema.current_format():
+                version = stored_format(sql, self.name)
+            if version != current_format():
                 with self.database.lock("schema"):
                     self.database.prepare()
-                    schema.upgrade(
+                    upgrade(
                         self.database, self.name, lambda sql: settings.save(sql, first_settings())
                     )
                     if self.is_folder:
@@ -192,7 +194,7 @@ def _open_records(location: str, read_only: bool, resources: ExitStack) -> tuple
         import platformdirs
 
         with needs_extra("postgres", "A PostgreSQL store"):
-            from semmem.store.postgres import Postgres
+            from semmem.store.db.postgres import Postgres
         cache = platformdirs.user_cache_path("semmem", appauthor=False)
         return cache / f"{fingerprint(public_name(location)):016x}", Postgres(location)
     folder = Path(location)

@@ -10,10 +10,11 @@ from itertools import groupby, islice
 from typing import Any
 
 from semmem.errors import InputError, NotFoundError, StoreError
-from semmem.store import captures, changes, occurrences, schema, settings, vectors
-from semmem.store.database import Database, Sql
+from semmem.store.db.migrations import RECORD_TABLES, ROW_UPDATES, current_format
+from semmem.store.db.protocol import Database, Sql
 from semmem.store.ids import Namespace
 from semmem.store.store import new_generation
+from semmem.store.tables import captures, changes, occurrences, settings, vectors
 
 _ROWS_AT_ONCE = 500
 _OF_ITS_CAPTURES = "capture IN (SELECT id FROM captures WHERE namespace = {0})"
@@ -37,9 +38,9 @@ def export_lines(
             raise NotFoundError(f"The store has no namespace {namespace.name!r}.")
         stored = settings.load(sql)
         header = {"embedder": stored.embedder, "dimensions": stored.dimensions}
-        write(json.dumps({"semmem": schema.current_format(), **header}))
+        write(json.dumps({"semmem": current_format(), **header}))
         rows = 0
-        for table in schema.RECORD_TABLES:
+        for table in RECORD_TABLES:
             columns = sql.columns(table)
             belongs = _BELONGS.get(table, "namespace = {0}")
             among = f"WHERE {belongs.format(namespace.id)}" if namespace else ""
@@ -64,7 +65,7 @@ def import_lines(database: Database, lines: Iterable[str], name: str) -> int:
     if not isinstance(header.get("embedder"), str) or not isinstance(header.get("dimensions"), int):
         raise InputError(f"{name} is not a semmem export.")
     version = header.get("semmem")
-    if version not in range(1, schema.current_format() + 1):
+    if version not in range(1, current_format() + 1):
         raise InputError(f"{name} was exported by a newer semmem; upgrade semmem to import it.")
     with database.write() as sql:
         if any(
@@ -77,12 +78,12 @@ def import_lines(database: Database, lines: Iterable[str], name: str) -> int:
             if table is None:
                 end = [entry.get("end") for entry in group]
             else:
-                rows += _insert(sql, table, group, name, version == schema.current_format())
+                rows += _insert(sql, table, group, name, version == current_format())
         if end != [rows]:
             raise InputError(f"{name} is incomplete, so nothing was imported; export it again.")
         fresh = {"embedder": header["embedder"], "dimensions": header["dimensions"]}
         settings.save(sql, replace(settings.load(sql), generation=new_generation(), **fresh))
-        for update in schema.ROW_UPDATES[header["semmem"] - 1 :]:
+        for update in ROW_UPDATES[header["semmem"] - 1 :]:
             update(sql)
         vectors.recount(sql)
         occurrences.reindex_keywords(sql)
@@ -105,7 +106,7 @@ def _entries(lines: Iterator[str], name: str) -> Iterator[dict[str, Any]]:
 def _insert(
     sql: Sql, table: object, entries: Iterator[dict[str, Any]], name: str, is_current: bool
 ) -> int:
-    if table not in schema.RECORD_TABLES:
+    if table not in RECORD_TABLES:
         raise InputError(f"{name} holds an unknown table, {str(table)[:40]!r}.")
     columns, count = sql.columns(str(table)), 0
     while batch := [*islice(entries, _ROWS_AT_ONCE)]:

@@ -1,1 +1,1 @@
-"""Keeping a memory true over time."""
+"""Changes to stored facts: closing outdated ones, decay, erasure and consolidation."""

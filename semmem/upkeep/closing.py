@@ -5,36 +5,22 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import pairwise
 
-from semmem.store import captures, occurrences
-from semmem.store.captures import Capture
-from semmem.store.database import Sql
+from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace
-from semmem.store.occurrences import Occurrence
+from semmem.store.tables import captures, occurrences
+from semmem.store.tables.captures import Capture
+from semmem.store.tables.occurrences import Occurrence
 
 
 def settle_versions(sql: Sql, namespace: Namespace, new: Capture, now: int) -> int:
-    """Give `new` its place among its source's versions. Returns how many facts that closed.
+    """Close the versions of a source that `new` supersedes. Returns how many facts closed.
 
-    A capture holds until the next whole one. What that one still says stays open through it.
+    A capture is valid until the next whole one. A fact that both state stays open.
     """
     if new.origin != "source":
         return 0
-    source = namespace.source_id(new.source)
-    next_version = sql.value(
-        "SELECT MIN(valid_from) FROM captures WHERE source = ? AND whole = 1 AND valid_from > ?",
-        source,
-        new.valid_from,
-    )
-    earlier = []
-    if new.whole:
-        earlier = sql.column(
-            """SELECT id FROM captures WHERE source = ? AND origin = 'source' AND id != ?
-            AND valid_from <= ? AND (valid_to IS NULL OR valid_to > ?)""",
-            source,
-            new.id,
-            new.valid_from,
-            new.valid_from,
-        )
+    next_version = captures.next_version_time(sql, namespace, new)
+    earlier = captures.superseded_by(sql, namespace, new) if new.whole else []
     if next_version is not None:
         _end_capture(sql, new.id, next_version, now)
     were_open = {fact for old in earlier for fact in _end_capture(sql, old, new.valid_from, now)}
@@ -45,7 +31,7 @@ def settle_versions(sql: Sql, namespace: Namespace, new: Capture, now: int) -> i
 
 
 def with_spoken_quotes(sql: Sql, rows: Sequence[Occurrence]) -> list[Occurrence]:
-    """What a speaker said and what a model made of it stop being true together."""
+    """Add the model's rewordings of spoken rows, and the reverse, so both close together."""
     return sorted({*rows, *occurrences.overlapping(sql, [row for row in rows if row.speaker])})
 
 
@@ -60,7 +46,7 @@ def settle_key(sql: Sql, note: Occurrence, now: int) -> None:
     """Of the notes that share a key, each holds until the next that says something else."""
     if note.key is None:
         return
-    rows = occurrences.select(sql, "namespace = ? AND key = ?", note.namespace, note.key)
+    rows = occurrences.with_key(sql, note.namespace, note.key)
     found = captures.by_id(sql, {row.capture for row in rows})
     rows.sort(key=lambda row: (found[row.capture].valid_from, row.id))
     standing: list[Occurrence] = []
@@ -84,7 +70,7 @@ def close(
     # A note is its capture's only fact, so remembering it again later makes a new capture.
     for row in rows:
         if row.origin == "note" and row.span_start == 0:
-            _set_end(sql, row.capture, at)
+            captures.end(sql, row.capture, at)
 
 
 def _link_revisions(sql: Sql, earlier: list[int], new: int, closed: set[int]) -> None:
@@ -95,25 +81,12 @@ def _link_revisions(sql: Sql, earlier: list[int], new: int, closed: set[int]) ->
     for row in occurrences.of_capture(sql, new):
         if row.claim is not None and row.fact not in known:
             successors.setdefault(row.claim, []).append(row.fact)
-    sql.many(
-        "UPDATE occurrences SET replaced_by = ? WHERE id = ?",
-        [
-            (successors[row.claim][0], row.id)
-            for row in old
-            if row.fact in closed and len(successors.get(row.claim, ())) == 1
-        ],
-    )
+    revised = (row for row in old if row.fact in closed and len(successors.get(row.claim, ())) == 1)
+    occurrences.link_successors(sql, {row.id: successors[row.claim][0] for row in revised})
 
 
 def _end_capture(sql: Sql, capture: int, at: int, now: int) -> set[int]:
     rows = occurrences.of_capture(sql, capture)
     occurrences.close(sql, rows, at=at, now=now, because="revised")
-    _set_end(sql, capture, at)
+    captures.end(sql, capture, at)
     return {row.fact for row in rows if row.valid_to is None}
-
-
-def _set_end(sql: Sql, capture: int, at: int) -> None:
-    statement = (
-        "UPDATE captures SET valid_to = ? WHERE id = ? AND (valid_to IS NULL OR valid_to > ?)"
-    )
-    sql.run(statement, at, capture, at)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from semmem import checks, markup
+from semmem import checks
 from semmem.errors import CostError, ModelError
-from semmem.language.numbers import numbers
 from semmem.models.chat import (
     SHORT_REPLY_TOKENS,
     ChatModel,
@@ -17,13 +16,17 @@ from semmem.models.chat import (
 )
 from semmem.models.replies import UnusableReplyError, json_objects
 from semmem.records import Consolidation
-from semmem.scope import Scope
-from semmem.store import occurrences, settings, topics, vectors
-from semmem.store.database import Sql
-from semmem.store.occurrences import Occurrence
-from semmem.store.topics import Topic
-from semmem.times import DAY
-from semmem.upkeep import clustering, decay, files
+from semmem.runtime.scope import Scope
+from semmem.store.db.protocol import Sql
+from semmem.store.tables import occurrences, settings, topics, vectors
+from semmem.store.tables.occurrences import Occurrence
+from semmem.store.tables.topics import Topic
+from semmem.text import markup
+from semmem.text.numbers import numbers
+from semmem.text.times import DAY
+from semmem.upkeep import decay
+from semmem.upkeep.clusters import cluster, names_for, slug_for
+from semmem.upkeep.markdown_files import write_files
 
 _ENDINGS = 5
 _MOST_FACTS = 20_000
@@ -66,11 +69,11 @@ def rename_after_erasure(sql: Sql, namespace: int, erased: list[int], now: int) 
     every = topics.of_namespace(sql, namespace)
     texts = [[row.text for row in topics.members(sql, topic, now).rows] for topic in every]
     slugs = [topic.slug for topic in every if topic.number not in touched]
-    for topic, held, name in zip(every, texts, clustering.names_for(texts), strict=True):
+    for topic, held, name in zip(every, texts, names_for(texts), strict=True):
         if topic.number in touched and not held:
             topics.remove(sql, topic)
         elif topic.number in touched:
-            slugs.append(clustering.slug_for(name, slugs))
+            slugs.append(slug_for(name, slugs))
             topics.rename(sql, topic._replace(slug=slugs[-1], name=name, summary=None))
 
 
@@ -80,13 +83,13 @@ def _run(scope: Scope, model: ChatModel | None) -> Consolidation:
     with scope.read() as sql:
         endings, erasures = (settings.counter(sql, namespace, n) for n in ("endings", "erasures"))
         rows, blobs = _sample(sql, namespace, scope.now())
-    found = clustering.cluster(vectors.decode(blobs)) if rows else []
+    found = cluster(vectors.decode(blobs)) if rows else []
     groups = [[rows[at] for at in group[:_MOST_MEMBERS]] for group in found]
-    names = clustering.names_for([[row.text for row in group] for group in groups])
+    names = names_for([[row.text for row in group] for group in groups])
     made: list[tuple[Topic, list[int]]] = []
     for number, (group, plain_name) in enumerate(zip(groups, names, strict=True), 1):
         name, summary = _ask(scope, model, group) if model else (plain_name, None)
-        slug = clustering.slug_for(name, (topic.slug for topic, _ in made))
+        slug = slug_for(name, (topic.slug for topic, _ in made))
         made.append((Topic(namespace, number, slug, name, summary), [row.fact for row in group]))
     with scope.write() as sql:
         expired = decay.expire(sql, namespace, scope.now())
@@ -97,20 +100,14 @@ def _run(scope: Scope, model: ChatModel | None) -> Consolidation:
             rename_after_erasure(sql, namespace, erased, scope.now())
         settings.add_to_counter(sql, namespace, "endings", -endings)
         settings.set_counter(sql, namespace, "consolidated_at", scope.now())
-    files.write_files(scope)
+    write_files(scope)
     return Consolidation("done", topics=len(made), expired=len(expired))
 
 
 def _sample(sql: Sql, namespace: int, now: int) -> tuple[list[Occurrence], list[bytes]]:
-    """Facts are numbered by a hash, so the lowest are a fair sample of a large namespace."""
-    ids = sql.column(
-        """SELECT MAX(id) FROM occurrences WHERE namespace = ? AND valid_to IS NULL
-        GROUP BY fact ORDER BY fact LIMIT ?""",
-        *(namespace, _MOST_FACTS),
-    )
-    known = vectors.by_id(sql, ids)
+    known = vectors.by_id(sql, occurrences.sample_of_open(sql, namespace, _MOST_FACTS))
     fading = {row.id for row in decay.faded_events(sql, namespace, now)}
-    rows = occurrences.select(sql, "id IN [?]", [*known.keys() - fading])
+    rows = occurrences.by_id(sql, known.keys() - fading)
     return rows, [known[row.id] for row in rows]
 
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from semmem.records import Fact
-from semmem.retrieval.facts import facts_at
-from semmem.retrieval.signals import faded
-from semmem.scope import Scope
-from semmem.store import captures, occurrences
-from semmem.store.database import Sql
-from semmem.store.occurrences import Occurrence
+from semmem.retrieve.facts import facts_at
+from semmem.retrieve.features import faded
+from semmem.runtime.scope import Scope
+from semmem.store.db.protocol import Sql
+from semmem.store.tables import captures, occurrences
+from semmem.store.tables.occurrences import Occurrence
 from semmem.upkeep import closing
 
 
@@ -18,7 +18,7 @@ def forget(scope: Scope) -> list[Fact]:
 
 
 def faded_events(sql: Sql, namespace: int, now: int) -> list[Occurrence]:
-    rows = occurrences.select(sql, f"{occurrences.OPEN_AND_MARKED} AND kind = 'event'", namespace)
+    rows = occurrences.open_events(sql, namespace)
     found = captures.by_id(sql, {row.capture for row in rows})
     return [row for row in rows if faded(row, found[row.capture], now) >= 1]
 
@@ -29,4 +29,4 @@ def expire(sql: Sql, namespace: int, now: int) -> list[Occurrence]:
     closing.close(sql, closing.with_spoken_quotes(sql, rows), at=now, now=now, because="expired")
     still_open = occurrences.open_facts(sql, {row.fact for row in rows})
     ended = {row.fact: row.id for row in rows if row.fact not in still_open}
-    return occurrences.select(sql, "id IN [?]", [*ended.values()])
+    return occurrences.by_id(sql, ended.values())

@@ -12,13 +12,13 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from semmem import markup
-from semmem.language.reference import lacks_subject, points_elsewhere
-from semmem.language.sentences import sentence_spans
-from semmem.language.terms import STOP_WORDS
+from semmem.text import markup
+from semmem.text.pronouns import lacks_subject, points_elsewhere
+from semmem.text.sentences import sentence_spans
+from semmem.text.terms import STOP_WORDS
 from semmem.upkeep.erasure.matching import Finder, Span, ends_a_sentence, words_of
 
-# The stuff of greetings and small talk, which any two people may put in the same order.
+# Words of small talk. A sentence made of these may be repeated by chance, so it is no copy.
 _EVERYDAY = STOP_WORDS | frozenset(
     """again anything back bad best better come day don else everything find fine get glad go going
     good got great happy hear hello help hi hope just know later let like look looking make more
@@ -83,11 +83,11 @@ class Copies:
     quotations: Mapping[str, Quotation] = field(default_factory=dict)
 
     def in_conversation(self, text: str) -> list[Span]:
-        """In a message, a run or a reply, where words are passed on freely."""
+        """Copies in a message, a run or a reply: any distinctive sentence counts."""
         return [*self.distinctive.spans(text), *self._quoted(text), *self._in_log_steps(text)]
 
     def in_document(self, text: str) -> list[Span]:
-        """In another source, where "It opened in 1998." is about something else."""
+        """Copies in another source: only whole sentences that name their subject count."""
         found = (each for each in self.standalone.matches(text) if ends_a_sentence(text, each))
         return [*((each.start, each.end) for each in found), *self._quoted(text)]
 

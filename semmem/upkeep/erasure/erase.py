@@ -7,11 +7,12 @@ from pathlib import Path
 
 from semmem.errors import InputError, StoreError
 from semmem.records import Erasure, Fact
-from semmem.retrieval.facts import find_fact
-from semmem.retrieval.reading import source_name
-from semmem.retrieval.shown import squashed
-from semmem.scope import Scope
-from semmem.store import (
+from semmem.retrieve.facts import find_fact
+from semmem.retrieve.labels import squashed
+from semmem.retrieve.read import source_name
+from semmem.runtime.scope import Scope
+from semmem.store.db.protocol import Sql
+from semmem.store.tables import (
     captures,
     erased,
     ledger,
@@ -22,11 +23,10 @@ from semmem.store import (
     threads,
     topics,
 )
-from semmem.store.database import Sql
-from semmem.upkeep import files
 from semmem.upkeep.consolidation import rename_after_erasure
-from semmem.upkeep.erasure import derived, documents, targets
+from semmem.upkeep.erasure import messages_and_runs, sources, targets
 from semmem.upkeep.erasure.plan import Plan
+from semmem.upkeep.markdown_files import delete_files, write_files
 
 _log = logging.getLogger("semmem")
 
@@ -49,11 +49,11 @@ def erase(
         _apply(sql, scope, plan)
         if everything:
             _remove_namespace(sql, scope)
-        files.delete_files(scope)
+        delete_files(scope)
     # The erasure stands from here on, so what follows is reported and not raised.
     outcome.scrubbed = scope.store.scrub()
     try:
-        files.write_files(scope)
+        write_files(scope)
     except StoreError as error:
         _log.warning("MEMORY.md is missing until the next consolidation. %s", error)
     return outcome
@@ -67,8 +67,8 @@ def _plan(sql: Sql, scope: Scope, fact: str | Fact | None, source: str | None) -
         plan = targets.source(sql, namespace, source)
     else:
         return targets.everything(sql, namespace)
-    copies = documents.extend(sql, namespace, plan)
-    derived.extend(sql, namespace, plan, copies)
+    copies = sources.extend(sql, namespace, plan)
+    messages_and_runs.extend(sql, namespace, plan, copies)
     return plan
 
 

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from semmem import markup
-from semmem.language.terms import STOP_WORDS, UNSPACED, fold
+from semmem.text import markup
+from semmem.text.terms import STOP_WORDS, UNSPACED, fold
 
 Span = tuple[int, int]
 Words = tuple[str, ...]

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from semmem.store.captures import Capture
-from semmem.store.occurrences import Occurrence
-from semmem.store.runs import SavedRun
-from semmem.store.threads import MessageRow, ThreadRow
+from semmem.store.tables.captures import Capture
+from semmem.store.tables.occurrences import Occurrence
+from semmem.store.tables.runs import SavedRun
+from semmem.store.tables.threads import MessageRow, ThreadRow
 from semmem.upkeep.erasure.matching import Span
 
 
@@ -38,5 +38,5 @@ class Plan:
     runs: list[int] = field(default_factory=list)
     edited_runs: list[SavedRun] = field(default_factory=list)
     replies: list[int] = field(default_factory=list)
-    # What semmem may have shown of all this, so that it is not stored again as news.
+    # Erased sentences and labels. Their checksums keep old output from being stored again.
     shown: set[str] = field(default_factory=set)

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from semmem.errors import NotFoundError
-from semmem.retrieval.reading import captures_named
-from semmem.store import captures, ledger, occurrences, runs, threads
-from semmem.store.database import Sql
+from semmem.retrieve.read import captures_named
+from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace
-from semmem.store.occurrences import Occurrence
+from semmem.store.tables import captures, ledger, occurrences, runs, threads
+from semmem.store.tables.occurrences import Occurrence
 from semmem.upkeep.erasure.plan import Plan
 
 

@@ -1,0 +1,1 @@
+"""Looking after a whole store: doctor, backup, export, reindex, statistics and sizing."""

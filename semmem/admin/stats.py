@@ -1,0 +1,31 @@
+"""How much a namespace holds."""
+
+from __future__ import annotations
+
+from semmem.records import Stats
+from semmem.runtime.scope import Scope
+from semmem.store.tables import captures, jobs, ledger, occurrences, settings, threads, topics
+from semmem.upkeep.consolidation import why_not_due
+
+
+def stats(scope: Scope) -> Stats:
+    namespace = scope.namespace.id
+    with scope.read() as sql:
+        stored = settings.load(sql)
+        still_open, closed = occurrences.count_facts(sql, namespace, scope.now())
+        return Stats(
+            path=scope.store.name,
+            namespace=scope.namespace.name,
+            backend=stored.backend,
+            quantization=stored.quantization,
+            embedder=stored.embedder,
+            sources=captures.count_sources(sql, namespace),
+            facts=still_open,
+            closed=closed,
+            pending=len(jobs.pending_captures(sql, namespace)),
+            rejected=settings.counter(sql, namespace, "rejected"),
+            threads=len(threads.of_namespace(sql, namespace)),
+            topics=len(topics.of_namespace(sql, namespace)),
+            consolidation_due=why_not_due(sql, namespace, scope.now()) is None,
+            bill=ledger.bill(sql, namespace),
+        )

@@ -1,0 +1,40 @@
+"""Wrapping a tool, sync or async, so that its results are offloaded."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from semmem.context.provenance import provenance
+from semmem.errors import InputError
+from semmem.runtime.worker import in_thread
+from semmem.text.policy import Policy
+
+Offload = Callable[..., str]
+
+
+def offloading(tool: Callable[..., Any], offload: Offload, policy: Policy) -> Callable[..., Any]:
+    if not callable(tool) or inspect.isgeneratorfunction(tool) or inspect.isasyncgenfunction(tool):
+        raise InputError("offloaded wraps a function that returns its result in one piece.")
+    signature = inspect.signature(tool)
+    name = getattr(tool, "__name__", type(tool).__name__)
+
+    def digest(result: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
+        given = {**signature.bind(*args, **kwargs).arguments, **kwargs}
+        source, query = provenance(policy, name, given)
+        return offload(result, source=source, query=query)
+
+    def call(*args: Any, **kwargs: Any) -> str:
+        return digest(tool(*args, **kwargs), args, kwargs)
+
+    async def call_async(*args: Any, **kwargs: Any) -> str:
+        return await in_thread(digest)(await tool(*args, **kwargs), args, kwargs)
+
+    is_async = any(map(inspect.iscoroutinefunction, (tool, type(tool).__call__)))
+    wrapper: Any = functools.wraps(tool)(call_async if is_async else call)
+    # Frameworks build a tool's schema from these, and the result is now always text.
+    wrapper.__signature__ = signature.replace(return_annotation=str)
+    wrapper.__annotations__ = {**wrapper.__annotations__, "return": str}
+    return wrapper  # type: ignore[no-any-return]

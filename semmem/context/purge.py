@@ -1,0 +1,118 @@
+"""`purge`: a history without its raw tool results."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from semmem import checks
+from semmem.context import research_log
+from semmem.context.formats import parse_history
+from semmem.context.formats.message import Call, Message, Result
+from semmem.context.provenance import source_of
+from semmem.context.rounds import Round, before_open_thinking, split_rounds
+from semmem.errors import InputError
+from semmem.ingest.pipeline import prepare, tool_result
+from semmem.models.tokens import within
+from semmem.runtime.scope import Scope
+from semmem.text import markup
+from semmem.text.policy import redact_data
+
+_log = logging.getLogger("semmem")
+
+_HANDLE = re.compile(r"\[semmem: .*stored as (R\d+)\b.*\]$")
+_ECHO_STUB = markup.notice("recalled evidence removed; search again if you need it")
+_POSTPONED = (
+    "Earlier results are stored but stay in the prompt until the model's turn ends: its open "
+    "thinking is signed over them. A budget, keep=0 or offload takes them out sooner."
+)
+_THINKING_REMOVED = "To meet the budget, the open tool round loses its thinking."
+
+
+def purge(scope: Scope, messages: object, keep: int, budget: int | None) -> list[Any]:
+    checks.number(keep, "keep")
+    if budget is not None:
+        checks.number(budget, "budget")
+    history = parse_history(messages)
+    rounds = split_rounds(history, keep)
+    for round_ in rounds:
+        if not round_.spared:
+            _stub_results(scope, round_)
+    edited = [message for round_ in rounds for message in round_.messages]
+    fixed = before_open_thinking(rounds) if keep else 0
+    if fixed:
+        gentle = [*history[:fixed], *edited[fixed:]]
+        if budget is None or research_log.tokens(scope, history, gentle) <= budget:
+            if gentle != edited:
+                _log.warning(_POSTPONED)
+            return _sendable(scope, history, gentle)
+        _log.warning(_THINKING_REMOVED)
+    if budget is not None:
+        edited = research_log.fold(scope, history, rounds, budget)
+    return _sendable(scope, history, edited)
+
+
+def _sendable(scope: Scope, history: list[Message], edited: list[Message]) -> list[Any]:
+    """The caller's list. Thinking and citations that the edits have voided are stored first."""
+    mended = research_log.mended(history, edited)
+    untouched = set(map(id, mended))
+    for message in edited:
+        if id(message) not in untouched:
+            research_log.archive_voided(scope, message)
+    return [message.original for message in mended]
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    # What takes the result's place, if anything does.
+    stub: str | None = None
+    handle: str | None = None
+    is_safe: bool = True
+
+
+def _stub_results(scope: Scope, round_: Round) -> None:
+    for position, answered in _results_with_calls(round_):
+        # A program that is still running needs its results themselves.
+        pairs = [
+            (call, result) for call, result in answered if not (call.by_program and round_.is_open)
+        ]
+        outcomes = {result: _store(scope, call, result) for call, result in pairs}
+        for call, result in pairs:
+            safe = replace(call, arguments=redact_data(scope.policy, call.arguments))
+            round_.steps.append((safe, outcomes[result].handle))
+            round_.can_fold &= outcomes[result].is_safe and not result.has_more
+        if stubs := {result: each.stub for result, each in outcomes.items() if each.stub}:
+            round_.messages[position] = round_.messages[position].with_stubs(stubs)
+
+
+def _results_with_calls(round_: Round) -> Iterator[tuple[int, list[tuple[Call, Result]]]]:
+    calls = {call.id: call for message in round_.messages for call in message.calls}
+    for position, message in enumerate(round_.messages):
+        unknown = Call("", str(message.data.get("name") or "tool"), {})
+        yield position, [(calls.get(each.call_id, unknown), each) for each in message.results]
+
+
+def _store(scope: Scope, call: Call, result: Result) -> _Outcome:
+    if not result.text.strip():
+        return _Outcome()
+    source = source_of(call.tool, redact_data(scope.policy, call.arguments))
+    try:
+        batch = prepare(scope, result.text, tool_result(source))
+    except InputError as error:
+        _log.warning("A result of %s stays in the prompt: %s", call.tool, error)
+        return _Outcome(is_safe=False)
+    if batch.drafts:
+        handle = research_log.store_replayed(scope, batch)
+        stub = markup.notice(f"stored as {handle}; search or read it")
+        if batch.secrets:
+            return _Outcome(stub, handle)
+    elif named := _HANDLE.search(result.text[-700:].strip()):
+        return _Outcome(handle=named[1])  # a digest or a stub, which stays as it was sent
+    else:
+        handle, stub = None, _ECHO_STUB
+    return _Outcome(
+        None if within(result.text, 2 * scope.count(stub), scope.count) else stub, handle
+    )

@@ -1,0 +1,229 @@
+"""`remember`, `search` and `read` as a model calls them. Each is defined once, as a function."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import re
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import Any, Literal, Protocol, get_args, get_type_hints
+
+from semmem import checks
+from semmem.errors import BudgetError, InputError
+from semmem.ingest.pipeline import Details
+from semmem.ingest.session import Session
+from semmem.models.tokens import longest_prefix
+from semmem.records import Context, Fact, Page
+from semmem.retrieve.read import read as read_page
+from semmem.retrieve.render import render_page
+from semmem.runtime.worker import in_thread
+from semmem.store.ids import fingerprint
+from semmem.text import markup
+
+Api = Literal["openai", "responses", "anthropic"]
+
+_SMALLEST_BUDGET = 40
+_WORDS_FOR_NULL = ("", "null", "none", "nil", "undefined", "n/a")
+_JSON_TYPES = {str: "string", int: "integer", bool: "boolean", type(None): "null"}
+
+
+class _Memory(Protocol):
+    """The part of `AgentMemory` that the tools call."""
+
+    _session: Session
+
+    def remember(self, text: str, source: str | None, *, key: str | None) -> Fact: ...
+    def recall(self, query: str, *, budget: int, include_closed: bool) -> Context: ...
+    def read(self, source: str) -> Page: ...
+    def count_tokens(self, text: str) -> int: ...
+
+
+class Tools:
+    """A model's tools, from `AgentMemory.tools`. `functions` holds them as plain functions.
+
+    A bad call gets a reply that tells the model how to mend it. `StoreError` and `ModelError` are
+    raised, since the model can do nothing about them.
+    """
+
+    def __init__(
+        self, memory: _Memory, prefix: str, budget: int, *, with_ingest: bool = False
+    ) -> None:
+        if not isinstance(prefix, str) or not re.fullmatch(r"[A-Za-z0-9_-]{0,40}", prefix):
+            raise InputError("prefix may hold up to 40 letters, digits, _ and -.")
+        self._memory = memory
+        self._budget = checks.number(budget, "budget", _SMALLEST_BUDGET)
+        definitions = _define(memory, budget)[: None if with_ingest else -1]
+        self._tools = {prefix + tool.__name__: tool for tool in definitions}
+        self.functions: list[Callable[..., str]] = [
+            self._as_function(name, tool) for name, tool in self._tools.items()
+        ]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._tools
+
+    def schemas(self, api: Api = "openai") -> list[Any]:
+        """Strict definitions for Chat Completions ("openai"), Responses or Anthropic Messages."""
+        if api not in get_args(Api):
+            raise InputError(f"Unknown API {api!r}; use one of {', '.join(get_args(Api))}.")
+        schemas: list[Any] = []
+        for name, tool in self._tools.items():
+            description, parameters = _describe(tool)
+            named = {"name": name, "description": description, "strict": True}
+            if api == "anthropic":
+                schemas.append({**named, "input_schema": parameters})
+            elif api == "responses":
+                schemas.append({"type": "function", **named, "parameters": parameters})
+            else:
+                schemas.append(
+                    {"type": "function", "function": {**named, "parameters": parameters}}
+                )
+        return schemas
+
+    def call(self, name: str, arguments: str | Mapping[str, Any] | None) -> str:
+        """Run the tool `name` and return its reply. `arguments` is a dict, or JSON text."""
+        try:
+            if not isinstance(name, str) or name not in self._tools:
+                raise InputError(f"There is no such tool; use one of {', '.join(self._tools)}.")
+            tool = self._tools[name]
+            reply = tool(**_checked(name, tool, arguments))
+        except (InputError, BudgetError) as error:
+            reply = f"error: {error}"
+        else:
+            if reply.startswith("["):
+                return reply
+
+        def fits(text: str) -> bool:
+            return self._memory.count_tokens(markup.notice(text)) <= self._budget
+
+        notice = markup.notice(reply[: longest_prefix(reply, fits)])
+        self._memory._session.scope.store.notices.append(fingerprint(notice))
+        return notice
+
+    async def acall(self, name: str, arguments: str | Mapping[str, Any] | None) -> str:
+        """`call`, on a thread."""
+        return await in_thread(self.call)(name, arguments)
+
+    def _as_function(self, name: str, tool: Callable[..., str]) -> Callable[..., str]:
+        @wraps(tool)
+        def function(*args: Any, **kwargs: Any) -> str:
+            names = inspect.signature(tool).parameters
+            return self.call(name, dict(zip(names, args, strict=False)) | kwargs)
+
+        function.__name__ = function.__qualname__ = name
+        function.__annotations__ = get_type_hints(tool)
+        return function
+
+
+def is_error(reply: str) -> bool:
+    return reply.startswith("[semmem: error: ")
+
+
+def _define(memory: _Memory, budget: int) -> list[Callable[..., str]]:
+    def remember(text: str, source: str | None = None, key: str | None = None) -> str:
+        """Save one finding to memory as your own note.
+
+        Args:
+            text: One self-contained statement.
+            source: The URL, file or label it came from.
+            key: A name for a value that can change, such as "user.city". Replaces the old value.
+        """
+        if source and re.fullmatch(r"\[?S\d+\]?", source):
+            source = memory.read(source).source
+        return f"remembered under {memory.remember(text, source or None, key=key or None).label}"
+
+    def search(query: str, include_outdated: bool | None = None) -> str:
+        """Search all that was read so far. Returns evidence under labels such as [S1], to cite.
+
+        Args:
+            query: A question or keywords.
+            include_outdated: Also return facts that are no longer true.
+        """
+        return memory.recall(query, budget=budget, include_closed=bool(include_outdated)).text
+
+    def read(source: str, offset: int | None = None) -> str:
+        """Read a stored source or tool result, a page at a time.
+
+        Args:
+            source: A label (S1), a handle (R1), a URL or a topic.
+            offset: Where the previous page said to continue.
+        """
+        scope = memory._session.scope
+        return render_page(
+            read_page(scope, source, offset or 0, budget, raw=False, render=render_page)
+        )
+
+    def ingest(content: str, source: str | None = None, title: str | None = None) -> str:
+        """Store a document or a tool result whole, so that search can find its facts.
+
+        Args:
+            content: Text, Markdown, HTML or JSON.
+            source: The URL or name of the document.
+            title: Its title.
+        """
+        # A model may pass any excerpt, which must not close the rest of its source.
+        receipt = memory._session.ingest(
+            content, Details(source, title, whole=False, from_tool=True)
+        )
+        return f"stored {receipt.stored} new facts from {len(receipt.sources)} source(s)"
+
+    return [remember, search, read, ingest]
+
+
+def _describe(tool: Callable[..., str]) -> tuple[str, dict[str, Any]]:
+    description, _, documented = inspect.cleandoc(tool.__doc__ or "").partition("\n\nArgs:\n")
+    meanings = dict(line.strip().split(": ", 1) for line in documented.splitlines())
+    properties = {}
+    for name, types in _parameter_types(tool).items():
+        names = [_JSON_TYPES[type_] for type_ in types]
+        properties[name] = {
+            "type": names if len(names) > 1 else names[0],
+            "description": meanings[name],
+        }
+    return description, {
+        "type": "object",
+        "properties": properties,
+        "required": [*properties],  # strict schemas write "optional" as nullable
+        "additionalProperties": False,
+    }
+
+
+def _parameter_types(tool: Callable[..., str]) -> dict[str, tuple[type, ...]]:
+    hints = get_type_hints(tool)
+    return {name: get_args(hint) or (hint,) for name, hint in hints.items() if name != "return"}
+
+
+def _checked(name: str, tool: Callable[..., str], arguments: object) -> dict[str, Any]:
+    expected = _parameter_types(tool)
+    usage = f"call {name} with a JSON object of {', '.join(expected)}"
+    if isinstance(arguments, str):
+        try:
+            arguments = json.loads(arguments or "{}")
+        except (ValueError, RecursionError):
+            raise InputError(f"The arguments are not valid JSON; {usage}.") from None
+    if not isinstance(arguments, Mapping | None):
+        raise InputError(f"The arguments are not an object; {usage}.")
+    given = dict(arguments or {})
+    if unknown := [str(key)[:40] for key in given if key not in expected]:
+        raise InputError(f"Unknown argument {unknown[0]!r}; {usage}.")
+    given = {parameter: _as_meant(value, expected[parameter]) for parameter, value in given.items()}
+    for parameter, types in expected.items():
+        if type(given.get(parameter)) not in types:
+            need = "is required, as" if given.get(parameter) is None else "must be"
+            raise InputError(f"{parameter} {need} a JSON {_JSON_TYPES[types[0]]}; {usage}.")
+    return given
+
+
+def _as_meant(value: object, types: tuple[type, ...]) -> object:
+    """Models often write null, a number or a boolean as text."""
+    if isinstance(value, str):
+        word = value.strip().casefold()
+        if type(None) in types and word in _WORDS_FOR_NULL:
+            return None
+        if bool in types and word in ("true", "false"):
+            return word == "true"
+        if int in types and re.fullmatch(r"[0-9]{1,15}", word):
+            return int(word)
+    elif int in types and isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value

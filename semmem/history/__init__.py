@@ -1,1 +1,0 @@
-"""Keeping tool results out of a prompt, and conversations on record."""

@@ -1,0 +1,1 @@
+"""The way in. `pipeline` turns content into facts, and `write` stores them."""

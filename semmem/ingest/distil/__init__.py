@@ -1,0 +1,1 @@
+"""The optional extraction of further facts by a chat model."""

@@ -1,0 +1,97 @@
+"""Finding duplicates: which statements are one fact.
+
+Only the same words about the same subject merge. Cosine similarity cannot decide this, since
+"$4.2 billion" and "$4.7 billion" have nearly the same vector.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+
+from semmem.ingest.blocks import Document
+from semmem.ingest.split import Statement
+from semmem.store.ids import fingerprint
+from semmem.store.tables.captures import Capture
+from semmem.store.tables.occurrences import Occurrence
+from semmem.text.claims import claim_of
+from semmem.text.pronouns import lacks_subject, opens_with_pronoun, points_elsewhere
+from semmem.text.terms import terms
+from semmem.text.times import day_in_words
+
+TYPOGRAPHY = str.maketrans(
+    {**dict.fromkeys("‘’‚‛", "'"), **dict.fromkeys("“”„«»", '"'), **dict.fromkeys("‐‑‒–—−", "-")}
+    | {"…": "...", "\u200b": ""}
+)
+_SPACE_BEFORE_STOP = re.compile(r" (?=[,.;:!?](?: |$))")
+
+
+def as_occurrences(
+    namespace: int, about: Document | Capture, statements: Iterable[Statement]
+) -> list[Occurrence]:
+    """A row for each statement, with its keywords. Duplicates get the same `fact` id."""
+    source, title = str(about.source), about.title
+    day = None if about.date is None else day_in_words(about.date)
+    rows = []
+    previous = ""
+    for position, statement in enumerate(statements):
+        context = _context_terms(title, day, statement.heading, statement.speaker)
+        own, names = terms(statement.text), terms(" ".join(statement.names))
+        claim = claim_of(own)
+        rows.append(
+            Occurrence(
+                id=position,
+                namespace=namespace,
+                fact=_fact_id(namespace, source, title, statement, previous),
+                origin=statement.origin,
+                text=statement.text,
+                quote=statement.quote,
+                span_start=statement.start,
+                span_end=statement.end,
+                block=statement.block,
+                block_size=statement.block_size,
+                antecedent=statement.antecedent,
+                heading=statement.heading,
+                page=statement.page,
+                speaker=statement.speaker,
+                role=statement.role,
+                kind=statement.kind,
+                importance=statement.importance,
+                key=statement.key,
+                names="\n".join(statement.names) or None,
+                terms=" ".join(dict.fromkeys([*own, *names, *context])),
+                claim=fingerprint(claim, statement.speaker) if claim else None,
+            )
+        )
+        previous = statement.text
+    return rows
+
+
+def normal_form(text: str) -> str:
+    # NFC, since NFKC would make 10² the same as 102.
+    plain = unicodedata.normalize("NFC", text).translate(TYPOGRAPHY).casefold()
+    return _SPACE_BEFORE_STOP.sub("", " ".join(plain.split())).removesuffix(".")
+
+
+def _fact_id(
+    namespace: int, source: str, title: str | None, statement: Statement, previous: str
+) -> int:
+    """Equal for statements that are one fact. `previous` is the sentence before this one."""
+    text = statement.text
+    about: tuple[object, ...] = ()
+    if opens_with_pronoun(text) or (statement.speaker and lacks_subject(text)):
+        about = (source, statement.heading, normal_form(previous))
+    elif points_elsewhere(text):
+        about = (source, statement.heading)
+    elif statement.origin == "source" and lacks_subject(text):
+        about = (normal_form(title or "") or source, statement.heading)
+    return fingerprint(
+        "fact", namespace, normal_form(text), statement.speaker, statement.key, *about
+    )
+
+
+@lru_cache(maxsize=256)
+def _context_terms(*context: str | None) -> list[str]:
+    return terms(" ".join(part[:450] for part in context if part))

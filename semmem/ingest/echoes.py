@@ -1,0 +1,134 @@
+"""Recognising semmem's own output, so that a memory never feeds on itself.
+
+Text counts as an echo only if the store holds every word of it under the label that it carries,
+or has erased those words. So leaving it out loses nothing, and a page that imitates the format is
+stored like any other.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from functools import cache, partial
+
+from semmem.retrieve.labels import label_lines, place_parts, squashed
+from semmem.retrieve.read import captures_named, texts_under
+from semmem.runtime.scope import Scope
+from semmem.store.db.protocol import Sql
+from semmem.store.ids import Namespace, fingerprint
+from semmem.store.tables import erased
+from semmem.text import markup
+from semmem.text.sentences import sentence_spans
+from semmem.upkeep import overview
+
+_PREFIX = re.compile("|".join(re.escape(prefix.strip()) for prefix in markup.PREFIXES.values()))
+_REMARK = re.compile(r" \((?:outdated as of \d{4}-\d\d-\d\d|disagrees with S\d+(?:, S\d+)*)\)")
+_SPEAKER = re.compile(r"\s*([^:]{1,100}:) (.*)")
+_PAGE_OR_DAY = re.compile(r"p\. \d{1,5}|\d{4}-\d\d-\d\d|elsewhere")
+# The notices whose words are all semmem's own.
+_NOTICE = re.compile(
+    r"""\[semmem:\ (?:
+    \d+\ more\ left\ out | nothing\ relevant\ is\ stored | continues\ at\ offset\ \d+
+    | all\ \d+\ facts\ are\ stored\ as\ R\d+;\ search\ or\ read\ for\ more
+    | stored\ as\ R\d+;\ search\ or\ read\ it | remembered\ under\ S\d+
+    | stored\ \d+\ new\ facts\ from\ \d+\ source\(s\)
+    | recalled\ evidence\ removed;\ search\ again\ if\ you\ need\ it
+    | none\ of\ these\ facts\ holds\ any\ longer
+    | partial\ search,\ by\ keyword\ alone:
+      \ (?:the\ vector\ index\ is\ away | \d+\ source\(s\)\ await\ embedding)
+    )\]""",
+    re.VERBOSE,
+)
+_WRAPPER_KEY = re.compile(r"[a-z_]{1,20}")
+
+
+def drop_echoes(scope: Scope, text: str) -> str:
+    """`text` without the parts that are semmem's own output."""
+    if text.startswith(overview.OPENING):
+        with scope.read() as sql:
+            if set(text.splitlines()) <= set(overview.lines(sql, scope.namespace, scope.now())):
+                return ""
+    if "[S" not in text and "[R" not in text and "[semmem: " not in text:
+        return text
+    kept: list[str] = []
+    echoed = False
+    with scope.read() as sql:
+        held_under = cache(partial(_Held, sql, scope.namespace))
+        for label, lines in _sections(text.split("\n")):
+            if label and held_under(label).explains(lines):
+                echoed = True
+            else:
+                kept += lines
+    others = [line for line in kept if not _is_our_notice(scope, line.strip())]
+    return "\n".join(others if echoed or not "".join(others).strip() else kept)
+
+
+def is_only_echoes(scope: Scope, text: str) -> bool:
+    """Whether `text` is semmem's own output, at most wrapped as in {"result": ...}."""
+    try:
+        value = json.loads(text)
+    except ValueError:
+        value = text
+    while isinstance(value, dict | list) and len(value) == 1:
+        if isinstance(value, dict) and not _WRAPPER_KEY.fullmatch(next(iter(value))):
+            return False
+        (value,) = value.values() if isinstance(value, dict) else value
+    return isinstance(value, str) and not drop_echoes(scope, value).strip()
+
+
+def _is_our_notice(scope: Scope, line: str) -> bool:
+    if not line.startswith("[semmem: "):
+        return False
+    return bool(_NOTICE.fullmatch(line)) or fingerprint(line) in scope.store.notices
+
+
+def _sections(lines: list[str]) -> Iterator[tuple[str | None, list[str]]]:
+    """Each label line with the evidence under it, and every other line alone."""
+    position = 0
+    while position < len(lines):
+        label = markup.LABEL_LINE.fullmatch(lines[position].strip())
+        end = position + 1
+        while label and end < len(lines) and _is_evidence(lines[end]):
+            end += 1
+        yield (label[1] if label and end > position + 1 else None), lines[position:end]
+        position = end
+
+
+def _is_evidence(line: str) -> bool:
+    return line.startswith(markup.PLACE) or _PREFIX.match(line) is not None
+
+
+class _Held:
+    """All that the store holds under one label or handle."""
+
+    def __init__(self, sql: Sql, namespace: Namespace, label: str) -> None:
+        found = captures_named(sql, namespace, label)
+        titles = (markup.shorten(capture.title or "", 120) for capture in found)
+        self._text = "\0".join(map(squashed, (*texts_under(sql, namespace, label), *titles)))
+        self._label_lines = set(map(squashed, label_lines(label, found)))
+        self._was_erased = partial(erased.holds, sql, namespace.id)
+
+    def explains(self, section: list[str]) -> bool:
+        label_line = squashed(section[0])
+        is_ours = label_line in self._label_lines or self._was_erased(label_line)
+        return is_ours and all(map(self._explains_line, section[1:]))
+
+    def _explains_line(self, line: str) -> bool:
+        if line.startswith(markup.PLACE):
+            parts = place_parts(line.removeprefix(markup.PLACE).strip())
+            return all(_PAGE_OR_DAY.fullmatch(part) or self._has(part) for part in parts)
+        passages = _REMARK.sub("", _PREFIX.sub("", line, count=1)).split(markup.GAP.strip())
+        return all(map(self._explains_passage, passages))
+
+    def _explains_passage(self, passage: str) -> bool:
+        if self._has(passage) or self._has_each_sentence(passage):
+            return True
+        spoken = _SPEAKER.fullmatch(passage)
+        return bool(spoken and self._has(spoken[1]) and self._has_each_sentence(spoken[2]))
+
+    def _has_each_sentence(self, passage: str) -> bool:
+        return all(self._has(passage[start:end]) for start, end in sentence_spans(passage))
+
+    def _has(self, text: str) -> bool:
+        return squashed(text) in self._text or self._was_erased(squashed(text))

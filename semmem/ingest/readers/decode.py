@@ -1,0 +1,44 @@
+"""Bytes to text."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+from semmem.checks import storable
+from semmem.errors import InputError
+
+_BINARY_SIGNS = re.compile("[\x00-\x06\x0e-\x1a\x1c-\x1f]")
+_LINE_ENDS = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]{0,40}m")
+_TYPOGRAPHY = str.maketrans(
+    {"\ufeff": "", "\u00ad": "", "\u00a0": " "}
+    | {"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ﬆ": "st"}
+)
+
+
+def decode(data: bytes, name: str) -> str:
+    import chardet
+
+    # The whole file is examined, since its only accent may be on the last line.
+    encoding = chardet.detect(
+        data,
+        max_bytes=len(data) + 1,
+        encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO,
+        prefer_superset=True,
+        exclude_encodings=("utf-7", "hz"),  # these would reinterpret plain ASCII
+    )["encoding"]
+    if encoding is None or looks_binary(text := data.decode(encoding, "replace")):
+        raise InputError(f"{name} is binary, not text; convert it to text, HTML or PDF first.")
+    return text
+
+
+def looks_binary(text: str) -> bool:
+    sample = text[:20_000].rstrip("\x1a")
+    return len(_BINARY_SIGNS.findall(sample)) > max(len(sample) // 50, len(sample) > 20)
+
+
+def normalize(text: str) -> str:
+    """One spelling for line ends, accents and ligatures, and no terminal colours."""
+    text = _LINE_ENDS.sub("\n", _COLOUR_CODE.sub("", storable(text)))
+    return text if text.isascii() else unicodedata.normalize("NFC", text.translate(_TYPOGRAPHY))

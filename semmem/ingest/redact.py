@@ -1,0 +1,69 @@
+"""Applying the write policy to what a reader found, in its clean text and its raw text alike."""
+
+from __future__ import annotations
+
+import html
+import json
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from semmem.ingest.blocks import Block, Content, Document
+from semmem.text.policy import Policy, Secret, find, merged, replaced
+
+# Each secret's value, and its kind.
+Values = Mapping[str, str]
+
+
+def redact(policy: Policy, content: Content) -> tuple[Content, int]:
+    """Also returns how many different secrets there were."""
+    redacted = [_redact_document(policy, document) for document in content.documents]
+    documents = [document for document, _ in redacted]
+    values = {value: kind for _, found in redacted for value, kind in found.items()}
+    if len(documents) == 1 and content.documents[0].raw == content.raw:
+        return Content(documents[0].raw, documents), len(values)
+    raw = _redact_raw(policy, content.raw, values) or "\n\n".join(each.raw for each in documents)
+    return Content(raw, documents), len(values)
+
+
+def _redact_document(policy: Policy, document: Document) -> tuple[Document, Values]:
+    clean = document.clean_text()
+    secrets = find(policy, clean)
+    values = {clean[each.start : each.end]: each.kind for each in secrets}
+    safe = replace(
+        document,
+        blocks=list(_blocks(policy, document, secrets)) if secrets else document.blocks,
+        source=document.source and policy.redact(document.source),
+        title=document.title and policy.redact(document.title),
+    )
+    raw = None if document.raw == clean else _redact_raw(policy, document.raw, values)
+    return replace(safe, raw=raw or safe.clean_text()), values
+
+
+def _blocks(policy: Policy, document: Document, secrets: list[Secret]) -> Iterator[Block]:
+    """A secret may run over several blocks, as a private key does."""
+    starts, ends = [each.start for each in secrets], [each.end for each in secrets]
+    for offset, block in document.placed_blocks():
+        inside = secrets[bisect_right(ends, offset) : bisect_left(starts, offset + len(block.text))]
+        text = replaced(block.text, inside, offset)
+        if text or not block.text:
+            yield replace(block, text=text, speaker=block.speaker and policy.redact(block.speaker))
+
+
+def _redact_raw(policy: Policy, raw: str, values: Values) -> str | None:
+    """`None` if markup has split one of `values`, so that the raw text cannot be kept."""
+    secrets = find(policy, raw)
+    covered = {_letters(raw[each.start : each.end]) for each in secrets}
+    for value, kind in values.items():
+        if _letters(value) not in covered:
+            spellings = {value, html.escape(value), json.dumps(value)[1:-1]}
+            places = [m.span() for each in spellings for m in re.finditer(re.escape(each), raw)]
+            if not places:
+                return None
+            secrets += (Secret(*place, kind) for place in places)
+    return replaced(raw, merged(secrets))
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"\\[nr]|\W", "", text)

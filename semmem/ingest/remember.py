@@ -1,0 +1,46 @@
+"""`remember`: one fact, as written."""
+
+from __future__ import annotations
+
+from typing import get_args
+
+from semmem import checks, limits
+from semmem.errors import InputError
+from semmem.ingest.blocks import Block, Document, Note
+from semmem.ingest.echoes import drop_echoes
+from semmem.ingest.pipeline import Details, prepare
+from semmem.ingest.write import write
+from semmem.records import Fact, Kind
+from semmem.retrieve.facts import facts_at, find_fact
+from semmem.runtime.scope import Scope
+from semmem.store.tables import occurrences
+from semmem.text.policy import refuse_secrets
+from semmem.upkeep import closing
+
+DEFAULT_SOURCE = "notes"
+_LONGEST_KEY = 200
+
+
+def remember(
+    scope: Scope, text: str, note: Note, details: Details, replaces: str | Fact | None
+) -> tuple[Fact, int]:
+    """Returns the fact and its capture's id."""
+    kind, importance, key = note
+    text = checks.text(text, "text", limits.FACT_CHARACTERS)
+    if kind not in get_args(Kind):
+        raise InputError(f"kind must be one of {', '.join(get_args(Kind))}, not {kind!r}.")
+    key = None if key is None else checks.text(key, "key", _LONGEST_KEY)
+    refuse_secrets(scope.policy, f"{key}: {text}" if key else text)
+    if not drop_echoes(scope, text).strip():
+        raise InputError("This text came from the memory, so it is already stored.")
+    note = Note(kind, checks.fraction(importance, "importance"), key)
+    document = Document([Block(text, "line")], text, partial=True, origin="note", note=note)
+    batch = prepare(scope, document, details)
+    with scope.write() as sql:
+        replaced = [] if replaces is None else find_fact(sql, scope.namespace, replaces)
+        (capture,) = write(sql, scope, batch).captures
+        (row,) = occurrences.of_capture(sql, capture.id)
+        replaced = closing.with_spoken_quotes(sql, replaced)
+        closing.replace(sql, replaced, row, capture.valid_from, scope.now(), "replaced")
+        closing.settle_key(sql, row, scope.now())
+        return facts_at(sql, occurrences.of_capture(sql, capture.id), scope.now())[0], capture.id

@@ -1,0 +1,118 @@
+"""Runs one `AgentMemory`'s writes, and the embedding and extraction that follow them."""
+
+from __future__ import annotations
+
+import logging
+import os
+import threading
+from collections.abc import Sequence
+
+from semmem.errors import CostError, ModelError, StoreError
+from semmem.ingest.distil.queue import ExtractionQueue
+from semmem.ingest.pipeline import Details, prepare
+from semmem.ingest.write import Written, write
+from semmem.records import Progress, Receipt
+from semmem.runtime.scope import Scope
+from semmem.runtime.shared import Runtime
+from semmem.runtime.worker import Worker
+from semmem.store.tables import jobs
+
+_log = logging.getLogger("semmem")
+
+
+class Session:
+    def __init__(self, runtime: Runtime, scope: Scope) -> None:
+        self.runtime = runtime
+        self._scope = scope
+        self._closed = False
+        self._embeddings = runtime.embedding_queue(scope.namespace.id)
+        self._extractions = scope.extractor and ExtractionQueue(scope, scope.extractor)
+        self._extractor: Worker | None = None
+        # A research run extracts in the foreground, between its other paid calls.
+        if self._extractions and scope.meter.run == jobs.NO_RUN:
+            self._extractor = Worker(self._extractions.stop, self._extract)
+            self._extractor.wake()
+
+    @property
+    def scope(self) -> Scope:
+        if self._closed:
+            raise StoreError("This memory is closed; open a new AgentMemory.")
+        if self.runtime.process != os.getpid():
+            raise StoreError("This memory was opened before a fork; open one in this process.")
+        return self._scope
+
+    def ingest(
+        self, content: object, details: Details, progress: Progress | None = None
+    ) -> Receipt:
+        scope = self.scope
+        batch = prepare(scope, content, details)
+        with scope.write() as sql:
+            written = write(sql, scope, batch)
+        return self.finish(written, progress)
+
+    def finish(self, written: Written, progress: Progress | None = None) -> Receipt:
+        """Embed what was written, so that it can be found by meaning, and make its receipt."""
+        ids = [capture.id for capture in written.captures]
+        self.embed_now(ids, progress)
+        with self.scope.read() as sql:
+            pending = jobs.pending_captures(sql, self.scope.namespace.id).intersection(ids)
+        self.wrote()
+        sources = tuple(dict.fromkeys(capture.source for capture in written.captures))
+        counts = written.stored, written.merged, written.closed, written.secrets
+        return Receipt(sources, *counts, len(pending))
+
+    def embed_now(self, captures: Sequence[int], progress: Progress | None = None) -> None:
+        scope = self.scope
+        with scope.read() as sql:
+            queue = jobs.for_captures(sql, jobs.EMBED, captures)
+        try:
+            self._embeddings.run(scope.meter, scope.embedding, queue, progress)
+        except ModelError as error:
+            raise ModelError(
+                f"{error} The text is stored and found by keyword; flush() will embed it."
+            ) from error
+
+    def try_embed_now(self, captures: Sequence[int]) -> bool:
+        """Embed unless that means waiting behind other work. A failure is left for `flush`."""
+        if self._embeddings.is_busy():
+            return False
+        try:
+            self.embed_now(captures)
+        except (CostError, ModelError) as error:
+            _log.warning("%s", error)
+            return False
+        return True
+
+    def wrote(self) -> None:
+        self._embeddings.wake(self._scope.embedding)
+        if self._extractor:
+            self._extractor.wake()
+
+    def flush(self, progress: Progress | None) -> None:
+        scope = self.scope
+        try:
+            if self._extractions:
+                self._extractions.flush()
+        finally:
+            with scope.read() as sql:
+                queue = jobs.queued(sql, jobs.EMBED, namespace=scope.namespace.id)
+            self._embeddings.run(scope.meter, scope.embedding, queue, progress)
+            self.runtime.tidy()
+
+    def close(self) -> None:
+        self._closed = True
+        if self.runtime.process != os.getpid():
+            return  # a forked child must not close its parent's files
+        if threading.current_thread().name.startswith("semmem"):
+            # The garbage collector ran on one of the threads that closing has to wait for.
+            threading.Thread(target=self.close).start()
+            return
+        if self._extractions and self._extractor:
+            self._extractions.stop.set()
+            self._extractor.wait()  # calls already sent are paid for, so their replies are kept
+        self.runtime.release()
+
+    def _extract(self) -> None:
+        if self._extractions:
+            self._extractions.drain()
+            self._embeddings.wake(self._scope.embedding)

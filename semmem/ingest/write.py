@@ -1,0 +1,128 @@
+"""Where facts are written. Every way of storing one ends in `write`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from semmem.runtime.embedding_queue import embedding_jobs
+from semmem.runtime.scope import Scope
+from semmem.store.db.protocol import Sql
+from semmem.store.ids import fingerprint, occurrence_id
+from semmem.store.tables import captures, jobs, occurrences, results
+from semmem.store.tables.captures import Capture, NewCapture
+from semmem.store.tables.occurrences import Occurrence
+from semmem.upkeep import closing
+
+# About 3,000 tokens: a usual tool result takes one call, and a small model can still hold it.
+_CHUNK_BYTES = 13_000
+
+
+@dataclass(frozen=True)
+class Draft:
+    """Facts that are ready to write. The slow work is done, so the transaction is short."""
+
+    # A model's facts join the stored capture that they were extracted from.
+    capture: NewCapture | Capture
+    # Their ids count from 0 until they are written.
+    rows: Sequence[Occurrence]
+    # For each row, the position of the chat message that it comes from, if any.
+    turns: Sequence[int | None] = ()
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The drafts made from one piece of content, its raw text, and how many secrets it had."""
+
+    drafts: Sequence[Draft]
+    raw: str = ""
+    secrets: int = 0
+
+
+@dataclass
+class Written:
+    """The capture of each draft, the rows that were added, and the counts for a receipt."""
+
+    secrets: int
+    captures: list[Capture] = field(default_factory=list)
+    rows: list[Occurrence] = field(default_factory=list)
+    stored: int = 0
+    merged: int = 0
+    closed: int = 0
+    handle: str = ""
+
+
+def write(
+    sql: Sql, scope: Scope, batch: Batch, *, as_result: bool = False, replayed: bool = False
+) -> Written:
+    """Store a batch in the caller's transaction, and queue its embedding and extraction.
+
+    Args:
+        as_result: Give the batch a handle, such as R7.
+        replayed: It comes from an old chat history, so a stored copy that is outdated stays so.
+    """
+    written = Written(batch.secrets)
+    for draft in batch.drafts:
+        capture, first_id = _capture_for(sql, scope, draft, replayed)
+        rows = [] if first_id is None else [r._replace(id=first_id + r.id) for r in draft.rows]
+        facts = {row.fact for row in rows}
+        new = len(facts - occurrences.open_facts(sql, facts))
+        occurrences.add(sql, rows)
+        jobs.add(sql, embedding_jobs(rows, scope.meter.run))
+        if isinstance(draft.capture, NewCapture):
+            if first_id is not None or not replayed:
+                _queue_extraction(sql, scope, capture, draft.rows)
+            if first_id is not None:
+                written.closed += closing.settle_versions(
+                    sql, scope.namespace, capture, scope.now()
+                )
+        written.captures.append(capture)
+        written.rows += rows
+        written.stored += new
+        written.merged += len(draft.rows) - new
+    if as_result:
+        ids = [capture.id for capture in written.captures]
+        written.handle = f"R{results.ensure(sql, scope.namespace, batch.raw, ids)}"
+    return written
+
+
+def _capture_for(
+    sql: Sql, scope: Scope, draft: Draft, replayed: bool
+) -> tuple[Capture, int | None]:
+    """The draft's capture and its first fact's id, which is `None` if it is already stored."""
+    new, now = draft.capture, scope.now()
+    if isinstance(new, Capture):
+        count = draft.rows[-1].id + 2 if draft.rows else 0
+        return new, captures.reserve_distilled_ids(sql, new.id, count)
+    since = now if new.since is None else new.since
+    for known in captures.of_source(sql, scope.namespace, new.source, new.digest):
+        if replayed or known.valid_to is None or known.valid_from <= since < known.valid_to:
+            return known, None
+    capture = captures.add(sql, scope.namespace, new, now)
+    return capture, occurrence_id(capture.id, 0)
+
+
+def _queue_extraction(sql: Sql, scope: Scope, capture: Capture, rows: Sequence[Occurrence]) -> None:
+    """Once for each capture, including one that was first stored without an extractor."""
+    if (
+        scope.extractor
+        and capture.origin == "source"
+        and captures.mark_distilled(sql, [capture.id])
+    ):
+        for chunk in _chunks(rows):
+            first, last = (occurrence_id(capture.id, row.id) for row in (chunk[0], chunk[-1]))
+            digest = fingerprint(*(row.text for row in chunk))
+            payer = scope.namespace.id, scope.meter.run
+            jobs.add(sql, [jobs.Job(jobs.EXTRACT, first, last, *payer, digest)])
+
+
+def _chunks(rows: Sequence[Occurrence]) -> Iterator[list[Occurrence]]:
+    """Chunks of sentences for the extracting model, cut at a paragraph's end where possible."""
+    chunk: list[Occurrence] = []
+    size = 0
+    for row in rows:
+        if size > _CHUNK_BYTES and (row.block != chunk[-1].block or size > 1.2 * _CHUNK_BYTES):
+            yield chunk
+            chunk, size = [], 0
+        chunk.append(row)
+        size += len(row.text.encode())
+    if chunk:
+        yield chunk

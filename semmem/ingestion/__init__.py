@@ -1,1 +1,0 @@
-"""From content to records: formats, clean text, facts, duplicates, vectors."""

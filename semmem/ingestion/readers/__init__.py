@@ -1,1 +1,0 @@
-"""One reader for each format. `content.read_content` picks among them."""

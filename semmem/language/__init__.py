@@ -1,1 +1,0 @@
-"""What semmem knows about words, sentences and names. Pure functions."""

@@ -1,0 +1,146 @@
+"""The default embedder: all-MiniLM-L6-v2 on ONNX Runtime, with no PyTorch."""
+
+from __future__ import annotations
+
+import ctypes
+import logging
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from semmem.errors import ConfigurationError, ModelError
+from semmem.models.embedders.protocol import DEFAULT_EMBEDDER, Vectors, embed_in_pieces
+
+_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+# Pinned, because vectors already in a store must stay comparable with new ones.
+_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+_DIMENSIONS = 384
+_LONGEST = 256
+# Larger batches fall out of the processor's cache and run slower.
+_BATCH_TOKENS = 384
+_MOST_PADDING = 16
+
+_loading = threading.Lock()
+
+
+class MiniLM:
+    name = DEFAULT_EMBEDDER
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        with _loading:
+            tokenize = _tokenizer()
+
+        def fits(text: str) -> bool:
+            return len(text) < _LONGEST // 3 or len(tokenize(text)) <= _LONGEST
+
+        return embed_in_pieces(texts, fits, _run)
+
+    def embed_query(self, text: str) -> Vectors:
+        vector: Vectors = self.embed([text])[0]
+        return vector
+
+
+def named(name: str) -> MiniLM:
+    if name != DEFAULT_EMBEDDER:
+        raise ConfigurationError(f"Unknown embedder {name!r}; ONNX runs {DEFAULT_EMBEDDER}.")
+    return MiniLM()
+
+
+def _run(texts: list[str]) -> Vectors:
+    with _loading:
+        tokenize, session = _tokenizer(), _session()
+    rows = [tokenize(text) for text in texts]
+    pooled = np.empty((len(rows), _DIMENSIONS), np.float32)
+    for batch in _batches([len(row) for row in rows]):
+        ids = np.zeros((len(batch), len(rows[batch[-1]])), np.int64)
+        mask = np.zeros_like(ids)
+        for line, row in enumerate(batch):
+            ids[line, : len(rows[row])] = rows[row]
+            mask[line, : len(rows[row])] = 1
+        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+        states = session.run(None, inputs)[0]
+        pooled[batch] = np.einsum("btd,bt->bd", states, mask.astype(np.float32))
+    return pooled
+
+
+def _batches(lengths: list[int]) -> Iterator[list[int]]:
+    """Positions grouped by similar length, shortest first, since padding wastes time."""
+    batch: list[int] = []
+    tokens = 0
+    for position in sorted(range(len(lengths)), key=lengths.__getitem__):
+        length = lengths[position]
+        if batch and (tokens > _BATCH_TOKENS or length * len(batch) - tokens > _MOST_PADDING):
+            yield batch
+            batch, tokens = [], 0
+        batch.append(position)
+        tokens += length
+    if batch:
+        yield batch
+
+
+@cache
+def _tokenizer() -> Callable[[str], list[int]]:
+    import tokenizers
+
+    # tokenizers 1.0 changed its interface, and transformers still requires the earlier one.
+    tokenizer: Any = tokenizers.Tokenizer.from_file(str(_file("tokenizer.json")))
+    if hasattr(tokenizer, "compile"):
+        compiled = tokenizer.compile()
+        return lambda text: list(compiled.encode(text, padding=None, truncation=None).ids)
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return lambda text: list(tokenizer.encode(text).ids)
+
+
+@cache
+def _session() -> Any:
+    # ONNX Runtime reports its use to its makers, and gives the machine an id as it is imported.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()  # on Windows, where the variable is not read
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.log_severity_level = 4
+    # Long spin-waits halve the speed on a busy machine; 50 µs covers the gap between operators.
+    options.add_session_config_entry("session.intra_op.spin_duration_us", "50")
+    model = _file("onnx/model.onnx")
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def _leave_session_to_parent() -> None:
+    """Leak the session in a forked child: freeing it would wait for threads that are gone."""
+    global _loading
+    _loading = threading.Lock()
+    if _session.cache_info().currsize:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(_session()))  # so it is never freed
+        _session.cache_clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_leave_session_to_parent)
+
+
+def _file(name: str) -> Path:
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    # Importing the hub's downloader takes longer than a whole search, so look in its cache first.
+    folder = f"models--{_REPOSITORY.replace('/', '--')}"
+    cached = Path(HF_HUB_CACHE, folder, "snapshots", _REVISION, name)
+    if cached.is_file():
+        return cached
+    from huggingface_hub import hf_hub_download
+
+    logging.getLogger("semmem").info("Downloading %s of %s, once.", name, _REPOSITORY)
+    try:
+        return Path(hf_hub_download(_REPOSITORY, name, revision=_REVISION))
+    except Exception as error:  # the hub's client raises the errors of its HTTP library
+        raise ModelError(
+            f"The embedder {_REPOSITORY} is not cached and could not be downloaded "
+            f"({type(error).__name__}); connect once, or set HF_HOME to a cache that has it."
+        ) from error

@@ -1,1 +1,0 @@
-"""Choosing settings: what a deployment needs, and what each quantization gives up."""

@@ -1,1 +1,0 @@
-"""From a query to a prompt: candidates, ranking, packing, rendering."""

@@ -1,0 +1,91 @@
+"""Builds the public `Fact` records from the store's rows."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+from semmem.errors import NotFoundError
+from semmem.records import Fact, Quote
+from semmem.store.db.protocol import Sql
+from semmem.store.ids import Namespace, fact_name
+from semmem.store.tables import captures, occurrences
+from semmem.store.tables.captures import Capture
+from semmem.store.tables.occurrences import Occurrence
+from semmem.text.times import to_datetime
+
+
+class Standing(NamedTuple):
+    """A fact across all its occurrences: who says it, and when the last of them stopped."""
+
+    sources: tuple[str, ...]
+    valid_to: int | None
+    is_closed: bool
+
+
+def standings(sql: Sql, facts: Collection[int], now: int) -> dict[int, Standing]:
+    if not facts:
+        return {}
+    by_fact: dict[int, list[Standing]] = {}
+    for fact, source, valid_to, is_closed in occurrences.validity_by_source(sql, facts, now):
+        by_fact.setdefault(fact, []).append(Standing((source,), valid_to, bool(is_closed)))
+    return {fact: _combined(by_source) for fact, by_source in by_fact.items()}
+
+
+def find_fact(sql: Sql, namespace: Namespace, fact: object) -> list[Occurrence]:
+    name = fact.id if isinstance(fact, Fact) else fact
+    is_id = isinstance(name, str) and re.fullmatch("[0-7][0-9a-f]{15}", name)
+    if is_id and (rows := occurrences.of_fact(sql, namespace.id, int(str(name), 16))):
+        return rows
+    raise NotFoundError(f"There is no fact {str(name)[:40]!r} here; take its id from a search.")
+
+
+def facts_at(sql: Sql, rows: list[Occurrence], now: int) -> list[Fact]:
+    found = captures.by_id(sql, {row.capture for row in rows})
+    standing = standings(sql, {row.fact for row in rows}, now)
+    # A row that was read in an earlier transaction may have been erased since.
+    held = (row for row in rows if row.capture in found and row.fact in standing)
+    return [Fact(**fact_fields(row, found[row.capture], standing[row.fact])) for row in held]
+
+
+def fact_fields(row: Occurrence, capture: Capture, standing: Standing) -> Mapping[str, Any]:
+    quote = row.text if row.quote is None else row.quote
+    closing = row if standing.is_closed and row.closed_at is not None else None
+    return {
+        "id": fact_name(row.fact),
+        "text": row.text,
+        "source": capture.source,
+        "sources": tuple(dict.fromkeys((capture.source, *standing.sources))),
+        "label": capture.label,
+        "quote": Quote(
+            quote, capture.source, capture.handle, row.span_start, row.span_end, row.page
+        ),
+        "origin": row.origin,
+        "kind": row.kind,
+        "importance": row.importance,
+        "title": capture.title,
+        "heading": row.heading,
+        "speaker": row.speaker,
+        "key": row.key,
+        "names": tuple(row.names.split("\n")) if row.names else (),
+        "metadata": {} if capture.metadata == "{}" else json.loads(capture.metadata),
+        "date": None if capture.date is None else to_datetime(capture.date),
+        "recorded_at": to_datetime(capture.recorded_at),
+        "valid_from": to_datetime(capture.valid_from),
+        "valid_to": None if standing.valid_to is None else to_datetime(standing.valid_to),
+        "closed_at": closing and to_datetime(closing.closed_at or 0),
+        "closed_because": closing and closing.closed_because,
+        "replaced_by": closing and closing.replaced_by and fact_name(closing.replaced_by),
+    }
+
+
+def _combined(by_source: list[Standing]) -> Standing:
+    current = [each for each in by_source if not each.is_closed]
+    ends = [each.valid_to for each in by_source if each.valid_to is not None]
+    return Standing(
+        tuple(each.sources[0] for each in current or by_source),
+        max(ends) if len(ends) == len(by_source) else None,
+        is_closed=not current,
+    )

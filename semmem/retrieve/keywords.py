@@ -1,0 +1,118 @@
+"""Keyword search: the posting list and the IDF weight of each term in a query."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from semmem.store.db.protocol import Ids, Sql
+from semmem.store.ids import POSITION_BITS, id_range
+from semmem.text.terms import is_loose, terms
+
+Scores = NDArray[np.float64]
+
+# A term with more occurrences than this says little, and only its newest are read.
+_MOST_POSTINGS = 10_000
+_MOST_TERMS = 96
+_LOOSE_WEIGHT = 0.5
+_LANE_BITS = 56
+# Two ids belong to the same capture exactly when they are closer than this.
+SAME_CAPTURE = 1 << (POSITION_BITS - 2)
+
+
+@dataclass(frozen=True)
+class Keywords:
+    """For each term of the query that the store holds: its weight and its sorted postings."""
+
+    weights: Scores
+    postings: Sequence[Ids]
+    # The weight of all the query's terms, found or not.
+    total: float
+
+    @classmethod
+    def of(cls, asked: Sequence[str], postings: Sequence[Ids], facts: int) -> Keywords:
+        weights = [
+            _rarity(len(ids), facts) * (_LOOSE_WEIGHT if is_loose(term) else 1)
+            for term, ids in zip(asked, postings, strict=True)
+        ]
+        found = [position for position, ids in enumerate(postings) if len(ids)]
+        return cls(np.array(weights)[found], [postings[at] for at in found], sum(weights))
+
+    @cached_property
+    def _lanes(self) -> tuple[Ids, Ids]:
+        """All posting lists in one sorted array, offset by term, for a single binary search."""
+        offsets = np.arange(len(self.postings), dtype=np.int64) << _LANE_BITS
+        every = [ids + offset for ids, offset in zip(self.postings, offsets, strict=True)]
+        return np.concatenate([*every, offsets[:0]]), offsets[:, None]
+
+    def distances(self, ids: Ids) -> Ids:
+        """For each term and each id, how many sentences away the term next appears."""
+        every, offsets = self._lanes
+        wanted = ids + offsets
+        after = every.searchsorted(wanted)
+        found: Ids = np.minimum(
+            np.abs(every.take(after, mode="clip") - wanted),
+            np.abs(every.take(after - 1, mode="clip") - wanted),
+        )
+        return found
+
+    @cached_property
+    def _matches(self) -> tuple[Ids, Scores]:
+        """Every id that has a term, in order, and the weight of the terms that it has."""
+        every = np.concatenate(self.postings)
+        order = every.argsort(kind="stable")  # merges the sorted runs
+        weights = np.repeat(self.weights, [len(ids) for ids in self.postings])[order]
+        every = every[order]
+        starts = np.flatnonzero(np.diff(every, prepend=-1))
+        return every[starts], np.add.reduceat(weights, starts)
+
+    def best(
+        self, count: int, captures: Sequence[int] | None = None, only: Set[int] | None = None
+    ) -> list[int]:
+        """The `count` ids with the highest IDF sum, over themselves and two neighbours each way."""
+        if not self.postings or captures == []:
+            return []
+        ids, own = self._matches
+        if captures is not None:
+            allowed = np.isin(ids >> POSITION_BITS, captures)
+            allowed &= only is None or np.isin(ids, [*only])
+            ids, own = ids[allowed], own[allowed]
+        if len(ids) > 5 * count:
+            enough = own >= np.partition(own, -5 * count)[-5 * count]
+            ids, own = ids[enough], own[enough]
+        shortlist = np.sort(np.argsort(-own, kind="stable")[: 5 * count])
+        nearby = self.weights @ (self.distances(ids[shortlist]) <= 2)
+        order = np.argsort(-(own[shortlist] + nearby), kind="stable")[:count]
+        best: list[int] = ids[shortlist[order]].tolist()
+        return best
+
+
+def query_terms(query: str) -> list[str]:
+    found = terms(query)
+    if len(found) > _MOST_TERMS:  # longer terms are the rarer ones
+        found = sorted(found, key=lambda term: (is_loose(term), -len(term)))[:_MOST_TERMS]
+    return found
+
+
+def look_up(
+    sql: Sql, query: str, partitions: Sequence[str], captures: Sequence[int] | None, facts: int
+) -> Keywords:
+    asked = query_terms(query)
+    tokens = [partition + term for term in asked for partition in partitions]
+    found = sql.postings(tokens, 0, 2**62, _MOST_POSTINGS)
+    if captures and any(len(ids) == _MOST_POSTINGS for ids in found):
+        span = id_range(captures[0])[0], id_range(captures[-1])[1]
+        found = [*map(np.union1d, found, sql.postings(tokens, *span, _MOST_POSTINGS))]
+    step = len(partitions)
+    postings = [np.sort(np.concatenate(found[at : at + step])) for at in range(0, len(found), step)]
+    return Keywords.of(asked, postings, facts)
+
+
+def _rarity(matches: int, facts: int) -> float:
+    """BM25's inverse document frequency."""
+    return math.log(1 + (max(facts - matches, 0) + 0.5) / (matches + 0.5))

@@ -1,0 +1,144 @@
+"""Choosing the passages that fit a budget."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import filterfalse
+
+from semmem.models.tokens import Tokenizer
+from semmem.retrieve.render import Passage, label_of, place_of, render, words_of
+from semmem.text.pronouns import is_interjection
+
+# Given the number of passages left out, what to say after the evidence.
+Footer = Callable[[int], str]
+
+_GIVE_UP_AFTER = 8
+_SHORTEST_USEFUL = 5
+
+
+@dataclass(frozen=True)
+class Packed:
+    text: str
+    tokens: int
+    passages: list[Passage]
+    left_out: list[Passage]
+
+
+def pack(
+    wanted: Sequence[Passage],
+    known: Mapping[int, Passage],
+    budget: int,
+    count: Tokenizer,
+    footer: Footer,
+    most: int | None = None,
+) -> Packed:
+    """Take `wanted` in order while they fit. `known` has the context that each may need."""
+    basket = _Basket(count)
+    distinct = _without_repeats([*wanted[:1], *filterfalse(_is_filler, wanted[1:])], known)
+    room = budget - count(footer(len(distinct)))
+    misses = 0
+    for passage in distinct:
+        if passage.row.id in basket.ids:
+            continue
+        together = (*passage.row.companions(), *(rival.row.id for rival in passage.rivals))
+        missing = (id_ for id_ in together if id_ not in basket.ids)
+        group = [known[id_] for id_ in missing if id_ in known]
+        group = [each for each in group if each is distinct[0] or not _is_filler(each)]
+        if most is not None and len(basket.ids) + len(group) > most:
+            if basket.ids:
+                continue
+            group = [passage]
+        if basket.add(group, room):
+            continue
+        misses += 1
+        if misses > _GIVE_UP_AFTER or room - basket.tokens < _SHORTEST_USEFUL:
+            break
+    if not basket.groups and distinct:
+        basket.groups.append([distinct[0]])  # it may fit alone, where the estimate was too high
+
+    # Costs were added up piece by piece. Only the count of the whole text is binding.
+    while True:
+        passages = [passage for group in basket.groups for passage in group]
+        shown = {passage.row.id for passage in passages}
+        left_out = [passage for passage in distinct if passage.row.id not in shown]
+        text = "\n".join(filter(None, (render(passages), footer(len(left_out)))))
+        tokens = count(text)
+        if tokens <= budget:
+            return Packed(text, tokens, passages, left_out)
+        if not basket.groups:
+            return Packed("", 0, [], left_out)
+        del basket.groups[-max(1, len(basket.groups) * (tokens - budget) // tokens) :]
+
+
+def _is_filler(passage: Passage) -> bool:
+    row = passage.row
+    return row.speaker is not None and row.block_size > 1 and is_interjection(row.text)
+
+
+def _without_repeats(wanted: Sequence[Passage], known: Mapping[int, Passage]) -> list[Passage]:
+    """Drop repeats within a source. Of a model's fact and its quote, keep the better ranked."""
+    passages: list[Passage] = []
+    seen: set[tuple[object, ...]] = set()
+    for passage in wanted:
+        row = passage.row
+        keys: list[tuple[object, ...]] = [
+            (passage.capture.label_number, row.heading, row.speaker, row.text)
+        ]
+        if row.antecedent and (subject := known.get(row.id - row.antecedent)):
+            keys.append(
+                (subject.row.fact, row.text)
+            )  # a pronoun with the same referent is a repeat
+        if seen.isdisjoint(keys):
+            passages.append(passage)
+            seen.update(keys)
+    if all(passage.row.origin != "model" for passage in passages):
+        return passages
+    distinct: list[Passage] = []
+    for passage in passages:
+        if not any(_restates(passage, other) for other in distinct):
+            distinct.append(passage)
+    return distinct
+
+
+def _restates(one: Passage, other: Passage) -> bool:
+    a, b = one.row, other.row
+    return a.overlaps(b) and (a.origin == "model") != (b.origin == "model")
+
+
+class _Basket:
+    def __init__(self, count: Tokenizer) -> None:
+        self.groups: list[list[Passage]] = []
+        self.ids: set[int] = set()
+        self.tokens = 0
+        self._count = count
+        self._paid: set[tuple[object, ...]] = set()
+
+    def add(self, group: list[Passage], room: int) -> bool:
+        if self.tokens + sum(len(passage.row.text.split()) for passage in group) > room:
+            return False  # plainly too long, so it is not worth counting
+        pieces = {key: text for passage in group for key, text in self._pieces(passage).items()}
+        unpaid = {key: text for key, text in pieces.items() if key not in self._paid}
+        cost = self._count("".join(unpaid.values()))
+        if self.tokens + cost > room:
+            return False
+        self.groups.append(group)
+        self.ids |= {passage.row.id for passage in group}
+        self._paid |= unpaid.keys()
+        self.tokens += cost
+        return True
+
+    def _pieces(self, passage: Passage) -> dict[tuple[object, ...], str]:
+        """The text that showing `passage` takes, keyed so that shared pieces are paid once."""
+        row, capture = passage.row, passage.capture
+        pieces: dict[tuple[object, ...], str] = {}
+        label = ("label", capture.label_number, capture.title, capture.date)
+        if label not in self._paid:
+            pieces[label] = label_of(capture) + "\n"
+        if place := place_of(row):
+            pieces["place", capture.id, place] = f"§ {place}\n"
+        paragraph = ("paragraph", capture.id, row.block)
+        pieces[paragraph] = f"> {row.speaker}:" if row.speaker else ">"
+        after_gap = paragraph in self._paid and not {row.id - 1, row.id + 1} & self.ids
+        pieces["words", row.id] = (" … " if after_gap else " ") + words_of(passage)
+        return pieces

@@ -1,0 +1,1 @@
+"""What every operation runs with: its scope, the shared store, background work and billing."""

@@ -1,0 +1,81 @@
+"""Calling a store's embedder: what is embedded for a fact, and the checks on what comes back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from semmem.errors import ModelError, SemmemError
+from semmem.models.embedders import recorded_name
+from semmem.models.embedders.protocol import Embedder, PaidEmbedder, Vectors, unit
+from semmem.runtime.billing import Meter
+from semmem.store.tables.captures import Capture
+from semmem.store.tables.occurrences import Occurrence
+
+_LONGEST_TITLE = 150
+
+
+def embedded_text(capture: Capture, row: Occurrence) -> str:
+    # No date: an unchanged sentence in a new version of its page then needs no new vector.
+    title = (capture.title or "")[:_LONGEST_TITLE]
+    return ": ".join(filter(None, (title, row.heading, row.speaker, row.text)))
+
+
+class Embedding:
+    """A store's embedder, whose answers are checked and scaled.
+
+    `shared` is that of the other memories on the store. It takes over if a reindex changes the
+    store's embedder.
+    """
+
+    def __init__(self, embedder: Embedder, shared: Embedding | None = None) -> None:
+        self._own = embedder
+        self._shared = shared
+
+    @property
+    def embedder(self) -> Embedder:
+        if self._shared and self._shared.name != recorded_name(self._own):
+            return self._shared.embedder
+        return self._own
+
+    @embedder.setter
+    def embedder(self, embedder: Embedder) -> None:
+        self._own = embedder
+        if self._shared:
+            self._shared.embedder = embedder
+
+    @property
+    def name(self) -> str:
+        return recorded_name(self.embedder)
+
+    @property
+    def is_paid(self) -> bool:
+        return isinstance(self.embedder, PaidEmbedder)
+
+    def documents(self, texts: Sequence[str], meter: Meter) -> Vectors:
+        embedder = self.embedder
+        if isinstance(embedder, PaidEmbedder):
+            return embedder.embed_paying(texts, lambda call: meter.pay("embedding", call))
+        return self._checked(len(texts), lambda: embedder.embed(texts))
+
+    def query(self, text: str, meter: Meter) -> Vectors:
+        if self.is_paid:
+            rows = self.documents([text], meter)
+        else:
+            rows = self._checked(1, lambda: [self.embedder.embed_query(text)])
+        vector: Vectors = rows[0]
+        return vector
+
+    def _checked(self, rows: int, embed: Callable[[], object]) -> Vectors:
+        try:
+            vectors = np.asarray(embed(), np.float32)
+        except SemmemError:
+            raise
+        except Exception as error:  # the embedder may be the caller's own code
+            raise ModelError(f"The embedder {self.name!r} failed: {error}") from error
+        if vectors.ndim != 2 or len(vectors) != rows or not vectors.size:
+            raise ModelError(f"The embedder {self.name!r} must give one vector for each text.")
+        if not np.isfinite(vectors).all():
+            raise ModelError(f"The embedder {self.name!r} gave a vector with NaN or infinity.")
+        return unit(vectors)

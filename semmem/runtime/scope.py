@@ -1,0 +1,73 @@
+"""`Scope`: the store, namespace, models and settings that every operation is given."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from dataclasses import asdict, dataclass
+
+from semmem.errors import ConfigurationError
+from semmem.models.chat import ChatModel
+from semmem.models.rerankers import Reranker
+from semmem.models.tokens import Tokenizer
+from semmem.runtime.billing import Meter
+from semmem.runtime.embedding import Embedding
+from semmem.store.db.protocol import Sql
+from semmem.store.ids import Namespace
+from semmem.store.store import Store
+from semmem.text.policy import Policy
+from semmem.text.times import to_ticks
+
+
+@dataclass(frozen=True, kw_only=True)
+class Weights:
+    """How much each signal counts in a hit's score. 0 turns a signal off."""
+
+    meaning: float = 1.0
+    keywords: float = 1.0
+    neighbours: float = 1.0
+    source: float = 1.0
+    names: float = 1.0
+    recency: float = 0.03
+    importance: float = 0.2
+    # Taken off an event's score as it nears the end of its life.
+    fading: float = 0.5
+    # Scales the bar below which `recall` says that nothing is relevant.
+    floor: float = 1.0
+
+    def __post_init__(self) -> None:
+        for name, weight in asdict(self).items():
+            if not isinstance(weight, int | float) or not 0 <= weight < math.inf:
+                raise ConfigurationError(f"The weight {name} must be 0 or more, not {weight!r}.")
+
+    @classmethod
+    def of(cls, weights: Weights | Mapping[str, float] | None) -> Weights:
+        if isinstance(weights, Weights):
+            return weights
+        names = asdict(cls())
+        if not isinstance(weights, Mapping | None) or not set(weights or ()) <= names.keys():
+            raise ConfigurationError(f"weights must be a dict with any of {', '.join(names)}.")
+        return cls(**weights or {})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scope:
+    store: Store
+    namespace: Namespace
+    embedding: Embedding
+    count: Tokenizer
+    weights: Weights
+    reranker: Reranker | None
+    meter: Meter
+    extractor: ChatModel | None
+    policy: Policy
+
+    def now(self) -> int:
+        return to_ticks(self.meter.clock())
+
+    def read(self) -> AbstractContextManager[Sql]:
+        return self.store.database.read()
+
+    def write(self) -> AbstractContextManager[Sql]:
+        return self.store.database.write()

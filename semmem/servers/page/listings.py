@@ -1,0 +1,126 @@
+"""What the page lists: the store, its sources, threads, topics and research runs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from semmem import checks
+from semmem.errors import NotFoundError
+from semmem.memory import AgentMemory
+from semmem.retrieve.facts import facts_at
+from semmem.servers.page.arguments import Given, whole
+from semmem.store import browsing
+from semmem.store.browsing import END
+from semmem.store.ids import fact_name
+from semmem.store.tables import captures
+from semmem.store.tables import runs as stored_runs
+from semmem.store.tables import threads as stored_threads
+from semmem.store.tables import topics as stored_topics
+from semmem.text.times import to_datetime
+from semmem.upkeep.consolidation import why_not_due
+
+_T = TypeVar("_T")
+PAGE = 30
+# One more than is shown is fetched: it is where the next page starts.
+_FETCHED = PAGE + 1
+
+
+def store(memory: AgentMemory, _: Given) -> dict[str, Any]:
+    scope = memory._scope
+    with scope.read() as sql:
+        growth = browsing.growth(sql, scope.namespace.id, scope.now())
+        not_due = why_not_due(sql, scope.namespace.id, scope.now())
+    points = [(to_datetime(time), *counts) for time, *counts in growth]
+    return {"stats": memory.stats(), "growth": points, "not_due": not_due}
+
+
+def sources(memory: AgentMemory, given: Given) -> dict[str, Any]:
+    scope, text = memory._scope, checks.storable(given.get("filter", ""))
+    with scope.read() as sql:
+        rows = browsing.sources(sql, scope.namespace.id, text, whole(given, "start", END), _FETCHED)
+    items = [
+        row._asdict() | {"label": f"S{row.label}", "recorded_at": to_datetime(row.recorded_at)}
+        for row in rows
+    ]
+    return _page(items, lambda: rows[-1].label)
+
+
+def source(memory: AgentMemory, given: Given) -> dict[str, Any]:
+    scope, number = memory._scope, whole({"id": given.get("id", "").removeprefix("S")}, "id", 0)
+    with scope.read() as sql:
+        name = _required(captures.labelled(sql, scope.namespace, number), "source")
+        start = whole(given, "start", END)
+        rows = browsing.facts_of(sql, scope.namespace.source_id(name), start, _FETCHED)
+        return {"name": name} | _page(facts_at(sql, rows, scope.now()), lambda: rows[-1].id)
+
+
+def threads(memory: AgentMemory, given: Given) -> dict[str, Any]:
+    start = whole(given, "start", 0)
+    with memory._scope.read() as sql:
+        rows = stored_threads.of_namespace(sql, memory._scope.namespace.id, _FETCHED, start)
+    return _page([row.info() for row in rows], lambda: start + PAGE)
+
+
+def thread(memory: AgentMemory, given: Given) -> dict[str, Any]:
+    scope, name = memory._scope, checks.text(given.get("id"), "id")
+    with scope.read() as sql:
+        found = _required(stored_threads.find(sql, scope.namespace.id, name), "thread")
+        rows = stored_threads.messages(sql, found, whole(given, "start", 0), _FETCHED)
+    return _page([row.record(name) for row in rows], lambda: rows[-1].number - 1)
+
+
+def topics(memory: AgentMemory, _: Given) -> dict[str, Any]:
+    items = []
+    with memory._scope.read() as sql:
+        for each in stored_topics.of_namespace(sql, memory._scope.namespace.id):
+            members = stored_topics.members(sql, each, memory._scope.now())
+            if members.rows:
+                about = {"gist": members.gist(each), "facts": len(members.rows)}
+                items.append({"slug": each.slug, "name": each.name, **about})
+    return {"items": items, "next": None}
+
+
+def topic(memory: AgentMemory, given: Given) -> dict[str, Any]:
+    scope, start = memory._scope, whole(given, "start", 0)
+    with scope.read() as sql:
+        name = stored_topics.PREFIX + given.get("id", "")
+        found = _required(stored_topics.named(sql, scope.namespace.id, name), "topic")
+        rows = stored_topics.members(sql, found, scope.now()).rows[start : start + _FETCHED]
+        return {"name": found.name} | _page(facts_at(sql, rows, scope.now()), lambda: start + PAGE)
+
+
+def runs(memory: AgentMemory, given: Given) -> dict[str, Any]:
+    scope = memory._scope
+    with scope.read() as sql:
+        ended = stored_runs.reports(sql, scope.namespace.id, whole(given, "start", END), _FETCHED)
+    shown = ("run", "question", "tokens_read", "tokens_carried", "bill")
+    items = [
+        {name: report[name] for name in shown} | {"ended_at": to_datetime(time)}
+        for time, report in ended
+    ]
+    return _page(items, lambda: items[-1]["run"])
+
+
+def run(memory: AgentMemory, given: Given) -> dict[str, Any]:
+    """The report, and for each of its quotes and notes the fact that holds it."""
+    scope, number = memory._scope, whole(given, "id", 0)
+    with scope.read() as sql:
+        ended = stored_runs.reports(sql, scope.namespace.id, number, 1)
+        report = _required(next((r for _, r in ended if r["run"] == number), None), "run")
+        for cited in report["citations"]:
+            source_id = scope.namespace.source_id(cited["source"])
+            said = (*cited["quotes"], *cited["notes"])
+            facts = (browsing.fact_saying(sql, source_id, words) for words in said)
+            cited["facts"] = [fact and fact_name(fact) for fact in facts]
+    return report
+
+
+def _page(items: Sequence[object], next_start: Callable[[], object]) -> dict[str, Any]:
+    return {"items": items[:PAGE], "next": str(next_start()) if len(items) > PAGE else None}
+
+
+def _required(found: _T | None, kind: str) -> _T:
+    if found is None:
+        raise NotFoundError(f"There is no such {kind} here; it may have been erased.")
+    return found

@@ -1,0 +1,1 @@
+"""The SQL engines, and the schema that they share."""

@@ -1,0 +1,57 @@
+"""Format 2: what was derived from what, and in which role each thing was said."""
+
+from __future__ import annotations
+
+from semmem.store.db.protocol import Sql
+from semmem.store.ids import id_range
+
+_CHANGES = (
+    # Ties a message, a run, a run's step or a cached reply to occurrences in one capture.
+    """CREATE TABLE links (
+        namespace BIGINT NOT NULL,
+        kind TEXT NOT NULL,
+        owner BIGINT NOT NULL,
+        part BIGINT NOT NULL,
+        capture BIGINT NOT NULL,
+        first_id BIGINT NOT NULL,
+        last_id BIGINT NOT NULL,
+        PRIMARY KEY (namespace, kind, owner, part, first_id)
+    )""",
+    "CREATE INDEX links_by_capture ON links (capture)",
+    # 0 for those of format 1, whose links were not recorded.
+    "ALTER TABLE runs ADD COLUMN linked INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE replies ADD COLUMN linked INTEGER NOT NULL DEFAULT 0",
+    # Hashes of erased sentences and labels, by which earlier output is known and not stored again.
+    """CREATE TABLE erased (
+        namespace BIGINT NOT NULL,
+        checksum BIGINT NOT NULL,
+        PRIMARY KEY (namespace, checksum)
+    )""",
+    # "user", "assistant" or "tool", for what has a speaker.
+    "ALTER TABLE occurrences ADD COLUMN role TEXT",
+    # Facts that were closed from a date that was still to come.
+    "CREATE INDEX closing_later ON occurrences (namespace, valid_to) WHERE valid_to > closed_at",
+)
+
+
+def change_tables(sql: Sql) -> None:
+    for statement in _CHANGES:
+        sql.run(statement)
+
+
+def fill_rows(sql: Sql) -> None:
+    """Format 1 took any named speaker for a person. A thread's messages still know better."""
+    speakers = sql.all(
+        """SELECT DISTINCT c.id, m.speaker, m.role FROM messages m
+        JOIN threads t ON t.id = m.thread
+        JOIN sources s ON s.namespace = t.namespace AND s.name = 'thread:' || t.name
+        JOIN captures c ON c.source = s.id
+        WHERE m.speaker IS NOT NULL AND m.role IN ('tool', 'assistant')"""
+    )
+    for capture, speaker, role in speakers:
+        sql.run(
+            """UPDATE occurrences SET role = ?,
+            kind = CASE WHEN kind IN ('rule', 'preference') THEN 'fact' ELSE kind END
+            WHERE id BETWEEN ? AND ? AND speaker = ?""",
+            *(role, *id_range(capture), speaker),
+        )

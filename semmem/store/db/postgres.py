@@ -1,0 +1,168 @@
+"""PostgreSQL as the record store, with a GIN index for keywords.
+
+Nothing is kept in a session. Behind a pooler such as PgBouncer, each transaction may run on a
+server connection that another store has just used.
+"""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from urllib.parse import parse_qsl, quote, unquote, urlencode
+
+import numpy as np
+import psycopg
+
+from semmem.errors import ConfigurationError, StoreError
+from semmem.store.db.migrations import RECORD_TABLES
+from semmem.store.db.postgres_pool import Connection, Pool
+from semmem.store.db.protocol import Ids, Row, Sql
+from semmem.store.ids import fingerprint
+from semmem.store.location import public_name
+
+_TRANSACTIONS = 10
+_LOCKS = 4
+
+
+class PostgresSql(Sql):
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def all(self, statement: str, *values: object) -> list[Row]:
+        return self._connection.execute(_translate(statement), values, binary=False).fetchall()
+
+    def stream(self, statement: str) -> Iterator[Row]:
+        with self._connection.cursor("stream") as cursor:
+            yield from cursor.execute(_translate(statement))
+
+    def run(self, statement: str, *values: object) -> int:
+        return self._connection.execute(_translate(statement), values).rowcount
+
+    def many(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
+        if listed := [*rows]:
+            self._connection.cursor().executemany(_translate(statement), listed)
+
+    def columns(self, table: str) -> list[str]:
+        return self.column(
+            """SELECT attname::text FROM pg_attribute
+            WHERE attrelid = to_regclass(?) AND attnum > 0 AND NOT attisdropped ORDER BY attnum""",
+            table,
+        )
+
+    def add_keywords(self, rows: Iterable[tuple[int, str]]) -> None:
+        self.many("INSERT INTO keywords (id, tokens) VALUES (?, string_to_array(?, ' '))", rows)
+
+    def remove_keywords(self, rows: Iterable[tuple[int, str]]) -> None:
+        self.run("DELETE FROM keywords WHERE id IN [?]", [id_ for id_, _ in rows])
+
+    def clear_keywords(self) -> None:
+        self.run("DELETE FROM keywords")
+
+    def compact_keywords(self) -> None:
+        self.run("ANALYZE keywords, occurrences, captures, vectors")  # autovacuum does the rest
+
+    def postings(self, tokens: list[str], first: int, last: int, limit: int) -> list[Ids]:
+        # "+ 0" keeps the planner on the GIN index, and off a walk down the primary key.
+        found = self.column(
+            """SELECT ARRAY(
+                SELECT id FROM keywords WHERE tokens @> ARRAY[token] AND id + 0 BETWEEN ? AND ?
+                ORDER BY id + 0 DESC LIMIT ?)
+            FROM unnest(?::text[]) WITH ORDINALITY AS asked (token, place) ORDER BY place""",
+            *(first, last, limit, tokens),
+        )
+        return [np.array(ids, np.int64) for ids in found]
+
+
+class Postgres:
+    """The tables are in the schema "semmem", or the one that `?schema=` in the URL names."""
+
+    def __init__(self, url: str) -> None:
+        self.schema_words = {
+            "id": "BIGINT PRIMARY KEY",
+            "blob": "BYTEA",
+            "bytewise": 'COLLATE "C"',
+            "clustered": "",
+            "keywords": """CREATE TABLE keywords (id BIGINT PRIMARY KEY, tokens TEXT[] COLLATE "C");
+                CREATE INDEX keywords_by_token ON keywords USING gin (tokens)
+                WITH (fastupdate = off)""",
+        }
+        address, _, query = url.partition("?")
+        options = {"connect_timeout": "10", "application_name": "semmem"} | dict(parse_qsl(query))
+        self._schema = options.pop("schema", "semmem")
+        if not re.fullmatch(r"[a-z_][a-z0-9_]{0,62}", self._schema):
+            raise ConfigurationError("A schema's name may hold lower-case letters, digits and _.")
+        self._url = f"{address}?{urlencode(options, quote_via=quote)}"
+        self._settings = f'SET LOCAL search_path = "{self._schema}"; SET LOCAL jit = off'
+        self._name = public_name(url)
+        password = address.partition("://")[2].rpartition("@")[0].partition(":")[2]
+        pieces = [
+            password,
+            unquote(password),
+            *re.split("[@/:]", password),
+            options.get("password"),
+        ]
+        self._secrets = sorted(filter(None, pieces), key=len, reverse=True)
+        self._transactions = Pool(self._url, _TRANSACTIONS)
+        # Locks have their own pool, or their holders could take every connection and deadlock.
+        self._locks = Pool(self._url, _LOCKS)
+        # This process's writers queue here, which leaves its connections to the readers.
+        self._writing = threading.Lock()
+
+    def prepare(self) -> None:
+        with self.write() as sql:
+            if sql.value("SELECT to_regnamespace(?)", self._schema) is None:
+                sql.run(f'CREATE SCHEMA "{self._schema}"')
+
+    @contextmanager
+    def read(self) -> Iterator[Sql]:
+        begin = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {self._settings}"
+        with self._errors(), self._transactions.begun(begin) as connection:
+            yield PostgresSql(connection)
+
+    @contextmanager
+    def write(self) -> Iterator[Sql]:
+        # Writers are serialized, or a reader of the change log could skip an entry that commits
+        # late. The lock is held for milliseconds, and never during a model call.
+        turn = f"SELECT pg_advisory_xact_lock({fingerprint(self._schema)})"
+        begin = f"BEGIN ISOLATION LEVEL READ COMMITTED; {self._settings}; {turn}"
+        with self._writing, self._errors(), self._transactions.begun(begin) as connection:
+            yield PostgresSql(connection)
+            connection.commit()
+
+    @contextmanager
+    def lock(self, name: str, *, wait: bool = True) -> Iterator[bool]:
+        function = "pg_advisory_xact_lock" if wait else "pg_try_advisory_xact_lock"
+        with self._errors(), self._locks.begun("BEGIN") as connection:
+            got = PostgresSql(connection).value(
+                f"SELECT {function}(?)", fingerprint(self._schema, name)
+            )
+            yield got is not False
+
+    def scrub(self) -> None:
+        """VACUUM the tables. The server's write-ahead log and backups cannot be scrubbed."""
+        tables = ", ".join(f'"{self._schema}".{table}' for table in (*RECORD_TABLES, "keywords"))
+        with self._errors(), self._transactions.begun("SELECT 1") as connection:
+            connection.execute(f"VACUUM {tables}")
+
+    def close(self) -> None:
+        self._transactions.close()
+        self._locks.close()
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except psycopg.Error as error:
+            reason = " ".join(str(error).split()).partition(" DETAIL:")[0]
+            for secret in self._secrets:
+                reason = reason.replace(secret, "***")
+            # Not chained, since the driver repeats a URL that it cannot parse.
+            raise StoreError(f"Cannot use {self._name}: {reason}") from None
+
+
+@lru_cache(maxsize=500)
+def _translate(statement: str) -> str:
+    return statement.replace("IN [?]", "= ANY(?)").replace("?", "%s")

@@ -1,0 +1,97 @@
+"""The interface that SQLite and PostgreSQL each implement. All other SQL is shared."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ids: TypeAlias = NDArray[np.int64]
+Row: TypeAlias = tuple[Any, ...]
+
+
+class Sql(ABC):
+    """One transaction. `?` takes a value, and `IN [?]` a list."""
+
+    @abstractmethod
+    def all(self, statement: str, *values: object) -> list[Row]: ...
+
+    @abstractmethod
+    def run(self, statement: str, *values: object) -> int:
+        """Returns how many rows changed."""
+
+    @abstractmethod
+    def many(self, statement: str, rows: Iterable[Sequence[object]]) -> None: ...
+
+    @abstractmethod
+    def stream(self, statement: str) -> Iterator[Row]:
+        """Rows a few at a time, for a result that may not fit in memory."""
+
+    @abstractmethod
+    def columns(self, table: str) -> list[str]:
+        """Empty if there is no such table."""
+
+    @abstractmethod
+    def clear_keywords(self) -> None: ...
+
+    @abstractmethod
+    def add_keywords(self, rows: Iterable[tuple[int, str]]) -> None:
+        """Index each id under its space-separated tokens."""
+
+    @abstractmethod
+    def remove_keywords(self, rows: Iterable[tuple[int, str]]) -> None:
+        """Takes the same rows that were added."""
+
+    @abstractmethod
+    def compact_keywords(self) -> None:
+        """Merge the keyword index, which makes it quicker and drops what was removed."""
+
+    @abstractmethod
+    def postings(self, tokens: list[str], first: int, last: int, limit: int) -> list[Ids]:
+        """For each token, the highest ids from `first` to `last` that have it, in any order."""
+
+    def damage(self) -> str | None:
+        """What the engine's own check of its files finds, if it has one."""
+        return None
+
+    def one(self, statement: str, *values: object) -> Row | None:
+        rows = self.all(statement, *values)
+        return rows[0] if rows else None
+
+    def value(self, statement: str, *values: object) -> Any:
+        row = self.one(statement, *values)
+        return row[0] if row else None
+
+    def column(self, statement: str, *values: object) -> list[Any]:
+        return [row[0] for row in self.all(statement, *values)]
+
+    def insert(self, table: str, **values: object) -> None:
+        marks = ", ".join("?" * len(values))
+        self.run(f"INSERT INTO {table} ({', '.join(values)}) VALUES ({marks})", *values.values())
+
+
+class Database(Protocol):
+    """Transactions do not nest, and writers take turns, so sequence numbers commit in order."""
+
+    @property
+    def schema_words(self) -> dict[str, str]:
+        """This engine's values for the {placeholders} in schema.sql."""
+
+    def read(self) -> AbstractContextManager[Sql]: ...
+
+    def write(self) -> AbstractContextManager[Sql]: ...
+
+    def lock(self, name: str, *, wait: bool = True) -> AbstractContextManager[bool]:
+        """A lock among all the store's users, freed if its holder dies. Yields if it was got."""
+
+    def scrub(self) -> None:
+        """Leave nothing of deleted rows in the engine's files, as far as it allows."""
+
+    def prepare(self) -> None:
+        """Set up an empty database, before its tables are created."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,1 @@
+"""The vector index, kept in step with the records by replaying their change log."""

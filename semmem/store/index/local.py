@@ -1,0 +1,292 @@
+"""This process's embedded vector index, kept in step with the records."""
+
+from __future__ import annotations
+
+import logging
+import shutil
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from semmem.errors import StoreError
+from semmem.records import Progress
+from semmem.store.db.protocol import Database
+from semmem.store.index.replay import batch_bytes, replay
+from semmem.store.index.slots import Checkpoint, Slot, file_sizes, unfilled_bytes
+from semmem.store.location import RECORDS_FILE
+from semmem.store.tables import changes, settings, vectors
+from semmem.store.tables.settings import WHOLE_STORE, Settings
+from semmem_backends import Backend, IndexFailedError, VectorIndex
+from semmem_backends.protocol import Vectors
+
+_log = logging.getLogger("semmem")
+_T = TypeVar("_T")
+# Engines only mark a point as deleted. An index this small is quick to build again without it.
+_REBUILT_AFTER_ERASURE = 20_000
+
+
+@dataclass
+class _Replica:
+    index: VectorIndex
+    place: Path
+    generation: str
+    seq: int = 0
+    saved: bool = False
+
+
+class LocalIndex:
+    def __init__(self, database: Database, root: Path, backend: Callable[[str], Backend]) -> None:
+        self._database = database
+        self._root = root
+        self._backend = backend
+        self._slot: Slot | None = None
+        self._replica: _Replica | None = None
+        self._lock = threading.RLock()
+        self._building = threading.Lock()
+        # The folder of an index that is being built.
+        self._spare: str | None = None
+
+    def search(
+        self, vector: Vectors, k: int, partitions: Sequence[str], groups: Sequence[int] | None
+    ) -> list[int]:
+        found = self._use(lambda index: index.search(vector, k, partitions, groups))
+        return [id_ for id_, _ in found or []]
+
+    def count(self) -> int:
+        return self._use(lambda index: index.count()) or 0
+
+    def catch_up(self) -> None:
+        self._use(lambda index: None)
+        self._checkpoint()
+
+    def close_when_built(self) -> None:
+        """Close the index, which the next call opens again."""
+        with self._building:
+            self.close()
+
+    def tidy(self, cancel: threading.Event) -> None:
+        with self._building:
+            if self._use(lambda index: index.needs_optimizing()):
+                with self._database.read() as sql:
+                    stored = settings.load(sql)
+                self._replace(stored, cancel, lambda: None, None)
+        self._checkpoint()
+
+    def rebuild(
+        self, wanted: Settings, switch: Callable[[], None], progress: Progress | None
+    ) -> None:
+        """Build an index with these settings, and only then call `switch`."""
+        with self._building:
+            if wanted.dimensions:
+                self._replace(wanted, threading.Event(), switch, progress)
+            else:
+                switch()
+
+    def discard(self) -> None:
+        with self._lock, self._failures():
+            self._forget_if_deleted()
+            if self._slot:
+                self._discard()
+
+    def delete_idle(self) -> None:
+        """Delete the indexes that no process is using. They are built again at need."""
+        with self._failures():
+            for slot in Slot.idle(self._root):
+                slot.clear()
+                slot.release()
+
+    def _replace(
+        self,
+        stored: Settings,
+        cancel: threading.Event,
+        switch: Callable[[], None],
+        progress: Progress | None,
+    ) -> None:
+        """The index in use goes on serving while its successor is built beside it."""
+        with self._failures():
+            with self._lock:
+                spare = self._create(stored)
+                self._spare = spare.place.name
+            try:
+                for reached in replay(self._database, spare.index, 0, progress):
+                    spare.seq = reached
+                    self._taken_slot().require_space(batch_bytes(stored.dimensions))
+                    if cancel.is_set():
+                        return
+                if spare.index.needs_optimizing():
+                    self._taken_slot().require_space(2 * sum(file_sizes(spare.place).values()))
+                    spare.index.optimize(cancel)
+                with self._lock:
+                    switch()
+                    self._discard()
+                    self._replica = spare
+            except IndexFailedError:
+                if not cancel.is_set():
+                    raise
+            finally:
+                self._spare = None
+                if spare is not self._replica:
+                    _destroy(spare)
+        self.catch_up()
+
+    def _checkpoint(self) -> None:
+        with self._lock, self._failures():
+            self._forget_if_deleted()
+            if self._replica and not self._replica.saved:
+                self._replica.index.flush()
+                self._save(self._replica, self._replica.index.count(), {})
+
+    def close(self) -> None:
+        with self._lock, self._failures():
+            self._forget_if_deleted()
+            replica, self._replica = self._replica, None
+            try:
+                if replica:
+                    points = replica.index.count()
+                    replica.index.flush()
+                    replica.index.close()
+                    self._save(replica, points, file_sizes(replica.place))
+            finally:
+                if self._slot:
+                    self._slot.release()
+                    self._slot = None
+
+    def _use(self, action: Callable[[VectorIndex], _T]) -> _T | None:
+        """Run `action` on an index that is up to date. There is none before the first vector."""
+        with self._lock, self._failures():
+            try:
+                self._forget_if_deleted()
+                index = self._current()
+                return action(index) if index else None
+            except (IndexFailedError, FileNotFoundError) as error:
+                _log.warning("Rebuilding the vector index from the records: %s", error)
+                self._forget_if_deleted()
+                self._discard()
+                index = self._current()
+                return action(index) if index else None
+
+    def _forget_if_deleted(self) -> None:
+        """Let go of an index whose folder someone has deleted, so that it is built again."""
+        if self._replica and not self._replica.place.is_dir():
+            _destroy(self._replica)
+            self._replica = None
+        if self._slot and not self._slot.folder.is_dir():
+            self._slot.release()  # its lock file may be gone too, and with it the claim
+            self._slot = None
+
+    def _current(self) -> VectorIndex | None:
+        with self._database.read() as sql:
+            if self._replica and self._replica.seq == changes.newest(sql):
+                return self._replica.index
+            stored = settings.load(sql)
+        if self._replica and self._replica.generation != stored.generation:
+            self._discard()
+        if not stored.dimensions or not self._backend(stored.backend).embedded:
+            return None
+        replica = self._replica = self._replica or self._reopen(stored) or self._create(stored)
+        with self._database.read() as sql:
+            if replica.seq == changes.newest(sql):
+                return replica.index
+            is_small = settings.counter(sql, WHOLE_STORE, "vectors") < _REBUILT_AFTER_ERASURE
+            holds_erased = replica.seq > 0 and changes.erased_after(sql, replica.seq)
+        if is_small and holds_erased:
+            self._discard()
+            replica = self._replica = self._create(stored)
+        replica.saved = False
+        self._taken_slot().require_space(batch_bytes(stored.dimensions))
+        self._taken_slot().mark_unsound()
+        for reached in replay(self._database, replica.index, replica.seq):
+            replica.seq = reached
+            self._taken_slot().require_space(batch_bytes(stored.dimensions))
+        return replica.index
+
+    def _reopen(self, stored: Settings) -> _Replica | None:
+        slot = self._taken_slot()
+        saved = slot.checkpoint()
+        if saved is None or saved.generation != stored.generation:
+            if saved is None and not slot.is_unused() and not self._spare:
+                _log.warning("Rebuilding the vector index, which was not closed properly.")
+            slot.clear(self._spare)
+            return None
+        slot.clear(self._spare, keep=saved.folder)
+        place = slot.folder / saved.folder
+        with self._database.read() as sql:
+            if changes.stamp_of(sql, saved.seq) != saved.stamp:
+                raise IndexFailedError("it was made from other records")
+        if not place.is_dir() or (saved.sizes and saved.sizes != file_sizes(place)):
+            raise IndexFailedError("some of its files are missing or damaged")
+        if not slot.has_space(unfilled_bytes(place)):
+            raise IndexFailedError("there is too little free space to open it")
+        index = self._open(place, stored)
+        self._replica = _Replica(index, place, stored.generation, saved.seq, saved=True)
+        if index.count() != saved.points:
+            raise IndexFailedError("it has lost points")
+        self._probe(index, saved.seq)
+        # Opening changes the engine's files, which must not look like damage after a kill.
+        self._save(self._replica, saved.points, {})
+        return self._replica
+
+    def _probe(self, index: VectorIndex, seq: int) -> None:
+        """Detect damage: a search for the last vector added must return that vector."""
+        with self._database.read() as sql:
+            recent = changes.after(sql, seq - 1, 2)
+            points = vectors.points(sql, [recent[0].last_id]) if len(recent) == 1 else None
+        if points and points.vectors[0].any():
+            found = index.search(points.vectors[0], 5, points.partitions, points.groups)
+            if not found or not 0.98 < found[0][1] < 1.02:
+                raise IndexFailedError("its vectors are damaged")
+
+    def _create(self, stored: Settings) -> _Replica:
+        self._taken_slot().require_space()
+        place = self._taken_slot().new_place()
+        return _Replica(self._open(place, stored), place, stored.generation)
+
+    def _open(self, place: Path, stored: Settings) -> VectorIndex:
+        backend = self._backend(stored.backend)
+        return backend.open(str(place), stored.dimensions, stored.quantization)
+
+    def _discard(self) -> None:
+        replica, self._replica = self._replica, None
+        slot = self._taken_slot()
+        slot.mark_unsound()
+        if replica:
+            _destroy(replica)
+        else:
+            slot.clear(self._spare)
+
+    def _save(self, replica: _Replica, points: int, sizes: dict[str, int]) -> None:
+        with self._database.read() as sql:
+            stamp = changes.stamp_of(sql, replica.seq)
+        self._taken_slot().save(
+            Checkpoint(replica.place.name, replica.generation, replica.seq, stamp, points, sizes)
+        )
+        replica.saved = True
+
+    def _taken_slot(self) -> Slot:
+        if self._slot is None:
+            if (self._root.parent / RECORDS_FILE).exists() and not (self._root / "0").exists():
+                _log.warning("Rebuilding the vector index, which is missing, from the records.")
+            self._slot = Slot.first_free(self._root)
+        return self._slot
+
+    @contextmanager
+    def _failures(self) -> Iterator[None]:
+        try:
+            yield
+        except (IndexFailedError, OSError) as error:
+            raise StoreError(
+                f"The vector index in {self._root} cannot be used ({error}); the records are "
+                "intact, so check that the folder is writable and the disk has space."
+            ) from error
+
+
+def _destroy(replica: _Replica) -> None:
+    try:
+        replica.index.close()
+    except IndexFailedError as error:
+        _log.debug("An index that is being deleted did not close: %s", error)
+    if replica.place.exists():
+        shutil.rmtree(replica.place)

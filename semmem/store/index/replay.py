@@ -1,0 +1,57 @@
+"""Bringing a vector index up to date from the change log. Building one is the same, from 0."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from semmem.records import Progress
+from semmem.store.db.protocol import Database
+from semmem.store.tables import changes, vectors
+from semmem_backends import VectorIndex
+
+_CHANGES_AT_ONCE = 200
+_POINTS_AT_ONCE = 1_000
+
+
+def batch_bytes(dimensions: int) -> int:
+    """The most that one step of `replay` adds to an index: its vectors, and their codes."""
+    return 2 * _POINTS_AT_ONCE * 4 * dimensions
+
+
+def replay(
+    database: Database, index: VectorIndex, seq: int, progress: Progress | None = None
+) -> Iterator[int]:
+    """Apply what came after `seq`, and yield how far it has got. Doing it twice is harmless."""
+    while True:
+        with database.read() as sql:
+            batch = _small_batch(changes.after(sql, seq, _CHANGES_AT_ONCE))
+            newest = changes.newest(sql)
+        if not batch:
+            return
+        # Order within a batch does not matter: ids are never reused, and a put reads the latest.
+        put, erased = _ids(batch, "put"), _ids(batch, "erase")
+        for start in range(0, len(put), _POINTS_AT_ONCE):
+            with database.read() as sql:
+                points = vectors.points(sql, put[start : start + _POINTS_AT_ONCE])
+            if points:
+                index.upsert(points)
+        if erased:
+            index.delete(erased)
+        seq = batch[-1].seq
+        yield seq
+        if progress:
+            progress(seq, newest)
+
+
+def _small_batch(batch: list[changes.Change]) -> list[changes.Change]:
+    points = 0
+    for taken, change in enumerate(batch, 1):
+        points += change.last_id - change.first_id + 1
+        if points >= _POINTS_AT_ONCE:
+            return batch[:taken]
+    return batch
+
+
+def _ids(batch: list[changes.Change], action: changes.Action) -> list[int]:
+    runs = (range(each.first_id, each.last_id + 1) for each in batch if each.action == action)
+    return sorted({id_ for run in runs for id_ in run})

@@ -1,0 +1,159 @@
+"""A vector index on a server. All processes share it, and take turns to catch it up."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from typing import TypeVar
+
+from semmem.errors import StoreError
+from semmem.records import Progress
+from semmem.store.db.protocol import Database, Sql
+from semmem.store.index.replay import replay
+from semmem.store.tables import changes, settings
+from semmem.store.tables.settings import WHOLE_STORE, Settings
+from semmem_backends import Backend, IndexFailedError, VectorIndex
+from semmem_backends.protocol import Vectors
+
+_log = logging.getLogger("semmem")
+_T = TypeVar("_T")
+_CONNECT_SECONDS = 20
+
+
+class ServerIndex:
+    """When the server is away, searches go on by keyword and changes wait in the log."""
+
+    def __init__(self, database: Database, backend: Backend, stored: Settings) -> None:
+        self.settings = stored
+        self._database = database
+        self._backend = backend
+        self._place = f"semmem_{stored.generation}"
+        self._cursor = f"index:{stored.generation}"
+        self._index: VectorIndex | None = None
+        self._lock = threading.Lock()
+        self._retry_at: float | None = None
+
+    def search(
+        self, vector: Vectors, k: int, partitions: Sequence[str], groups: Sequence[int] | None
+    ) -> list[int] | None:
+        """The nearest ids, or `None` while the server is away."""
+        found = self._use(lambda index: index.search(vector, k, partitions, groups))
+        return None if found is None else [id_ for id_, _ in found]
+
+    def catch_up(self) -> None:
+        self._use(lambda index: None, insist=True)
+
+    def tidy(self, cancel: threading.Event) -> None:
+        self.catch_up()
+
+    def count(self) -> int:
+        return self._or_fail(lambda: self._current().count()) if self.settings.dimensions else 0
+
+    def rebuild(self, switch: Callable[[], None], progress: Progress | None = None) -> None:
+        """Fill the collection of these settings, and only then call `switch`."""
+        try:
+            if self.settings.dimensions:
+                self._or_fail(lambda: self._current(progress))
+            switch()
+        except BaseException:
+            self.drop()
+            raise
+
+    def drop(self) -> None:
+        self.close()
+        try:
+            self._backend.drop(self._place)
+        except IndexFailedError as error:
+            _log.warning("The collection %s is no longer used; delete it: %s", self._place, error)
+
+    def close(self) -> None:
+        index, self._index = self._index, None
+        if index:
+            index.close()
+
+    def _use(self, action: Callable[[VectorIndex], _T], *, insist: bool = False) -> _T | None:
+        started = time.monotonic()
+        if not self.settings.dimensions or (not insist and started < (self._retry_at or 0)):
+            return None
+        for last_try in (self._index is None, True):  # an open connection may merely be stale
+            try:
+                result = action(self._current())
+            except IndexFailedError as error:
+                self.close()
+                if not last_try:
+                    continue
+                if self._retry_at is None:
+                    _log.warning(
+                        "The vector index at %s is unavailable, so search uses keywords alone "
+                        "until it is back; nothing is lost. %s",
+                        self._backend.name,
+                        error,
+                    )
+                # A server that fails slowly is asked less often than one that fails at once.
+                self._retry_at = time.monotonic() + 3 * (time.monotonic() - started)
+                return None
+            self._retry_at = None
+            return result
+        return None
+
+    def _or_fail(self, action: Callable[[], _T]) -> _T:
+        try:
+            return action()
+        except IndexFailedError as error:
+            self.close()
+            raise StoreError(
+                f"The vector index at {self._backend.name} cannot be used: {error}"
+            ) from error
+
+    def _current(self, progress: Progress | None = None) -> VectorIndex:
+        index = self._index
+        with self._database.read() as sql:
+            if index and self._seq(sql) == changes.newest(sql):
+                return index
+        with self._lock, self._database.lock(self._cursor):
+            with self._database.read() as sql:
+                expected = settings.counter(sql, WHOLE_STORE, "vectors")
+            is_new = self._index is None
+            index = self._index = self._index or self._connect()
+            self._catch_up(index, progress)
+            if is_new and index.count() < expected:
+                _log.warning(
+                    "Refilling the vector index at %s, which has lost points.", self._backend.name
+                )
+                self._move_cursor(0)
+                self._catch_up(index, progress)
+            return index
+
+    def _connect(self) -> VectorIndex:
+        """On a daemon thread, since a client may wait for ever and cannot be interrupted."""
+        stored, opening = self.settings, Future[VectorIndex]()
+
+        def connect() -> None:
+            try:
+                opening.set_result(
+                    self._backend.open(self._place, stored.dimensions, stored.quantization)
+                )
+            except Exception as error:  # noqa: BLE001 - `result` raises it again
+                opening.set_exception(error)
+
+        threading.Thread(target=connect, name="semmem-connect", daemon=True).start()
+        try:
+            return opening.result(_CONNECT_SECONDS)
+        except TimeoutError:
+            raise IndexFailedError(f"it did not answer within {_CONNECT_SECONDS} seconds") from None
+
+    def _catch_up(self, index: VectorIndex, progress: Progress | None) -> None:
+        with self._database.read() as sql:
+            seq = self._seq(sql)
+        for reached in replay(self._database, index, seq, progress):
+            self._move_cursor(reached)
+
+    def _seq(self, sql: Sql) -> int:
+        return settings.counter(sql, WHOLE_STORE, self._cursor)
+
+    def _move_cursor(self, seq: int) -> None:
+        with self._database.write() as sql:
+            settings.set_counter(sql, WHOLE_STORE, self._cursor, seq)

@@ -1,0 +1,119 @@
+"""Numbered index folders. An embedded engine serves one process, so each process takes its own."""
+
+from __future__ import annotations
+
+import errno
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from itertools import count
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+_LEAST_FREE_BYTES = 8_000_000
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """Records that the index in `folder` is intact, and has applied changes up to `seq`."""
+
+    folder: str
+    generation: str
+    seq: int
+    stamp: int
+    points: int
+    # The size of each file, once the engine has closed them.
+    sizes: dict[str, int]
+
+
+class Slot:
+    def __init__(self, folder: Path, lock: FileLock) -> None:
+        self.folder = folder
+        self._lock = lock
+        self._checkpoint = folder / "checkpoint.json"
+
+    @staticmethod
+    def prepare(root: Path) -> None:
+        for folder in (root.parent, root, root / "0"):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    @classmethod
+    def first_free(cls, root: Path) -> Slot:
+        cls.prepare(root)
+        return next(slot for number in count() if (slot := cls.take(root / str(number))))
+
+    @classmethod
+    def idle(cls, root: Path) -> Iterator[Slot]:
+        folders = [path for path in root.glob("*") if path.is_dir()]
+        return filter(None, map(cls.take, folders))
+
+    @classmethod
+    def take(cls, folder: Path) -> Slot | None:
+        lock = file_lock(folder.with_suffix(".lock"))
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            return None
+        folder.mkdir(mode=0o700, exist_ok=True)
+        return cls(folder, lock)
+
+    def new_place(self) -> Path:
+        return self.folder / os.urandom(6).hex()
+
+    def is_unused(self) -> bool:
+        return not any(self.folder.iterdir())
+
+    def checkpoint(self) -> Checkpoint | None:
+        try:
+            return Checkpoint(**json.loads(self._checkpoint.read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):
+            return None  # the caller rebuilds, and says so
+
+    def save(self, checkpoint: Checkpoint) -> None:
+        draft = self._checkpoint.with_suffix(".new")
+        draft.write_text(json.dumps(asdict(checkpoint)))
+        draft.replace(self._checkpoint)
+        place = self.folder / checkpoint.folder
+        for path in (self._checkpoint, place, *place.rglob("*")):
+            path.chmod(0o700 if path.is_dir() else 0o600)
+
+    def has_space(self, size: int) -> bool:
+        return shutil.disk_usage(self.folder).free >= _LEAST_FREE_BYTES + size
+
+    def require_space(self, size: int = 0) -> None:
+        """The engines write through mapped files, where a full disk would kill the process."""
+        if not self.has_space(size):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    def mark_unsound(self) -> None:
+        """Called before the index is changed, so that a crash in between means a rebuild."""
+        self._checkpoint.unlink(missing_ok=True)
+
+    def clear(self, spare: str | None = None, keep: str | None = None) -> None:
+        if keep is None:
+            self.mark_unsound()
+        for path in self.folder.iterdir():
+            if path.is_dir() and path.name not in (spare, keep):
+                shutil.rmtree(path)
+
+    def release(self) -> None:
+        self._lock.release()
+
+
+def file_lock(path: Path) -> FileLock:
+    """A lock that the system frees when its holder dies."""
+    return FileLock(path, mode=0o600, thread_local=False)
+
+
+def file_sizes(folder: Path) -> dict[str, int]:
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.stat().st_size for path in files}
+
+
+def unfilled_bytes(folder: Path) -> int:
+    """The holes in sparse files. On a tmpfs, merely reading a mapped hole takes up its space."""
+    stats = (path.stat() for path in folder.rglob("*") if path.is_file())
+    return sum(max(s.st_size - 512 * getattr(s, "st_blocks", s.st_size), 0) for s in stats)

@@ -1,0 +1,1 @@
+"""The queries. Each table is changed by one module only."""

@@ -1,0 +1,304 @@
+"""Sources, and their captures. A capture is the text of a source as read at one time."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from semmem.records import Origin
+from semmem.store.db.protocol import Sql
+from semmem.store.ids import FIRST_DISTILLED, Namespace, fingerprint, occurrence_id
+from semmem.store.tables import jobs, links, results
+from semmem.store.tables.occurrences import CLOSING_LATER
+from semmem.store.tables.settings import WHOLE_STORE, add_to_counter
+from semmem.text.names import subject_of
+
+# Where the rounds that `purge` folds away are kept.
+LOG_SOURCE = "research log"
+_TEXTS_AT_ONCE = 20
+
+
+class Capture(NamedTuple):
+    id: int
+    source: str
+    label_number: int
+    digest: int
+    origin: Origin
+    whole: bool
+    title: str | None
+    subject: str | None
+    date: int | None
+    metadata: str
+    recorded_at: int
+    valid_from: int
+    valid_to: int | None
+
+    @property
+    def label(self) -> str:
+        return f"S{self.label_number}"
+
+    @property
+    def handle(self) -> str:
+        return f"capture:{self.id}"
+
+    @property
+    def is_log(self) -> bool:
+        return self.source == LOG_SOURCE and self.origin == "note"
+
+
+class NewCapture(NamedTuple):
+    source: str
+    # Equal for captures with the same content and details, so that a repeat is not stored again.
+    digest: int
+    origin: Origin
+    whole: bool
+    title: str | None
+    date: int | None
+    metadata: Mapping[str, Any]
+    # The caller's date, from which its facts are valid. `None` means now.
+    since: int | None
+    raw: str
+    clean: str
+
+
+_SELECT = """SELECT c.id, s.name, s.label, c.digest, c.origin, c.whole, c.title, c.subject, c.date,
+    c.metadata, c.recorded_at, c.valid_from, c.valid_to
+    FROM captures c JOIN sources s ON s.id = c.source"""
+
+
+def add(sql: Sql, namespace: Namespace, new: NewCapture, now: int) -> Capture:
+    capture = add_to_counter(sql, WHOLE_STORE, "captures")
+    sql.insert(
+        "captures",
+        id=capture,
+        namespace=namespace.id,
+        source=_ensure_source(sql, namespace, new.source),
+        digest=new.digest,
+        origin=new.origin,
+        whole=int(new.whole),
+        title=new.title,
+        subject=subject_of(new.title),
+        date=new.date,
+        metadata=json.dumps(new.metadata, ensure_ascii=False),
+        recorded_at=now,
+        valid_from=now if new.since is None else new.since,
+    )
+    raw = None if new.raw == new.clean else new.raw
+    sql.insert("texts", capture=capture, raw=raw, clean=new.clean)
+    index_metadata(sql, namespace.id, capture, new.metadata)
+    return by_id(sql, [capture])[capture]
+
+
+def index_metadata(sql: Sql, namespace: int, capture: int, metadata: Mapping[str, Any]) -> None:
+    sql.many(
+        "INSERT INTO metadata_values (capture, name, text, number) VALUES (?, ?, ?, ?)",
+        [
+            (capture, fingerprint(namespace, name), *comparable(value))
+            for name, value in _flatten("", metadata)
+        ],
+    )
+
+
+def comparable(value: object) -> tuple[str | None, float | None]:
+    """A metadata value as the `text` and `number` columns hold it. Kinds never compare equal."""
+    if isinstance(value, str):
+        return f'"{value}', None
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return json.dumps(value), None
+    if isinstance(value, int) and abs(value) > 2**53:  # too many digits for a float
+        return str(value), float(max(min(value, 10**300), -(10**300)))
+    return None, value
+
+
+def by_id(sql: Sql, ids: Iterable[int]) -> dict[int, Capture]:
+    return {row[0]: Capture._make(row) for row in sql.all(f"{_SELECT} WHERE c.id IN [?]", [*ids])}
+
+
+def of_source(
+    sql: Sql, namespace: Namespace, source: str, digest: int | None = None
+) -> list[Capture]:
+    """Oldest first, by the time they were true."""
+    same, values = ("", []) if digest is None else ("AND c.digest = ?", [digest])
+    statement = f"{_SELECT} WHERE c.source = ? {same} ORDER BY c.valid_from, c.id"
+    return [Capture._make(row) for row in sql.all(statement, namespace.source_id(source), *values)]
+
+
+def in_namespace(sql: Sql, namespace: Namespace, capture: int) -> Capture | None:
+    row = sql.one(f"{_SELECT} WHERE c.id = ? AND c.namespace = ?", capture, namespace.id)
+    return Capture._make(row) if row else None
+
+
+def with_texts(sql: Sql, namespace: Namespace) -> Iterator[tuple[Capture, str, str | None]]:
+    """Each capture of a namespace, with its clean text, and its raw text if that differs."""
+    ids = ids_in(sql, namespace)
+    for start in range(0, len(ids), _TEXTS_AT_ONCE):
+        found = by_id(sql, ids[start : start + _TEXTS_AT_ONCE])
+        statement = "SELECT capture, clean, raw FROM texts WHERE capture IN [?] ORDER BY capture"
+        yield from ((found[id_], clean, raw) for id_, clean, raw in sql.all(statement, [*found]))
+
+
+def not_yet_in_force(sql: Sql, namespace: Namespace, now: int) -> list[int]:
+    """The versions dated after `now` that are waiting for an earlier one to end."""
+    statement = f"SELECT DISTINCT valid_to FROM occurrences WHERE {CLOSING_LATER}"
+    if not (dates := sql.column(statement, namespace.id, now)):
+        return []
+    statement = "SELECT id FROM captures WHERE namespace = ? AND valid_from IN [?]"
+    return sql.column(statement, namespace.id, dates)
+
+
+def next_version_time(sql: Sql, namespace: Namespace, capture: Capture) -> int | None:
+    """When the next whole capture of the same source takes effect, if there is one."""
+    statement = "SELECT MIN(valid_from) FROM captures WHERE source = ? AND whole = 1"
+    source = namespace.source_id(capture.source)
+    time: int | None = sql.value(f"{statement} AND valid_from > ?", source, capture.valid_from)
+    return time
+
+
+def superseded_by(sql: Sql, namespace: Namespace, new: Capture) -> list[int]:
+    """The source's other captures that are valid when `new` takes effect."""
+    return sql.column(
+        """SELECT id FROM captures WHERE source = ? AND origin = 'source' AND id != ?
+        AND valid_from <= ? AND (valid_to IS NULL OR valid_to > ?)""",
+        *(namespace.source_id(new.source), new.id, new.valid_from, new.valid_from),
+    )
+
+
+def end(sql: Sql, capture: int, at: int) -> None:
+    """End its validity at `at`, unless that already ends sooner."""
+    later = "(valid_to IS NULL OR valid_to > ?)"
+    sql.run(f"UPDATE captures SET valid_to = ? WHERE id = ? AND {later}", at, capture, at)
+
+
+def mark_distilled(sql: Sql, ids: list[int], done: bool = True) -> bool:
+    """Record whether extraction by a model has been queued. Returns whether that is a change."""
+    statement = "UPDATE captures SET distilled = ? WHERE id IN [?] AND distilled != ?"
+    return sql.run(statement, int(done), ids, int(done)) > 0
+
+
+def reserve_distilled_ids(sql: Sql, capture: int, count: int) -> int:
+    """The first of `count` unused ids for a model's facts. An erased fact's id is never reused."""
+    statement = "UPDATE captures SET distilled_ids = distilled_ids + ? WHERE id = ?"
+    used = sql.value(f"{statement} RETURNING distilled_ids", count, capture)
+    return occurrence_id(capture, FIRST_DISTILLED + used - count)
+
+
+def count_sources(sql: Sql, namespace: int) -> int:
+    return int(sql.value("SELECT COUNT(*) FROM sources WHERE namespace = ?", namespace))
+
+
+def newest_sources(sql: Sql, namespace: int, limit: int) -> list[tuple[int, str, str | None]]:
+    """Each with its label's number, its name and its current title."""
+    return sql.all(
+        """SELECT label, name, (SELECT MAX(title) FROM captures WHERE source = s.id
+        AND valid_to IS NULL) FROM sources s WHERE namespace = ? ORDER BY label DESC LIMIT ?""",
+        *(namespace, limit),
+    )
+
+
+def ids_in(sql: Sql, namespace: Namespace) -> list[int]:
+    return sorted(sql.column("SELECT id FROM captures WHERE namespace = ?", namespace.id))
+
+
+def rewrite(sql: Sql, capture: int, clean: str, raw: str | None) -> None:
+    """Its digest is cleared, since it no longer holds the content that the digest stands for."""
+    sql.run("UPDATE texts SET raw = ?, clean = ? WHERE capture = ?", raw, clean, capture)
+    sql.run("UPDATE captures SET digest = 0 WHERE id = ?", capture)
+
+
+def set_metadata(sql: Sql, namespace: Namespace, capture: int, metadata: Mapping[str, Any]) -> None:
+    encoded = json.dumps(metadata, ensure_ascii=False)
+    sql.run("UPDATE captures SET metadata = ? WHERE id = ?", encoded, capture)
+    sql.run("DELETE FROM metadata_values WHERE capture = ?", capture)
+    index_metadata(sql, namespace.id, capture, metadata)
+
+
+def labelled(sql: Sql, namespace: Namespace, label_number: int) -> str | None:
+    statement = "SELECT name FROM sources WHERE namespace = ? AND label = ?"
+    source: str | None = sql.value(statement, namespace.id, label_number)
+    return source
+
+
+def files_named(sql: Sql, namespace: Namespace, ending: str) -> list[str]:
+    """Up to two sources that are files whose path ends so."""
+    return sql.column(
+        """SELECT name FROM sources WHERE namespace = ? AND substr(name, 1, 1) = '/'
+        AND substr(name, length(name) - CAST(? AS INTEGER)) = ? LIMIT 2""",
+        *(namespace.id, len(ending), f"/{ending}"),
+    )
+
+
+def about(
+    sql: Sql, namespace: Namespace, subjects: list[str], limit: int, *, closed_too: bool
+) -> list[tuple[int, str]]:
+    """Captures whose title's subject is one of `subjects`, newest first."""
+    return sql.all(
+        """SELECT id, subject FROM captures WHERE namespace = ? AND subject IN [?]
+        AND (valid_to IS NULL OR 1 = ?) ORDER BY id + 0 DESC LIMIT ?""",
+        namespace.id,
+        subjects,
+        int(closed_too),
+        limit,
+    )
+
+
+def text(sql: Sql, capture: int, *, raw: bool = False) -> str:
+    column = "COALESCE(raw, clean)" if raw else "clean"
+    found: str = sql.value(f"SELECT {column} FROM texts WHERE capture = ?", capture)
+    return found
+
+
+def excerpt(sql: Sql, capture: int, start: int, end: int) -> str:
+    statement = (
+        "SELECT substr(clean, CAST(? AS INTEGER), CAST(? AS INTEGER)) FROM texts WHERE capture = ?"
+    )
+    found: str = sql.value(statement, start + 1, end - start, capture)
+    return found
+
+
+def remove(sql: Sql, namespace: Namespace, ids: list[int]) -> None:
+    """Remove captures that have no occurrences left, and the sources that then have none."""
+    sources = sql.column("DELETE FROM captures WHERE id IN [?] RETURNING source", ids)
+    for table in ("texts", "metadata_values"):
+        sql.run(f"DELETE FROM {table} WHERE capture IN [?]", ids)
+    links.remove_into(sql, ids)
+    jobs.remove_for(sql, namespace.id, ids)
+    results.remove_captures(sql, namespace, ids)
+    sql.run(
+        """DELETE FROM sources WHERE id IN [?]
+        AND NOT EXISTS (SELECT 1 FROM captures WHERE source = sources.id)""",
+        sources,
+    )
+
+
+def ensure_namespace(sql: Sql, namespace: Namespace) -> None:
+    statement = "INSERT INTO namespaces (id, name) VALUES (?, ?) ON CONFLICT DO NOTHING"
+    sql.run(statement, namespace.id, namespace.name)
+
+
+def namespace_exists(sql: Sql, namespace: Namespace) -> bool:
+    return sql.one("SELECT 1 FROM namespaces WHERE id = ?", namespace.id) is not None
+
+
+def remove_namespace(sql: Sql, namespace: Namespace) -> None:
+    sql.run("DELETE FROM namespaces WHERE id = ?", namespace.id)
+
+
+def _ensure_source(sql: Sql, namespace: Namespace, name: str) -> int:
+    source = namespace.source_id(name)
+    if sql.one("SELECT 1 FROM sources WHERE id = ?", source) is None:
+        ensure_namespace(sql, namespace)
+        label = add_to_counter(sql, namespace.id, "labels")
+        sql.insert("sources", id=source, namespace=namespace.id, label=label, name=name)
+    return source
+
+
+def _flatten(name: str, value: object) -> Iterator[tuple[str, object]]:
+    if isinstance(value, Mapping):
+        for key, inner in value.items():
+            yield from _flatten(f"{name}.{key}" if name else key, inner)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _flatten(name, inner)
+    else:
+        yield name, value

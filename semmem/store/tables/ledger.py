@@ -1,0 +1,83 @@
+"""The ledger of paid calls, and the replies that need not be paid for again."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from semmem.records import Bill, BillLine
+from semmem.store.db.protocol import Sql
+from semmem.store.tables import links
+from semmem.store.tables.settings import WHOLE_STORE, add_to_counter
+
+
+def open_entry(
+    sql: Sql, namespace: int, run: int, now: int, purpose: str, model: str, worst: float | None
+) -> int:
+    """Written before the call is sent, at its worst cost, so that a crash hides no spending."""
+    entry = add_to_counter(sql, WHOLE_STORE, "spend")
+    sql.insert(
+        "spend",
+        id=entry,
+        namespace=namespace,
+        run=run,
+        time=now,
+        purpose=purpose,
+        model=model,
+        cost=worst,
+    )
+    return entry
+
+
+def settle(sql: Sql, entry: int, tokens: tuple[int, ...], cost: float | None) -> None:
+    sql.run(
+        """UPDATE spend SET input_tokens = ?, output_tokens = ?, cache_read_tokens = ?,
+        cache_write_tokens = ?, cost = ?, confirmed = 1 WHERE id = ?""",
+        *tokens,
+        cost,
+        entry,
+    )
+
+
+def cancel(sql: Sql, entry: int) -> None:
+    sql.run("DELETE FROM spend WHERE id = ?", entry)
+
+
+def bill(sql: Sql, namespace: int, run: int | None = None) -> Bill:
+    among, values = ("", []) if run is None else ("AND run = ?", [run])
+    rows = sql.all(
+        f"""SELECT purpose, model, SUM(cost), COUNT(*), SUM(input_tokens), SUM(output_tokens),
+        SUM(cache_read_tokens), SUM(cache_write_tokens), COUNT(*) - SUM(confirmed),
+        COUNT(*) - COUNT(cost)
+        FROM spend WHERE namespace = ? {among} GROUP BY purpose, model ORDER BY MIN(id)""",
+        namespace,
+        *values,
+    )
+    return Bill(tuple(BillLine(*row[:3], *map(int, row[3:])) for row in rows))
+
+
+def cached_reply(sql: Sql, key: int) -> tuple[str, bool] | None:
+    """The text, and whether it was cut short."""
+    row = sql.one("SELECT text, truncated FROM replies WHERE id = ?", key)
+    return (row[0], bool(row[1])) if row else None
+
+
+def cache_reply(
+    sql: Sql, key: int, namespace: int, text: str, truncated: bool, shown: Iterable[int]
+) -> None:
+    """`shown` are the occurrences that the prompt held."""
+    sql.run(
+        """INSERT INTO replies (id, namespace, text, truncated, linked) VALUES (?, ?, ?, ?, 1)
+        ON CONFLICT DO NOTHING""",
+        *(key, namespace, text, int(truncated)),
+    )
+    links.add(sql, namespace, "reply", key, shown)
+
+
+def cached_replies(sql: Sql, namespace: int) -> list[tuple[int, str, bool]]:
+    """Each reply's key and text, and whether its links were recorded."""
+    return sql.all("SELECT id, text, linked = 1 FROM replies WHERE namespace = ?", namespace)
+
+
+def remove_replies(sql: Sql, namespace: int, keys: list[int]) -> None:
+    sql.run("DELETE FROM replies WHERE id IN [?]", keys)
+    links.remove(sql, namespace, "reply", keys)

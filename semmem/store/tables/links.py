@@ -1,0 +1,58 @@
+"""Which stored facts each message, run and cached reply goes with. Erasure follows these links."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from semmem.store.db.protocol import Sql
+from semmem.store.ids import capture_of, id_ranges
+
+# A "message" became the facts; `owner` is its thread and `part` its number.
+# A "run" was shown them, and a "reply" was a model's answer to them.
+# A "step" read their source; `owner` is its run and `part` its position.
+LinkKind = Literal["message", "run", "step", "reply"]
+
+
+class Link(NamedTuple):
+    kind: LinkKind
+    owner: int
+    part: int
+    capture: int
+    first_id: int
+    last_id: int
+
+
+_COLUMNS = ", ".join(Link._fields)
+
+
+def add(
+    sql: Sql, namespace: int, kind: LinkKind, owner: int, ids: Iterable[int], part: int = 0
+) -> None:
+    """Link something to these occurrences."""
+    sql.many(
+        f"""INSERT INTO links (namespace, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)
+        ON CONFLICT (namespace, kind, owner, part, first_id) DO UPDATE SET last_id =
+        CASE WHEN excluded.last_id > links.last_id THEN excluded.last_id ELSE links.last_id END""",
+        [(namespace, kind, owner, part, capture_of(ids[0]), *ids) for ids in id_ranges(ids)],
+    )
+
+
+def into_captures(sql: Sql, captures: Iterable[int]) -> list[Link]:
+    rows = sql.all(f"SELECT {_COLUMNS} FROM links WHERE capture IN [?]", [*captures])
+    return [*map(Link._make, rows)]
+
+
+def occurrences_of(sql: Sql, namespace: int, kind: LinkKind, owner: int) -> set[int]:
+    statement = "SELECT first_id, last_id FROM links WHERE namespace = ? AND kind = ? AND owner = ?"
+    ranges = sql.all(statement, namespace, kind, owner)
+    return {id_ for first, last in ranges for id_ in range(first, last + 1)}
+
+
+def remove(sql: Sql, namespace: int, kind: LinkKind, owners: Iterable[int]) -> None:
+    statement = "DELETE FROM links WHERE namespace = ? AND kind = ? AND owner IN [?]"
+    sql.run(statement, namespace, kind, [*owners])
+
+
+def remove_into(sql: Sql, captures: list[int]) -> None:
+    sql.run("DELETE FROM links WHERE capture IN [?]", captures)

@@ -1,0 +1,70 @@
+"""Tool results. A handle such as R7 names one for good."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from semmem.store.db.protocol import Sql
+from semmem.store.ids import Namespace, fingerprint
+from semmem.store.tables.settings import add_to_counter
+
+
+def ensure(sql: Sql, namespace: Namespace, raw: str, captures: Sequence[int]) -> int:
+    """The number of this result, which is new only if the result is."""
+    digest = fingerprint(namespace.id, raw, *captures)
+    known: int | None = sql.value("SELECT number FROM results WHERE digest = ?", digest)
+    if known is not None:
+        return known
+    number = add_to_counter(sql, namespace.id, "results")
+    held = len(captures) == 1 and raw == sql.value(
+        "SELECT COALESCE(raw, clean) FROM texts WHERE capture = ?", captures[0]
+    )
+    sql.insert(
+        "results", namespace=namespace.id, number=number, digest=digest, raw=None if held else raw
+    )
+    sql.many(
+        "INSERT INTO result_captures (namespace, number, position, capture) VALUES (?, ?, ?, ?)",
+        [(namespace.id, number, position, capture) for position, capture in enumerate(captures)],
+    )
+    return number
+
+
+def captures_of(sql: Sql, namespace: Namespace, number: int) -> list[int]:
+    return sql.column(
+        "SELECT capture FROM result_captures WHERE namespace = ? AND number = ? ORDER BY position",
+        namespace.id,
+        number,
+    )
+
+
+def own_raw(sql: Sql, namespace: Namespace, number: int) -> str | None:
+    """The result as it came, unless its captures hold that."""
+    statement = "SELECT raw FROM results WHERE namespace = ? AND number = ?"
+    raw: str | None = sql.value(statement, namespace.id, number)
+    return raw
+
+
+def holding(sql: Sql, captures: Iterable[int]) -> set[int]:
+    """The numbers of the results that these captures are part of."""
+    return set(sql.column("SELECT number FROM result_captures WHERE capture IN [?]", [*captures]))
+
+
+def own_raws(sql: Sql, namespace: Namespace) -> Iterator[tuple[int, str]]:
+    statement = "SELECT number FROM results WHERE namespace = ? AND raw IS NOT NULL"
+    for number in sql.column(statement, namespace.id):
+        yield number, own_raw(sql, namespace, number) or ""
+
+
+def set_raw(sql: Sql, namespace: Namespace, number: int, raw: str | None) -> None:
+    statement = "UPDATE results SET raw = ? WHERE namespace = ? AND number = ?"
+    sql.run(statement, raw, namespace.id, number)
+
+
+def remove_captures(sql: Sql, namespace: Namespace, captures: list[int]) -> None:
+    """Take captures out of their results, and remove the results that are then empty."""
+    sql.run("DELETE FROM result_captures WHERE capture IN [?]", captures)
+    sql.run(
+        """DELETE FROM results WHERE namespace = ? AND NOT EXISTS (SELECT 1 FROM result_captures c
+        WHERE c.namespace = results.namespace AND c.number = results.number)""",
+        namespace.id,
+    )

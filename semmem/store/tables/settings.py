@@ -1,0 +1,74 @@
+"""What a store was made with, and the counters that number its records."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+from semmem.errors import ConfigurationError
+from semmem.store.db.protocol import Sql
+
+WHOLE_STORE = 0
+
+
+@dataclass(frozen=True)
+class Settings:
+    backend: str
+    quantization: str
+    embedder: str
+    # Names the vector index. A new name makes every process build its index afresh.
+    generation: str
+    # 0 until the first vector is stored.
+    dimensions: int = 0
+
+
+def load(sql: Sql) -> Settings:
+    found: dict[str, Any] = dict(sql.all("SELECT name, value FROM settings"))
+    found["dimensions"] = int(found["dimensions"])
+    return Settings(**{field.name: found[field.name] for field in fields(Settings)})
+
+
+def save(sql: Sql, settings: Settings) -> None:
+    sql.many(
+        """INSERT INTO settings (name, value) VALUES (?, ?)
+        ON CONFLICT (name) DO UPDATE SET value = excluded.value""",
+        [(name, str(value)) for name, value in asdict(settings).items()],
+    )
+
+
+def address(backend: str) -> str:
+    """A backend's name without its options, in which two users of one server may differ."""
+    return backend.partition("?")[0]
+
+
+def refuse_conflict(settings: Settings, **wanted: str | None) -> None:
+    for name, value in wanted.items():
+        stored = getattr(settings, name)
+        same = address(value) == address(stored) if value and name == "backend" else value == stored
+        if value is not None and not same:
+            raise ConfigurationError(
+                f"This store uses the {name} {stored!r}, not {value!r}; leave {name} out, "
+                f"or change it with: semmem reindex --{name} {value}"
+            )
+
+
+def add_to_counter(sql: Sql, namespace: int, name: str, amount: int = 1) -> int:
+    """Returns the new value."""
+    value: int = sql.value(
+        """INSERT INTO counters (namespace, name, value) VALUES (?, ?, ?)
+        ON CONFLICT (namespace, name) DO UPDATE SET value = counters.value + excluded.value
+        RETURNING value""",
+        namespace,
+        name,
+        amount,
+    )
+    return value
+
+
+def set_counter(sql: Sql, namespace: int, name: str, value: int) -> None:
+    add_to_counter(sql, namespace, name, value - counter(sql, namespace, name))
+
+
+def counter(sql: Sql, namespace: int, name: str) -> int:
+    statement = "SELECT value FROM counters WHERE namespace = ? AND name = ?"
+    return sql.value(statement, namespace, name) or 0

@@ -1,0 +1,152 @@
+"""The full-precision vectors in the record store, from which any index can be built."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from semmem.errors import ModelError
+from semmem.store.db.protocol import Sql
+from semmem.store.ids import capture_of, partition
+from semmem.store.tables import changes, settings
+from semmem_backends.protocol import Points, Vectors
+
+
+def encode(vectors: Vectors) -> list[bytes]:
+    return [row.tobytes() for row in vectors.astype("<f2")]
+
+
+def decode(blobs: Sequence[bytes]) -> Vectors:
+    return np.frombuffer(b"".join(blobs), "<f2").reshape(len(blobs), -1).astype(np.float32)
+
+
+def known(sql: Sql, digests: Iterable[int]) -> dict[int, bytes]:
+    """The vectors that were already made for these texts."""
+    return dict(
+        sql.all(
+            """SELECT digest, vector FROM vectors
+            WHERE id IN (SELECT MIN(id) FROM vectors WHERE digest IN [?] GROUP BY digest)""",
+            [*digests],
+        )
+    )
+
+
+def by_id(sql: Sql, ids: list[int]) -> dict[int, bytes]:
+    return dict(sql.all("SELECT id, vector FROM vectors WHERE id IN [?]", ids))
+
+
+def add(sql: Sql, embedder: str, rows: Sequence[tuple[int, int, bytes]]) -> None:
+    """Store (occurrence, digest, vector) rows, for the occurrences that still lack a vector."""
+    lacking = set(
+        sql.column(
+            """SELECT o.id FROM occurrences o LEFT JOIN vectors v ON v.id = o.id
+            WHERE o.id IN [?] AND v.id IS NULL""",
+            [row[0] for row in rows],
+        )
+    )
+    if not lacking:
+        return
+    stored = settings.load(sql)
+    settings.refuse_conflict(stored, embedder=embedder)
+    dimensions = len(rows[0][2]) // 2
+    if not stored.dimensions:
+        settings.save(sql, replace(stored, dimensions=dimensions))
+    check_dimensions(stored, dimensions)
+    sql.many(
+        "INSERT INTO vectors (id, digest, vector) VALUES (?, ?, ?)",
+        [row for row in rows if row[0] in lacking],
+    )
+    settings.add_to_counter(sql, settings.WHOLE_STORE, "vectors", len(lacking))
+    changes.log(sql, "put", lacking)
+
+
+def remove(sql: Sql, ids: list[int]) -> None:
+    removed = sql.run("DELETE FROM vectors WHERE id IN [?]", ids)
+    sql.run("DELETE FROM staged_vectors WHERE id IN [?]", ids)
+    settings.add_to_counter(sql, settings.WHOLE_STORE, "vectors", -removed)
+
+
+def recount(sql: Sql) -> None:
+    settings.set_counter(sql, settings.WHOLE_STORE, "vectors", count(sql))
+
+
+def count(sql: Sql) -> int:
+    return int(sql.value("SELECT COUNT(*) FROM vectors"))
+
+
+def unsound(sql: Sql) -> list[int]:
+    """The vectors that have the wrong length, or no occurrence."""
+    return sql.column(
+        """SELECT id FROM vectors v WHERE length(vector) != ?
+        OR NOT EXISTS (SELECT 1 FROM occurrences o WHERE o.id = v.id)""",
+        2 * settings.load(sql).dimensions,
+    )
+
+
+def sample_ids(sql: Sql, size: int) -> list[int]:
+    return sql.column("SELECT MIN(id) FROM vectors GROUP BY digest ORDER BY digest LIMIT ?", size)
+
+
+def distinct(sql: Sql, namespace: int, limit: int) -> list[bytes]:
+    """A sample of a namespace's vectors, one for each text."""
+    return sql.column(
+        """SELECT vector FROM vectors WHERE id IN (
+            SELECT MIN(v.id) FROM vectors v JOIN occurrences o ON o.id = v.id
+            WHERE o.namespace = ? GROUP BY v.digest ORDER BY v.digest LIMIT ?)""",
+        namespace,
+        limit,
+    )
+
+
+def check_dimensions(stored: settings.Settings, dimensions: int) -> None:
+    if stored.dimensions and stored.dimensions != dimensions:
+        raise ModelError(
+            f"The embedder {stored.embedder!r} gave {dimensions} numbers, but this store's "
+            f"vectors have {stored.dimensions}; a changed model needs a new name, and a reindex."
+        )
+
+
+def points(sql: Sql, ids: list[int]) -> Points | None:
+    """What an index should hold for those of `ids` that have a vector."""
+    rows = sql.all(
+        """SELECT v.id, o.namespace, o.valid_to, v.vector
+        FROM vectors v JOIN occurrences o ON o.id = v.id WHERE v.id IN [?]""",
+        ids,
+    )
+    if not rows:
+        return None
+    return Points(
+        ids=[row[0] for row in rows],
+        vectors=decode([row[3] for row in rows]),
+        partitions=[partition(row[1], closed=row[2] is not None) for row in rows],
+        groups=[capture_of(row[0]) for row in rows],
+    )
+
+
+def resume_staging(sql: Sql, embedder: int) -> int:
+    """Keep only the staged vectors that this embedder made, and count them."""
+    sql.run("DELETE FROM staged_vectors WHERE embedder != ?", embedder)
+    return int(sql.value("SELECT COUNT(*) FROM staged_vectors"))
+
+
+def unstaged(sql: Sql, after: int = -1, limit: int = 2**62) -> list[int]:
+    return sql.column(
+        """SELECT id FROM vectors v WHERE id > ?
+        AND NOT EXISTS (SELECT 1 FROM staged_vectors s WHERE s.id = v.id) ORDER BY id LIMIT ?""",
+        *(after, limit),
+    )
+
+
+def stage(sql: Sql, embedder: int, by_occurrence: Mapping[int, bytes]) -> None:
+    sql.many(
+        """INSERT INTO staged_vectors (id, embedder, vector)
+        SELECT id, ?, ? FROM vectors WHERE id = ? ON CONFLICT DO NOTHING""",
+        [(embedder, vector, id_) for id_, vector in by_occurrence.items()],
+    )
+
+
+def adopt_staged(sql: Sql) -> None:
+    sql.run("UPDATE vectors SET vector = s.vector FROM staged_vectors s WHERE s.id = vectors.id")
+    sql.run("DELETE FROM staged_vectors")

@@ -1,0 +1,1 @@
+"""Pure functions on words, sentences, numbers, dates and secrets."""

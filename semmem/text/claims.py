@@ -1,0 +1,38 @@
+"""Sentences that make the same claim, except for a number or a negation."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from semmem.text.numbers import NUMBER_WORDS, numbers
+from semmem.text.terms import STOP_WORDS, is_loose, terms
+
+_NEGATIONS = "not no never cannot nicht kein keine nie pas jamais nunca"
+_CONTRACTED = "don doesn didn isn aren wasn weren hasn haven hadn couldn wouldn shouldn"
+_NEGATION = re.compile(rf"\b(?:{_NEGATIONS.replace(' ', '|')})\b(?!\.? ?\d| only)|n['’]t\b", re.I)
+_VARIABLE = {*terms(f"{_NEGATIONS} {_CONTRACTED} {' '.join(NUMBER_WORDS)} million billion")}
+_DIGIT = re.compile(r"\d")
+_MONTH = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|usd|eur|gbp")
+_NUMBERED_NAME = re.compile(r"\b([A-Z][A-Za-z]*)[ -]?(\d[\d.]*)")
+
+
+def claim_of(own_terms: Iterable[str]) -> str:
+    """A sentence's terms without its numbers and negations. Contradicting sentences share it."""
+    fixed = (t for t in own_terms if not (is_loose(t) or t in _VARIABLE or _DIGIT.search(t)))
+    return " ".join(sorted(fixed))
+
+
+def disagree(one: str, other: str) -> bool:
+    """Whether two sentences with the same claim differ in exactly one number, or a negation."""
+    if _numbered_names(one) != _numbered_names(other):
+        return False  # Apollo 11 and Apollo 12
+    ours, theirs = numbers(one), numbers(other)
+    if bool(_NEGATION.search(one)) != bool(_NEGATION.search(other)):
+        return ours == theirs
+    return len(ours - theirs) == len(theirs - ours) == 1
+
+
+def _numbered_names(text: str) -> set[tuple[str, str]]:
+    found = ((name.casefold(), number.rstrip(".")) for name, number in _NUMBERED_NAME.findall(text))
+    return {pair for pair in found if pair[0] not in STOP_WORDS and not _MONTH.match(pair[0])}

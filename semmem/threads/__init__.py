@@ -1,0 +1,1 @@
+"""Conversations on record, and the prompts that they make."""

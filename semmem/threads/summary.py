@@ -1,0 +1,39 @@
+"""Extractive summaries: the most informative sentence of each message."""
+
+from __future__ import annotations
+
+import re
+from itertools import islice
+
+from semmem.text.kinds import role_of, stated_kind
+from semmem.text.sentences import sentence_spans
+from semmem.text.terms import is_loose, terms
+
+_SPECIFIC = re.compile(r"\d+|(?<=\w )[A-Z][a-z]+")
+_PERSONAL = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur)\b")
+_SENTENCES_CONSIDERED = 40
+
+
+def salient_span(role: str, content: str) -> tuple[int, int, float]:
+    """The best sentence's start, end and score. Tool results are left out of summaries."""
+    if role == "tool":
+        return 0, 0, 0.0
+    spans = (
+        (line.start() + start, line.start() + end)
+        for line in re.finditer(r".+", content)
+        for start, end in sentence_spans(line[0])
+    )
+    scored = [
+        (start, end, _salience(role, content[start:end]))
+        for start, end in islice(spans, _SENTENCES_CONSIDERED)
+    ]
+    return max(scored, key=lambda span: span[2], default=(0, 0, 0.0))
+
+
+def _salience(role: str, sentence: str) -> float:
+    substance = min(sum(not is_loose(term) for term in terms(sentence)), 8) / 8
+    specific = min(len(_SPECIFIC.findall(sentence)), 2) / 2
+    personal = role != "assistant" and _PERSONAL.search(sentence) is not None
+    standing = stated_kind(sentence, role_of(role)) != "fact"
+    score = substance + specific + personal + 2 * standing
+    return score / 2 if sentence.endswith("?") else score

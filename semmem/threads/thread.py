@@ -1,0 +1,233 @@
+"""`Thread`: one conversation on record."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Callable, Mapping, Sequence
+from itertools import count, groupby
+from operator import itemgetter
+from typing import Any
+
+from semmem import checks, limits
+from semmem.errors import InputError
+from semmem.ingest.pipeline import Details, prepare
+from semmem.ingest.readers.content import as_text
+from semmem.ingest.write import Batch, Written, write
+from semmem.records import Message, Receipt, ThreadPrompt
+from semmem.runtime.scope import Scope
+from semmem.runtime.worker import in_thread
+from semmem.store.db.protocol import Sql
+from semmem.store.ids import occurrence_id
+from semmem.store.tables import captures, links, settings, threads
+from semmem.store.tables.threads import MessageRow, ThreadRow
+from semmem.text import markup, times
+from semmem.text.policy import redact_data
+from semmem.threads.prompt import render
+from semmem.threads.summary import salient_span
+
+_DEFAULT_LIMIT = 1_000
+_LONGEST_NAME = 200
+_SEARCHED_AT_ONCE = 2_000
+
+
+class Thread:
+    """A conversation on record, from `AgentMemory.thread`. Its lists come oldest first.
+
+    It keeps its latest `limit` messages at hand. Older and cleared ones stay in its transcript.
+    """
+
+    def __init__(
+        self,
+        scope: Callable[[], Scope],
+        ingest: Callable[[Written], Receipt],
+        id: str,
+        limit: int | None,
+    ) -> None:
+        self.id = scope().policy.redact(checks.text(id, "id", _LONGEST_NAME))
+        self._scope = scope
+        self._finish_ingest = ingest
+        self._limit = None if limit is None else checks.number(limit, "limit", 1)
+
+    def add(
+        self,
+        role: str,
+        content: object,
+        *,
+        speaker: str | None = None,
+        type: str | None = None,
+        time: times.When | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Message:
+        """Store a message, with its secrets redacted, and return it.
+
+        Args:
+            role: Such as "user", "assistant" or "tool".
+            content: Text, or JSON data.
+            speaker: Who said it.
+            type: Any label. Default: "tool_result" for the role "tool", else "message".
+            time: Default: now.
+            metadata: JSON data.
+        """
+        scope = self._scope()
+        redact = scope.policy.redact
+        role = redact(checks.text(role, "role", _LONGEST_NAME))
+        speaker = checks.optional_text(speaker, "speaker")
+        kind = checks.optional_text(type, "type") or (
+            "tool_result" if role == "tool" else "message"
+        )
+        text = as_text("" if content is None else content)
+        checks.text(text, "content", limits.SOURCE_BYTES)
+        text = redact(checks.storable(text))
+        when = scope.now() if time is None else times.span(time, "time")[0]
+        details = json.dumps(
+            redact_data(scope.policy, checks.metadata(metadata)), ensure_ascii=False
+        )
+        said = (role, speaker and redact(speaker), kind, when, text, details)
+        span = salient_span("tool" if kind == "tool_result" else role, text)
+        with scope.write() as sql:
+            thread = self._row(sql)
+            row = MessageRow(thread.id, thread.length + 1, thread.namespace, *said, *span)
+            captures.ensure_namespace(sql, scope.namespace)
+            threads.append(sql, thread, row, scope.now())
+        return row.record(self.id)
+
+    def messages(self, *, type: str | None = None, last: int | None = None) -> list[Message]:
+        """Return the messages at hand, or only the `last` few of one `type`."""
+        with self._scope().read() as sql:
+            thread = self._row(sql)
+            rows = threads.messages(sql, thread, thread.left_to)
+        return _last([row.record(self.id) for row in rows if type in (None, row.type)], last)
+
+    def tool_results(self, last: int = 5) -> list[Message]:
+        """Return the `last` few tool results."""
+        return self.messages(type="tool_result", last=last)
+
+    def exchanges(self, last: int = 5) -> list[tuple[Message, Message]]:
+        """Return the `last` few user's messages, each with the assistant's final reply."""
+        pairs: dict[int, tuple[Message, Message]] = {}
+        question = None
+        for message in self.messages():
+            if message.role == "user" and message.type != "tool_result":
+                question = message
+            elif question and message.role == "assistant" and not message.type.startswith("tool"):
+                pairs[question.number] = question, message
+        return _last([*pairs.values()], last)
+
+    def transcript(self) -> list[Message]:
+        """Return every message, including cleared ones."""
+        with self._scope().read() as sql:
+            return [row.record(self.id) for row in threads.messages(sql, self._row(sql))]
+
+    def clear(self) -> None:
+        """Start afresh. To destroy the transcript too, erase the source "thread:ID"."""
+        with self._scope().write() as sql:
+            if (thread := self._row(sql)).length:
+                threads.save(sql, thread._replace(cleared_to=thread.length))
+
+    def render(self, *, budget: int = 2_000, query: str | None = None) -> ThreadPrompt:
+        """Return a prompt of a summary, recalled facts and the latest turns.
+
+        Args:
+            budget: The most tokens in it.
+            query: What to recall facts for. Default: the user's last message.
+
+        Raises:
+            BudgetError: None of the last message fits.
+        """
+        scope = self._scope()
+        with scope.read() as sql:
+            thread = self._row(sql)
+        return render(scope, thread, budget, query)
+
+    def end(self) -> Receipt:
+        """Store what was said since the last end as facts, and return the counts."""
+        scope = self._scope()
+        with scope.read() as sql:
+            thread = self._row(sql)
+            rows = threads.messages(sql, thread, thread.ingested_to)
+        if not rows:
+            return Receipt()
+        said = [
+            {
+                "role": "tool" if row.type == "tool_result" else row.role,
+                "speaker": row.speaker or row.role,
+                "content": row.content.replace(markup.ERASED, ""),
+            }
+            for row in rows
+        ]
+        date = times.to_datetime(rows[-1].time)
+        batch = prepare(scope, said, Details(thread.source, date=date, allow_blank=True))
+        with scope.write() as sql:
+            current = self._row(sql)
+            # If an erasure has changed the messages since they were read, start again.
+            is_unchanged = threads.messages(sql, current, thread.ingested_to, len(rows)) == rows
+            written = _write_ending(sql, scope, current, rows, batch) if is_unchanged else None
+        return self._finish_ingest(written) if written else self.end()
+
+    def __repr__(self) -> str:
+        return f"Thread({self.id!r})"
+
+    def _row(self, sql: Sql) -> ThreadRow:
+        """A thread is stored with its first message."""
+        scope = self._scope()
+        namespace, now = scope.namespace.id, scope.now()
+        identity = threads.thread_id(namespace, self.id), namespace, self.id
+        row = threads.find(sql, namespace, self.id)
+        row = row or ThreadRow(*identity, _DEFAULT_LIMIT, 0, 0, 0, now, now)
+        return row._replace(size_limit=self._limit or row.size_limit)
+
+
+def _write_ending(
+    sql: Sql, scope: Scope, thread: ThreadRow, said: Sequence[MessageRow], batch: Batch
+) -> Written:
+    """Store the facts, and link each message to those that it became."""
+    written = write(sql, scope, batch)
+    for draft, capture in zip(batch.drafts, written.captures, strict=True):
+        for turn, group in groupby(enumerate(draft.turns), key=itemgetter(1)):
+            if turn is not None:
+                ids = (occurrence_id(capture.id, position) for position, _ in group)
+                links.add(sql, thread.namespace, "message", thread.id, ids, said[turn].number)
+    if thread.ingested_to < said[-1].number:
+        threads.save(sql, thread._replace(ingested_to=said[-1].number))
+        settings.add_to_counter(sql, thread.namespace, "endings")
+    return written
+
+
+def search_transcripts(
+    scope: Scope, text: str | None, days: float | None, limit: int
+) -> list[Message]:
+    """Case is folded here, since each SQL engine would do it differently."""
+    wanted = [] if text is None else checks.query(text).casefold().split()
+    checks.number(limit, "limit", 1)
+    if days is not None and not (isinstance(days, int | float) and 0 <= days < math.inf):
+        raise InputError(f"days must be a number of 0 or more, not {days!r}.")
+    since = -(2**62) if days is None else max(scope.now() - int(days * times.DAY), -(2**62))
+    found: list[MessageRow] = []
+    with scope.read() as sql:
+        names = {row.id: row.name for row in threads.of_namespace(sql, scope.namespace.id)}
+        for skip in count(0, _SEARCHED_AT_ONCE):
+            rows = threads.newest(sql, scope.namespace.id, since, _SEARCHED_AT_ONCE, skip)
+            found += (row for row in rows if all(map(row.content.casefold().__contains__, wanted)))
+            if not rows or len(found) >= limit:
+                break
+    return [row.record(names[row.thread]) for row in found[:limit]]
+
+
+def _last(items: list[Any], last: int | None) -> list[Any]:
+    return items if last is None else items[max(len(items) - checks.number(last, "last"), 0) :]
+
+
+class AsyncThread:
+    """A `Thread` whose calls are awaitable."""
+
+    def __init__(self, thread: Thread) -> None:
+        self.id = thread.id
+        self.add = in_thread(thread.add)
+        self.messages = in_thread(thread.messages)
+        self.tool_results = in_thread(thread.tool_results)
+        self.exchanges = in_thread(thread.exchanges)
+        self.transcript = in_thread(thread.transcript)
+        self.clear = in_thread(thread.clear)
+        self.render = in_thread(thread.render)
+        self.end = in_thread(thread.end)

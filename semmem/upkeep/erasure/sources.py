@@ -1,0 +1,186 @@
+"""The second step of an erasure: what changes in the stored sources."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+
+from semmem.retrieve.labels import label_lines, place_parts
+from semmem.store.db.protocol import Sql
+from semmem.store.ids import Namespace
+from semmem.store.tables import captures, occurrences, results, threads
+from semmem.store.tables.captures import Capture
+from semmem.store.tables.occurrences import Occurrence
+from semmem.text import markup
+from semmem.upkeep.erasure.copies import (
+    Copies,
+    Quotation,
+    is_distinctive,
+    sentences_in,
+    stands_alone,
+)
+from semmem.upkeep.erasure.matching import (
+    Finder,
+    Words,
+    blank,
+    blank_data,
+    in_original,
+    lost_words,
+    vocabulary,
+    words_of,
+)
+from semmem.upkeep.erasure.plan import Plan, Texts
+
+
+def extend(sql: Sql, namespace: Namespace, plan: Plan) -> Copies:
+    """Add the edits of sources to `plan`, and return what to look for everywhere else."""
+    is_whole_source = bool(plan.dropped)
+    for id_ in [*plan.spans]:
+        _remove_blanked(sql, plan, id_)
+    _note_sources_gone(sql, namespace, plan)
+    copies = _copies(sql, namespace, plan, is_whole_source)
+    for capture, clean, raw in captures.with_texts(sql, namespace):
+        if capture.id not in plan.dropped:
+            _edit(sql, plan, copies, capture, Texts(clean, raw))
+    _note_sources_gone(sql, namespace, plan)
+    touched = results.holding(sql, plan.captures)
+    for number, raw in results.own_raws(sql, namespace):
+        # An edited result loses its raw text; each of its captures has a raw text of its own.
+        blanked = None if number in touched else blank(raw, copies.in_document(raw))
+        if blanked != raw:
+            plan.raw_results[number] = blanked
+    stated = {row.fact for row in _other_occurrences(sql, plan)}
+    plan.facts = {row.fact: row.text for row in plan.rows.values() if row.fact not in stated}
+    plan.shown.update(_shown(plan))
+    return copies
+
+
+def _is_conversation(capture: Capture) -> bool:
+    return capture.is_log or capture.source.startswith(threads.PREFIX)
+
+
+def _copies(sql: Sql, namespace: Namespace, plan: Plan, is_whole_source: bool) -> Copies:
+    """A sentence that another source states as its own has not been erased."""
+    others = _other_occurrences(sql, plan)
+    homes = captures.by_id(sql, {row.capture for row in others})
+    stated = {row.fact for row in others if not homes[row.capture].is_log}
+    titles = {words_of(capture.title or "") for capture in plan.captures.values()}
+    going = (row for row in plan.rows.values() if row.fact not in stated)
+    texts = {text for row in going for text in sentences_in(row.text)}
+    erased = {words_of(text): text for text in texts if is_distinctive(text)}
+    standalone = {words for words, text in erased.items() if stands_alone(text)} - titles
+    # An erased fact that names its subject goes even from another source that says it.
+    spared = _stated_elsewhere(
+        sql, namespace, plan, erased.keys() - (set() if is_whole_source else standalone)
+    )
+    return Copies(
+        Finder(erased.keys() - spared - titles),
+        Finder(standalone - spared),
+        dict(_quotations(sql, namespace, plan)),
+    )
+
+
+def _other_occurrences(sql: Sql, plan: Plan) -> list[Occurrence]:
+    facts = {row.fact for row in plan.rows.values()}
+    return [row for row in occurrences.of_facts(sql, facts) if row.id not in plan.rows]
+
+
+def _stated_elsewhere(
+    sql: Sql, namespace: Namespace, plan: Plan, sentences: set[Words]
+) -> set[Words]:
+    finder, stated = Finder(sentences), set()
+    partly_dropped = {plan.captures[capture].source for capture in plan.dropped}
+    for capture, clean, _ in captures.with_texts(sql, namespace) if sentences else ():
+        if capture.id in plan.dropped or _is_conversation(capture):
+            continue
+        if found := {match.words for match in finder.matches(clean)}:
+            rows = (r for r in occurrences.of_capture(sql, capture.id) if r.id not in plan.rows)
+            own = {words_of(text) for row in rows for text in _stated_by(row)}
+            # When a snippet is erased, its page still states those words, even mid-sentence.
+            stated |= found if capture.source in partly_dropped else found & own
+    return stated
+
+
+def _stated_by(row: Occurrence) -> set[str]:
+    """A record states each sentence in its fields; a sentence in prose states only itself."""
+    return sentences_in(row.text) if row.block_size == 1 else {row.text}
+
+
+def _quotations(sql: Sql, namespace: Namespace, plan: Plan) -> Iterator[tuple[str, Quotation]]:
+    """What must go from under each label and handle that the plan touches."""
+    under = {
+        capture.label: captures.of_source(sql, namespace, capture.source)
+        for capture in {each.source: each for each in plan.captures.values()}.values()
+    }
+    for number in results.holding(sql, plan.captures):
+        ids = results.captures_of(sql, namespace, number)
+        under[f"R{number}"] = [*captures.by_id(sql, ids).values()]
+    erased: dict[int, set[Words]] = {}
+    for row in plan.rows.values():
+        erased.setdefault(row.capture, set()).add(words_of(row.text))
+    for label, found in under.items():
+        lines = label_lines(label, found)
+        staying = [capture for capture in found if capture.id not in plan.dropped]
+        plan.shown |= lines - label_lines(label, staying)
+        rows = (row for capture in staying for row in occurrences.of_capture(sql, capture.id))
+        kept = {words_of(row.text) for row in rows if row.id not in plan.rows}
+        going = {words for capture in found for words in erased.get(capture.id, ())}
+        for capture in found:
+            if capture.source in plan.sources:
+                going |= {words_of(capture.source), words_of(capture.title or "")}
+        yield label, Quotation(lines, Finder(going - kept) if staying else None)
+
+
+def _edit(sql: Sql, plan: Plan, copies: Copies, capture: Capture, old: Texts) -> None:
+    spans_in = copies.in_conversation if _is_conversation(capture) else copies.in_document
+    if found := spans_in(old.clean):
+        plan.captures[capture.id] = capture
+        plan.spans.setdefault(capture.id, []).extend(found)
+        _remove_blanked(sql, plan, capture.id)
+    if capture.id in plan.dropped:
+        return
+    spans = plan.spans.get(capture.id, [])
+    clean, raw = blank(old.clean, spans), old.raw
+    if raw is not None:
+        same = in_original(raw, old.clean, spans) if spans else []
+        raw = None if same is None else blank(raw, [*same, *spans_in(raw)])
+        # Markup can hide words from any search. If one is left, the raw text goes altogether.
+        if raw and spans and lost_words(old.clean, clean) & vocabulary(raw):
+            raw = None
+    if (clean, raw) != old:
+        plan.captures[capture.id], plan.texts[capture.id] = capture, Texts(clean, raw)
+    metadata = json.loads(capture.metadata)
+    if (blanked := blank_data(metadata, copies.in_conversation)) != metadata:
+        plan.captures[capture.id], plan.metadata[capture.id] = capture, blanked
+
+
+def _remove_blanked(sql: Sql, plan: Plan, capture: int) -> None:
+    """A fact whose quote is blanked goes, and so does a capture with nothing else to say."""
+    clean = captures.text(sql, capture)
+    blanked = blank(clean, plan.spans[capture])
+    rows = occurrences.of_capture(sql, capture)
+    for row in rows:
+        if blanked[row.span_start : row.span_end] != clean[row.span_start : row.span_end]:
+            plan.rows[row.id] = row
+    framing = [
+        plan.captures[capture].title,
+        *(f"{r.heading or ''} {r.speaker or ''}" for r in rows),
+    ]
+    is_empty = vocabulary(blanked) <= vocabulary(" ".join(filter(None, framing)))
+    if is_empty and all(row.id in plan.rows for row in rows):
+        plan.dropped.add(capture)
+
+
+def _note_sources_gone(sql: Sql, namespace: Namespace, plan: Plan) -> None:
+    for name in {plan.captures[capture].source for capture in plan.dropped} - plan.sources:
+        if all(each.id in plan.dropped for each in captures.of_source(sql, namespace, name)):
+            plan.sources.add(name)
+
+
+def _shown(plan: Plan) -> Iterator[str]:
+    for row in plan.rows.values():
+        yield row.text
+        if row.capture in plan.dropped:
+            yield from (*place_parts(row.heading or ""), f"{row.speaker or ''}:")
+    for capture in plan.dropped:
+        yield from place_parts(markup.shorten(plan.captures[capture].title or "", 120))

@@ -1,0 +1,93 @@
+import threading
+
+import numpy as np
+import pytest
+
+from semmem_backends import qdrant_embedded
+from semmem_backends.qdrant_embedded import QdrantEmbedded
+from tests.backends.contract import SIZE, points, unit_vectors
+from tests.support import LIGHTHOUSE, records, survey, texts
+
+
+def score_error(place, quantization, *, rescore):
+    """How far the engine's scores are from the exact ones. Only codes in use make them differ."""
+    vectors = unit_vectors(400)
+    index = QdrantEmbedded(rescore=rescore).open(str(place), SIZE, quantization)
+    index.upsert(points(vectors))
+    if index.needs_optimizing():
+        index.optimize(threading.Event())
+    errors = [
+        abs(score - vectors[id_ - 1] @ query)
+        for query in unit_vectors(10, seed=1)
+        for id_, score in index.search(query, 10, ["a"])
+    ]
+    index.close()
+    return np.mean(errors)
+
+
+def test_each_quantization_is_in_force_and_fewer_bits_are_coarser(tmp_path):
+    names = ("none", "int8", "4bit", "2bit", "1bit")
+    errors = [score_error(tmp_path / name, name, rescore=False) for name in names]
+    assert errors[0] < 1e-6 < 1e-4 < errors[1]
+    assert errors[2] < errors[3] < errors[4]
+    assert errors[2] > 1e-3
+
+
+@pytest.mark.parametrize("quantization", ["int8", "4bit", "2bit", "1bit"])
+def test_rescoring_gives_exact_scores(tmp_path, quantization):
+    assert score_error(tmp_path / "index", quantization, rescore=True) < 1e-6
+
+
+def test_the_graph_builds_by_itself_while_searches_go_on(open_memory, monkeypatch):
+    monkeypatch.setattr(qdrant_embedded, "_GRAPH_FROM", 50)
+    optimize, found_meanwhile, graphed = qdrant_embedded.QdrantShard.optimize, [], []
+
+    def watched(shard, cancel):
+        searcher = threading.Thread(
+            target=lambda: found_meanwhile.extend(memory.search("beacon", k=1))
+        )
+        searcher.start()
+        searcher.join(60)
+        optimize(shard, cancel)
+        graphed.append(shard._shard.info().indexed_vectors_count)
+
+    monkeypatch.setattr(qdrant_embedded.QdrantShard, "optimize", watched)
+    memory = open_memory()
+    memory.ingest(LIGHTHOUSE, source="varde")
+    memory.ingest(survey("A"), source="survey")
+    memory.flush()
+    assert graphed == [66]
+    assert [hit.source for hit in found_meanwhile] == ["varde"]
+    assert texts(memory.search("beacon", k=1)) == texts(found_meanwhile)
+
+
+def test_the_benchmark_measures_a_store_and_leaves_it_untouched(memory, store, semmem, monkeypatch):
+    from semmem.admin import quantization_engines as engines
+
+    memory.ingest(survey("A", 130), source="survey")
+    memory.close()
+    before = records(store)
+    few = [engines.Setting("qdrant", "1bit", rescore) for rescore in (True, False)]
+    monkeypatch.setattr(engines, "installed_settings", lambda: few)
+    found = semmem("bench", "quantization", "--json").json
+    rescored, alone = found["settings"]
+    assert rescored["recall"] > 0.99 > alone["recall"]
+    assert rescored["disk_bytes"] > 0
+    assert "reindex --quantization 1bit" in found["recommendation"]
+    assert records(store) == before
+
+
+def test_an_estimate_of_five_million_users(semmem):
+    load = "--users 5000000 --active 0.1 --visits 2 --messages 6 --peak 3 --facts 200000000"
+    options = f"{load} --dimensions 768 --quantization int8 --model x:y --price 2,10 --json"
+    found = semmem("estimate", *options.split(), store=None).json
+    assert found["gigabytes"]["vectors_float32"] == pytest.approx(614.4)
+    assert found["gigabytes"]["vectors_quantized"] == pytest.approx(153.6)
+    assert round(found["peak_per_second"]["reads"]) == 208
+    bill = found["dollars_per_day"]
+    assert bill["answers"] == pytest.approx(6e6 * (950 * 2 + 100 * 10) / 1e6)
+    assert bill["total"] == pytest.approx(bill["answers"] + bill["ram"] + bill["disk"])
+
+
+def test_a_percentage_is_not_taken_for_a_share(semmem):
+    assert "write 0.1" in semmem("estimate", "--active", "10", store=None).err

@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+from sentence_transformers import SentenceTransformer
+
+from semmem import AgentMemory, ModelError, SentenceTransformerEmbedder
+from semmem.models.embedders.minilm import MiniLM
+from tests.support import BAKERY, LIGHTHOUSE
+
+pytestmark = pytest.mark.extras
+
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+E5 = "intfloat/e5-small-v2"
+
+
+def test_the_onnx_embedder_matches_the_reference_model():
+    sentences = ["Short.", LIGHTHOUSE, "Größe und 大小", BAKERY * 4]
+    reference = SentenceTransformer(MINILM).encode(sentences, normalize_embeddings=True)
+    np.testing.assert_allclose(MiniLM().embed(sentences), reference, atol=1e-4)
+
+
+def test_e5_gets_its_prefixes():
+    embedder = SentenceTransformerEmbedder(E5)
+    reference = SentenceTransformer(E5).encode(
+        ["query: tides", "passage: tides"], normalize_embeddings=True
+    )
+    np.testing.assert_allclose(
+        [embedder.embed_query("tides"), *embedder.embed(["tides"])], reference, atol=1e-4
+    )
+
+
+def test_a_model_in_a_folder_is_used_with_its_own_prompts_and_remembered(tmp_path, store):
+    model = SentenceTransformer(MINILM, prompts={"query": "ask: ", "document": "tell: "})
+    model.save(str(tmp_path / "model"))
+    with AgentMemory(store, embedder=str(tmp_path / "model")) as memory:
+        memory.remember("Tides follow the moon.")
+    with AgentMemory(store) as memory:
+        (hit,) = memory.search("lunar pull")
+    query, fact = model.encode(
+        ["ask: lunar pull", "tell: Tides follow the moon."], normalize_embeddings=True
+    )
+    assert hit.similarity == pytest.approx(query @ fact, abs=2e-3)
+
+
+def test_given_prefixes_are_part_of_the_recorded_name():
+    given = SentenceTransformerEmbedder(MINILM, query_prefix="q: ", document_prefix="")
+    again = SentenceTransformerEmbedder.named(given.name)
+    assert again.name == given.name != SentenceTransformerEmbedder(MINILM).name
+    np.testing.assert_allclose(again.embed_query("tides"), given.embed(["q: tides"])[0], atol=1e-4)
+
+
+def test_text_past_the_models_limit_still_counts():
+    start = "The committee took note of the minutes. " * 40
+    one, other = SentenceTransformerEmbedder(MINILM).embed(
+        [start * 2, start + "Lava buried the town. " * 60]
+    )
+    assert one @ other < 0.95
+
+
+def test_a_folder_that_is_no_model_is_a_clear_error(tmp_path):
+    with pytest.raises(ModelError, match="could not be loaded"):
+        SentenceTransformerEmbedder(tmp_path).embed(["tides"])
+
+
+def test_a_cross_encoder_adds_its_part_to_the_score(open_memory):
+    memory = open_memory(reranker="cross-encoder/ms-marco-MiniLM-L6-v2")
+    memory.ingest(f"{BAKERY}\n\n{LIGHTHOUSE}")
+    best, *rest = memory.search("How were provisions delivered?", k=9)
+    assert best.text.startswith("Supplies came")
+    assert best.parts["reranker"] > max(hit.parts["reranker"] for hit in rest)

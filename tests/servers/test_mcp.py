@@ -1,0 +1,87 @@
+import asyncio
+import os
+import sys
+
+import httpx2
+import pytest
+from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
+
+from tests.support import LIGHTHOUSE, free_port, running
+
+pytestmark = pytest.mark.extras
+
+
+async def use_every_tool(server):
+    async with Client(server) as client:
+        tools = {tool.name: tool for tool in (await client.list_tools()).tools}
+        assert list(tools) == ["remember", "search", "read", "ingest"]
+        assert tools["search"].input_schema["required"] == ["query"]
+
+        async def call(name, **arguments):
+            result = await client.call_tool(name, arguments)
+            return result.is_error, result.content[0].text
+
+        assert "stored 6 new facts" in (await call("ingest", content=LIGHTHOUSE, source="varde"))[1]
+        assert await call("remember", text="The reef has a bell.") == (
+            False,
+            "[semmem: remembered under S2]",
+        )
+        assert "whale oil" in (await call("search", query="lamp fuel"))[1]
+        assert "rowing boat" in (await call("read", source="S1"))[1]
+        failed, advice = await call("search", query="x", namespace="other")
+        assert failed
+        assert "Unknown argument" in advice
+
+
+def command(store, *more):
+    return [
+        sys.executable,
+        "-m",
+        "semmem",
+        "mcp",
+        "--store",
+        str(store),
+        "--namespace",
+        "agent",
+        *more,
+    ]
+
+
+def test_over_stdio(store, open_memory):
+    program, *arguments = command(store)
+    asyncio.run(
+        use_every_tool(StdioServerParameters(command=program, args=arguments, env=dict(os.environ)))
+    )
+    assert open_memory(namespace="agent").stats().facts == 7
+
+
+def test_over_http_on_loopback_other_origins_are_refused(store):
+    port = free_port()
+    with running(command(store, "--http", "--port", str(port)), port):
+        url = f"http://127.0.0.1:{port}/mcp"
+        asyncio.run(use_every_tool(url))
+        assert (
+            httpx2.post(url, json={}, headers={"Origin": "http://evil.example"}).status_code == 403
+        )
+        assert httpx2.post(url, json={}, headers={"Host": "evil.example"}).status_code == 421
+
+
+def test_over_http_with_a_token(store):
+    async def with_token(url):
+        async with httpx2.AsyncClient(headers={"Authorization": "Bearer open-sesame"}) as client:
+            await use_every_tool(streamable_http_client(url, http_client=client))
+
+    port = free_port()
+    with running(
+        command(store, "--http", "--port", str(port)), port, SEMMEM_MCP_TOKEN="open-sesame"
+    ):
+        url = f"http://127.0.0.1:{port}/mcp"
+        for headers in ({}, {"Authorization": "Bearer wrong"}):
+            assert httpx2.post(url, json={}, headers=headers).status_code == 401
+        asyncio.run(with_token(url))
+
+
+def test_any_other_address_needs_a_token(semmem, store):
+    result = semmem("mcp", "--http", "--host", "0.0.0.0")
+    assert (result.status, "needs a bearer token" in result.err, store.exists()) == (1, True, False)

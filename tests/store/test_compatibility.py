@@ -1,0 +1,160 @@
+"""The two promises: old programs keep working, and old stores keep opening."""
+
+import gzip
+import io
+from pathlib import Path
+
+import pytest
+
+from semmem import StoreError
+from semmem.store.db import migrations as schema
+from tests.support import holds, records, run_python
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+# The formats that have been released. Today's gets its files when it is.
+FORMATS = sorted({int(path.name.split("-")[1]) for path in FIXTURES.glob("format-*-full.*")})
+
+
+def unpacked(name):
+    return gzip.decompress((FIXTURES / f"{name}.gz").read_bytes())
+
+
+def restore(store, name):
+    if isinstance(store, Path):
+        store.mkdir()
+        (store / "records.sqlite").write_bytes(unpacked(f"{name}.sqlite"))
+        return
+    import psycopg
+
+    server, _, schema = store.rpartition("schema=")
+    with psycopg.connect(server[:-1]) as connection:
+        connection.execute(unpacked(f"{name}.postgres").replace(b"fixture_schema", schema.encode()))
+
+
+@pytest.fixture(params=FORMATS)
+def old_store(request, store):
+    restore(store, f"format-{request.param}")
+    return store
+
+
+@pytest.fixture(params=FORMATS)
+def full_store(request, store):
+    """With threads, a planned run, topics, closed facts and two namespaces."""
+    restore(store, f"format-{request.param}-full")
+    return store
+
+
+def check_whole(memory):
+    assert "[S1] Varde light (https://example.org/varde" in memory.recall("beacon fuel").text
+    assert [fact.closed for fact in memory.history("home")] == [True, False]
+    assert "96 degrees" in memory.read("R1").text
+    assert memory.search("reef", where={"lang": "en"})[0].quote.text.endswith("basalt reef.")
+    assert memory.thread("trip").transcript()[0].content == "I prefer trains."
+    assert "topic:" in memory.overview()
+    assert memory.stats().bill.lines[0].purpose == "extraction"
+    assert memory.doctor(repair=False).problems == []
+    assert memory.remember("A new note.", "new").label == "S5"
+
+
+def test_a_store_of_every_format_opens_whole(old_store, open_memory):
+    check_whole(open_memory())
+
+
+@pytest.mark.parametrize("version", FORMATS)
+def test_an_export_of_every_format_imports_whole(memory, version):
+    with gzip.open(FIXTURES / f"format-{version}.jsonl.gz", "rt", encoding="utf-8") as lines:
+        memory.import_from(lines)
+    check_whole(memory)
+
+
+def test_a_new_store_has_the_tables_of_a_migrated_one(old_store, open_memory, tmp_path):
+    def layout(memory):
+        with memory._scope.read() as sql:
+            found = sql.all("SELECT name, sql FROM sqlite_master")
+        return {name: "".join((text or "").split()) for name, text in found}
+
+    assert layout(open_memory()) == layout(open_memory(tmp_path / "new"))
+
+
+def test_a_migration_runs_once_and_whole_or_not_at_all(old_store, open_memory, monkeypatch):
+    def add_column(sql):
+        sql.run("ALTER TABLE sources ADD COLUMN colour TEXT")
+
+    before, known = records(old_store), schema.MIGRATIONS
+    monkeypatch.setattr(schema, "MIGRATIONS", [*known, add_column, add_column])
+    with pytest.raises(StoreError):
+        open_memory()
+    assert records(old_store) == before
+    monkeypatch.setattr(schema, "MIGRATIONS", [*known, add_column])
+    open_memory().close()
+    check_whole(open_memory())
+
+
+def test_every_earlier_format_has_its_files():
+    assert FORMATS[: schema.current_format() - 1] == [*range(1, schema.current_format())]
+
+
+def check_full(open_memory):
+    memory, other = open_memory(), open_memory(namespace="other")
+    assert "keys" not in memory.overview()
+    assert [hit.closed for hit in other.search("ferry", include_closed=True)].count(True) == 1
+    assert other.thread("chat").transcript()[0].content == "Which ferry is cheapest?"
+    check_whole(memory)
+
+
+def assert_rows_are_kept(before, after):
+    """A migration may add columns. The only rows that it changes are a tool's orders."""
+    for table in schema.RECORD_TABLES:
+        old = [
+            row for row in before.get(table, []) if table != "occurrences" or "timetable" not in row
+        ]
+        if old:
+            assert set(old) <= {row[: len(old[0])] for row in after[table]}, table
+        assert len(after[table]) == len(before.get(table, [])), table
+
+
+@pytest.mark.both_record_stores
+def test_a_full_store_opens_with_every_row(full_store, open_memory):
+    before = records(full_store)
+    assert all(before[table] for table in ("runs", "replies", "topics", "messages"))
+    open_memory().close()
+    assert_rows_are_kept(before, records(full_store))
+    check_full(open_memory)
+
+
+@pytest.mark.both_record_stores
+@pytest.mark.parametrize("version", FORMATS)
+def test_a_full_export_imports_with_every_row(store, open_memory, tmp_path, version):
+    restore(tmp_path / "old", f"format-{version}-full")
+    open_memory().import_from(io.StringIO(unpacked(f"format-{version}-full.jsonl").decode()))
+    before, after = records(tmp_path / "old"), records(store)
+    assert_rows_are_kept(before | {"counters": after["counters"]}, after)
+    check_full(open_memory)
+
+
+KILLED_MIDWAY = """
+import os, sys, semmem
+from semmem.store.db import migrations as schema
+schema.ROW_UPDATES.append(lambda sql: os.kill(os.getpid(), 9))
+semmem.AgentMemory(sys.argv[1])
+"""
+
+
+@pytest.mark.both_record_stores
+def test_a_kill_in_the_middle_of_a_migration_loses_nothing(full_store, open_memory):
+    before = records(full_store)
+    assert run_python("-c", KILLED_MIDWAY, full_store).returncode == -9
+    assert records(full_store) == before
+    check_full(open_memory)
+
+
+@pytest.mark.both_record_stores
+def test_records_without_links_are_erased_by_their_citations_and_words(full_store, open_memory):
+    memory, before = open_memory(), records(full_store)
+    memory.erase(source="bread")
+    assert (records(full_store)["runs"], records(full_store)["replies"]) == (before["runs"], [])
+    memory.erase(fact=memory.search("trains", where={"origin": "source"})[0])
+    assert memory.thread("trip").transcript()[0].content == "█" * 15 + "."
+    memory.erase(source="https://example.org/varde")
+    assert records(full_store)["runs"] == []
+    assert not holds(full_store, "in 1871")

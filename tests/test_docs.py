@@ -1,0 +1,115 @@
+"""Every example in examples/, the README and docs/ runs, against a scripted provider."""
+
+import os
+import re
+import shlex
+import sys
+
+import click
+import pytest
+
+import semmem
+from semmem.cli import semmem as command
+from tests.provider import Provider
+from tests.support import BAKERY, LIGHTHOUSE, ROOT, free_port, pdf_of, run_python, running
+
+pytestmark = pytest.mark.extras
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.fixture
+def workplace(tmp_path):
+    """The folder and environment that the examples assume."""
+    (tmp_path / "papers").mkdir()
+    (tmp_path / "papers" / "qec.md").write_text(
+        f"# Error correction\n\nSurface codes correct qubit errors.\n\n{BAKERY}"
+    )
+    (tmp_path / "papers" / "survey.pdf").write_bytes(pdf_of(LIGHTHOUSE))
+    with Provider().serving() as provider:
+        yield {
+            "cwd": tmp_path,
+            "env": os.environ | provider | {"SEMMEM_PATH": str(tmp_path / "default")},
+        }
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+@pytest.mark.parametrize("name", ["openai_loop.py", "anthropic_loop.py"])
+def test_an_agent_loop_answers_from_cited_evidence(workplace, name):
+    path = ROOT / "examples" / name
+    result = run_python(path, **workplace)
+    assert re.search(r"From the evidence: \[S1\].*finally", result.stdout, re.S), result.stderr
+    assert len(path.read_text().splitlines()) < 60
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
+)
+def test_the_python_on_a_page_runs_from_top_to_bottom(workplace, page):
+    result = run_python("-c", "\n".join(blocks(page, "python")), **workplace)
+    assert result.returncode == 0, result.stderr
+
+
+def commands(page):
+    lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("semmem ")]
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if commands(page)], ids=lambda page: page.name
+)
+def test_the_commands_on_a_page_run_in_order(workplace, page, monkeypatch, request):
+    monkeypatch.chdir(workplace["cwd"])
+    servers = {}
+    if page.name == "servers.md":
+        if not (chroma := os.environ.get("SEMMEM_TEST_CHROMA_URL")):
+            pytest.skip("SEMMEM_TEST_CHROMA_URL is not set")
+        servers["postgresql://semmem@db/semmem"] = request.getfixturevalue("postgres")
+        servers["chroma+http://index:8000"] = f"chroma+{chroma}"
+    for written in commands(page):
+        arguments = [servers.get(word, word) for word in written]
+        if "--http" in arguments or arguments[0] == "ui":
+            port = free_port()
+            with running(
+                [sys.executable, "-m", "semmem", *arguments, "--port", str(port)],
+                port,
+                **workplace["env"],
+            ):
+                continue
+        result = run_python("-m", "semmem", *arguments, input="", **workplace)
+        assert result.returncode == 0, (arguments, result.stderr)
+
+
+def leaves(group, prefix=""):
+    for name, each in group.commands.items():
+        yield from (
+            leaves(each, f"{name} ") if isinstance(each, click.Group) else [(prefix + name, each)]
+        )
+
+
+def test_every_command_flag_and_export_is_documented():
+    manual = (ROOT / "docs" / "command.md").read_text(encoding="utf-8")
+    for name, each in leaves(command):
+        assert f"`{name}" in manual
+        assert [
+            p.opts[-1]
+            for p in each.params
+            if isinstance(p, click.Option) and p.opts[-1] not in manual
+        ] == []
+    reference = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
+    methods = [name for name in vars(semmem.AgentMemory) if not name.startswith("_")]
+    assert [name for name in (*semmem.__all__, *methods) if f"`{name}" not in reference] == []
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in PAGES:
+        links = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text(encoding="utf-8"))
+        for target, section in links:
+            path = page.parent / target if target else page
+            assert path.exists(), (page.name, target)
+            if section:
+                headings = re.findall(r"^#+ (.+)", path.read_text(encoding="utf-8").lower(), re.M)
+                assert section.replace("-", " ") in headings, (page.name, section)

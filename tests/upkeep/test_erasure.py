@@ -1,0 +1,278 @@
+import io
+import json
+import re
+
+import numpy as np
+import pytest
+
+from semmem import InputError, NotFoundError, Researcher
+from semmem.threads import thread as thread_module
+from tests.histories import tool_round
+from tests.support import BAKERY, LIGHTHOUSE, all_facts, holds, records, survey, texts
+
+pytestmark = pytest.mark.both_record_stores
+
+MARKED = "The keeper Zyxquor hid brandy under the stairs."
+
+
+def test_an_erased_fact_is_blanked_in_its_sources_and_offsets_hold(memory, store):
+    page = f"<html><p>{BAKERY} {MARKED.replace('hid', '<i>hid</i>')} {LIGHTHOUSE}</p></html>"
+    memory.ingest(page, source="page")
+    memory.ingest(f"{MARKED} Gulls nest there.", source="copy")
+    assert memory.erase(fact=memory.search("Zyxquor")[0]) == 1
+    assert memory.read("copy").text == "█" * len(MARKED) + " Gulls nest there."
+    assert not holds(store, "zyxqu")
+    assert len(all_facts(memory, include_closed=True)) == 10
+    for fact in all_facts(memory):
+        assert memory.read(fact.quote.capture).text[fact.quote.start : fact.quote.end] == fact.text
+
+
+def test_an_erased_source_leaves_nothing_in_anything_made_from_it(memory, store, clock):
+    url = "https://zyxquor.example/diary"
+    memory.ingest(f"{MARKED} {survey('auk', 300)}", source=url, metadata={"by": "Zyxquor"})
+    clock.advance(days=1)
+    memory.ingest(f"# Zyxquor's diary\n\n{MARKED} Zyxquor left.", source=url)
+    memory.ingest(BAKERY, source="bread")
+    found = [{"url": url, "snippet": MARKED}, {"url": "https://b.example", "snippet": LIGHTHOUSE}]
+    digest = memory.offload(found, source="search", query="brandy", budget=80)
+    call = {"id": "1", "function": {"name": "fetch", "arguments": f'{{"url": "{url}"}}'}}
+    history = [
+        {"role": "assistant", "content": f"I recall: {MARKED}", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "1", "content": digest},
+    ]
+    memory.purge(history, keep=0, budget=80)
+    memory.thread("t").add("tool", digest)
+    memory.thread("t").add("assistant", MARKED.replace("brandy", "**brandy**"))
+    Researcher(memory).run("Who hid brandy?")
+    assert memory.consolidate(force=True).status == "done"
+    assert holds(store, "zyxqu")
+
+    memory.erase(source=url)
+    assert not holds(store, "zyxqu")
+    assert "whale oil" in memory.read("R1").text
+    assert "Sourdough" in memory.recall("Why does sourdough rise?").text
+    memory.ingest(digest)
+    assert not holds(store, "zyxqu")
+    with pytest.raises(NotFoundError, match="do not try it again"):
+        memory.read(url)
+
+
+def test_erasing_a_source_spares_a_fact_that_has_another(memory):
+    memory.ingest(f"{MARKED} Gulls nest on Varde.", source="a")
+    memory.ingest(MARKED, source="b")
+    assert memory.erase(source="S1") == 1
+    assert [(fact.text, fact.sources) for fact in all_facts(memory)] == [(MARKED, ("b",))]
+    assert memory.remember("Labels are never given out twice.").label == "S3"
+
+
+def test_a_stub_outlives_a_restart_but_not_an_erasure(open_memory):
+    with open_memory() as memory:
+        memory.offload(survey("auk"), source="birds")
+    memory = open_memory()
+    assert memory.read("R1", raw=True).text == survey("auk")
+    memory.erase(source="R1")
+    assert "do not try it again" in memory.tools().call("read", {"source": "R1"})
+
+
+def test_a_namespace_goes_with_its_name_and_others_stay(open_memory, store):
+    theirs, ours = open_memory(namespace="Zyxquor"), open_memory()
+    for memory, text in ((theirs, MARKED), (ours, BAKERY)):
+        memory.ingest(text)
+        memory.thread("t").add("user", text)
+        memory.consolidate(force=True)
+    assert theirs.erase(everything=True) == 1
+    assert not holds(store, "zyxqu")
+    assert (theirs.threads(), all_facts(theirs), theirs.stats().topics) == ([], [], 0)
+    assert (len(all_facts(ours)), len(ours.threads())) == (3, 1)
+
+
+def test_a_thread_is_erased_as_a_source(memory, store):
+    memory.thread("t").add("user", MARKED)
+    memory.thread("t").end()
+    memory.thread("unended").add("user", "Zyxquor again.")
+    assert [memory.erase(source=f"thread:{name}") for name in ("t", "unended")] == [1, 0]
+    assert not holds(store, "zyxqu")
+
+
+def test_an_erased_vector_leaves_the_index_files(open_memory, embedder, tmp_path):
+    memory = open_memory(tmp_path / "own", quantization="none")
+    memory.ingest(BAKERY)
+    fact = memory.remember(MARKED)
+    memory.flush()
+    stored = embedder.embed([MARKED])[0].astype(np.float16)
+    forms = stored[:16].tobytes(), stored.astype(np.float32)[:16].tobytes()
+    assert all(holds(tmp_path / "own", form) for form in forms)
+    memory.erase(fact=fact)
+    assert not any(holds(tmp_path / "own", form) for form in forms)
+
+
+def test_scrubbing_that_was_interrupted_is_done_on_opening(open_memory, tmp_path, monkeypatch):
+    memory = open_memory(tmp_path / "own")
+    memory.ingest(f"{BAKERY} {MARKED}", source="a")
+    with monkeypatch.context() as patch:
+        patch.setattr(type(memory._scope.store), "scrub", lambda *_: None)
+        memory.erase(source="a")
+        memory.close()
+    assert holds(tmp_path / "own", "zyxqu")
+    open_memory(tmp_path / "own")
+    assert not holds(tmp_path / "own", "zyxqu")
+
+
+def test_erase_takes_exactly_one_target_in_its_own_namespace(memory, open_memory):
+    fact = memory.remember(MARKED, "a")
+    for arguments in ({}, {"fact": fact, "source": "a"}, {"everything": "no"}):
+        with pytest.raises(InputError, match="exactly one"):
+            memory.erase(**arguments)
+    for arguments in ({"fact": fact}, {"source": "a"}, {"source": fact.quote.capture}):
+        with pytest.raises(NotFoundError):
+            open_memory(namespace="other").erase(**arguments)
+    assert texts(all_facts(memory)) == [MARKED]
+
+
+def contents(memory, thread="t"):
+    return [message.content for message in memory.thread(thread).transcript()]
+
+
+def saved_runs(memory):
+    lines = io.StringIO()
+    memory.export(lines)
+    rows = map(json.loads, lines.getvalue().splitlines())
+    return [json.loads(each["row"]["state"]) for each in rows if each.get("table") == "runs"]
+
+
+def test_a_shared_title_name_or_common_phrase_is_no_copy(memory):
+    said = ["My thesis is on the Black Death", "See my lecture notes.", "Thank you very much."]
+    page = "# Black Death\n\nThe plague reached Bergen in 1349. Thank you very much."
+    memory.ingest(page, source="lecture notes")
+    for text in said:
+        memory.thread("t").add("user", text, metadata={"about": text})
+    before = memory.thread("t").transcript()
+    memory.erase(source="lecture notes")
+    assert memory.thread("t").transcript() == before
+
+
+@pytest.mark.parametrize("sentence", ["The count was 40.", "It fell by half during the cold May."])
+def test_the_same_words_under_another_heading_stay(memory, sentence):
+    page = f"## Terns\n\n{sentence}\n\n## Gulls\n\n**Note.** {sentence}"
+    memory.ingest(page, source="birds")
+    terns = next(fact for fact in all_facts(memory) if fact.heading == "Terns")
+    assert memory.erase(fact=terns) == 1
+    assert [f.heading for f in all_facts(memory) if f.text == sentence] == ["Gulls"]
+    raw = memory.read("birds", raw=True).text
+    assert (raw.count(sentence), raw.endswith(f"**Note.** {sentence}")) == (1, True)
+
+
+def test_a_sentence_goes_from_an_older_version_where_it_followed_another(memory):
+    for opening in ("Terns came.", "Terns left."):
+        memory.ingest(f"{opening} It rained on Zyxquor.", source="diary")
+    memory.erase(fact=memory.search("Zyxquor")[0])
+    assert sorted(texts(all_facts(memory, include_closed=True))) == ["Terns came.", "Terns left."]
+
+
+def test_an_unrelated_erasure_leaves_runs_and_logs_as_they_were(memory):
+    memory.ingest(LIGHTHOUSE + " The keepers left notes.", source="varde")
+    Researcher(memory).run("Which notes did the keepers leave?")
+    history = [{"role": "user", "content": "Go."}, *tool_round("chat", {"c": survey("auk")})]
+    handle = re.search(r"R\d+", memory.purge(history, keep=0, budget=90)[-1]["content"])[0]
+    before = saved_runs(memory), memory.read(handle, raw=True)
+    memory.remember("Puffins eat sand eels.")
+    memory.erase(source="notes")
+    assert (saved_runs(memory), memory.read(handle, raw=True)) == before
+
+
+def test_a_run_goes_with_what_it_was_shown_and_forgets_what_it_only_read(memory, tmp_path):
+    (folder := tmp_path / "docs").mkdir()
+    (folder / "varde.txt").write_text(LIGHTHOUSE)
+    (folder / "zyxquor.txt").write_text(BAKERY)
+    Researcher(memory, sources=folder, budget=40).run("When was the lighthouse first lit?")
+    memory.erase(source=folder / "zyxquor.txt")
+    memory.erase(fact=memory.search("storm")[0])
+    (run,) = saved_runs(memory)
+    assert [step["subject"] for step in run["steps"][:2]] == ["varde.txt", "█" * 11]
+    memory.erase(fact=memory.search("first lit in 1871")[0])
+    assert saved_runs(memory) == []
+
+
+def test_a_short_remark_goes_from_its_own_message_only(memory):
+    for text in ("Are you ill?", "Yes. Since May.", "Is Maya at home?", "Yes. Until noon."):
+        memory.thread("t").add("user" if text.startswith("Yes") else "assistant", text)
+    memory.thread("t").end()
+    memory.erase(fact=next(fact for fact in all_facts(memory) if fact.text == "Yes."))
+    assert contents(memory)[1::2] == ["███. Since May.", "Yes. Until noon."]
+
+
+def test_a_message_whose_markup_hides_an_erased_fact_goes_whole(memory, store):
+    memory.thread("t").add("tool", "name,hides\nZyxquor,brandy\nIngrid,goats\nOla,hens")
+    memory.thread("t").add("user", "Thanks.")
+    memory.thread("t").end()
+    memory.erase(fact=memory.search("Zyxquor")[0])
+    assert not holds(store, "zyxqu")
+    assert contents(memory)[1] == "Thanks."
+
+
+@pytest.mark.parametrize("by_source", [False, True])
+def test_a_verbatim_copy_goes_wherever_it_is(memory, store, by_source):
+    fact = memory.remember(MARKED, "diary")
+    memory.ingest(f"Gulls nest here. The diary says: {MARKED} Terns do too.", source="review")
+    memory.ingest(f"<p>Gulls nest.</p><!-- {MARKED} -->", source="page", metadata={"a": MARKED})
+    memory.thread("t").add("user", f"I read that {MARKED.lower()} True?", metadata={"a": [MARKED]})
+    memory.thread("t").end()
+    Researcher(memory, budget=1).run(f"Is this so? {MARKED}")
+    memory.erase(**{"source": "diary"} if by_source else {"fact": fact})
+    assert not holds(store, "zyxqu")
+    blanked = "█" * (len(MARKED) - 1)
+    assert contents(memory) == [f"I read that {blanked}. True?"]
+    assert memory.read("page", raw=True).text == f"<p>Gulls nest.</p><!-- {blanked}. -->"
+    assert "Terns do too." in texts(all_facts(memory))
+
+
+def test_erasing_one_mirror_leaves_the_other_whole(memory):
+    for source in ("a", "b"):
+        memory.ingest(LIGHTHOUSE, source=source)
+    memory.erase(source="a")
+    assert memory.read("b").text == LIGHTHOUSE
+
+
+@pytest.mark.parametrize("wrap", [str, lambda text: json.dumps({"result": text})])
+def test_what_semmem_quoted_in_a_thread_goes_however_short(memory, store, wrap):
+    memory.ingest("# Zyxquor\n\n## Fate\n\nHe left.", source="https://zyxquor.example")
+    memory.ingest("Ola left as well.", source="ola")
+    memory.thread("t").add("tool", wrap(memory.recall("Who left?").text))
+    memory.thread("t").add("user", "He left. Who?")
+    memory.erase(source="S1")
+    assert not holds(store, "zyxqu")
+    assert "> Ola left as well." in contents(memory)[0]
+    assert contents(memory)[1] == "He left. Who?"
+
+
+def test_a_dry_run_says_what_would_go_and_changes_nothing(memory, store, semmem):
+    memory.ingest(f"{MARKED} Gulls nest on Varde.", source="diary")
+    memory.thread("t").add("user", f"So {MARKED}")
+    Researcher(memory).run("Who hid brandy?")
+    memory.consolidate(force=True)
+    memory.flush()
+    before = records(store)
+    planned = memory.erase(source="diary", dry_run=True)
+    printed = semmem("erase", "--source", "diary", "--dry-run").out
+    assert semmem("erase", "--everything", "--dry-run", "--json").json["threads"] == ["t"]
+    assert records(store) == before
+    assert (planned, planned.facts[0], planned.sources) == (2, MARKED, ("diary",))
+    assert (planned.edited_messages, planned.runs, len(planned.topics)) == ((("t", 1),), (1,), 1)
+    assert all(part in printed for part in ("Would erase 2 fact(s)", MARKED, "diary", "t #1"))
+    assert memory.erase(source="diary").to_dict() == planned.to_dict() | {"scrubbed": True}
+
+
+def test_a_thread_that_ends_during_an_erasure_brings_nothing_back(memory, store, monkeypatch):
+    fact = memory.remember(MARKED)
+    memory.thread("t").add("user", f"Hello there. {MARKED}")
+    prepare = thread_module.prepare
+
+    def erasing_meanwhile(*args, **kwargs):
+        monkeypatch.setattr(thread_module, "prepare", prepare)
+        memory.erase(fact=fact)
+        return prepare(*args, **kwargs)
+
+    monkeypatch.setattr(thread_module, "prepare", erasing_meanwhile)
+    memory.thread("t").end()
+    assert "Hello there." in texts(all_facts(memory))
+    assert not holds(store, "zyxqu")
