@@ -1,7 +1,5 @@
 """Checks of the caller's arguments, made before anything is changed."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import sys
+from itertools import pairwise
 
 import click
 import pytest
@@ -18,14 +19,19 @@ pytestmark = pytest.mark.extras
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
+def prepare_workplace(folder):
+    (folder / "papers").mkdir()
+    (folder / "papers" / "qec.md").write_text(
+        "# Error correction\n\nSurface codes correct qubit errors. They need many physical qubits."
+    )
+    (folder / "papers" / "bread.txt").write_text(BAKERY)
+    (folder / "papers" / "survey.pdf").write_bytes(pdf_of(LIGHTHOUSE.replace(". ", ".\n")))
+
+
 @pytest.fixture
 def workplace(tmp_path):
     """The folder and environment that the examples assume."""
-    (tmp_path / "papers").mkdir()
-    (tmp_path / "papers" / "qec.md").write_text(
-        f"# Error correction\n\nSurface codes correct qubit errors.\n\n{BAKERY}"
-    )
-    (tmp_path / "papers" / "survey.pdf").write_bytes(pdf_of(LIGHTHOUSE))
+    prepare_workplace(tmp_path)
     with Provider().serving() as provider:
         yield {
             "cwd": tmp_path,
@@ -35,6 +41,14 @@ def workplace(tmp_path):
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+def assert_shown_as_printed(page, language, printed):
+    found = re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+    for (before, _), (kind, shown) in pairwise(found):
+        # Examples quote Python's own reference, whose wording differs between versions.
+        if (before, kind) == (language, "output") and sys.version_info[:2] == (3, 11):
+            assert shown.strip() and shown in printed
 
 
 @pytest.mark.parametrize("name", ["openai_loop.py", "anthropic_loop.py"])
@@ -51,6 +65,7 @@ def test_an_agent_loop_answers_from_cited_evidence(workplace, name):
 def test_the_python_on_a_page_runs_from_top_to_bottom(workplace, page):
     result = run_python("-c", "\n".join(blocks(page, "python")), **workplace)
     assert result.returncode == 0, result.stderr
+    assert_shown_as_printed(page, "python", result.stdout)
 
 
 def commands(page):
@@ -63,8 +78,8 @@ def commands(page):
 )
 def test_the_commands_on_a_page_run_in_order(workplace, page, monkeypatch, request):
     monkeypatch.chdir(workplace["cwd"])
-    servers = {}
-    if page.name == "servers.md":
+    servers, printed = {}, ""
+    if page.name == "storage.md":
         if not (chroma := os.environ.get("SEMMEM_TEST_CHROMA_URL")):
             pytest.skip("SEMMEM_TEST_CHROMA_URL is not set")
         servers["postgresql://semmem@db/semmem"] = request.getfixturevalue("postgres")
@@ -81,6 +96,8 @@ def test_the_commands_on_a_page_run_in_order(workplace, page, monkeypatch, reque
                 continue
         result = run_python("-m", "semmem", *arguments, input="", **workplace)
         assert result.returncode == 0, (arguments, result.stderr)
+        printed += result.stdout
+    assert_shown_as_printed(page, "sh", printed)
 
 
 def leaves(group, prefix=""):

@@ -1,7 +1,5 @@
 """Copies of a store: exports, imports and backups."""
 
-from __future__ import annotations
-
 import io
 import os
 import tempfile

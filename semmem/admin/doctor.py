@@ -1,7 +1,5 @@
 """`doctor`: check a whole store's records against what is derived from them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

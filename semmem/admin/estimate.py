@@ -1,7 +1,5 @@
 """From users and facts to load, memory, disk and a daily bill. Arithmetic, not measurement."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field

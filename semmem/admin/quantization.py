@@ -1,7 +1,5 @@
 """What each quantization gives up and saves, measured on given vectors."""
 
-from __future__ import annotations
-
 import importlib
 import json
 import statistics

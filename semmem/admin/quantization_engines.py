@@ -1,7 +1,5 @@
 """The engines that the quantization benchmark compares, each built and searched in one way."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass

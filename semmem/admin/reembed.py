@@ -1,7 +1,5 @@
 """Embedding a whole store again. The new vectors wait beside the old until all are made."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from semmem.records import Progress

@@ -1,7 +1,5 @@
 """Moving a store to another backend, quantization or embedder."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from semmem.admin.reembed import reembed

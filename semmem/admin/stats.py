@@ -1,7 +1,5 @@
 """How much a namespace holds."""
 
-from __future__ import annotations
-
 from semmem.records import Stats
 from semmem.runtime.scope import Scope
 from semmem.store.tables import captures, jobs, ledger, occurrences, settings, threads, topics

@@ -1,7 +1,5 @@
 """The `semmem` command: a thin mirror of the library."""
 
-from __future__ import annotations
-
 import gc
 import logging
 import os

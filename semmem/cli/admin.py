@@ -1,7 +1,5 @@
 """Commands on a store as a whole."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import click

@@ -1,7 +1,5 @@
 """Putting facts in, and getting them out."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict

@@ -1,7 +1,5 @@
 """`semmem estimate` and `semmem bench`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Writing to the terminal. Stored text never carries its control characters there."""
 
-from __future__ import annotations
-
 import json
 import sys
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """`semmem mcp` and `semmem ui`."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Keeping a memory true: history, forgetting, erasure and consolidation."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 

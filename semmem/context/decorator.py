@@ -1,7 +1,5 @@
 """Wrapping a tool, sync or async, so that its results are offloaded."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """How many tokens a history takes."""
 
-from __future__ import annotations
-
 import base64
 import json
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """`offload`: store a tool result, and give the model a digest in its place."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from pathlib import Path
 

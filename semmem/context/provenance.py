@@ -1,7 +1,5 @@
 """What a tool call says about its result: where it came from, and what was being asked."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 

@@ -1,7 +1,5 @@
 """`purge`: a history without its raw tool results."""
 
-from __future__ import annotations
-
 import logging
 import re
 from collections.abc import Iterator

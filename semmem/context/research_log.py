@@ -1,7 +1,5 @@
 """Folding old rounds into a short research log, so that a history fits a budget."""
 
-from __future__ import annotations
-
 import json
 import logging
 import re

@@ -1,7 +1,5 @@
 """Splits a history into rounds: the units that can be removed without an API refusing it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from itertools import pairwise
 

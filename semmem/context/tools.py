@@ -1,7 +1,5 @@
 """`remember`, `search` and `read` as a model calls them. Each is defined once, as a function."""
 
-from __future__ import annotations
-
 import inspect
 import json
 import re

@@ -4,8 +4,6 @@ Only the same words about the same subject merge. Cosine similarity cannot decid
 "$4.2 billion" and "$4.7 billion" have nearly the same vector.
 """
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterable

@@ -5,8 +5,6 @@ or has erased those words. So leaving it out loses nothing, and a page that imit
 stored like any other.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Applying the write policy to what a reader found, in its clean text and its raw text alike."""
 
-from __future__ import annotations
-
 import html
 import json
 import re

@@ -1,7 +1,5 @@
 """`remember`: one fact, as written."""
 
-from __future__ import annotations
-
 from typing import get_args
 
 from semmem import checks, limits

@@ -1,7 +1,5 @@
 """Runs one `AgentMemory`'s writes, and the embedding and extraction that follow them."""
 
-from __future__ import annotations
-
 import logging
 import os
 import threading

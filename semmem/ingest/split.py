@@ -1,7 +1,5 @@
 """Splitting a document into facts: each sentence, list item and table row, verbatim."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """What every adapter does: offer the memory's tools, and offload the results of the others."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Collection, Mapping
 

@@ -1,7 +1,5 @@
 """LangChain and LangGraph."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import is_dataclass, replace

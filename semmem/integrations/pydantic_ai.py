@@ -1,7 +1,5 @@
 """Pydantic AI."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Collection
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """What the OpenAI and Anthropic SDKs have in common: clients and errors."""
 
-from __future__ import annotations
-
 import email.utils
 import importlib
 import os

@@ -1,7 +1,5 @@
 """Finding the JSON in a model's reply, which may be wrapped in prose or cut short."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator

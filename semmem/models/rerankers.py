@@ -1,7 +1,5 @@
 """Rerankers: models that read a query and a text together."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Iterable, Sequence
 from functools import cache

@@ -1,7 +1,5 @@
 """Counting tokens exactly, with vocabularies that are installed and never downloaded."""
 
-from __future__ import annotations
-
 import math
 import os
 import re

@@ -1,7 +1,5 @@
 """Checking an answer's citations against the evidence that its writer was shown."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Fetching a page, within limits of size, time and redirects, and never from a private address."""
 
-from __future__ import annotations
-
 import http.client
 import ipaddress
 import socket

@@ -1,7 +1,5 @@
 """What a run asks its models, and how it reads their replies."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from semmem import checks

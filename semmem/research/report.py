@@ -1,7 +1,5 @@
 """The outcome of a research run."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """`Researcher`: what a run may read, which models it uses, and what it may cost."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """One research run. Its state is saved after every step, so that it can be resumed."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path

@@ -14,7 +14,7 @@ from semmem.errors import InputError, needs_extra
 from semmem.ingest.readers.folders import files_in
 
 Search: TypeAlias = Callable[[str], object]
-Source: TypeAlias = "str | os.PathLike[str] | Search"
+Source: TypeAlias = str | os.PathLike[str] | Search
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """Candidate retrieval: from the vector and keyword indexes, then neighbours and named sources."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,6 +14,7 @@ from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import occurrence_id, partition
 from semmem.store.tables import captures, occurrences, settings, vectors
+from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text.names import Mentions, mentions
 
@@ -139,7 +138,7 @@ class _Loader:
     vector: Vectors | None
     rows: dict[int, Occurrence] = field(default_factory=dict)
     similarity: dict[int, float] = field(default_factory=dict)
-    captures: dict[int, captures.Capture] = field(default_factory=dict)
+    captures: dict[int, Capture] = field(default_factory=dict)
 
     def load(self, ids: Iterable[int]) -> None:
         missing = sorted(set(ids) - self.rows.keys())

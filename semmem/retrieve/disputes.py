@@ -1,7 +1,5 @@
 """Candidates from different sources that contradict each other."""
 
-from __future__ import annotations
-
 from collections import Counter
 from itertools import permutations
 

@@ -1,7 +1,5 @@
 """Builds the public `Fact` records from the store's rows."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Collection, Mapping

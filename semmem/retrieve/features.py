@@ -1,7 +1,5 @@
 """The features of each candidate, from 0 to 1, which `scorer` weighs into a score."""
 
-from __future__ import annotations
-
 import re
 
 import numpy as np

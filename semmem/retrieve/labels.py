@@ -1,7 +1,5 @@
 """The label lines that a source can be rendered with, for recognising semmem's output later."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 

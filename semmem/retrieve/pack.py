@@ -1,7 +1,5 @@
 """Choosing the passages that fit a budget."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import filterfalse

@@ -1,7 +1,5 @@
 """The candidates for one query, and what is known about them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """`read`: stored text, a page at a time."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace

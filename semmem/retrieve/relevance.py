@@ -1,7 +1,5 @@
 """Which candidates deserve a place in a prompt, and in what order."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Adds a reranker's scores to the top candidates' own. The sum ranks better than either alone."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from semmem.errors import ModelError, SemmemError

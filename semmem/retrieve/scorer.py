@@ -1,7 +1,5 @@
 """How a hit is scored: a weighted sum of its `features`, the same on every backend."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """`search` and `recall`: embed the query, gather candidates, score them, pack the best."""
 
-from __future__ import annotations
-
 import logging
 import math
 from collections.abc import Callable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """A topic as cited text, a page at a time. Its offsets count facts."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections.abc import Callable
 

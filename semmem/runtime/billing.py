@@ -1,7 +1,5 @@
 """Every paid call goes through a `Meter`, which keeps the ledger and holds the cap."""
 
-from __future__ import annotations
-
 import random
 import time
 from collections.abc import Callable, Collection

@@ -1,7 +1,5 @@
 """Embeds stored facts in small batches, and commits each batch."""
 
-from __future__ import annotations
-
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence

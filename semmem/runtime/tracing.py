@@ -1,7 +1,5 @@
 """A debug line and an OpenTelemetry span for each piece of work. They hold counts, never text."""
 
-from __future__ import annotations
-
 import functools
 import logging
 import sys

@@ -1,7 +1,5 @@
 """Running work on other threads."""
 
-from __future__ import annotations
-
 import functools
 import logging
 import threading

@@ -1,7 +1,5 @@
 """The memory's tools, and `ingest`, over the Model Context Protocol."""
 
-from __future__ import annotations
-
 import hmac
 import ipaddress
 from importlib.metadata import version

@@ -1,7 +1,5 @@
 """Listings for the web page, with keyset pagination so that late pages stay quick."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 

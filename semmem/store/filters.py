@@ -1,7 +1,5 @@
 """`where` filters, as the captures and occurrences that they let through."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from datetime import date
 from functools import partial

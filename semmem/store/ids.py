@@ -1,7 +1,5 @@
 """Identifiers. They come from content or position, so they mean the same in any copy."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Where a store is."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

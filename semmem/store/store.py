@@ -1,7 +1,5 @@
 """An open store: its records, its settings and its vector index."""
 
-from __future__ import annotations
-
 import logging
 import os
 import shutil

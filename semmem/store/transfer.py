@@ -1,7 +1,5 @@
 """A whole store as JSON Lines: a header, a line for each row, and a line that marks the end."""
 
-from __future__ import annotations
-
 import base64
 import json
 from collections.abc import Callable, Iterable, Iterator

@@ -1,7 +1,5 @@
 """Sentences that make the same claim, except for a number or a negation."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 

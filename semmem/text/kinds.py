@@ -1,7 +1,5 @@
 """Telling a stated preference or rule from other speech. English only."""
 
-from __future__ import annotations
-
 import re
 from typing import Literal, TypeAlias
 

@@ -11,8 +11,6 @@ Stored text never starts a line, and brackets that imitate a label or a notice a
 hostile page cannot forge a citation, or pass for a message from semmem.
 """
 
-from __future__ import annotations
-
 import re
 
 from semmem.records import Origin

@@ -1,7 +1,5 @@
 """Finding names in text, and the subject of a title."""
 
-from __future__ import annotations
-
 import re
 
 from semmem.text.terms import STOP_WORDS, fold

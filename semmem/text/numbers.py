@@ -1,7 +1,5 @@
 """The numbers in a text, spelled one way, for checking a claim against its evidence."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 

@@ -1,7 +1,5 @@
 """Whether a sentence stands alone, or takes its subject from what surrounds it."""
 
-from __future__ import annotations
-
 import re
 
 # English, German, French, Spanish, Italian, Portuguese, Dutch and Russian.

@@ -1,7 +1,5 @@
 """Finding keys, tokens, passwords and card numbers in text."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Where sentences start and end."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """Text to keyword terms. Stored text and queries go through the same function."""
 
-from __future__ import annotations
-
 import re
 import threading
 import unicodedata

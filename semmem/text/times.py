@@ -1,7 +1,5 @@
 """Times. The store keeps them as whole microseconds since 1970, in UTC."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta

@@ -1,7 +1,5 @@
 """A thread as a prompt: a summary, recalled facts and the latest turns, within one budget."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from semmem import checks, limits

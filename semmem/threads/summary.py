@@ -1,7 +1,5 @@
 """Extractive summaries: the most informative sentence of each message."""
 
-from __future__ import annotations
-
 import re
 from itertools import islice
 

@@ -1,7 +1,5 @@
 """`Thread`: one conversation on record."""
 
-from __future__ import annotations
-
 import json
 import math
 from collections.abc import Callable, Mapping, Sequence

@@ -1,7 +1,5 @@
 """Closing facts that are no longer true. A closed fact stays on record, with both its dates."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import pairwise
 

@@ -1,7 +1,5 @@
 """Grouping facts by meaning, and naming the groups, with no model."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """`consolidate`: group the open facts into topics, and expire what has faded."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from semmem import checks

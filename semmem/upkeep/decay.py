@@ -1,7 +1,5 @@
 """`forget`: events that have faded are closed."""
 
-from __future__ import annotations
-
 from semmem.records import Fact
 from semmem.retrieve.facts import facts_at
 from semmem.retrieve.features import faded

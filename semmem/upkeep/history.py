@@ -1,7 +1,5 @@
 """`history`: what a fact replaced, and what replaced it."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from semmem import checks

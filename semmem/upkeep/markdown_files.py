@@ -1,7 +1,5 @@
 """MEMORY.md and the topic files: copies for people and file-reading agents, never read back."""
 
-from __future__ import annotations
-
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager

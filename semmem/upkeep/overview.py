@@ -1,7 +1,5 @@
 """`overview`: a short index for a system prompt, built afresh from the store on each call."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import islice
 

@@ -162,10 +162,11 @@ def test_a_passage_that_the_provider_rejects_holds_up_no_other(open_memory):
 @pytest.mark.parametrize(("status", "skipped"), [(429, 1), (202, 1), (200, 0)])
 def test_a_web_search_that_was_turned_away_is_a_failure(memory, monkeypatch, status, skipped):
     # ddgs reaches search engines through a compiled client, whose one method stands in for them.
-    # Each engine finds no results in this, whether it expects JSON or HTML.
-    empty = '["", [], [], []]'
-    reply = SimpleNamespace(status_code=status, text=empty, content=empty.encode())
-    monkeypatch.setattr("ddgs.http_client.HttpClient.request", lambda *_, **__: reply)
+    def request(*args, **kwargs):
+        empty = '["", [], [], []]' if "opensearch" in f"{args}{kwargs}" else '{"results": []}'
+        return SimpleNamespace(status_code=status, text=empty, content=empty.encode())
+
+    monkeypatch.setattr("ddgs.http_client.HttpClient.request", request)
     report = Researcher(memory, sources=WebSearch()).run("Why does sourdough rise?")
     assert len(report.skipped) == skipped
     assert all(str(status) in each for each in report.skipped)

@@ -3,6 +3,7 @@ import pytest
 from sentence_transformers import SentenceTransformer
 
 from semmem import AgentMemory, ModelError, SentenceTransformerEmbedder
+from semmem.models.embedders import resolve_embedder
 from semmem.models.embedders.minilm import MiniLM
 from tests.support import BAKERY, LIGHTHOUSE
 
@@ -43,7 +44,7 @@ def test_a_model_in_a_folder_is_used_with_its_own_prompts_and_remembered(tmp_pat
 
 def test_given_prefixes_are_part_of_the_recorded_name():
     given = SentenceTransformerEmbedder(MINILM, query_prefix="q: ", document_prefix="")
-    again = SentenceTransformerEmbedder.named(given.name)
+    again = resolve_embedder(given.name)
     assert again.name == given.name != SentenceTransformerEmbedder(MINILM).name
     np.testing.assert_allclose(again.embed_query("tides"), given.embed(["q: tides"])[0], atol=1e-4)
 

@@ -1,7 +1,5 @@
 """Extraction by a chat model: one call for each chunk, and only checked facts are kept."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Any, get_args
 

@@ -1,7 +1,5 @@
 """Working through queued extractions, a few at a time, without paying for any twice."""
 
-from __future__ import annotations
-
 import logging
 import threading
 import time

@@ -1,7 +1,5 @@
 """A speaker's earlier statements: which to show the extracting model, and which it replaced."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

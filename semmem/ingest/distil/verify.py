@@ -1,7 +1,5 @@
 """Checking a model's facts against the passage that it was shown."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Bytes that are not text: documents that can be read, and others that are named."""
 
-from __future__ import annotations
-
 import gzip
 import io
 import zlib

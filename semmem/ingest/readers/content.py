@@ -1,7 +1,5 @@
 """Telling what kind of content this is, and handing it to its reader."""
 
-from __future__ import annotations
-
 import dataclasses
 import json
 import re

@@ -1,7 +1,5 @@
 """CSV and TSV. Each row becomes a fact that carries its column names."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

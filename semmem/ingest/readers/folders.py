@@ -1,7 +1,5 @@
 """The files in a folder."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import NoReturn

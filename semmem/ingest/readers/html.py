@@ -1,7 +1,5 @@
 """HTML. trafilatura finds the main text; this turns its tree into blocks."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterator
 from copy import deepcopy

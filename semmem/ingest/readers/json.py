@@ -1,7 +1,5 @@
 """JSON: search results become a source each, and anything else readable records."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable, Iterator

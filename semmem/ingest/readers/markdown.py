@@ -1,7 +1,5 @@
 """Markdown, through markdown-it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Lists of chat messages."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """PDF, through PDFium."""
 
-from __future__ import annotations
-
 import re
 import threading
 from contextlib import closing

@@ -1,7 +1,5 @@
 """Plain text, with hard-wrapped lines joined again."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from itertools import pairwise

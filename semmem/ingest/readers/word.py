@@ -1,7 +1,5 @@
 """Word files, through python-docx."""
 
-from __future__ import annotations
-
 import io
 import re
 import zipfile

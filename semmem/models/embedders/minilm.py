@@ -1,7 +1,5 @@
 """The default embedder: all-MiniLM-L6-v2 on ONNX Runtime, with no PyTorch."""
 
-from __future__ import annotations
-
 import ctypes
 import logging
 import os

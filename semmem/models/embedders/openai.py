@@ -1,7 +1,5 @@
 """OpenAI's embeddings, or those of a server like it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cache, partial
 from typing import Any

@@ -1,7 +1,5 @@
 """What an embedder is, and helpers for writing one."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Protocol, TypeAlias, runtime_checkable
 

@@ -1,7 +1,5 @@
 """Any sentence-transformers model, by name or folder."""
 
-from __future__ import annotations
-
 import re
 import threading
 from collections.abc import Sequence

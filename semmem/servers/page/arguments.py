@@ -1,7 +1,5 @@
 """Reading a request's parameters, which are all text."""
 
-from __future__ import annotations
-
 from typing import TypeAlias
 
 from semmem.errors import InputError

@@ -1,7 +1,5 @@
 """What the page shows of a question, and of one fact."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, replace
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What the page lists: the store, its sources, threads, topics and research runs."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 

@@ -1,7 +1,5 @@
 """The page and its data over HTTP, for a browser on this machine alone."""
 
-from __future__ import annotations
-
 import json
 import socket
 from collections.abc import Awaitable, Callable

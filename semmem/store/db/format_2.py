@@ -1,7 +1,5 @@
 """Format 2: what was derived from what, and in which role each thing was said."""
 
-from __future__ import annotations
-
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import id_range
 

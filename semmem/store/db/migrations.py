@@ -1,7 +1,5 @@
 """The store's format: creating it, checking its version, and bringing an older one up to date."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from pathlib import Path

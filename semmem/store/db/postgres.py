@@ -4,8 +4,6 @@ Nothing is kept in a session. Behind a pooler such as PgBouncer, each transactio
 server connection that another store has just used.
 """
 
-from __future__ import annotations
-
 import re
 import threading
 from collections.abc import Iterable, Iterator, Sequence

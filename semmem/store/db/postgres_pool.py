@@ -1,7 +1,5 @@
 """A bounded pool of PostgreSQL connections, which says why when it cannot connect."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager

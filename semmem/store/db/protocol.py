@@ -1,7 +1,5 @@
 """The interface that SQLite and PostgreSQL each implement. All other SQL is shared."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager

@@ -1,7 +1,5 @@
 """SQLite as the record store, with FTS5 as the keyword index."""
 
-from __future__ import annotations
-
 import json
 import shutil
 import sqlite3

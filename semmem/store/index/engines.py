@@ -1,7 +1,5 @@
 """Vector engines by name. To add one, write it in `semmem_backends` and list it in `_ENGINES`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext

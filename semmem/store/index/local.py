@@ -1,7 +1,5 @@
 """This process's embedded vector index, kept in step with the records."""
 
-from __future__ import annotations
-
 import logging
 import shutil
 import threading

@@ -1,7 +1,5 @@
 """Bringing a vector index up to date from the change log. Building one is the same, from 0."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from semmem.records import Progress

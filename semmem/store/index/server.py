@@ -1,7 +1,5 @@
 """A vector index on a server. All processes share it, and take turns to catch it up."""
 
-from __future__ import annotations
-
 import logging
 import threading
 import time

@@ -1,7 +1,5 @@
 """Sources, and their captures. A capture is the text of a source as read at one time."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """The numbered change log that vector indexes catch up from."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from typing import Literal, NamedTuple

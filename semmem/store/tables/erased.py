@@ -1,7 +1,5 @@
 """Checksums of erased sentences and labels. They tell semmem's earlier output from new text."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from semmem.store.db.protocol import Sql

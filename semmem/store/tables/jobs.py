@@ -1,7 +1,5 @@
 """The durable queue of deferred work."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The ledger of paid calls, and the replies that need not be paid for again."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from semmem.records import Bill, BillLine

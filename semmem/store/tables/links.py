@@ -1,7 +1,5 @@
 """Which stored facts each message, run and cached reply goes with. Erasure follows these links."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 

@@ -1,7 +1,5 @@
 """Tool results. A handle such as R7 names one for good."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 
 from semmem.store.db.protocol import Sql

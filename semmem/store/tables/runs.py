@@ -1,7 +1,5 @@
 """Saved research runs. A run that was stopped carries on from its saved state."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """What a store was made with, and the counters that number its records."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Threads and their messages."""
 
-from __future__ import annotations
-
 import json
 from typing import NamedTuple
 

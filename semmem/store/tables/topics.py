@@ -1,7 +1,5 @@
 """The topics that the last consolidation made."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The full-precision vectors in the record store, from which any index can be built."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 

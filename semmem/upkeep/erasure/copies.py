@@ -5,8 +5,6 @@ again by chance. A *quotation* is semmem's own output: it stands under a label s
 after a handle in a research log, which says where it came from however short it is.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator, Mapping

@@ -1,7 +1,5 @@
 """`erase`: make a plan, carry it out in one transaction, and scrub the files."""
 
-from __future__ import annotations
-
 import logging
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Finding given sentences in a text, whatever their case, spacing or punctuation."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections import Counter

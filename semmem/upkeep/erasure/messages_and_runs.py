@@ -1,7 +1,5 @@
 """The third step of an erasure: the messages, runs and cached replies that are linked or copy."""
 
-from __future__ import annotations
-
 import json
 from bisect import bisect_left
 from pathlib import PurePath

@@ -1,7 +1,5 @@
 """Everything that one erasure will change. Making a plan only reads, so it serves a dry run too."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 

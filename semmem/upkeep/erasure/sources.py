@@ -1,7 +1,5 @@
 """The second step of an erasure: what changes in the stored sources."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 

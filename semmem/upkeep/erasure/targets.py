@@ -1,7 +1,5 @@
 """The first step of an erasure: what the caller named."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from semmem.errors import NotFoundError
