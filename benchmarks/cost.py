@@ -14,6 +14,7 @@ from typing import Any
 
 from benchmarks import reporting, suites
 from benchmarks.cached import CachedEmbedder
+from benchmarks.corpus import Question
 from benchmarks.histories import FORMATS, tool_round
 from benchmarks.scripted import scripted_extractor
 from semmem import AgentMemory
@@ -37,7 +38,7 @@ Message = dict[str, Any]
 class Result:
     title: str
     text: str
-    questions: list[suites.Question]
+    questions: list[Question]
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def load_results(data: Path, wanted: int) -> list[Result]:
         text = source.content[: longest_prefix(source.content, lambda t: count(t) <= RESULT_TOKENS)]
         if len(text) < len(source.content):
             answerable = [question for question in questions if question.score(text)]
-            results.append(Result(source.title, text, random.Random(0).sample(answerable, 20)))
+            results.append(Result(source.name, text, random.Random(0).sample(answerable, 20)))
     return results[:wanted]
 
 
@@ -106,7 +107,7 @@ def replay(
     return prompts
 
 
-def reach(results: list[Result], context: Callable[[suites.Question], str]) -> float:
+def reach(results: list[Result], context: Callable[[Question], str]) -> float:
     scores = [question.score(context(question)) for each in results for question in each.questions]
     return sum(scores) / len(scores)
 

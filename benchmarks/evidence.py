@@ -15,6 +15,7 @@ import numpy as np
 
 from benchmarks import peers, reporting, suites
 from benchmarks.cached import CachedEmbedder, CachedReranker
+from benchmarks.corpus import Question
 from semmem import AgentMemory
 
 BUDGETS = (250, 500, 1_000, 1_470, 2_000)
@@ -25,6 +26,11 @@ RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 # Questions that were written about other sources, and so have no evidence here.
 STRANGERS = {
     "hotpotqa": "locomo",
+    "musique": "locomo",
+    "2wiki": "locomo",
+    "qasper": "hotpotqa",
+    "tatqa": "hotpotqa",
+    "code": "hotpotqa",
     "squad": "locomo",
     "locomo": "hotpotqa",
     "xquad-de": "locomo",
@@ -94,9 +100,7 @@ def score_suite(name: str, options: argparse.Namespace, embedder: CachedEmbedder
                 with AgentMemory(folder, **settings) as variant:
                     for budget in budgets:
                         contexts = (variant.recall(q.text, budget=budget).text for q in questions)
-                        scores.by_run[system, budget] += map(
-                            suites.Question.score, questions, contexts
-                        )
+                        scores.by_run[system, budget] += map(Question.score, questions, contexts)
             asked = strangers[:: max(len(strangers) // len(questions), 1)]
             scores.refused_strangers += [not memory.recall(q.text).hits for q in asked]
             sentences = peers.Sentences(memory)

@@ -11,6 +11,7 @@ import numpy as np
 
 from benchmarks import peers, reporting, suites, synthetic
 from benchmarks.cached import CachedEmbedder
+from benchmarks.corpus import Corpus
 from semmem import AgentMemory
 from semmem.admin import quantization
 from semmem.admin.quantization_engines import Setting, installed_settings
@@ -22,7 +23,7 @@ GRAPH_COPIES = 6
 
 
 def evidence(
-    corpora: Sequence[suites.Corpus], settings: Sequence[Setting], embedder: CachedEmbedder
+    corpora: Sequence[Corpus], settings: Sequence[Setting], embedder: CachedEmbedder
 ) -> tuple[dict[Setting, float], list[str]]:
     """The evidence found at 500 tokens under each setting, and the sentences of all corpora."""
     scores: dict[Setting, list[float]] = {setting: [] for setting in settings if setting.backend()}

@@ -18,7 +18,8 @@ from pathlib import Path
 from typing import Any
 
 import semmem
-from benchmarks import exact, peers, reporting, suites, synthetic
+from benchmarks import exact, peers, reporting, synthetic
+from benchmarks.corpus import Source
 from semmem import AgentMemory
 from semmem.admin.quantization import disk_bytes
 from semmem.models.embedders.minilm import MiniLM
@@ -112,9 +113,7 @@ class _RecordingEmbedder(MiniLM):
         return super().embed(texts)
 
 
-def measure_ingest(
-    folder: Path, sources: list[suites.Source]
-) -> tuple[dict[str, float], list[str]]:
+def measure_ingest(folder: Path, sources: list[Source]) -> tuple[dict[str, float], list[str]]:
     """Sentences a second, really embedded, through `flush`. Also returns the sentences."""
     embedder, bare = _RecordingEmbedder(), MiniLM()
     bare.embed(["The model loads", "before the clock starts."])
@@ -124,7 +123,7 @@ def measure_ingest(
         AgentMemory(folder.with_suffix(".lists")) as other,
     ):
 
-        def one_by_one(batch: list[suites.Source]) -> None:
+        def one_by_one(batch: list[Source]) -> None:
             for source in batch:
                 memory.ingest(source.content, source=source.name, title=source.title)
 

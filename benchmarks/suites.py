@@ -6,70 +6,16 @@ import json
 import random
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import accumulate
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from dateutil import parser
 
-from semmem import AgentMemory
+from benchmarks.code_suite import MEASURED_MODULES, code
+from benchmarks.corpus import SENTENCE_BREAK, Corpus, Question, Source, letters, share
 
-_SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
-_SHORTEST_FRAGMENT = 15
 _SAMPLED_QUESTIONS = 400
-
-
-@dataclass(frozen=True)
-class Source:
-    name: str
-    content: Any
-    title: str
-    date: str | None = None
-
-
-@dataclass(frozen=True)
-class Question:
-    text: str
-    evidence: Sequence[str]
-    # How the evidence items make a score: all, any, or the share of them.
-    combine: Callable[[list[bool]], float]
-    source: str = ""
-
-    def score(self, context: str) -> float:
-        shown = letters(context)
-        items = filter(None, map(_fragments, self.evidence))
-        return float(self.combine([all(part in shown for part in item) for item in items]))
-
-    @property
-    def is_scorable(self) -> bool:
-        return any(map(_fragments, self.evidence))
-
-
-@dataclass(frozen=True)
-class Corpus:
-    """What goes into one memory, and what is asked of it."""
-
-    sources: list[Source]
-    questions: list[Question] = field(default_factory=list)
-
-    def fill(self, memory: AgentMemory) -> None:
-        for source in self.sources:
-            memory.ingest(source.content, source=source.name, title=source.title, date=source.date)
-        memory.flush()
-
-    def shrunk(self, characters: int, questions: int) -> Corpus:
-        sizes = accumulate(len(str(source.content)) for source in self.sources)
-        kept = self.sources[: 1 + sum(size < characters for size in sizes)]
-        text = letters(
-            json.dumps([source.content for source in kept], ensure_ascii=False).replace("\\n", "")
-        )
-        answerable = [question for question in self.questions if question.score(text) == 1]
-        return replace(self, sources=kept, questions=answerable[:questions])
-
-
-def letters(text: str) -> str:
-    return re.sub(r"[\W_]+", "", text.casefold())
 
 
 def load(data: Path, suite: str) -> list[Corpus]:
@@ -78,12 +24,15 @@ def load(data: Path, suite: str) -> list[Corpus]:
 
 
 def squad_articles(path: Path) -> Iterator[tuple[Source, list[Question]]]:
-    for article in _json(path)["data"]:
+    for article in read_json(path)["data"]:
         title = article["title"].replace("_", " ")
         text = "\n\n".join(paragraph["context"] for paragraph in article["paragraphs"])
         questions = [
             Question(
-                asked["question"], _holding(paragraph["context"], asked["answers"]), any, title
+                asked["question"],
+                _holding(paragraph["context"], [a["text"] for a in asked["answers"]]),
+                any,
+                title,
             )
             for paragraph in article["paragraphs"]
             for asked in paragraph["qas"]
@@ -98,28 +47,97 @@ def _squad(path: Path) -> list[Corpus]:
     return [Corpus([source for source, _ in articles], sample)]
 
 
-def _holding(paragraph: str, answers: list[dict[str, str]]) -> list[str]:
-    sentences = _SENTENCE_BREAK.split(paragraph)
-    return [each for each in sentences if any(answer["text"] in each for answer in answers)]
+def _holding(paragraph: str, answers: Sequence[str]) -> list[str]:
+    sentences = SENTENCE_BREAK.split(paragraph)
+    return [each for each in sentences if any(answer in each for answer in answers)]
 
 
-def _hotpotqa(data: Path) -> list[Corpus]:
+def hotpotqa(path: Path, limit: int | None = None) -> list[Corpus]:
+    """2WikiMultihopQA has the same format."""
     pages: dict[str, list[str]] = {}
     questions = []
-    for item in _json(_only(data / "hotpotqa"))[:200]:
+    for item in read_json(path)[:limit]:
         own = dict(item["context"])
         pages = pages | own
         evidence = [
             own[title][at] for title, at in item["supporting_facts"] if at < len(own[title])
         ]
         questions.append(Question(item["question"], evidence, all))
-    return [
-        Corpus([Source(title, "".join(text), title) for title, text in pages.items()], questions)
-    ]
+    # HotpotQA's sentences begin with their space, and 2Wiki's do not.
+    texts = {
+        title: ("" if any(s.startswith(" ") for s in each) else " ").join(each)
+        for title, each in pages.items()
+    }
+    return [Corpus([Source(title, text, title) for title, text in texts.items()], questions)]
+
+
+def musique(path: Path) -> list[Corpus]:
+    sources: dict[str, Source] = {}
+    questions = []
+    for item in read_json(path):
+        paragraphs = {each["idx"]: each for each in item["paragraphs"]}
+        for each in paragraphs.values():
+            text, title = each["paragraph_text"], each["title"]
+            known = sum(source.title == title for source in sources.values())
+            sources.setdefault(text, Source(title + f" #{known + 1}" * bool(known), text, title))
+        hops = [
+            _holding(paragraphs[hop["paragraph_support_idx"]]["paragraph_text"], [hop["answer"]])
+            for hop in item["question_decomposition"]
+        ]
+        questions.append(Question(item["question"], hops, share))
+    return [Corpus([*sources.values()], questions)]
+
+
+def qasper(path: Path) -> list[Corpus]:
+    corpora = []
+    for name, paper in read_json(path).items():
+        parts = [f"# {paper['title']}", "## Abstract", paper["abstract"]]
+        for section in paper["full_text"]:
+            path_to = (section["section_name"] or "Text").split(" ::: ")
+            parts += [f"#{'#' * len(path_to)} {path_to[-1]}", *section["paragraphs"]]
+        text = "\n\n".join(parts)
+        held, questions = letters(text), []
+        for asked in paper["qas"]:
+            marked = (answer["answer"]["highlighted_evidence"] for answer in asked["answers"])
+            usable = (each for each in marked if each and all(letters(h) in held for h in each))
+            evidence = [part for each in next(usable, []) for part in SENTENCE_BREAK.split(each)]
+            questions.append(Question(asked["question"], evidence, share))
+        corpora.append(Corpus([Source(f"{name}.md", text, paper["title"])], questions))
+    return corpora
+
+
+def tatqa(path: Path) -> list[Corpus]:
+    reports = [_report(number, each) for number, each in enumerate(read_json(path))]
+    groups = (reports[start : start + 10] for start in range(0, len(reports), 10))
+    return [Corpus([s for s, _ in each], [q for _, qs in each for q in qs]) for each in groups]
+
+
+def _report(number: int, report: dict[str, Any]) -> tuple[Source, list[Question]]:
+    table, paragraphs = report["table"]["table"], [p["text"] for p in report["paragraphs"]]
+    lines = [f"| {' | '.join(row)} |" for row in (table[0], ["---"] * len(table[0]), *table[1:])]
+    # Header rows end at the first row that has a label and a figure other than a year.
+    figure = re.compile(r"(?!(?:19|20)\d\d$)[$(\s-]*\d[\d,.]*[)%\s]*")
+    is_data = (row[0] and any(map(figure.fullmatch, row[1:])) for row in table)
+    headers = table[: next((at for at, found in enumerate(is_data) if found), 1)]
+    questions = []
+    for asked in report["questions"]:
+        sentences, cells = [], []
+        for kind, (first, second) in (
+            p for each in asked.get("mappings", []) for p in each.items()
+        ):
+            if kind == "table":
+                above = [row[second] for row in headers[:first]]
+                cells += [table[first][0], table[first][second], *above]
+            elif (at := int(kind.rpartition("_")[2]) - 1) < len(paragraphs):
+                sentences += _holding(paragraphs[at], [paragraphs[at][first:second]])[:1]
+        questions.append(Question(asked["question"], sentences, all, cells=cells))
+    return Source(
+        f"report-{number}.md", "\n\n".join(["\n".join(lines), *paragraphs]), None
+    ), questions
 
 
 def _locomo(data: Path) -> list[Corpus]:
-    loaded = [_json(path) for path in sorted((data / "locomo").glob("*.json"))]
+    loaded = [read_json(path) for path in sorted((data / "locomo").glob("*.json"))]
     items = [item for each in loaded for item in (each if isinstance(each, list) else [each])]
     return [_conversation(item.get("conversation", item), item["qa"]) for item in items]
 
@@ -139,21 +157,12 @@ def _conversation(sittings: dict[str, Any], asked: list[dict[str, Any]]) -> Corp
         Question(
             item["question"],
             [turns[id_] for id_ in re.findall(r"D\d+:\d+", str(item["evidence"])) if id_ in turns],
-            _share,
+            share,
         )
         for item in asked
         if item["category"] != 5
     ]
     return Corpus(sources, questions)
-
-
-def _share(found: list[bool]) -> float:
-    return sum(found) / len(found)
-
-
-def _fragments(item: str) -> list[str]:
-    parts = map(letters, _SENTENCE_BREAK.split(item))
-    return [part for part in parts if len(part) >= _SHORTEST_FRAGMENT]
 
 
 def squad_file(data: Path) -> Path:
@@ -167,12 +176,17 @@ def _only(folder: Path) -> Path:
     return found[0]
 
 
-def _json(path: Path) -> Any:
+def read_json(path: Path) -> Any:
     return json.loads(path.read_text(encoding="utf-8"))
 
 
 SUITES: dict[str, Callable[[Path], list[Corpus]]] = {
-    "hotpotqa": _hotpotqa,
+    "hotpotqa": lambda data: hotpotqa(_only(data / "hotpotqa"), 200),
+    "musique": lambda data: musique(data / "musique" / "measure.json"),
+    "2wiki": lambda data: hotpotqa(data / "2wiki" / "measure.json"),
+    "qasper": lambda data: qasper(data / "qasper" / "measure.json"),
+    "tatqa": lambda data: tatqa(data / "tatqa" / "measure.json"),
+    "code": lambda _: code(MEASURED_MODULES, 200),
     "squad": lambda data: _squad(squad_file(data)),
     "locomo": _locomo,
     "xquad-de": lambda data: _squad(data / "xquad" / "xquad.de.json"),

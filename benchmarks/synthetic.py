@@ -15,6 +15,7 @@ import numpy as np
 
 from benchmarks import suites
 from benchmarks.cached import CachedEmbedder
+from benchmarks.corpus import Source
 from semmem import AgentMemory
 from semmem.models.embedders.protocol import Vectors
 
@@ -22,7 +23,7 @@ _NAME_OR_NUMBER = re.compile(r"(?<![.!?] )(?<!^)\b(?:[A-Z][a-z]{2,}|\d{3,})\b")
 _SOURCES_PER_CALL = 200
 
 
-def real_sources(data: Path) -> list[suites.Source]:
+def real_sources(data: Path) -> list[Source]:
     """About 10,000 sentences: HotpotQA's pages, then SQuAD's first articles."""
     return [*suites.load(data, "hotpotqa")[0].sources, *suites.load(data, "squad")[0].sources[:10]]
 
@@ -52,7 +53,7 @@ class _CopyEmbedder(CachedEmbedder):
         return rotated(super().embed(originals), self.copy)
 
 
-def build(folder: Path, sources: Sequence[suites.Source], copies: int) -> None:
+def build(folder: Path, sources: Sequence[Source], copies: int) -> None:
     embedder = _CopyEmbedder()
     with AgentMemory(folder, embedder=embedder) as memory:
         for embedder.copy in range(copies):
@@ -61,7 +62,7 @@ def build(folder: Path, sources: Sequence[suites.Source], copies: int) -> None:
         memory.flush()
 
 
-def _batches(sources: Sequence[suites.Source], copy: int) -> Iterator[list[dict[str, str]]]:
+def _batches(sources: Sequence[Source], copy: int) -> Iterator[list[dict[str, str]]]:
     mark = _mark(copy) if copy else ""
     for start in range(0, len(sources), _SOURCES_PER_CALL):
         yield [
