@@ -68,7 +68,7 @@ def _batches(sources: Sequence[Source], copy: int) -> Iterator[list[dict[str, st
         yield [
             {
                 "url": source.name + mark,
-                "title": source.title + mark,
+                "title": (source.title or "") + mark,
                 "content": _NAME_OR_NUMBER.sub(
                     lambda match: match[0][0] + mark + match[0][1:], source.content
                 ),

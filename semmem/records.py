@@ -8,6 +8,8 @@ from typing import Any, Literal, TypeAlias
 Kind: TypeAlias = Literal["fact", "preference", "rule", "event"]
 # Whose words a fact is in: the source's, those given to `remember`, or an extracting model's.
 Origin: TypeAlias = Literal["source", "note", "model"]
+# What a fact is: a sentence, a definition, a table's row, a JSON object, or a line of a log.
+FactType: TypeAlias = Literal["prose", "code", "row", "record", "line"]
 Where: TypeAlias = Mapping[str, Any]
 # Called with the work done so far and the total.
 Progress: TypeAlias = Callable[[int, int], None]
@@ -23,6 +25,8 @@ class Quote:
     start: int
     end: int
     page: int | None = None
+    # Its first line, where the source has lines.
+    line: int | None = None
 
     def __str__(self) -> str:
         return self.text
@@ -55,6 +59,7 @@ class Fact:
     closed_at: datetime | None
     closed_because: str | None
     replaced_by: str | None
+    type: FactType = "prose"
 
     @property
     def closed(self) -> bool:
@@ -103,6 +108,9 @@ class Page:
     label: str
     title: str | None
     origin: Origin
+    # Whether it holds code or lines, whose white space matters, and the number of its first line.
+    verbatim: bool = False
+    line: int | None = None
 
     def __str__(self) -> str:
         return self.text
@@ -118,6 +126,8 @@ class Receipt:
     closed: int = 0
     refused: int = 0
     pending: int = 0
+    # What could not be read, such as the scanned pages of a PDF.
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -73,7 +73,8 @@ def ingest(
     sources = [*dict.fromkeys(source for receipt in receipts for source in receipt.sources)]
     counts = {name: sum(getattr(receipt, name) for receipt in receipts) for name in _COUNTS}
     if target.as_json:
-        say_json({"sources": sources, **counts, "failed": failed})
+        warnings = [f"{r.sources[0]}: {warning}" for r in receipts for warning in r.warnings]
+        say_json({"sources": sources, **counts, "failed": failed, "warnings": warnings})
     elif receipts:
         told = (f"{count:,} {name}" for name, count in counts.items() if count or name == "stored")
         say(f"Read {len(sources):,} source(s). Facts: {', '.join(told)}.")
@@ -94,7 +95,8 @@ def search(target: Target, query: str, **request: Any) -> None:
         return
     for hit in hits:
         say(f"{hit.score:4.2f}  {fact_line(hit)}")
-        page = f", p. {hit.quote.page}" if hit.quote.page else ""
+        quote = hit.quote
+        page = f", p. {quote.page}" if quote.page else f", line {quote.line}" if quote.line else ""
         say(f"      {markup.label_line(hit.label, hit.source, hit.title)}{page}  {hit.id}")
         if hit.disputed_by:
             say(f"      disagrees with {', '.join(hit.disputed_by)}")

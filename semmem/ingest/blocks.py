@@ -1,25 +1,37 @@
-"""What every reader produces."""
+"""What every reader produces: a document, as a list of typed blocks."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from semmem.records import Kind, Origin
+from semmem.records import FactType, Kind, Origin
+from semmem.text.cells import Cell, row_text
 from semmem.text.kinds import Role
 
-# "prose" is split into sentences. A "line" is one fact: a table row, a record, a line of code.
-# "aside" is kept for reading, but states no fact.
-BlockKind = Literal["prose", "line", "heading", "aside"]
+DEFAULT_IMPORTANCE = 0.5
 
 
 @dataclass(frozen=True, slots=True)
 class Block:
+    """A piece of a source as it was written, and its place there."""
+
     text: str
-    kind: BlockKind = "prose"
+    # An "aside" is kept for reading, but is not searched.
+    type: FactType | Literal["heading", "aside"] = "prose"
     # What separates it from the block before.
     gap: str = "\n\n"
+    # A heading's depth.
     level: int = 0
+    # What it is inside, below its headings: a class, a table's caption, a JSON path.
+    section: str | None = None
     page: int | None = None
+    line: int | None = None
+    # The offsets in `text` where the next page starts or, without pages, the next line.
+    breaks: tuple[int, ...] = ()
+    cells: tuple[Cell, ...] = ()
+    # Whether this line belongs with the one before, as in a stack trace or a diff's hunk.
+    continues: bool = False
+    importance: float = DEFAULT_IMPORTANCE
     speaker: str | None = None
     role: Role | None = None
     # The position of its message in a list of them.
@@ -47,6 +59,8 @@ class Document:
     origin: Origin = "source"
     # Set when all of the text is one fact, which is not split.
     note: Note | None = None
+    # What could not be read.
+    warnings: tuple[str, ...] = ()
 
     def clean_text(self) -> str:
         return "".join(lead + block.text for lead, block in self._with_leads())
@@ -71,21 +85,19 @@ class Content(NamedTuple):
     documents: list[Document]
 
 
-def table_blocks(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[Block]:
-    """One block for each row, carrying its column names so that it can stand alone."""
-    lines = []
-    for row in rows:
-        names = [*header, *[""] * (len(row) - len(header))]
-        cells = zip(map(squeeze, names), map(squeeze, row), strict=False)
-        lines.append("; ".join(f"{name}: {cell}" if name else cell for name, cell in cells if cell))
-    if not any(lines):
-        lines = ["; ".join(filter(None, map(squeeze, header)))]
-    return line_blocks(lines)
+def cell_block(
+    cells: Sequence[Cell],
+    type: Literal["row", "record"],
+    section: str | None = None,
+    line: int | None = None,
+) -> Block:
+    return Block(row_text(cells), type, "\n", section=section, line=line, cells=tuple(cells))
 
 
-def line_blocks(lines: Sequence[str]) -> list[Block]:
-    kept = [line.rstrip() for line in lines if line.strip()]
-    return [Block(line, "line", "\n" if position else "\n\n") for position, line in enumerate(kept)]
+def link_blocks(links: Sequence[tuple[str, str]]) -> list[Block]:
+    """Links go at a document's end, so that its sentences stay as a reader sees them."""
+    lines = [f"[{squeeze(text)}]({url})" for text, url in links if text.strip() not in ("", url)]
+    return [Block("\n".join(dict.fromkeys(lines)), "aside")] if lines else []
 
 
 def squeeze(text: str) -> str:

@@ -6,7 +6,7 @@ Only the same words about the same subject merge. Cosine similarity cannot decid
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
 from semmem.ingest.blocks import Document
@@ -33,16 +33,16 @@ def as_occurrences(
     source, title = str(about.source), about.title
     day = None if about.date is None else day_in_words(about.date)
     rows = []
-    previous = ""
+    previous: list[str] = []
     for position, statement in enumerate(statements):
         context = _context_terms(title, day, statement.heading, statement.speaker)
         own, names = terms(statement.text), terms(" ".join(statement.names))
-        claim = claim_of(own)
+        claim = "" if statement.type in ("code", "line") else claim_of(own)
         rows.append(
             Occurrence(
                 id=position,
                 namespace=namespace,
-                fact=_fact_id(namespace, source, title, statement, previous),
+                fact=fact_id(namespace, source, title, statement, previous),
                 origin=statement.origin,
                 text=statement.text,
                 quote=statement.quote,
@@ -60,34 +60,48 @@ def as_occurrences(
                 key=statement.key,
                 names="\n".join(statement.names) or None,
                 terms=" ".join(dict.fromkeys([*own, *names, *context])),
+                type=statement.type,
+                line=statement.line,
+                layout=statement.layout,
+                twin=statement.twin,
                 claim=fingerprint(claim, statement.speaker) if claim else None,
             )
         )
-        previous = statement.text
+        previous.append(statement.text)
     return rows
 
 
 def normal_form(text: str) -> str:
+    """`text` without differences of spacing and typography. Case counts: 5 mW is not 5 MW."""
     # NFC, since NFKC would make 10² the same as 102.
-    plain = unicodedata.normalize("NFC", text).translate(TYPOGRAPHY).casefold()
+    plain = unicodedata.normalize("NFC", text).translate(TYPOGRAPHY)
     return _SPACE_BEFORE_STOP.sub("", " ".join(plain.split())).removesuffix(".")
 
 
-def _fact_id(
-    namespace: int, source: str, title: str | None, statement: Statement, previous: str
+def fact_id(
+    namespace: int,
+    source: str,
+    title: str | None,
+    statement: Statement | Occurrence,
+    earlier: Sequence[str],
+    form: Callable[[str], str] = normal_form,
 ) -> int:
-    """Equal for statements that are one fact. `previous` is the sentence before this one."""
+    """Equal for statements that are one fact. `earlier` has the texts before this one."""
     text = statement.text
+    if statement.type != "prose":
+        return fingerprint(
+            statement.type, namespace, text, statement.speaker, source, statement.heading
+        )
     about: tuple[object, ...] = ()
     if opens_with_pronoun(text) or (statement.speaker and lacks_subject(text)):
-        about = (source, statement.heading, normal_form(previous))
+        about = (source, statement.heading, form(earlier[-1] if earlier else ""))
+    elif statement.antecedent and form is normal_form:
+        about = (source, statement.heading, form(earlier[-statement.antecedent]))
     elif points_elsewhere(text):
         about = (source, statement.heading)
     elif statement.origin == "source" and lacks_subject(text):
-        about = (normal_form(title or "") or source, statement.heading)
-    return fingerprint(
-        "fact", namespace, normal_form(text), statement.speaker, statement.key, *about
-    )
+        about = (form(title or "") or source, statement.heading)
+    return fingerprint("fact", namespace, form(text), statement.speaker, statement.key, *about)
 
 
 @lru_cache(maxsize=256)

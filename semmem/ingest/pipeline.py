@@ -56,7 +56,8 @@ def prepare(scope: Scope, content: object, details: Details) -> Batch:
         rows = as_occurrences(scope.namespace.id, document, statements)
         capture = _new_capture(scope, document, rows, details)
         drafts.append(Draft(capture, rows, [statement.turn for statement in statements]))
-    return Batch(drafts, found.raw, secrets)
+    warnings = tuple(warning for each in found.documents for warning in each.warnings)
+    return Batch(drafts, found.raw, secrets, warnings)
 
 
 def _checked(scope: Scope, details: Details) -> Details:

@@ -4,14 +4,16 @@ import html
 import json
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from semmem.ingest.blocks import Block, Content, Document
+from semmem.text.cells import SEPARATOR, Cell, row_text
 from semmem.text.policy import Policy, Secret, find, merged, replaced
 
 # Each secret's value, and its kind.
 Values = Mapping[str, str]
+_TELLING_START = 12
 
 
 def redact(policy: Policy, content: Content) -> tuple[Content, int]:
@@ -29,11 +31,13 @@ def _redact_document(policy: Policy, document: Document) -> tuple[Document, Valu
     clean = document.clean_text()
     secrets = find(policy, clean)
     values = {clean[each.start : each.end]: each.kind for each in secrets}
+    blocks = [*_blocks(policy, document, secrets)] if secrets else document.blocks
     safe = replace(
         document,
-        blocks=list(_blocks(policy, document, secrets)) if secrets else document.blocks,
+        blocks=_with_safe_sections(policy, blocks, values),
         source=document.source and policy.redact(document.source),
         title=document.title and policy.redact(document.title),
+        warnings=tuple(map(policy.redact, document.warnings)),
     )
     raw = None if document.raw == clean else _redact_raw(policy, document.raw, values)
     return replace(safe, raw=raw or safe.clean_text()), values
@@ -46,7 +50,33 @@ def _blocks(policy: Policy, document: Document, secrets: list[Secret]) -> Iterat
         inside = secrets[bisect_right(ends, offset) : bisect_left(starts, offset + len(block.text))]
         text = replaced(block.text, inside, offset)
         if text or not block.text:
-            yield replace(block, text=text, speaker=block.speaker and policy.redact(block.speaker))
+            speaker, cells = (
+                block.speaker and policy.redact(block.speaker),
+                _cells(block, inside, offset, text),
+            )
+            yield replace(block, text=text, speaker=speaker, cells=cells)
+
+
+def _with_safe_sections(policy: Policy, blocks: Sequence[Block], values: Values) -> Sequence[Block]:
+    """A section may repeat a secret, or the start of one, without the words that gave it away."""
+    safe = {section: policy.redact(section) for section in {b.section for b in blocks} if section}
+    for value, kind in values.items():
+        pattern = re.compile(re.escape(value[:_TELLING_START]) + r"\S*")
+        safe = {old: pattern.sub(Secret(0, 0, kind).placeholder, new) for old, new in safe.items()}
+    if all(old == new for old, new in safe.items()):
+        return blocks
+    return [replace(block, section=safe.get(block.section or "")) for block in blocks]
+
+
+def _cells(block: Block, secrets: list[Secret], offset: int, redacted: str) -> tuple[Cell, ...]:
+    """The block's cells, redacted alike. There are none if a secret runs over two of them."""
+    cells = []
+    for cell in block.cells if secrets else ():
+        start, end = offset + len(cell.text) - len(cell.value), offset + len(cell.text)
+        inside = [each for each in secrets if start <= each.start and each.end <= end]
+        cells.append(cell._replace(value=replaced(cell.value, inside, start)))
+        offset = end + len(SEPARATOR)
+    return block.cells if not secrets else tuple(cells) if row_text(cells) == redacted else ()
 
 
 def _redact_raw(policy: Policy, raw: str, values: Values) -> str | None:

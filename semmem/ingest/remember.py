@@ -32,7 +32,7 @@ def remember(
     if not drop_echoes(scope, text).strip():
         raise InputError("This text came from the memory, so it is already stored.")
     note = Note(kind, checks.fraction(importance, "importance"), key)
-    document = Document([Block(text, "line")], text, partial=True, origin="note", note=note)
+    document = Document([Block(text)], text, partial=True, origin="note", note=note)
     batch = prepare(scope, document, details)
     with scope.write() as sql:
         replaced = [] if replaces is None else find_fact(sql, scope.namespace, replaces)

@@ -57,7 +57,9 @@ class Session:
         self.wrote()
         sources = tuple(dict.fromkeys(capture.source for capture in written.captures))
         counts = written.stored, written.merged, written.closed, written.secrets
-        return Receipt(sources, *counts, len(pending))
+        for warning in written.warnings:
+            _log.warning("%s: %s.", sources[0], warning)
+        return Receipt(sources, *counts, len(pending), written.warnings)
 
     def embed_now(self, captures: Sequence[int], progress: Progress | None = None) -> None:
         scope = self.scope

@@ -1,23 +1,35 @@
-"""Splitting a document into facts: each sentence, list item and table row, verbatim."""
+"""Cutting a document's blocks into facts, verbatim. How a block is cut depends on its type."""
 
+import re
+from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from semmem import limits
 from semmem.errors import InputError
-from semmem.ingest.blocks import Block, Document
-from semmem.records import Kind, Origin
+from semmem.ingest.blocks import DEFAULT_IMPORTANCE, Block, Document
+from semmem.records import FactType, Kind, Origin
+from semmem.text.cells import SEPARATOR, Cell, identifying, layout_of, row_text
 from semmem.text.kinds import Role, stated_kind
 from semmem.text.names import subject_of, words
 from semmem.text.pronouns import opens_with_pronoun
 from semmem.text.sentences import bounded_spans, sentence_spans
+from semmem.text.templates import LineLayout, grouped, template
 
-DEFAULT_IMPORTANCE = 0.5
 _LONGEST_HEADING = 150
 _FURTHEST_ANTECEDENT = 6
+# Such as "Dose: 5 mg", which is about the short line above it.
+_FIELD = re.compile(r"(?:[-*•] )?[^:.]{1,30}: .{1,60}(?<![.!?])")
+_LONGEST_OWNER = 60
+# In characters: what stays in one piece, and the pieces that anything longer is cut into.
+_LONGEST_VERBATIM = 1_200
+_LONGEST_PART = 600
+_FEW_TEMPLATES = 280
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Statement:
     """A fact before it is stored. `start` and `end` are offsets in the clean text."""
 
@@ -38,68 +50,164 @@ class Statement:
     importance: float = DEFAULT_IMPORTANCE
     key: str | None = None
     names: tuple[str, ...] = ()
+    type: FactType = "prose"
+    line: int | None = None
+    layout: str | None = None
+    twin: int = 0
 
 
 def split(document: Document, name: str) -> list[Statement]:
     if document.note:
         return [Statement(document.raw, 0, len(document.raw), "note", **document.note._asdict())]
     statements: list[Statement] = []
-    subject = subject_of(document.title)
+    subject, first = subject_of(document.title), 0
     for offset, block, heading in _under_headings(document):
-        text = block.text
-        is_prose, first = block.kind == "prose", len(statements)
-        spans = list(sentence_spans(text) if is_prose else bounded_spans(text, 0, len(text)))
-        for start, end in spans:
+        fact_type = "prose" if block.type in ("heading", "aside") else block.type
+        first = first if block.continues else len(statements)
+        for part in _CUTTERS[fact_type](block):
+            text, turned = block.text[part.start : part.end], bisect_right(block.breaks, part.start)
             statement = Statement(
-                text[start:end],
-                offset + start,
-                offset + end,
+                text,
+                offset + part.start,
+                offset + part.end,
                 document.origin,
                 block=first,
-                block_size=len(spans),
-                heading=heading,
-                page=block.page,
+                heading=" > ".join(filter(None, (heading, block.section, part.owner))) or None,
+                page=block.page and block.page + turned,
                 speaker=block.speaker,
                 role=block.role,
                 turn=block.turn,
-                kind=stated_kind(text[start:end], block.role),
+                kind=stated_kind(text, block.role) if fact_type == "prose" else "fact",
+                importance=block.importance,
+                type=fact_type,
+                line=block.line and block.line + turned + part.lines_before,
+                layout=part.layout,
             )
-            if opens_with_pronoun(statement.text):
-                statement = replace(
-                    statement, antecedent=_antecedent(statement, statements, subject)
-                )
+            if fact_type == "prose":
+                statement.antecedent = _antecedent(statement, statements, subject)
             statements.append(statement)
         if len(statements) > limits.FACTS_PER_SOURCE:
             raise InputError(f"{name} holds over {limits.FACTS_PER_SOURCE:,} sentences; split it.")
+    sizes = Counter(statement.block for statement in statements)
+    for statement in statements:
+        statement.block_size = sizes[statement.block]
+    _share_vectors(statements)
     return statements
+
+
+class _Part(NamedTuple):
+    start: int
+    end: int
+    layout: str | None = None
+    lines_before: int = 0
+    # What identifies a wide row, for those parts of it that lack that cell.
+    owner: str = ""
+
+
+def _sentences(block: Block) -> Iterator[_Part]:
+    return (_Part(*span) for span in sentence_spans(block.text))
+
+
+def _verbatim(block: Block) -> Iterator[_Part]:
+    """Whole, unless it is too long. Then it is cut between lines, or inside a longer line."""
+    text, start, lines_before = block.text, 0, 0
+    while start < len(text):
+        end = len(text)
+        if end - start > _LONGEST_VERBATIM:
+            breaks = (text.rfind(mark, start + 1, start + _LONGEST_PART) for mark in "\n ,")
+            end = next((at for at in breaks if at > start), start + _LONGEST_PART)
+        is_cut = start > 0 and text[start - 1] != "\n", end < len(text) and text[end] != "\n"
+        yield _Part(start, end, LineLayout(*is_cut).encode(), lines_before)
+        following = end
+        while text[following : following + 1] == "\n":
+            following += 1
+        start, lines_before = following, lines_before + text.count("\n", start, following)
+
+
+def _cells(block: Block) -> Iterator[_Part]:
+    """Whole, unless it is too wide. Then it is cut between cells, or inside a longer cell."""
+    if not block.cells:
+        yield from (_Part(*span) for span in bounded_spans(block.text, 0, len(block.text)))
+        return
+    groups: list[list[Cell]] = [[]]
+    size = 0
+    for cell in block.cells:
+        if groups[-1] and size + len(cell.text) > _LONGEST_PART:
+            groups.append([])
+            size = 0
+        groups[-1].append(cell)
+        size += len(cell.text) + len(SEPARATOR)
+    name = (
+        " ".join(cell.value[:60] for cell in identifying(block.cells) or block.cells[:1])
+        if len(block.text) > _LONGEST_PART
+        else ""
+    )
+    start = 0
+    for cells in groups:
+        end = start + len(row_text(cells))
+        if end - start <= _LONGEST_VERBATIM:
+            yield _Part(start, end, layout_of(cells), owner=name * bool(start))
+        else:
+            yield from (_Part(*span, owner=name) for span in bounded_spans(block.text, start, end))
+        start = end + len(SEPARATOR)
+
+
+_CUTTERS = {
+    "prose": _sentences,
+    "code": _verbatim,
+    "line": _verbatim,
+    "row": _cells,
+    "record": _cells,
+}
+
+
+def _share_vectors(statements: list[Statement]) -> None:
+    """Point each line at the first with the same template, which alone is embedded."""
+    lines = [(at, each) for at, each in enumerate(statements) if each.type == "line"]
+    most = max(_FEW_TEMPLATES, len(lines) // 8)
+    keys = grouped([each.text for _, each in lines], most)
+    exact = keys if len(lines) <= most else [template(each.text) for _, each in lines]
+    counts, firsts = Counter(exact), dict[str, int]()
+    for (at, line), key, own in zip(lines, keys, exact, strict=True):
+        line.twin = at - firsts.setdefault(key, at)
+        if counts[own] > 2 and line.block_size == 1 and len(own) > 20:
+            line.layout = LineLayout.decode(line.layout)._replace(alike=counts[own]).encode()
 
 
 def _under_headings(document: Document) -> Iterator[tuple[int, Block, str | None]]:
     """The blocks that state facts, each with the headings above it."""
-    placed = list(document.placed_blocks())
+    placed = [each for each in document.placed_blocks() if each[1].type != "aside"]
     above: list[Block] = []
     for position, (offset, block) in enumerate(placed):
-        if block.kind == "heading":
+        if block.type == "heading":
             above = [outer for outer in above if outer.level < block.level]
             following = placed[position + 1][1] if position + 1 < len(placed) else None
             heads_nothing = following is None or (
-                following.kind == "heading" and following.level <= block.level
+                following.type == "heading" and following.level <= block.level
             )
             # A heading with nothing under it is stored as a fact, or it could never be found.
             if not heads_nothing and len(block.text) <= _LONGEST_HEADING:
                 above.append(block)
                 continue
-        if block.kind != "aside":
-            path = [outer.text for outer in above if outer.text not in ("", document.title)]
-            yield offset, block, " > ".join(path[-3:]) or None
+        path = [outer.text for outer in above if outer.text not in ("", document.title)]
+        yield offset, block, " > ".join(path[-3:]) or None
 
 
 def _antecedent(statement: Statement, earlier: list[Statement], subject: str | None) -> int:
-    """How far back the sentence is that names what a pronoun stands for."""
+    """How far back the sentence is that names its subject, or 0 if it needs none."""
+    is_field = _FIELD.fullmatch(statement.text) and not statement.speaker
+    if not is_field and not opens_with_pronoun(statement.text):
+        return 0
     for distance, other in enumerate(reversed(earlier[-_FURTHEST_ANTECEDENT:]), 1):
-        if other.heading != statement.heading or (other.speaker and other.block != statement.block):
+        if (
+            other.type != "prose"
+            or other.heading != statement.heading
+            or (other.speaker and other.block != statement.block)
+        ):
             break
-        if not opens_with_pronoun(other.text):
+        if is_field and not _FIELD.fullmatch(other.text):
+            return distance * (len(other.text) <= _LONGEST_OWNER)
+        if not is_field and not opens_with_pronoun(other.text):
             opening = [word for word in words(other.text[:80]) if word != "the"][:1]
             # The label already shows the title, so its subject needs no second mention.
             return 0 if subject and opening == subject.split()[:1] else distance

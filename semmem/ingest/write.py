@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from semmem.ingest import format_1_facts
 from semmem.runtime.embedding_queue import embedding_jobs
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
@@ -35,6 +36,7 @@ class Batch:
     drafts: Sequence[Draft]
     raw: str = ""
     secrets: int = 0
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass
@@ -42,6 +44,7 @@ class Written:
     """The capture of each draft, the rows that were added, and the counts for a receipt."""
 
     secrets: int
+    warnings: tuple[str, ...]
     captures: list[Capture] = field(default_factory=list)
     rows: list[Occurrence] = field(default_factory=list)
     stored: int = 0
@@ -59,10 +62,13 @@ def write(
         as_result: Give the batch a handle, such as R7.
         replayed: It comes from an old chat history, so a stored copy that is outdated stays so.
     """
-    written = Written(batch.secrets)
+    written = Written(batch.secrets, batch.warnings)
     for draft in batch.drafts:
         capture, first_id = _capture_for(sql, scope, draft, replayed)
-        rows = [] if first_id is None else [r._replace(id=first_id + r.id) for r in draft.rows]
+        rows = []
+        if first_id is not None:
+            known = format_1_facts.with_known_ids(sql, draft.capture, draft.rows)
+            rows = [row._replace(id=first_id + row.id) for row in known]
         facts = {row.fact for row in rows}
         new = len(facts - occurrences.open_facts(sql, facts))
         occurrences.add(sql, rows)
@@ -72,7 +78,7 @@ def write(
                 _queue_extraction(sql, scope, capture, draft.rows)
             if first_id is not None:
                 written.closed += closing.settle_versions(
-                    sql, scope.namespace, capture, scope.now()
+                    sql, scope.namespace, capture, scope.now(), format_1_facts.last_capture(sql)
                 )
         written.captures.append(capture)
         written.rows += rows
@@ -94,7 +100,10 @@ def _capture_for(
         return new, captures.reserve_distilled_ids(sql, new.id, count)
     since = now if new.since is None else new.since
     for known in captures.of_source(sql, scope.namespace, new.source, new.digest):
-        if replayed or known.valid_to is None or known.valid_from <= since < known.valid_to:
+        is_valid = known.valid_to is None or known.valid_from <= since < known.valid_to
+        if replayed or (
+            is_valid and not format_1_facts.is_read_differently(sql, known, draft.rows)
+        ):
             return known, None
     capture = captures.add(sql, scope.namespace, new, now)
     return capture, occurrence_id(capture.id, 0)

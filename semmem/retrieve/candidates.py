@@ -65,6 +65,8 @@ class Request:
             return False
         if self.only is not None and row.id not in self.only:
             return False
+        if row.was_reread and self.as_of is None:
+            return False
         if row.valid_to is None or self.include_closed:
             return True
         return self.as_of is not None and row.valid_to > self.as_of
@@ -152,7 +154,7 @@ class _Loader:
             self.similarity |= zip(embedded, cosines.tolist(), strict=True)
         if unknown := {row.capture for row in rows} - self.captures.keys():
             self.captures |= captures.by_id(self.sql, unknown)
-        dependent = (row for row in rows if row.antecedent or row.speaker)
+        dependent = (row for row in rows if row.antecedent or row.speaker or row.type == "line")
         if companions := {id_ for row in dependent for id_ in row.companions()} - self.rows.keys():
             self.load(companions)
 

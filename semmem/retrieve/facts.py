@@ -58,10 +58,11 @@ def fact_fields(row: Occurrence, capture: Capture, standing: Standing) -> Mappin
         "sources": tuple(dict.fromkeys((capture.source, *standing.sources))),
         "label": capture.label,
         "quote": Quote(
-            quote, capture.source, capture.handle, row.span_start, row.span_end, row.page
+            quote, capture.source, capture.handle, row.span_start, row.span_end, row.page, row.line
         ),
         "origin": row.origin,
         "kind": row.kind,
+        "type": row.type,
         "importance": row.importance,
         "title": capture.title,
         "heading": row.heading,

@@ -94,6 +94,9 @@ def priors(pool: Pool) -> dict[str, Scores]:
         # In whole days, so that facts stored minutes apart tie.
         "recency": 0.5 ** (np.maximum(pool.now - dates, 0) // DAY / _HALF_LIFE_DAYS),
         "importance": np.array([row.importance for row in pool.rows]),
+        "citation": np.array(
+            [row.type == "line" and not row.importance for row in pool.rows], float
+        ),
         "faded": np.array(
             [
                 faded(row, pool.captures[row.capture], pool.now) if row.kind == "event" else 0.0

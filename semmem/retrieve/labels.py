@@ -15,7 +15,10 @@ def label_lines(label: str, found: Iterable[Capture]) -> set[str]:
         sources.add(capture.source)
         for title in (capture.title, None):
             for day in (None if capture.date is None else iso_day(capture.date), None):
-                lines.add(markup.label_line(label, capture.source, title, day))
+                lines |= {
+                    markup.label_line(label, capture.source, title, day, folders)
+                    for folders in range(capture.folders + 1)
+                }
     return lines | {markup.label_line(label, f"{len(sources)} sources", None)}
 
 
@@ -26,4 +29,4 @@ def place_parts(place: str) -> list[str]:
 
 def squashed(text: str) -> str:
     """`text` without what rendering may have changed: white space, and escaped brackets."""
-    return "".join(markup.printable(text).replace("⟦", "[").split())
+    return "".join(markup.printable(text).replace("⟦", "[").replace("\\|", "|").split())

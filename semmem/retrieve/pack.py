@@ -6,7 +6,9 @@ from itertools import filterfalse
 
 from semmem.models.tokens import Tokenizer
 from semmem.retrieve.render import Passage, label_of, place_of, render, words_of
-from semmem.text.pronouns import is_interjection
+from semmem.text import markup
+from semmem.text.pronouns import is_interjection, opens_with_pronoun
+from semmem.text.templates import LineLayout
 
 # Given the number of passages left out, what to say after the evidence.
 Footer = Callable[[int], str]
@@ -47,13 +49,14 @@ def pack(
             if basket.ids:
                 continue
             group = [passage]
-        if basket.add(group, room):
+        if basket.add(group, room) or (passage.row.type == "line" and basket.add([passage], room)):
             continue
         misses += 1
         if misses > _GIVE_UP_AFTER or room - basket.tokens < _SHORTEST_USEFUL:
             break
     if not basket.groups and distinct:
-        basket.groups.append([distinct[0]])  # it may fit alone, where the estimate was too high
+        # It may fit alone, where the estimate was too high.
+        basket.groups.append([_first_lines(distinct[0], lambda p: count(render([p])) <= room)])
 
     # Costs were added up piece by piece. Only the count of the whole text is binding.
     while True:
@@ -69,9 +72,27 @@ def pack(
         del basket.groups[-max(1, len(basket.groups) * (tokens - budget) // tokens) :]
 
 
+def _first_lines(passage: Passage, fits: Callable[[Passage], bool]) -> Passage:
+    """Code that is too long for the whole budget is shown as far as it fits, marked as cut."""
+    row, lines = passage.row, passage.row.text.split("\n")
+
+    def start(count: int) -> Passage:
+        text, layout = "\n".join(lines[:count]), LineLayout(ends_mid_line=True).encode()
+        return passage._replace(row=row._replace(text=text + "\n", layout=layout))
+
+    if not row.is_verbatim or fits(passage):
+        return passage
+    return next(filter(fits, map(start, range(len(lines) - 1, 0, -1))), passage)
+
+
 def _is_filler(passage: Passage) -> bool:
     row = passage.row
-    return row.speaker is not None and row.block_size > 1 and is_interjection(row.text)
+    return (
+        row.type == "prose"
+        and row.speaker is not None
+        and row.block_size > 1
+        and is_interjection(row.text)
+    )
 
 
 def _without_repeats(wanted: Sequence[Passage], known: Mapping[int, Passage]) -> list[Passage]:
@@ -84,6 +105,8 @@ def _without_repeats(wanted: Sequence[Passage], known: Mapping[int, Passage]) ->
             (passage.capture.label_number, row.heading, row.speaker, row.text)
         ]
         if row.antecedent and (subject := known.get(row.id - row.antecedent)):
+            if not opens_with_pronoun(row.text):
+                keys = []  # the same field of another owner is another fact
             keys.append(
                 (subject.row.fact, row.text)
             )  # a pronoun with the same referent is a repeat
@@ -135,8 +158,17 @@ class _Basket:
             pieces[label] = label_of(capture) + "\n"
         if place := place_of(row):
             pieces["place", capture.id, place] = f"§ {place}\n"
-        paragraph = ("paragraph", capture.id, row.block)
-        pieces[paragraph] = f"> {row.speaker}:" if row.speaker else ">"
-        after_gap = paragraph in self._paid and not {row.id - 1, row.id + 1} & self.ids
-        pieces["words", row.id] = (" … " if after_gap else " ") + words_of(passage)
+        after_gap = not {row.id - 1, row.id + 1} & self.ids
+        if row.is_verbatim:
+            pieces["fence", capture.id, place] = "§ lines\n```\n```\n"
+            pieces["words", row.id] = row.text + "\n" + f"{row.line}-{row.line},\n…\n" * after_gap
+        elif len(cells := row.cells()) > 1:
+            names = markup.table_line(cell.name for cell in cells)
+            pieces["header", capture.id, names] = f"{names}\n{markup.HEADER_RULE}\n"
+            pieces["words", row.id] = markup.table_line(c.value for c in cells) + "\n…\n"
+        else:
+            paragraph = ("paragraph", capture.id, row.block)
+            pieces[paragraph] = f"> {row.speaker}:" if row.speaker else ">"
+            gap = " … " if after_gap and paragraph in self._paid else " "
+            pieces["words", row.id] = gap + words_of(passage)
         return pieces

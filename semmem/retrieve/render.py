@@ -1,15 +1,21 @@
-"""Chosen facts as cited text: each source's label once, and its sentences in their own order."""
+"""Chosen facts as cited text: each source's label once, and its facts in their own order."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from semmem.records import Page
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text import markup
+from semmem.text.templates import LineLayout
 from semmem.text.times import iso_day
+
+# A table's column names, by their positions.
+Header = dict[int, str]
 
 
 class Passage(NamedTuple):
@@ -29,19 +35,31 @@ def render(passages: Sequence[Passage]) -> str:
     return "\n".join(line for group in by_source.values() for line in _source_lines(group))
 
 
-def render_page(page: Page) -> str:
+def render_page(page: Page, folders: int = 0) -> str:
     lines = [page.text]
     if page.label:  # a topic has none, and is cited text already
-        prefix = markup.PREFIXES[page.origin]
-        lines = [markup.label_line(page.label, page.source, page.title)]
-        lines += (prefix + markup.inert(line) for line in page.text.splitlines() if line.strip())
+        lines = [markup.label_line(page.label, page.source, page.title, folders=folders)]
+        if page.verbatim:
+            text = page.text.removesuffix("\n")
+            last = page.line and page.line + text.count("\n")
+            lines += (
+                [markup.PLACE + _line_numbers([(page.line, last)])] if page.line and last else []
+            )
+            lines += markup.fenced([text])
+        else:
+            prefix = markup.PREFIXES[page.origin]
+            lines += (
+                prefix + markup.inert(line) for line in page.text.splitlines() if line.strip()
+            )
     if page.next_offset is not None:
         lines.append(markup.notice(f"continues at offset {page.next_offset}"))
     return "\n".join(lines)
 
 
 def label_of(capture: Capture) -> str:
-    return markup.label_line(capture.label, capture.source, capture.title, _day(capture))
+    return markup.label_line(
+        capture.label, capture.source, capture.title, _day(capture), capture.folders
+    )
 
 
 def place_of(row: Occurrence) -> str:
@@ -49,7 +67,12 @@ def place_of(row: Occurrence) -> str:
 
 
 def words_of(passage: Passage) -> str:
-    text = markup.one_line(passage.row.text)
+    row = passage.row
+    text = (
+        markup.one_line(row.text)
+        if row.type == "prose"
+        else " ".join(markup.inert(row.text).splitlines())
+    )
     if passage.outdated is not None:
         return f"{text} (outdated as of {iso_day(passage.outdated)})"
     if passage.rivals:
@@ -62,35 +85,130 @@ def _source_lines(group: list[Passage]) -> Iterator[str]:
     group.sort(key=lambda p: (p.capture.valid_from, p.capture.id, p.row.span_start, p.row.id))
     days = {_day(passage.capture) for passage in group}
     titles = {passage.capture.title for passage in group}
-    shared_day = next(iter(days)) if len(days) == 1 else None
-    shared_title = next(iter(titles)) if len(titles) == 1 else None
-    yield markup.label_line(
-        group[0].capture.label, group[0].capture.source, shared_title, shared_day
-    )
-
-    place, line, last = "", "", None
-    for passage in group:
-        row, capture = passage.row, passage.capture
-        title = None if shared_title else capture.title and markup.shorten(capture.title, 120)
-        here = ", ".join(
-            filter(None, (title, None if shared_day else _day(capture), place_of(row)))
-        )
-        if last and _same_paragraph(last, row):
-            line += (" " if row.id == last.id + 1 else markup.GAP) + words_of(passage)
+    day = next(iter(days)) if len(days) == 1 else None
+    title = next(iter(titles)) if len(titles) == 1 else None
+    first = group[0].capture
+    yield markup.label_line(first.label, first.source, title, day, first.folders)
+    place, last, header = "", None, Header()
+    for run in _runs(group):
+        row, capture, outdated = run[0].row, run[0].capture, run[0].outdated
+        own_title = None if title else capture.title and markup.shorten(capture.title, 120)
+        parts = [own_title, None if day else _day(capture), place_of(row)]
+        is_block = row.is_verbatim or (_is_tabular(run[0]) and (len(run) > 1 or _fits(header, row)))
+        if is_block:
+            parts += [row.speaker, _line_numbers(_ranges(run)) if row.is_verbatim else None]
+            parts.append(None if outdated is None else f"outdated as of {iso_day(outdated)}")
+        if (here := ", ".join(filter(None, parts))) != place:
+            yield markup.PLACE + (markup.one_line(here) or "elsewhere")
+        elif last and "prose" not in (last.type, row.type) and last.id + 1 != row.id:
+            yield markup.GAP_LINE
+        if row.is_verbatim:
+            yield from markup.fenced([*_verbatim_lines([each.row for each in run])])
+        elif is_block:
+            yield from _table_lines([each.row for each in run], header)
         else:
-            if line:
-                yield line
-            if here != place:
-                yield markup.PLACE + (markup.one_line(here) or "elsewhere")
-            speaker = f"{markup.one_line(row.speaker)}: " if row.speaker else ""
-            line = markup.PREFIXES[row.origin] + speaker + words_of(passage)
-        place, last = here, row
-    yield line
+            yield _paragraph(run)
+        if not is_block or row.is_verbatim:
+            header.clear()
+        place, last = here, run[-1].row
 
 
-def _same_paragraph(one: Occurrence, other: Occurrence) -> bool:
-    same_voice = one.origin == other.origin != "model"
-    return same_voice and (one.capture, one.block) == (other.capture, other.block)
+def _runs(group: Sequence[Passage]) -> Iterator[list[Passage]]:
+    """Passages that share a paragraph, a fence or a table."""
+    run: list[Passage] = []
+    columns = Header()
+    for passage in group:
+        if run and not _continues(run[-1], passage, columns):
+            yield run
+            run, columns = [], Header()
+        run.append(passage)
+        columns |= {cell.column: cell.name for cell in passage.row.cells()}
+    yield run
+
+
+def _continues(last: Passage, passage: Passage, columns: Header) -> bool:
+    a, b = last.row, passage.row
+    if (a.capture, a.type, a.origin) != (b.capture, b.type, b.origin) or b.origin == "model":
+        return False
+    if b.type == "prose" or not (b.is_verbatim or (_is_tabular(last) and _is_tabular(passage))):
+        return a.block == b.block and (a.heading == b.heading or b.type == "prose")
+    if (place_of(a), a.speaker, last.outdated) != (place_of(b), b.speaker, passage.outdated):
+        return False
+    named = [columns[cell.column] == cell.name for cell in b.cells() if cell.column in columns]
+    return b.is_verbatim or (all(named) and 2 * len(named) >= len(b.cells()) and a.block != b.block)
+
+
+def _is_tabular(passage: Passage) -> bool:
+    return len(passage.row.cells()) > 1 and not passage.rivals
+
+
+def _fits(header: Header, row: Occurrence) -> bool:
+    return all(header.get(cell.column) == cell.name for cell in row.cells())
+
+
+def _paragraph(run: Sequence[Passage]) -> str:
+    row = run[0].row
+    speaker = f"{markup.one_line(row.speaker)}: " if row.speaker else ""
+    line = markup.PREFIXES[row.origin] + speaker + words_of(run[0])
+    for last, passage in pairwise(run):
+        line += (" " if passage.row.id == last.row.id + 1 else markup.GAP) + words_of(passage)
+    return line
+
+
+def _table_lines(rows: Sequence[Occurrence], header: Header) -> Iterator[str]:
+    """`header` is the one in force, which is replaced only if these rows do not fit under it."""
+    if not all(_fits(header, row) for row in rows):
+        header.clear()
+        header |= sorted({(cell.column, cell.name) for row in rows for cell in row.cells()})
+        if any(header.values()):
+            yield from (markup.table_line(header.values()), markup.HEADER_RULE)
+    for last, row in pairwise([None, *rows]):
+        if last and row and row.id != last.id + 1:
+            yield markup.GAP_LINE
+        values = {cell.column: cell.value for cell in row.cells()} if row else {}
+        yield markup.table_line(values.get(column, "") for column in header)
+
+
+def _verbatim_lines(rows: Sequence[Occurrence]) -> Iterator[str]:
+    shown = Counter(row.id - row.twin for row in rows)
+    last_examples = {row.id - row.twin: row.id for row in rows}
+    text = ""
+    for last, row, following in zip([None, *rows], rows, [*rows[1:], None], strict=False):
+        layout = LineLayout.decode(row.layout)
+        if last and _is_next(last, row):
+            text += "\n" * (row.span_start - last.span_end)
+        else:
+            text = markup.GAP_LINE * layout.starts_mid_line
+        text += row.text
+        if not following or not _is_next(row, following):
+            yield text + markup.GAP_LINE * layout.ends_mid_line
+            others = layout.alike - shown[row.id - row.twin]
+            if others > 0 and last_examples[row.id - row.twin] == row.id:
+                yield f"{markup.GAP_LINE} {others} more like this"
+            elif following:
+                yield markup.GAP_LINE
+
+
+def _is_next(last: Occurrence, row: Occurrence) -> bool:
+    """Whether only line breaks stand between them in their source."""
+    breaks = row.span_start - last.span_end
+    if row.id != last.id + 1 or last.line is None or row.line is None:
+        return row.id == last.id + 1 and breaks <= 2
+    return row.line == last.line + last.text.count("\n") + breaks
+
+
+def _ranges(run: Sequence[Passage]) -> list[tuple[int, int]]:
+    ranges: list[tuple[int, int]] = []
+    for last, row in zip([None, *(p.row for p in run)], (p.row for p in run), strict=False):
+        if row.line is not None:
+            first = ranges.pop()[0] if ranges and last and _is_next(last, row) else row.line
+            ranges.append((first, row.line + row.text.count("\n")))
+    return ranges
+
+
+def _line_numbers(ranges: Sequence[tuple[int, int]]) -> str:
+    listed = ", ".join(f"{first}" + f"-{last}" * (last > first) for first, last in ranges)
+    return ("line " if listed.isdigit() else "lines ") + listed if listed else ""
 
 
 def _day(capture: Capture) -> str | None:

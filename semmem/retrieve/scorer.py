@@ -34,6 +34,7 @@ SHARES: dict[str, tuple[str, float]] = {
     "shared_names": ("names", 0.2),
     "recency": ("recency", 1.0),
     "importance": ("importance", 1.0),
+    "citation": ("importance", -4.0),
     "faded": ("fading", -1.0),
 }
 # A multi-hop boost may raise a score only to this share of the best direct match.

@@ -12,14 +12,23 @@ from semmem.models.embedders.protocol import Embedder, PaidEmbedder, Vectors, un
 from semmem.runtime.billing import Meter
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
+from semmem.text.templates import template
+from semmem.text.terms import as_words
 
 _LONGEST_TITLE = 150
+# A definition's name and first statements say most about it.
+_LONGEST_CODE = 600
 
 
 def embedded_text(capture: Capture, row: Occurrence) -> str:
     # No date: an unchanged sentence in a new version of its page then needs no new vector.
     title = (capture.title or "")[:_LONGEST_TITLE]
-    return ": ".join(filter(None, (title, row.heading, row.speaker, row.text)))
+    heading, text = row.heading, row.text
+    if row.type == "line":
+        text = template(text)
+    elif row.type == "code":
+        heading, text = as_words(heading or ""), as_words(text[:_LONGEST_CODE])
+    return ": ".join(filter(None, (title, heading, row.speaker, text))) or row.text
 
 
 class Embedding:

@@ -3,6 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
 
 from semmem.errors import ModelError, StoreError
 from semmem.records import Progress
@@ -20,8 +21,8 @@ _FAILURES_IN_A_ROW = 3
 
 
 def embedding_jobs(rows: Sequence[occurrences.Occurrence], run: int) -> Iterator[Job]:
-    for start in range(0, len(rows), _BATCH):
-        batch = rows[start : start + _BATCH]
+    for _, near in groupby((row for row in rows if not row.twin), lambda row: row.id // _BATCH):
+        batch = [*near]
         yield Job(jobs.EMBED, batch[0].id, batch[-1].id, batch[0].namespace, run)
 
 
@@ -119,7 +120,9 @@ def _embed(meter: Meter, embedding: Embedding, batch: list[Job]) -> None:
         if not batch:
             return
         found = captures.by_id(sql, {capture_of(job.first_id) for job in batch})
-        rows = [row for job in batch for row in occurrences.between(sql, job.first_id, job.last_id)]
+        rows = [
+            row for job in batch for row in occurrences.to_embed(sql, job.first_id, job.last_id)
+        ]
         texts = [embedded_text(found[row.capture], row) for row in rows]
         digests = [fingerprint(batch[0].namespace, text) for text in texts]
         known = vectors.known(sql, digests)

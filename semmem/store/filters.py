@@ -22,7 +22,9 @@ _DATE = "COALESCE(date, recorded_at)"
 _ITS_CAPTURE = f"captures c WHERE c.id = occurrences.id >> {POSITION_BITS}"
 # The fields of a `Fact` that can be tested, besides its source and date.
 _FACT_FIELDS = {
-    **{name: name for name in ("kind", "origin", "speaker", "key", "heading", "importance")},
+    **{
+        name: name for name in ("kind", "type", "origin", "speaker", "key", "heading", "importance")
+    },
     "title": f"(SELECT title FROM {_ITS_CAPTURE})",
     "label": f"(SELECT 'S' || label FROM sources WHERE id = (SELECT source FROM {_ITS_CAPTURE}))",
 }

@@ -19,8 +19,9 @@ _OF_ITS_CAPTURES = "capture IN (SELECT id FROM captures WHERE namespace = {0})"
 # How a namespace's rows are picked from the tables that need more than a `namespace` column.
 _BELONGS = {
     "namespaces": "id = {0}",
-    # These two number the records of the whole store, and the copy must not use a number again.
-    "counters": "namespace = {0} OR (namespace = 0 AND name IN ('captures', 'spend'))",
+    # These number the records of the whole store, and the copy must not use a number again.
+    "counters": "namespace = {0} "
+    "OR (namespace = 0 AND name IN ('captures', 'spend', 'format 1 captures'))",
     "texts": _OF_ITS_CAPTURES,
     "metadata_values": _OF_ITS_CAPTURES,
     "vectors": "id IN (SELECT id FROM occurrences WHERE namespace = {0})",

@@ -11,6 +11,11 @@ _WINDOW = 20_000  # the splitter's time grows faster than its input on some text
 _GERMAN = re.compile(r"\b(?:der|und|von|wurde|ist|eine?|nicht|mit|für)\b")
 _ENGLISH = re.compile(r"\b(?:the|and|of|was|is|to|with|for)\b")
 _INITIAL_OR_NUMBER = re.compile(r"(?:(?:^|[\s.])[A-Z]\.[A-Z]|^\W*\d{1,3})\.\s*$")
+_ABBREVIATION = re.compile(
+    r"\b(?:approx|ca|cf|vs|viz|resp|incl|excl|e\.g|i\.e|w\.r\.t|pp|"
+    r"(?i:sect?|suppl|figs?|eqs?|eqn|refs?|tab|chap|vol|thm))\.\s*$"
+)
+_CLOSING_MARKS = re.compile(r"[*_]+\s*")
 _BREAKS = [re.compile(pattern) for pattern in (r"[.!?。]\S?\s", r"[;；]\s*", r"[,，、:]\s*", r"\s")]
 
 Span = tuple[int, int]
@@ -50,6 +55,8 @@ def _sentence_ends(text: str) -> list[int]:
     start = 0
     for boundary in sentencex.get_sentence_boundaries("de" if german else "en", text)[:-1]:
         end = boundary["end_index"]
+        if not text[end - 1 : end].isspace() and (marks := _CLOSING_MARKS.match(text, end)):
+            end = marks.end()
         if start < end < len(text) and not _runs_on(text[start:end], text[end : end + 2]):
             ends.append(end)
             start = end
@@ -60,6 +67,9 @@ def _runs_on(before: str, after: str) -> bool:
     if after[0] in ",;:)" or _INITIAL_OR_NUMBER.search(
         before[-12:] if len(before) > 12 else before
     ):
+        return True
+    is_dotted_name = before[-1] == "." and after[0].isascii() and after[0].isalnum()
+    if is_dotted_name or _ABBREVIATION.search(before[-12:]):
         return True
     # "Panic! at the Disco" runs on, but text typed all in lower case still has sentences.
     return after.islower() and before[0].isupper() and before.rstrip()[-1:] in '!?"”'

@@ -18,6 +18,7 @@ _TOKEN = re.compile(rf"([{UNSPACED}]+)|({_WORD}(?:[-_./:]{_WORD})*(?:\+\+|#(?!\w
 _JOINER = re.compile(r"[-_./:]")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200c\u200d]")
 _DASHES = str.maketrans(dict.fromkeys("‐‑‒–", "-"))
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _LONGEST_TERM = 80
 _PREFIX_LENGTH = 5
 
@@ -54,6 +55,11 @@ def terms(text: str) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def as_words(code: str) -> str:
+    """Code as plain words, for an embedder that knows prose: fetchRetry(x) is "fetch Retry x"."""
+    return " ".join(re.findall(r"[^\W_]+", _HUMP.sub(" ", code)))
+
+
 def is_loose(term: str) -> bool:
     """Whether `term` is only part of a word, and so weaker evidence than a whole one."""
     return term.endswith("_")
@@ -65,7 +71,10 @@ def _word_terms(word: str) -> tuple[str, ...]:
     found = []
     if len(parts) > 1:  # an identifier such as CVE-2024-3094 is also a term as a whole
         found.append("_".join(parts).casefold())
-    for part in parts:
+        if re.match(r"[vV]\d", word):  # v2.4.1 is 2.4.1
+            found.append(found[0][1:])
+    humps = [hump for part in parts if _HUMP.search(part) for hump in _HUMP.split(part)]
+    for part in (*parts, *humps):
         lowered = part.casefold()
         is_acronym = len(part) > 1 and part.isupper()
         if lowered in STOP_WORDS and not is_acronym:

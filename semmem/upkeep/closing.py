@@ -8,12 +8,16 @@ from semmem.store.ids import Namespace
 from semmem.store.tables import captures, occurrences
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
+from semmem.text.names import words
 
 
-def settle_versions(sql: Sql, namespace: Namespace, new: Capture, now: int) -> int:
+def settle_versions(
+    sql: Sql, namespace: Namespace, new: Capture, now: int, last_untyped: int
+) -> int:
     """Close the versions of a source that `new` supersedes. Returns how many facts closed.
 
     A capture is valid until the next whole one. A fact that both state stays open.
+    Captures up to the id `last_untyped` were written in format 1.
     """
     if new.origin != "source":
         return 0
@@ -21,7 +25,13 @@ def settle_versions(sql: Sql, namespace: Namespace, new: Capture, now: int) -> i
     earlier = captures.superseded_by(sql, namespace, new) if new.whole else []
     if next_version is not None:
         _end_capture(sql, new.id, next_version, now)
-    were_open = {fact for old in earlier for fact in _end_capture(sql, old, new.valid_from, now)}
+    untyped = [old for old in earlier if old <= last_untyped]
+    if last_untyped and not new.whole:
+        same = captures.of_source(sql, namespace, new.source, new.digest)
+        untyped = [old.id for old in same if old.id <= last_untyped]
+    were_open = {fact for old in untyped for fact in _end_untyped(sql, old, new, now)}
+    for old in set(earlier) - set(untyped):
+        were_open |= _end_capture(sql, old, new.valid_from, now)
     closed = were_open - occurrences.open_facts(sql, were_open)
     if closed:
         _link_revisions(sql, earlier, new.id, closed)
@@ -88,3 +98,28 @@ def _end_capture(sql: Sql, capture: int, at: int, now: int) -> set[int]:
     occurrences.close(sql, rows, at=at, now=now, because="revised")
     captures.end(sql, capture, at)
     return {row.fact for row in rows if row.valid_to is None}
+
+
+def _end_untyped(sql: Sql, capture: int, new: Capture, now: int) -> set[int]:
+    """Format 1 cut text in other places, so its facts are compared with `new` by their words.
+
+    One that `new` still says, as part of some other fact, stays open but gives way in searches.
+    """
+    raw = captures.text(sql, new.id, raw=True)
+    is_same = (
+        captures.text(sql, capture, raw=True) == raw
+        or captures.by_id(sql, [capture])[capture].digest == new.digest
+    )
+    said = f" {' '.join(words(captures.text(sql, new.id)))} "
+    restated = {row.fact for row in occurrences.of_capture(sql, new.id)}
+    ending, staying = list[Occurrence](), list[Occurrence]()
+    for row in occurrences.of_capture(sql, capture):
+        is_said = is_same or f" {' '.join(words(row.quote or row.text))} " in said
+        (
+            staying if is_said and row.fact not in restated and row.valid_to is None else ending
+        ).append(row)
+    occurrences.close(sql, ending, at=new.valid_from, now=now, because="revised")
+    occurrences.mark_reread(sql, [row.id for row in staying if row.origin == "source"])
+    if not staying:
+        captures.end(sql, capture, new.valid_from)
+    return {row.fact for row in ending if row.valid_to is None}

@@ -47,13 +47,14 @@ def close_replaced(
     """Close the statement that the model says `new` replaces, if the same speaker made it."""
     if not isinstance(named, str) or new.speaker is None or not new.is_a_persons:
         return
-    wanted = normal_form(named).removeprefix("- ")
+    wanted = normal_form(named).casefold().removeprefix("- ")
     for old in statements:
         is_theirs = old.speaker == new.speaker or (
             old.origin == "note" and set(terms(new.speaker)[:1]) <= set(old.terms.split())
         )
         came_first = old.capture != new.capture or old.span_end <= new.span_start
-        if is_theirs and came_first and wanted in (normal_form(old.text), normal_form(line(old))):
+        spellings = (normal_form(text).casefold() for text in (old.text, line(old)))
+        if is_theirs and came_first and wanted in spellings:
             rows = occurrences.of_fact(sql, old.namespace, old.fact)
             found = captures.by_id(sql, {new.capture, *(row.capture for row in rows)})
             at = found[new.capture].valid_from

@@ -8,8 +8,9 @@ from functools import cached_property
 from typing import Any, get_args
 
 from semmem import checks
+from semmem.ingest.blocks import DEFAULT_IMPORTANCE
 from semmem.ingest.duplicates import TYPOGRAPHY
-from semmem.ingest.split import DEFAULT_IMPORTANCE, Statement
+from semmem.ingest.split import Statement
 from semmem.records import Kind
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text.numbers import numbers
@@ -83,6 +84,7 @@ def grounded(item: Any, passage: Passage) -> Statement | None:
         block=touched[0].block,
         heading=touched[0].heading,
         page=touched[0].page,
+        line=touched[0].line,
         speaker=touched[0].speaker,
         role=touched[0].role if len({row.role for row in touched}) == 1 else "tool",
         kind=kind if kind in get_args(Kind) else "fact",  # type: ignore[arg-type]

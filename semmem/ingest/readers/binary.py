@@ -1,4 +1,4 @@
-"""Bytes that are not text: documents that can be read, and others that are named."""
+"""Recognising binary formats by their first bytes, and unpacking gzip."""
 
 import gzip
 import io
@@ -6,30 +6,20 @@ import zlib
 
 from semmem import limits
 from semmem.errors import InputError
-from semmem.ingest.blocks import Document
 
-_UNREADABLE = {
-    b"\xd0\xcf\x11\xe0": "an old binary or an encrypted Office file; save it as .docx, unprotected",
-    b"{\\rtf": "rich text; save it as .docx or plain text",
-    b"\x89PNG": "a binary image; run OCR on it first",
-    b"\xff\xd8\xff": "a binary image; run OCR on it first",
-}
+_SIGNATURES = {b"PK\x03\x04": "office", b"\xd0\xcf\x11\xe0": "office", b"{\\rtf": "office"}
+_IMAGES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a")
 
 
-def read_binary(data: bytes, name: str, suffix: str) -> Document | None:
-    """`None` for what may be text."""
-    if data[:1024].lstrip().startswith(b"%PDF-") or (suffix == ".pdf" and data):
-        from semmem.ingest.readers.pdf import read_pdf
-
-        return read_pdf(data, name)
-    if data.startswith(b"PK\x03\x04"):
-        from semmem.ingest.readers.word import read_word
-
-        return read_word(data, name)
-    for opening, what in _UNREADABLE.items():
-        if data.startswith(opening):
-            raise InputError(f"{name} is {what}.")
-    return None
+def format_of(data: bytes, name: str, named: str | None) -> str | None:
+    """The reader for these bytes, or `None` for what may be text. `named` is that of its suffix."""
+    if data.startswith(_IMAGES):
+        raise InputError(f"{name} is a binary image; run OCR on it first.")
+    if data[:1024].lstrip().startswith(b"%PDF-"):
+        return "pdf"
+    found = (form for opening, form in _SIGNATURES.items() if data.startswith(opening))
+    # Many programs export HTML or tab-separated text under the name .xls or .doc.
+    return next(found, named if named in ("pdf", "mail") else None)
 
 
 def unpacked(data: bytes, name: str) -> bytes:

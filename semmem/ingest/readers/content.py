@@ -1,4 +1,4 @@
-"""Telling what kind of content this is, and handing it to its reader."""
+"""Finding the format of some content, checking its size, and handing it to its reader."""
 
 import dataclasses
 import json
@@ -8,50 +8,24 @@ from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 from uuid import UUID
 
 from semmem import checks, limits
 from semmem.errors import InputError
 from semmem.ingest.blocks import Block, Content, Document
-from semmem.ingest.readers import binary, messages
-from semmem.ingest.readers.csv import looks_tabular, read_table
-from semmem.ingest.readers.decode import decode, looks_binary, normalize
+from semmem.ingest.readers import BINARY, FORMATS, binary, messages, reader
+from semmem.ingest.readers.decode import decode, looks_binary, plain_lines
 from semmem.ingest.readers.json import map_texts, parse_json, read_json
-from semmem.ingest.readers.plain import read_plain
+from semmem.ingest.readers.sniff import HTML, sniff
 
-_HTML = re.compile(
-    r"\s*(?:<\?xml[^>]{0,200}>\s*)?(?:<!--.{0,2000}?-->\s*){0,5}"
-    r"<(?:!doctype\s+html|html|head|body|meta|title|article|main|section|div|p|h[1-6]|table|ul)[\s>]",
-    re.IGNORECASE | re.DOTALL,
-)
-_MARKDOWN = re.compile(
-    r"^(?:#{1,6} \S|```|\|? ?:?-{3,}:? ?\|)|\*\*\w[^*\n]{0,200}(?<=[\w.:?!)])\*\*|\]\(http",
-    re.MULTILINE,
-)
-_STARRED_TITLE = re.compile(r"\s*\S.{0,200}\n\*{4,}\n")  # reStructuredText, which has **bold** too
 _HIGHLIGHT = re.compile(r"</?(?:b|strong|em|mark)>")
 # What comes between two facts, in each kind of text.
 _SENTENCE_BREAK = r"[.!?]\s+|[。！？](?=.)\s*"
 _TEXT_BREAK = re.compile(rf"{_SENTENCE_BREAK}|\n\s*")
 _HTML_BREAK = re.compile(rf"{_SENTENCE_BREAK}|<(?:p|li|tr|br|div)\b", re.IGNORECASE)
 _JSON_BREAK = re.compile(rf'{_SENTENCE_BREAK}|\\n|\{{\s*"')
-_FORMATS = {
-    ".md": "markdown",
-    ".markdown": "markdown",
-    ".html": "html",
-    ".htm": "html",
-    ".xhtml": "html",
-    ".json": "json",
-    ".jsonl": "json",
-    ".ndjson": "json",
-    ".csv": "table",
-    ".tsv": "table",
-    ".py": "plain",
-    ".rst": "plain",
-    ".log": "plain",
-}
 
 
 def read_content(content: object, name: str, drop_echoes: Callable[[str], str]) -> Content:
@@ -60,18 +34,23 @@ def read_content(content: object, name: str, drop_echoes: Callable[[str], str]) 
         raise InputError("content is None; give text, bytes, a Path or a list of messages.")
     if isinstance(content, list | tuple) and any(isinstance(each, Path) for each in content):
         raise InputError("content is a list of paths; ingest them one by one.")
-    suffix = ""
+    is_file = isinstance(content, Path)
     if isinstance(content, Path):
-        name, suffix = str(content), Path(content.name.lower().removesuffix(".gz")).suffix
-        content = _file_bytes(checks.path(content))
+        name, content = str(content), _file_bytes(checks.path(content))
+    form = _format_by_name(name)
     if isinstance(content, bytes | bytearray | memoryview):
         _check_size(len(content), name)
         data = binary.unpacked(bytes(content), name)
         _check_size(len(data), name)
-        if document := binary.read_binary(data, name, suffix):
+        if data and (
+            found := binary.format_of(data, name, form if is_file or form == "mail" else None)
+        ):
+            document = reader(found)(data, name)
             _check_size(len(document.raw), name)
             return Content(document.raw, [document])
-        content = decode(data, name)
+        content = decode(data, name) if data else ""
+    elif not isinstance(content, str):
+        form = None
     raw = as_text(content, name)
     _check_size(len(raw), name)
     if looks_binary(raw):
@@ -79,10 +58,10 @@ def read_content(content: object, name: str, drop_echoes: Callable[[str], str]) 
     raw = checks.storable(raw)
     if not raw.strip("\ufeff").strip():
         raise InputError(f"{name} is empty; there is nothing to store.")
-    if not suffix and name.lower().endswith((".csv", ".tsv")):
-        suffix = ".csv"
-    documents = _Reader(name, drop_echoes).documents(raw, _FORMATS.get(suffix))
-    return Content(raw, documents)
+    # A URL or a tool's argument may name a file whose text comes wrapped in a page, or in JSON.
+    if form in (*BINARY, "plain") or (not is_file and _is_wrapped(raw, form)):
+        form = None
+    return Content(raw, _Reader(name, drop_echoes).documents(raw, form))
 
 
 def as_text(value: object, name: str = "The content") -> str:
@@ -97,6 +76,21 @@ def as_text(value: object, name: str = "The content") -> str:
         raise InputError(f"{name} is not text, bytes, a Path or JSON data: {error}.") from error
 
 
+def _format_by_name(name: str) -> str | None:
+    file = re.split(r"[/\\]", re.sub(r"(://[^?#]*).*", r"\1", name))[-1].lower().removesuffix(".gz")
+    is_host = re.fullmatch(r"\w+://[^/]*", name)
+    return (
+        None
+        if is_host or (" " in file and "(" in file)
+        else FORMATS.get(PurePath(file).suffix or f".{file}" * file.endswith("file"))
+    )
+
+
+def _is_wrapped(text: str, form: str | None) -> bool:
+    is_page = re.match(r"\s*<(?:!doctype\s+)?html", text[:1000], re.IGNORECASE)
+    return form in ("json", "notebook") or bool(is_page or re.match(r'\s*\[?\s*{\s*"', text[:1000]))
+
+
 class _Reader:
     def __init__(self, name: str, drop_echoes: Callable[[str], str]) -> None:
         self._name = name
@@ -104,19 +98,25 @@ class _Reader:
         self._depth = 0
 
     def documents(self, raw: str, form: str | None) -> list[Document]:
-        text = normalize(raw)
+        text = plain_lines(raw)
         if form == "json" or (form is None and text.lstrip()[:1] in '[{"'):
-            value = self._json(text, required=form == "json")
-            if isinstance(value, dict | list):
+            original = self._json(text, required=form == "json")
+            value = map_texts(original, self._drop_echoes)
+            if isinstance(value, dict) and "nbformat" in value and "cells" in value:
+                form = "notebook"
+            elif isinstance(value, dict | list):
                 _check_length(text, _JSON_BREAK, self._name)
-            original, value = value, map_texts(value, self._drop_echoes)
-            if messages.is_message_list(value):
-                return [messages.read_messages(value, raw, self._inner_blocks)]
-            if isinstance(value, dict | list):
-                return read_json(value, raw, self._inner_blocks)
-            if value != original:
-                text = normalize(value)
-        return [replace(self._text(self._drop_echoes(text), form), raw=raw)]
+                chat = messages.read_messages(value, raw, self._inner_blocks)
+                return [chat] if chat else read_json(value, raw, self._inner_blocks)
+            else:
+                text, form = text if value == original else plain_lines(value), None
+        text = self._drop_echoes(text)
+        suffix = "" if form else sniff(text := messages.without_thinking(text))
+        form = form or FORMATS[suffix]
+        _check_length(text, _HTML_BREAK if form == "html" else _TEXT_BREAK, self._name)
+        name = self._name + suffix if form == "code" else self._name
+        document = reader(form)(text.encode() if form in BINARY else text, name)
+        return [replace(document, raw=raw)]
 
     def _json(self, text: str, *, required: bool) -> Any:
         try:
@@ -126,37 +126,18 @@ class _Reader:
                 raise InputError(f"{self._name} is not valid JSON: {error}.") from error
             return None
 
-    def _text(self, text: str, form: str | None) -> Document:
-        is_html = form == "html" or (form is None and _HTML.match(text) and "\n# " not in text)
-        _check_length(text, _HTML_BREAK if is_html else _TEXT_BREAK, self._name)
-        if is_html:
-            from semmem.ingest.readers.html import read_html
-
-            return read_html(text, self._name)
-        if form == "table" or (form is None and looks_tabular(text)):
-            return read_table(text, self._name)
-        if form == "markdown" or (form is None and _looks_like_markdown(text)):
-            from semmem.ingest.readers.markdown import read_markdown
-
-            return read_markdown(text)
-        return Document(read_plain(text), text)
-
     def _inner_blocks(self, text: str) -> list[Block]:
-        """Text inside JSON may be a page, or JSON again."""
-        if self._depth > 3:
-            return read_plain(text)
+        """Text inside JSON may be a page, a log, code, or JSON again."""
         self._depth += 1
         try:
-            documents = self.documents(
-                text if _HTML.match(text) else _HIGHLIGHT.sub("", text), None
-            )
+            plain = text if HTML.match(text) else _HIGHLIGHT.sub("", text)
+            documents = self.documents(plain, "plain" if self._depth > 4 else None)
         finally:
             self._depth -= 1
-        return [block for each in documents for block in messages.as_hearsay(each).blocks]
-
-
-def _looks_like_markdown(text: str) -> bool:
-    return not _STARRED_TITLE.match(text) and _MARKDOWN.search(text) is not None
+        blocks = (block for each in documents for block in messages.as_hearsay(each).blocks)
+        # Its line numbers would not be the source's.
+        found = [replace(b, line=None, breaks=()) for b in blocks if b.text or b.type == "heading"]
+        return [replace(found[0], gap="\n\n"), *found[1:]] if found else []
 
 
 def _file_bytes(path: Path) -> bytes:

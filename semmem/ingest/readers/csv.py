@@ -4,17 +4,20 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Iterable
 from itertools import islice
 
 from semmem.errors import InputError
-from semmem.ingest.blocks import Block, Document, squeeze, table_blocks
-from semmem.ingest.readers.plain import read_plain
+from semmem.ingest.blocks import Document
+from semmem.ingest.readers.decode import normalize
+from semmem.ingest.readers.lines import line_blocks
+from semmem.ingest.readers.tables import table_blocks
 
 _DELIMITERS = "\t;,|"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\n')
+_COMMENTS = re.compile(r"(?:# (?!of\b).*\n){1,50}")
 _SAMPLE_CHARACTERS = 60_000
-_COLUMN_NAME = re.compile(r"[^\W\d][^.!?]{0,39}")
-_MEASUREMENT = re.compile(r"(?!(?:19|20)\d\d$)[-+]?\d[\d.,]*")
+_COLUMN_NAME = re.compile(r"[^\W\d][^.!?=({]{0,39}|\w+ \(\S+\)|\d{4}")
 
 
 def looks_tabular(text: str) -> bool:
@@ -27,37 +30,36 @@ def looks_tabular(text: str) -> bool:
     return False
 
 
-def read_table(text: str, name: str) -> Document:
+def read(text: str, name: str) -> Document:
+    text = normalize(text)
     hint = _EXCEL_HINT.match(text)
-    body = text[hint.end() :] if hint else text
+    body = "\n" + text[hint.end() :] if hint else text
     delimiter = hint[1] if hint else max(_DELIMITERS, key=lambda each: _evenness(body, each))
-    width = _evenness(body, delimiter)[1]
-    if width < 2:
-        return Document([*(b for line in body.split("\n") for b in read_plain(line))], text)
-    rows = _rows(body, delimiter, name)
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    enough = max(min(width, max(filled[:100])) - 1, 2)
-    start = next((at for at, count in enumerate(filled[:20]) if count >= enough), 0)
-    title = squeeze(" ".join(cell for row in rows[:start] for cell in row))
-    header, data = rows[start], rows[start + 1 :]
-    if any(_MEASUREMENT.fullmatch(cell.strip()) for cell in header):
-        header, data = [], rows[start:]
-    above = [Block(title, "heading", level=1)] if title else []
-    return Document([*above, *table_blocks(header, [row for row in data if row != header])], text)
+    if _evenness(body, delimiter)[1] < 2:
+        return Document(line_blocks(body), text)
+    caption = comments[0] if (comments := _COMMENTS.match(body)) else ""
+    rows = dict(_rows(body[len(caption) :], delimiter, name, caption.count("\n")))
+    return Document(
+        table_blocks([*rows.values()], None, caption, lines=[*rows], is_data_file=True), text
+    )
 
 
-def _rows(text: str, delimiter: str, name: str) -> list[list[str]]:
+def _rows(text: str, delimiter: str, name: str, skipped: int) -> Iterable[tuple[int, list[str]]]:
+    """Each row, with the line on which it starts."""
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True, skipinitialspace=True)
+    rows, line = [], skipped + 1
     try:
-        rows = [*reader]
+        for row in reader:
+            rows.append((line, row))
+            line = skipped + reader.line_num + 1
     except csv.Error as error:
-        if delimiter != "\t":
-            raise InputError(
-                f"{name} cannot be read as a table at line {reader.line_num}: {error}; "
-                "check its quotation marks."
-            ) from error
-        rows = [line.split("\t") for line in text.split("\n")]  # plain TSV has no quoting
-    return [row for row in rows if "".join(row).strip()] or [[]]
+        if delimiter == "\t":  # plain TSV has no quoting
+            return enumerate((each.split("\t") for each in text.split("\n")), skipped + 1)
+        raise InputError(
+            f"{name} cannot be read as a table at line {skipped + reader.line_num}: {error}; "
+            "check its quotation marks."
+        ) from error
+    return rows
 
 
 def _sample(text: str, delimiter: str) -> list[list[str]]:

@@ -7,8 +7,9 @@ from semmem.checks import storable
 from semmem.errors import InputError
 
 _BINARY_SIGNS = re.compile("[\x00-\x06\x0e-\x1a\x1c-\x1f]")
-_LINE_ENDS = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
-_COLOUR_CODE = re.compile(r"\x1b\[[\d;]{0,40}m")
+_LINE_ENDS = re.compile("\r\n?")
+_OTHER_BREAKS = re.compile("[\x0b\x0c\x85\u2028\u2029]")
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]{0,40}[mK]")
 _TYPOGRAPHY = str.maketrans(
     {"\ufeff": "", "\u00ad": "", "\u00a0": " "}
     | {"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ﬆ": "st"}
@@ -36,7 +37,12 @@ def looks_binary(text: str) -> bool:
     return len(_BINARY_SIGNS.findall(sample)) > max(len(sample) // 50, len(sample) > 20)
 
 
+def plain_lines(text: str) -> str:
+    """One spelling for line ends, and no terminal colours. Nothing else changes."""
+    return _LINE_ENDS.sub("\n", _COLOUR_CODE.sub("", storable(text))).removeprefix("\ufeff")
+
+
 def normalize(text: str) -> str:
-    """One spelling for line ends, accents and ligatures, and no terminal colours."""
-    text = _LINE_ENDS.sub("\n", _COLOUR_CODE.sub("", storable(text)))
+    """`plain_lines`, with one spelling for accents, ligatures and spaces too. Not for code."""
+    text = _OTHER_BREAKS.sub("\n", plain_lines(text))
     return text if text.isascii() else unicodedata.normalize("NFC", text.translate(_TYPOGRAPHY))

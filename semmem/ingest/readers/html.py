@@ -1,5 +1,6 @@
 """HTML. trafilatura finds the main text; this turns its tree into blocks."""
 
+import re
 import warnings
 from collections.abc import Iterator
 from copy import deepcopy
@@ -8,7 +9,11 @@ from typing import Any
 from lxml import etree, html
 
 from semmem.errors import InputError
-from semmem.ingest.blocks import Block, Document, line_blocks, squeeze, table_blocks
+from semmem.ingest.blocks import Block, Document, link_blocks, squeeze
+from semmem.ingest.readers.code import code_blocks
+from semmem.ingest.readers.decode import normalize
+from semmem.ingest.readers.scripts import lowered, raised, struck
+from semmem.ingest.readers.tables import spread, table_blocks
 from semmem.text.times import stated_date
 
 with warnings.catch_warnings():
@@ -27,36 +32,51 @@ _BREAKS = {
 _UNSEEN = ("script", "style", "template", "noscript", "svg", "head", "title")
 # Below this much text, there is too little to tell an article from its surroundings.
 _SHORT_PAGE = 600
+_STYLES = {"sup": raised, "sub": lowered, "del": struck, "s": struck, "strike": struck}
+# Marks the paragraph that stands in for a table or for code.
+_HELD = "⟪⟫"
+_UNWRITABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_MOST_LINKS = 2_000
 
 
-def read_html(text: str, name: str) -> Document:
+def read(text: str, name: str) -> Document:
     tree = _parse(text, name)
     if tree is None:
         return Document([], text)
     # The text is that of the last change, so that is its date.
     latest = {"original_date": False, "extensive_search": False}
     about = trafilatura.extract_metadata(deepcopy(tree), date_config=latest, extensive=False)
-    everything = _visible(deepcopy(tree))
-    blocks = _blocks(everything)
+    title = squeeze(normalize(about.title or tree.findtext(".//title") or "")) or None
+    links = [(_text(link), link.get("href")) for link in tree.iterfind(".//a[@href]")]
+    held = _prepare(tree)
+    blocks = _blocks(_visible(deepcopy(tree)), held)
     if _length(blocks) > _SHORT_PAGE:
         main = trafilatura.bare_extraction(tree, include_comments=False)
-        if isinstance(main, Extracted) and (main_blocks := _blocks(main.body)):
+        if isinstance(main, Extracted) and (main_blocks := _blocks(main.body, held)):
             blocks = main_blocks
-    title = about.title or tree.findtext(".//title")
-    return Document(blocks, text, title=squeeze(title or "") or None, date=stated_date(about.date))
+    kept = " ".join(block.text for block in blocks)
+    inside = [
+        (words, url)
+        for words, url in links[:_MOST_LINKS]
+        if words in kept and not url.startswith(("#", "javascript:", "data:"))
+    ]
+    return Document(blocks + link_blocks(inside), text, title=title, date=stated_date(about.date))
 
 
 def read_fragment(text: str) -> list[Block]:
     """All the visible text of a piece of HTML."""
     tree = _parse(text, "The HTML")
-    return [] if tree is None else _blocks(_visible(tree))
+    if tree is None:
+        return []
+    held = _prepare(tree)
+    return _blocks(_visible(tree), held)
 
 
 def _parse(text: str, name: str) -> Any:
     parser = html.HTMLParser(
         encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True
     )
-    tree = etree.fromstring(text.encode(), parser)
+    tree = etree.fromstring(text.replace(_HELD, "").encode(), parser)
     # The parser gives up at its depth limit, and would leave the rest out without a word.
     too_deep = any("depth" in entry.message for entry in parser.error_log)
     if too_deep or (tree is not None and _depth(tree) > 250):
@@ -79,15 +99,105 @@ def _visible(tree: Any) -> Any:
     return tree
 
 
-def _blocks(root: Any) -> list[Block]:
+def _prepare(tree: Any) -> list[list[Block]]:
+    """Write out the markup that carries meaning, which trafilatura would drop.
+
+    Tables and code are read here. Each is replaced by a paragraph that starts with its position
+    in the returned list, so that trafilatura still decides whether it is part of the main text.
+    """
+    for formula in [*tree.iter("math")]:
+        tex = formula.findtext(".//annotation[@encoding='application/x-tex']") or formula.get(
+            "alttext"
+        )
+        # KaTeX and MediaWiki put a second, drawn copy beside it.
+        twins = formula.xpath("ancestor::*[@class='katex' or contains(@class, 'mwe-math-element')]")
+        _replace(
+            twins[0] if twins else formula, "span", f"${tex.strip()}$" if tex else _mathml(formula)
+        )
+    for element in reversed([*tree.iter(*_STYLES)]):
+        _replace(element, "span", _STYLES[element.tag]("".join(element.itertext())))
+    for numbered in tree.iter("ol"):
+        number = _integer(numbered.get("start"), 1)
+        for item in numbered.iterchildren("li"):
+            number = _integer(item.get("value"), number) + 1
+            first = (
+                item[0]
+                if len(item) and item[0].tag == "p" and not (item.text or "").strip()
+                else item
+            )
+            first.text = f"{number - 1}. {(first.text or '').lstrip()}"
+    held: list[list[Block]] = []
+    for element in [*tree.iter("table", "pre")]:
+        if element.tag == "pre":
+            held.append(_code(element))
+        elif not _is_layout(element):
+            held.append(_table(element))
+        else:
+            continue
+        _replace(element, "p", f"{_HELD}{len(held) - 1} {_text(element)[:1000]}")
+    return held
+
+
+def _replace(element: Any, tag: str, text: str) -> None:
+    element.clear(keep_tail=True)
+    element.tag, element.text = tag, _UNWRITABLE.sub(" ", text)
+
+
+def _mathml(element: Any) -> str:
+    parts = [_mathml(child) for child in element if not child.tag.startswith("annotation")]
+    if element.tag in ("msup", "msub", "mfrac") and len(parts) == 2:
+        forms = {"msup": parts[0] + raised(parts[1]), "msub": parts[0] + lowered(parts[1])}
+        return forms.get(element.tag, f"({parts[0]})/({parts[1]})")
+    inner = (element.text or "").strip() + (" " * (element.tag == "msubsup")).join(parts)
+    return f"sqrt({inner})" if element.tag == "msqrt" else inner
+
+
+def _integer(text: str | None, default: int) -> int:
+    return int(text) if text and text.isascii() and text.isdecimal() and len(text) < 7 else default
+
+
+def _code(pre: Any) -> list[Block]:
+    for line_break in pre.iter("br"):
+        line_break.tail = "\n" + (line_break.tail or "")
+    classes = " ".join(pre.xpath("@class | code/@class | ../../@class"))
+    language = re.search(r"(?:language|lang|highlight)-(\w+)", classes)
+    return code_blocks("".join(pre.itertext()), language[1] if language else "", None)
+
+
+def _table(table: Any) -> list[Block]:
+    rows = [[cell for cell in row if cell.tag in ("td", "th")] for row in table.iter("tr")]
+    cells = spread(
+        [
+            [(_text(c), _integer(c.get("rowspan"), 1), _integer(c.get("colspan"), 1)) for c in row]
+            for row in rows
+        ]
+    )
+    is_header = [
+        all(
+            c.tag == "th" or not _text(c) or next(c.iterancestors("thead"), None) is not None
+            for c in row
+        )
+        for row in rows[:10]
+    ]
+    declared = [*is_header, False].index(False)
+    has_row_names = any(cell.tag == "th" for row in rows for cell in row[:1])
+    caption = " ".join(map(_text, table.iter("caption")))
+    return table_blocks(
+        cells, declared or (0 if has_row_names and len(cells[0]) == 2 else None), caption
+    )
+
+
+def _blocks(root: Any, held: list[list[Block]]) -> list[Block]:
     blocks: list[Block] = []
     running: list[str] = []
     for piece in (*_pieces(root), None):
         if isinstance(piece, str):
             running.append(piece)
             continue
-        if text := squeeze("".join(running)):
-            blocks.append(Block(text))
+        text, *marked = squeeze(normalize("".join(running))).split(_HELD)
+        blocks += [Block(text.strip())] if text.strip() else []
+        for position in (_integer(each.partition(" ")[0], len(held)) for each in marked):
+            blocks += held[position] if position < len(held) else []
         running = []
         if piece is not None:
             blocks.append(piece)
@@ -101,10 +211,6 @@ def _pieces(element: Any) -> Iterator[str | Block | None]:
         if text := _text(element):
             level = element.get("rend", "") if tag == "head" else tag
             yield Block(text, "heading", level=int(level[1]) if level[1:2].isdigit() else 2)
-    elif tag == "table" and not _is_layout(element):
-        yield from _table(element)
-    elif tag == "pre" or (tag == "code" and "\n" in "".join(element.itertext()).strip()):
-        yield from line_blocks("".join(element.itertext()).splitlines())
     else:
         if tag in _BREAKS:
             yield None
@@ -119,36 +225,13 @@ def _pieces(element: Any) -> Iterator[str | Block | None]:
 def _is_layout(table: Any) -> bool:
     if table.find(".//table") is not None:
         return True
-    return any(len("".join(cell.itertext())) > 600 for cell in table.iter("td", "cell"))
-
-
-def _table(table: Any) -> Iterator[Block]:
-    yield from (Block(text) for caption in table.iter("caption") if (text := _text(caption)))
-    header: list[str] = []
-    rows: list[list[str]] = []
-    for row in table.iter("tr", "row"):
-        cells = [cell for cell in row if cell.tag in ("td", "th", "cell")]
-        texts = [text for cell in cells for text in _spread(cell)]
-        filled = [cell for cell in cells if _text(cell)]
-        if filled and all(cell.tag == "th" or cell.get("role") == "head" for cell in filled):
-            yield from table_blocks(header, rows)
-            header, rows = texts, []
-        elif not header and len(filled) == 2:
-            rows.append([": ".join(_text(cell).rstrip(":") for cell in filled)])
-        else:
-            rows.append(texts)
-    yield from table_blocks(header, rows)
-
-
-def _spread(cell: Any) -> list[str]:
-    span = cell.get("colspan", "1")
-    return [_text(cell), *[""] * (int(span) - 1 if span.isdecimal() and len(span) < 3 else 0)]
+    return any(len("".join(cell.itertext())) > 600 for cell in table.iter("td"))
 
 
 def _text(element: Any) -> str:
     inner = (piece for child in element for piece in (*_pieces(child), child.tail or ""))
     parts = (f" {p.text} " if isinstance(p, Block) else " " if p is None else p for p in inner)
-    return squeeze((element.text or "") + "".join(parts))
+    return squeeze(normalize((element.text or "") + "".join(parts)))
 
 
 def _length(blocks: list[Block]) -> int:

@@ -1,4 +1,4 @@
-"""JSON: search results become a source each, and anything else readable records."""
+"""JSON: each object becomes a record, and each search result a source of its own."""
 
 import json
 import re
@@ -8,8 +8,9 @@ from typing import Any
 
 from semmem import checks, limits
 from semmem.errors import InputError
-from semmem.ingest.blocks import Block, Document, squeeze
+from semmem.ingest.blocks import Block, Document, cell_block, squeeze
 from semmem.ingest.readers.decode import normalize
+from semmem.text.cells import Cell, identifying
 from semmem.text.times import stated_date
 
 ReadText = Callable[[str], list[Block]]
@@ -22,9 +23,11 @@ _TEXT_KEYS = (
     *("content", "snippet", "text", "body", "description", "summary", "abstract"),
     *("raw_content", "markdown", "highlights", "extra_snippets", "excerpts"),
 )
-# A search engine's bookkeeping, which says nothing about the page. It stays in the raw text.
-_BOOKKEEPING = {"score", "position", "rank", "favicon", "thumbnail", "type", "encrypted_content"}
-_NAMING_KEYS = re.compile(r"(?:.*_)?(?:name|title|id|number|symbol|key)", re.IGNORECASE)
+# The request, as a search engine repeats it. Stored as a fact, it would be its own best match.
+_ECHOED_KEYS = ("q", "query")
+_CONTENT_BLOCKS = ("text", "image", "audio", "resource")
+_BASE64 = re.compile(r"(?:data:[\w/+.-]+;base64,)?[A-Za-z0-9+/_\n-]{1000,}={0,2}")
+_DEEPEST_FIELD = 3
 _LONG_VALUE = 160
 _VISIBLE = re.compile(r"\S")
 
@@ -67,25 +70,40 @@ def map_texts(value: Any, change: Callable[[str], str]) -> Any:
 
 
 def read_json(value: Any, raw: str, read_text: ReadText) -> list[Document]:
+    if (texts := _content_blocks(value)) is not None:
+        return [Document([block for text in texts for block in read_text(text)], raw)]
     results: list[dict[str, Any]] = []
     rest = _take_results(value, results)
     documents = [_result_document(result, read_text) for result in results]
-    blocks = list(_records(rest, "", read_text))
     if not documents:
-        return [Document(blocks, raw)]
-    # Beside search results, short fields echo the query and its timing; prose is an answer.
-    blocks = [replace(b, kind="aside") if _is_envelope(b) else b for b in blocks]
-    if any(block.kind in ("prose", "line") for block in blocks):
+        return [Document([*records(value, "", read_text)], raw)]
+    if blocks := [*records(_without_echo(rest), "", read_text)]:
         documents.append(Document(blocks, _dump(rest), partial=True))
     return documents
 
 
-def _is_envelope(block: Block) -> bool:
-    pairs = block.text.split("; ")
-    echo = (
-        r"(?:.*: )?(?:q|query|\w*time\w*|took|\w*_?id|type|status|engine|total\w*|count|page): .*"
-    )
-    return block.kind == "line" and all(re.fullmatch(echo, pair, re.IGNORECASE) for pair in pairs)
+def _content_blocks(value: Any) -> list[str] | None:
+    """The texts of an MCP tool's result, if that is what `value` is. An image has none."""
+    is_result = isinstance(value, dict) and value.keys() <= {"content", "isError"}
+    parts = value.get("content") if is_result else value
+    if not isinstance(parts, list) or not parts:
+        return None
+    keys = {"type", "text", "data", "mimeType", "resource", "annotations"}
+    if not all(
+        isinstance(p, dict) and p.get("type") in _CONTENT_BLOCKS and p.keys() <= keys for p in parts
+    ):
+        return None
+    texts = (p.get("text") or (_dump(p["resource"]) if "resource" in p else None) for p in parts)
+    failure = ['{"isError": true}'] if is_result and value.get("isError") else []
+    return [*failure, *(text for text in texts if isinstance(text, str))]
+
+
+def _without_echo(value: Any) -> Any:
+    """What is left beside search results, without the query and the lists that held them."""
+    if not isinstance(value, dict):
+        return value or {}
+    kept = {key: _without_echo(v) if isinstance(v, dict) else v for key, v in value.items()}
+    return {key: v for key, v in kept.items() if key not in _ECHOED_KEYS and v not in ([], {})}
 
 
 def _take_results(value: Any, results: list[dict[str, Any]], depth: int = 0) -> Any:
@@ -102,7 +120,7 @@ def _take_results(value: Any, results: list[dict[str, Any]], depth: int = 0) -> 
 
 
 def _url(item: Any) -> str | None:
-    if not isinstance(item, dict) or not any(item.get(key) for key in (*_TEXT_KEYS, "title")):
+    if not isinstance(item, dict) or not any(item.get(key) for key in _TEXT_KEYS):
         return None
     for key in _URL_KEYS:
         url = item.get(key)
@@ -122,57 +140,108 @@ def _result_document(result: dict[str, Any], read_text: ReadText) -> Document:
     for key, value in result.items():
         texts = value if isinstance(value, list) else [value]
         if key in _TEXT_KEYS and all(isinstance(text, str) for text in texts):
-            blocks += (block for text in texts for block in read_text(normalize(text)))
-        elif key not in (title_key, *dates, *_BOOKKEEPING) and value != url:
+            blocks += (block for text in texts for block in read_text(text))
+        elif key not in (title_key, *dates, "encrypted_content") and value != url:
             others[key] = value
     if not blocks and title:
         blocks.append(Block(title))
-    blocks += _records(others, "", read_text)
+    blocks += records(others, "", read_text)
     updates = (stated_date(result.get(key)) for key in _UPDATE_KEYS)
     date = next((each for each in (*updates, *dates.values()) if each is not None), None)
     return Document(blocks, _dump(result), url, title, date, True)
 
 
-def _records(value: Any, path: str, read_text: ReadText) -> Iterator[Block]:
-    lead = f"{path}: " if path else ""
-    if _is_field(value):
-        if text := _field(value):
-            yield Block(lead + text, "line", "\n")
-    elif isinstance(value, str):
-        yield Block(path or "text", "heading", level=1)
-        yield from (replace(b, level=b.level + 1) for b in read_text(normalize(value)))
-        yield Block("", "heading", "", level=1)
-    elif isinstance(value, list):
-        for item in value:
-            yield from _records(item, path, read_text)
-    else:
-        named = {squeeze(normalize(key)): inner for key, inner in value.items()}
-        fields = {key: _field(inner) for key, inner in named.items() if _is_field(inner)}
-        if line := "; ".join(f"{key}: {text}" for key, text in fields.items() if text):
-            yield Block(lead + line, "line", "\n")
-        # What is nested in a record is about that record, so it carries the record's name.
-        owner = next((text for key, text in fields.items() if _NAMING_KEYS.fullmatch(key)), "")
-        for key, inner in named.items():
-            if key not in fields:
-                inner_path = " ".join(filter(None, (path, owner[:60], key)))
-                yield from _records(inner, inner_path[-200:], read_text)
+def records(value: Any, path: str, read_text: ReadText) -> Iterator[Block]:
+    """`path` says where `value` is: its keys, and the identifiers of the records around it."""
+    columns: dict[str, int] = {}
+    for key, item in _items(value):
+        if isinstance(item, dict):
+            yield from _record(item, key, path, columns, read_text)
+        elif isinstance(item, list) and not _is_field(item):
+            yield from records(item, path, read_text)
+        elif not _is_field(item):
+            yield from _text_blocks(item, path, read_text)
+        elif isinstance(item, list) and item:
+            yield cell_block(
+                [Cell(at, "", _field(v)) for at, v in enumerate(item)], "record", path or None
+            )
+        else:
+            yield cell_block([Cell(0, "", _field(item))], "record", path or None)
+
+
+def _items(value: Any) -> list[tuple[str | None, Any]]:
+    """An object whose values are alike objects is a list too, with a key for each item."""
+    if isinstance(value, list):
+        return [(None, item) for item in value]
+    return [*value.items()] if _is_keyed_list(value) else [(None, value)]
+
+
+def _is_keyed_list(value: Any) -> bool:
+    if not isinstance(value, dict) or len(value) < 3:
+        return False
+    items = [*value.values()]
+    return all(isinstance(v, dict) and v for v in items) and all(
+        v.keys() & items[0].keys() for v in items
+    )
+
+
+def _record(
+    item: dict[str, Any], key: str | None, path: str, columns: dict[str, int], read_text: ReadText
+) -> Iterator[Block]:
+    """`columns` numbers the field names, and is shared by the records of one list."""
+    flat = [*_flattened(item, "", 0)]
+    if key is not None and key not in item.values():
+        flat.insert(0, ("key", key))
+    fields = [(name, _field(inner)) for name, inner in flat if _is_field(inner)]
+    cells = [Cell(columns.setdefault(name, len(columns)), name, text) for name, text in fields]
+    if cells:
+        yield cell_block(cells, "record", path or None)
+    owner = " ".join(cell.value[:60] for cell in identifying(cells))
+    for name, inner in flat:
+        if not _is_field(inner):
+            inner_path = " > ".join(filter(None, (path, owner, name)))[-300:]
+            yield from records(inner, inner_path, read_text)
+
+
+def _flattened(item: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
+    """Fields of nested objects get dotted names, such as price.economy."""
+    for key, inner in item.items():
+        name = prefix + squeeze(normalize(key))
+        if (
+            isinstance(inner, dict)
+            and inner
+            and depth < _DEEPEST_FIELD
+            and not _is_keyed_list(inner)
+        ):
+            yield from _flattened(inner, f"{name}.", depth + 1)
+        else:
+            yield name, inner
+
+
+def _text_blocks(text: str, path: str, read_text: ReadText) -> Iterator[Block]:
+    yield Block(path[-150:] or "text", "heading", level=1)
+    yield from (replace(block, level=block.level + 1) for block in read_text(text))
+    yield Block("", "heading", "", level=1)
 
 
 def _is_field(value: Any) -> bool:
+    """Whether it is short enough to be one cell of a record."""
     if isinstance(value, list):
         short = (not isinstance(item, dict | list) and len(str(item)) < 40 for item in value)
-        return all(short)
+        return len(value) <= 100 and all(short)
     if isinstance(value, str):
-        return len(value) <= _LONG_VALUE or " " not in value
-    return not isinstance(value, dict)
+        return (len(value) <= _LONG_VALUE and "\n" not in value.strip()) or " " not in value
+    return not (isinstance(value, dict) and value)
 
 
 def _field(value: Any) -> str:
-    if isinstance(value, list):
+    if isinstance(value, list) and value:
         return ", ".join(map(_field, value))
-    if isinstance(value, str):
-        return squeeze(normalize(value))
-    return "" if value is None else json.dumps(value)
+    if isinstance(value, str) and _BASE64.fullmatch(value):
+        return f"({len(value):,} characters of base64)"
+    if isinstance(value, str) and value.strip():
+        return re.sub(r"\s*[\n\t]\s*", " ", normalize(value).strip())
+    return json.dumps(value)
 
 
 def _dump(value: Any) -> str:

@@ -7,37 +7,58 @@ from dataclasses import replace
 import yaml
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
+from mdit_py_plugins.dollarmath import dollarmath_plugin
 
-from semmem.ingest.blocks import Block, Document, line_blocks, squeeze, table_blocks
-from semmem.ingest.readers.plain import read_plain
+from semmem.ingest.blocks import Block, Document, link_blocks, squeeze
+from semmem.ingest.readers.code import code_blocks
+from semmem.ingest.readers.decode import normalize
+from semmem.ingest.readers.plain import joined, plain_blocks
+from semmem.ingest.readers.scripts import lowered, raised, struck
+from semmem.ingest.readers.tables import table_blocks
 from semmem.text.times import stated_date
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n((?:.*\n){1,200}?)---[ \t]*\n")
-_LAYOUT_TAG = re.compile(r"</?(?:a|b|br|code|em|i|img|kbd|p|span|strong|sub|sup|u)\b", re.I)
+_LAYOUT_TAG = re.compile(r"</?(?:a|b|br|code|em|i|img|ins|kbd|p|span|strong|u)\b", re.I)
+_SCRIPT_TAG = re.compile(r"<(sup|sub|del|s|strike)>([^<]*)</\1>", re.IGNORECASE)
 # Past its nesting limit the parser drops text, so such a file is read as plain text.
 _DEEPEST = 60
-_PARSER = MarkdownIt("commonmark", {"maxNesting": _DEEPEST}).enable("table")
+_LONGEST_PARENT = 80
+# Formulas are parsed only so that they are left as written. "$5 and $10" is none.
+_PARSER = (
+    MarkdownIt("commonmark", {"maxNesting": _DEEPEST})
+    .enable("table")
+    .use(
+        dollarmath_plugin,
+        allow_space=False,
+        allow_digits=False,
+        allow_labels=False,
+        allow_blank_lines=False,
+        double_inline=True,
+    )
+)
 
 
-def read_markdown(text: str) -> Document:
+def read(text: str, name: str) -> Document:
     front = _FRONT_MATTER.match(text)
     fields = _fields(front[1]) if front else None
-    if fields is None:
-        front, fields = None, {}
-    shown = ("title:", *["date:"] * (stated_date(fields.get("date")) is not None))
-    blocks = [
-        replace(line, kind="aside") if line.text.startswith(shown) else line  # the label has it
-        for line in line_blocks(front[1].splitlines() if front else [])
-    ]
-    tokens = _PARSER.parse(text[front.end() :] if front else text)
+    body = "\n" * front[0].count("\n") + text[front.end() :] if front and fields else text
+    tokens = _PARSER.parse(body)
     if any(token.level >= _DEEPEST - 1 for token in tokens):
-        return Document(read_plain(text), text)
-    body = [block for block in _blocks(iter(tokens)) if block.text.strip()]
-    opening = body[0].text if body and body[0].level == 1 else None
-    title = fields.get("title") or opening
-    dates = (stated_date(fields.get(key)) for key in ("updated", "lastmod", "modified", "date"))
-    date = next((each for each in dates if each is not None), None)
-    return Document(blocks + body, text, title=title, date=date)
+        return Document(plain_blocks(text), text)
+    fields = fields or {}
+    dates = {
+        key: stated_date(fields.get(key)) for key in ("updated", "lastmod", "modified", "date")
+    }
+    # The label shows the title and the date, so they need not be facts.
+    head = [
+        Block(f"{key}: {value}", "aside" if key == "title" or dates.get(key) else "prose", "\n")
+        for key, value in fields.items()
+        if value
+    ]
+    blocks = [block for block in _blocks(iter(tokens)) if block.text.strip()]
+    title = fields.get("title") or (blocks[0].text if blocks and blocks[0].level == 1 else None)
+    date = next((each for each in dates.values() if each is not None), None)
+    return Document([*head, *blocks, *link_blocks([*_links(tokens)])], text, title=title, date=date)
 
 
 def _fields(front_matter: str) -> dict[str, str] | None:
@@ -48,45 +69,83 @@ def _fields(front_matter: str) -> dict[str, str] | None:
         return None
     if not isinstance(found, dict):
         return None
-    return {key: squeeze(value) for key, value in found.items() if isinstance(value, str)}
+    # Dumping keeps aliases as they are, where walking them could multiply the text without bound.
+    return {
+        key: squeeze(
+            normalize(
+                value
+                if isinstance(value, str)
+                else yaml.safe_dump(value, default_flow_style=True, allow_unicode=True)
+            )
+        )
+        for key, value in found.items()
+    }
 
 
 def _blocks(tokens: Iterator[Token]) -> Iterator[Block]:
+    # The first line of each list item that is open, and the number still to be put before one.
+    items: list[str] = []
+    number = ""
     for token in tokens:
+        line = token.map[0] + 1 if token.map else None
         if token.type == "heading_open":
-            yield Block(_inline(next(tokens)), "heading", level=int(token.tag[1]))
+            yield Block(
+                squeeze(_inline(next(tokens))), "heading", level=int(token.tag[1]), line=line
+            )
+        elif token.type == "list_item_open":
+            items.append("")
+            number = f"{token.info}{token.markup} " if token.info else ""
+        elif token.type == "list_item_close":
+            items.pop()
         elif token.type == "inline":
-            yield from (Block(line.strip()) for line in _inline(token).split("\n"))
+            text, parents = (
+                number + _inline(token),
+                (p for p in items[:-1] if len(p) <= _LONGEST_PARENT),
+            )
+            section = " > ".join(parent.rstrip(":") for parent in parents) or None
+            for part in text.split("\r"):
+                lines = [each.strip() for each in part.split("\n")]
+                yield replace(joined(lines, line), section=section)
+                line = line and line + len(lines)
+            if items and not items[-1]:
+                items[-1] = squeeze(text)
+            number = ""
         elif token.type in ("fence", "code_block"):
-            yield from line_blocks(token.content.splitlines())
+            first = line and line + (token.type == "fence")
+            yield from code_blocks(token.content, "".join(token.info.split()[:1]), first)
+        elif token.type == "math_block":
+            yield from code_blocks(f"$${token.content}$$", first_line=line)
         elif token.type == "table_open":
-            header, *rows = _rows(tokens)
-            yield from table_blocks(header, rows)
+            rows = _rows(tokens)
+            yield from table_blocks(
+                [*rows.values()], 1 if any(rows[min(rows)]) else None, lines=[*rows]
+            )
         elif token.type == "html_block":
             from semmem.ingest.readers.html import read_fragment
 
             yield from read_fragment(token.content)
 
 
-def _rows(tokens: Iterator[Token]) -> list[list[str]]:
-    rows: list[list[str]] = []
+def _rows(tokens: Iterator[Token]) -> dict[int, list[str]]:
+    """Each row's cells, by its line."""
+    rows: dict[int, list[str]] = {}
     for token in tokens:
         if token.type == "table_close":
             break
-        if token.type == "tr_open":
-            rows.append([])
+        if token.type == "tr_open" and token.map:
+            row = rows[token.map[0] + 1] = []
         elif token.type == "inline":
-            rows[-1].append(_inline(token))
+            row.append(_inline(token))
     return rows
 
 
 def _inline(token: Token) -> str:
+    """The text, with \\n where a line is wrapped and \\r where it is broken on purpose."""
     pieces: list[str] = []
     stars: list[str] = []
     for child in token.children or []:
         if child.type in ("softbreak", "hardbreak"):
-            hyphen = re.search(r"\w-$", pieces[-1][-2:]) if pieces else None
-            pieces.append("\n" if child.type == "hardbreak" else "" if hyphen else " ")
+            pieces.append("\r" if child.type == "hardbreak" else "\n")
         elif child.type in ("em_open", "strong_open"):
             # `__init__` and `2*3*4` parse as emphasis, and would change meaning without marks.
             inside_word = bool(pieces) and pieces[-1][-1:].isascii() and pieces[-1][-1:].isalnum()
@@ -94,8 +153,23 @@ def _inline(token: Token) -> str:
             pieces.append(stars[-1])
         elif child.type in ("em_close", "strong_close"):
             pieces.append(stars.pop())
+        elif child.type.startswith("math_inline"):
+            pieces.append(child.markup + child.content + child.markup)
         elif child.type == "html_inline" and _LAYOUT_TAG.match(child.content):
             pieces.append(" " if child.content.lower().startswith("<br") else "")
         elif child.content:
-            pieces.append(child.content)
-    return "".join(pieces)
+            pieces.append(normalize(child.content))
+    styles = {"sup": raised, "sub": lowered}
+    return _SCRIPT_TAG.sub(lambda tag: styles.get(tag[1].lower(), struck)(tag[2]), "".join(pieces))
+
+
+def _links(tokens: list[Token]) -> Iterator[tuple[str, str]]:
+    for children in (token.children or [] for token in tokens):
+        target, words = "", ""
+        for child in children:
+            if child.type == "link_open":
+                target, words = str(child.attrs["href"]), ""
+            elif child.type == "link_close" and not target.startswith("#"):
+                yield words, target
+            elif target:
+                words += child.content

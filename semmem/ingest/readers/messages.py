@@ -1,18 +1,20 @@
 """Lists of chat messages."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from semmem.ingest.blocks import Block, Document, squeeze
 from semmem.ingest.readers.decode import normalize
-from semmem.ingest.readers.json import ReadText
+from semmem.ingest.readers.json import ReadText, records
 from semmem.text.kinds import role_of
 
+_THINKING = re.compile(r"\A\s*<(think|thinking)>.*?</\1>\s*", re.DOTALL)
 _RESPONSES_ITEMS = ("message", "reasoning", "function_call", "function_call_output")
 
 
-def is_message_list(value: Any) -> bool:
+def _is_message_list(value: Any) -> bool:
     if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
         return False
     spoken = [item for item in value if isinstance(item.get("role") or item.get("speaker"), str)]
@@ -22,8 +24,14 @@ def is_message_list(value: Any) -> bool:
     return has_words and others <= items
 
 
-def read_messages(messages: list[dict[str, Any]], raw: str, read_text: ReadText) -> Document:
+def read_messages(value: Any, raw: str, read_text: ReadText) -> Document | None:
+    """`None` unless `value` is a list of messages, alone or in an object as in a request."""
+    messages = value.get("messages") if isinstance(value, dict) else value
+    if not messages or not _is_message_list(messages):
+        return None
     blocks: list[Block] = []
+    if isinstance(value, dict):
+        blocks += records({key: v for key, v in value.items() if key != "messages"}, "", read_text)
     for turn, message in enumerate(messages):
         who = message.get("name") or message.get("speaker") or message.get("role") or "tool"
         role = role_of(str(message.get("role") or message.get("speaker") or "tool"))
@@ -31,12 +39,17 @@ def read_messages(messages: list[dict[str, Any]], raw: str, read_text: ReadText)
         for is_result, text in _texts(content):
             speaker = "tool" if is_result else squeeze(normalize(str(who)))[:100]
             said = {"speaker": speaker, "role": "tool" if is_result else role, "turn": turn}
-            blocks += (
-                replace(block, gap="\n", kind="prose", **said)  # type: ignore[arg-type]
-                for block in read_text(normalize(text))
-                if block.text
-            )
+            for block in read_text(text):
+                # A message's headings do not apply to the next message.
+                spoken = replace(block, type="prose") if block.type == "heading" else block
+                gap = block.gap if block.type == "code" else "\n"
+                blocks += [replace(spoken, gap=gap, **said)] * bool(block.text)  # type: ignore[arg-type]
     return Document(blocks, raw, partial=True)
+
+
+def without_thinking(text: str) -> str:
+    """A model's reply without the reasoning that some servers put before it."""
+    return _THINKING.sub("", text, count=1)
 
 
 def as_hearsay(document: Document) -> Document:

@@ -10,27 +10,34 @@ from semmem import limits
 from semmem.errors import InputError
 from semmem.ingest.blocks import Document, squeeze
 from semmem.ingest.readers.decode import normalize
-from semmem.ingest.readers.plain import read_plain
+from semmem.ingest.readers.pdf_layout import blocks_of, letters
+from semmem.ingest.readers.pdf_lines import Line, page_lines
+from semmem.store.ids import id_ranges
 
-_LINE_END_HYPHEN = re.compile("[\x02\ufffe]")  # PDFium's mark for one
-_STRAY_CONTROLS = re.compile("[\x00-\x08\x0e-\x1f]")
+_NO_TITLE = re.compile(r"untitled|microsoft word.*|\S+\.(?:dvi|docx?|pdf|tex|indd)", re.IGNORECASE)
 _pdfium_lock = threading.Lock()  # PDFium is not thread-safe
 
 
-def read_pdf(data: bytes, name: str) -> Document:
+def read(data: bytes, name: str) -> Document:
     try:
         with _pdfium_lock, closing(pdfium.PdfDocument(data)) as pdf:
             title = normalize(squeeze(pdf.get_metadata_value("Title")))
-            pages = _page_texts(pdf, name)
+            outline = {letters(entry.get_title()) for entry in pdf.get_toc()}
+            pages = _pages(pdf, name)
     except pdfium.PdfiumError as error:
         if "password" in str(error).lower():
             raise InputError(f"{name} is encrypted; remove its password first.") from error
         raise InputError(f"{name} is a damaged PDF: {error}") from error
-    if not any(page.strip() for page in pages):
+    if not any(pages):
         raise InputError(f"{name} has no text, so it is probably scanned; run OCR on it first.")
-    blocks = [block for number, page in enumerate(pages, 1) for block in read_plain(page, number)]
-    has_title = title and title.lower() != "untitled"
-    return Document(blocks, "\f".join(pages), title=title if has_title else None)
+    blocks = blocks_of(pages, outline)
+    if not title or _NO_TITLE.fullmatch(title):
+        title = next((block.text for block in blocks[:3] if block.level == 1), "")
+    blank = id_ranges(number for number, page in enumerate(pages, 1) if not page)
+    listed = ", ".join(f"{first}" + f"-{last}" * (last > first) for first, last in blank)
+    warnings = (f"no text on page(s) {listed}, which may be scans that need OCR",) if blank else ()
+    raw = "\f".join("\n".join(line.text for line in page) for page in pages)
+    return Document(blocks, raw, title=title or None, warnings=warnings)
 
 
 def count_pages(data: bytes) -> int:
@@ -42,23 +49,17 @@ def count_pages(data: bytes) -> int:
         return 0
 
 
-def _page_texts(pdf: pdfium.PdfDocument, name: str) -> list[str]:
+def _pages(pdf: pdfium.PdfDocument, name: str) -> list[list[Line]]:
     if len(pdf) > limits.PDF_PAGES:
         raise InputError(f"{name} has {len(pdf):,} pages; the limit is {limits.PDF_PAGES:,}.")
     pages = []
     size = 0
-    for page in pdf:
+    for number, page in enumerate(pdf, 1):
         with closing(page), closing(page.get_textpage()) as layer:
-            text = _LINE_END_HYPHEN.sub(_rejoin, layer.get_text_range())
-        size += len(text)
-        if size > limits.SOURCE_BYTES:
-            raise InputError(
-                f"{name} unpacks to over {limits.SOURCE_BYTES:,} characters; split it."
-            )
-        pages.append(_STRAY_CONTROLS.sub("", normalize(text)))
+            size += layer.count_chars()
+            if size > limits.SOURCE_BYTES:
+                raise InputError(
+                    f"{name} unpacks to over {limits.SOURCE_BYTES:,} characters; split it."
+                )
+            pages.append([line for line in page_lines(layer.raw, number) if line.text.strip()])
     return pages
-
-
-def _rejoin(hyphen: re.Match[str]) -> str:
-    following = hyphen.string[hyphen.end() : hyphen.end() + 1]
-    return "" if following.islower() else "-"

@@ -1,12 +1,16 @@
-"""Plain text, with hard-wrapped lines joined again."""
+"""Plain text. Wrapped prose is joined again, and any other paragraph is kept as it was typed."""
 
 import re
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
 
-from semmem.ingest.blocks import Block
+from semmem.ingest.blocks import Block, Document
+from semmem.ingest.readers.code import code_blocks
+from semmem.ingest.readers.decode import normalize
+from semmem.ingest.readers.lines import line_blocks
+from semmem.ingest.readers.sniff import looks_like_code, looks_like_output
 
-_PARAGRAPH_BREAK = re.compile(r"\n(?:[^\S\n]*\n)+")
+_PARAGRAPH_BREAK = re.compile(r"(\n(?:[^\S\n]*\n)+)")
 _BULLET = re.compile(r"\s*(?:[-*+•▪◦]|\d{1,3}[.)]|\(?[a-z]\))\s")
 _UNDERLINE = re.compile(r"([=*~^-])\1{2,}")
 _SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]*$")
@@ -17,38 +21,57 @@ _WIDEST_WRAP = 160
 _LEVELS = "*=-~^"
 
 
-def read_plain(text: str, page: int | None = None) -> list[Block]:
+def read(text: str, name: str) -> Document:
+    return Document(plain_blocks(text), text)
+
+
+def plain_blocks(text: str) -> list[Block]:
     blocks: list[Block] = []
-    for paragraph in _PARAGRAPH_BREAK.split(text):
-        lines = [line.rstrip() for line in paragraph.split("\n") if line.strip()]
-        gap = "\n\n"
-        if len(lines) > 1 and _UNDERLINE.fullmatch(lines[1]) and len(lines[0]) <= len(lines[1]) + 2:
-            level = _LEVELS.index(lines[1][0]) + 1
-            blocks.append(Block(lines[0].strip(), "heading", level=level, page=page))
-            del lines[:2]
-        if lines and lines[0].lstrip().startswith(">>> "):
-            # Some lines of an example would mislead without the others.
-            blocks.append(Block("\n".join(lines), "line", page=page))
-            continue
-        for line in _unwrapped(lines):
-            blocks.append(Block(line, gap=gap, page=page))
-            gap = "\n"
+    line = 1
+    for position, paragraph in enumerate(_PARAGRAPH_BREAK.split(text)):
+        if position % 2 == 0 and paragraph.strip():
+            blocks += _paragraph(paragraph, line)
+        line += paragraph.count("\n")
     return blocks
 
 
-def _unwrapped(lines: list[str]) -> Iterator[str]:
-    if not lines:
+def joined(lines: Sequence[str], first_line: int | None, gap: str = "\n\n") -> Block:
+    """One paragraph from its wrapped lines."""
+    pieces = [line + _joint(line, following) for line, following in pairwise(lines)]
+    breaks = tuple(accumulate(map(len, pieces)))
+    return Block("".join([*pieces, lines[-1]]), gap=gap, line=first_line, breaks=breaks)
+
+
+def _paragraph(text: str, line: int) -> Iterator[Block]:
+    lines = [each.rstrip() for each in normalize(text).split("\n") if each.strip()]
+    line += len(text) - len(text.lstrip("\n"))
+    if len(lines) > 1 and _UNDERLINE.fullmatch(lines[1]) and len(lines[0]) <= len(lines[1]) + 2:
+        yield Block(lines[0].strip(), "heading", level=_LEVELS.index(lines[1][0]) + 1, line=line)
+        yield from _paragraph("\n".join(lines[2:]), line + 2)
+    elif not lines:
         return
+    elif lines[0].lstrip().startswith(">>> ") or (len(lines) > 1 and looks_like_code(lines)):
+        yield from code_blocks(text.strip("\n"), first_line=line)
+    elif looks_like_output(lines):
+        yield from line_blocks(text.strip("\n"), line)
+    else:
+        gap = "\n\n"
+        for group in _wrapped_together(lines):
+            yield joined(group, line, gap)
+            gap, line = "\n", line + len(group)
+
+
+def _wrapped_together(lines: list[str]) -> Iterator[list[str]]:
     is_prose = _SENTENCE_END.search(lines[-1][-8:]) or any(map(_SENTENCE_INSIDE.search, lines))
     width = sorted(map(len, lines))[len(lines) * 9 // 10]
-    pieces = [lines[0]]
+    group = [lines[0]]
     for line, following in pairwise(lines):
         if is_prose and _continues(line, following, width):
-            pieces += [_joint(line, following.lstrip()), following.lstrip()]
+            group.append(following.lstrip())
         else:
-            yield "".join(pieces)
-            pieces = [following]
-    yield "".join(pieces)
+            yield group
+            group = [following]
+    yield group
 
 
 def _continues(line: str, following: str, width: int) -> bool:
@@ -68,6 +91,6 @@ def _continues(line: str, following: str, width: int) -> bool:
 
 
 def _joint(line: str, following: str) -> str:
-    if re.match(_UNSPACED, line[-1] + following[0]):
+    if re.match(_UNSPACED, line[-1:] + following[:1]):
         return ""
-    return "" if line[-1] == "-" and line[-2:-1].isalnum() else " "
+    return "" if line[-1:] == "-" and line[-2:-1].isalnum() else " "

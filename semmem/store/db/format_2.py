@@ -1,7 +1,8 @@
-"""Format 2: what was derived from what, and in which role each thing was said."""
+"""Format 2: what was derived from what, who said it, and the type of each fact."""
 
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import id_range
+from semmem.store.tables import captures, settings
 
 _CHANGES = (
     # Ties a message, a run, a run's step or a cached reply to occurrences in one capture.
@@ -27,6 +28,16 @@ _CHANGES = (
     )""",
     # "user", "assistant" or "tool", for what has a speaker.
     "ALTER TABLE occurrences ADD COLUMN role TEXT",
+    # A `FactType`, its first line, and how its text divides into cells or lines.
+    "ALTER TABLE occurrences ADD COLUMN type TEXT NOT NULL DEFAULT 'prose'",
+    "ALTER TABLE occurrences ADD COLUMN line INTEGER",
+    "ALTER TABLE occurrences ADD COLUMN layout TEXT",
+    # How many ids back the line is whose vector this one shares; 0 if it has its own.
+    "ALTER TABLE occurrences ADD COLUMN twin INTEGER NOT NULL DEFAULT 0",
+    # For a file: a hash of its name without folders, and how many folders its label shows.
+    "ALTER TABLE sources ADD COLUMN file BIGINT",
+    "ALTER TABLE sources ADD COLUMN folders INTEGER NOT NULL DEFAULT 0",
+    "CREATE INDEX sources_by_file ON sources (file) WHERE file IS NOT NULL",
     # Facts that were closed from a date that was still to come.
     "CREATE INDEX closing_later ON occurrences (namespace, valid_to) WHERE valid_to > closed_at",
 )
@@ -38,7 +49,10 @@ def change_tables(sql: Sql) -> None:
 
 
 def fill_rows(sql: Sql) -> None:
-    """Format 1 took any named speaker for a person. A thread's messages still know better."""
+    settings.set_counter(sql, 0, "format 1 captures", settings.counter(sql, 0, "captures"))
+    for source in sql.all("SELECT namespace, id, name FROM sources"):
+        captures.name_apart(sql, *source)
+    # Format 1 took any named speaker for a person. A thread's messages have the true roles.
     speakers = sql.all(
         """SELECT DISTINCT c.id, m.speaker, m.role FROM messages m
         JOIN threads t ON t.id = m.thread

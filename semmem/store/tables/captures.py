@@ -10,6 +10,7 @@ from semmem.store.ids import FIRST_DISTILLED, Namespace, fingerprint, occurrence
 from semmem.store.tables import jobs, links, results
 from semmem.store.tables.occurrences import CLOSING_LATER
 from semmem.store.tables.settings import WHOLE_STORE, add_to_counter
+from semmem.text.markup import folders_needed, short_name
 from semmem.text.names import subject_of
 
 # Where the rounds that `purge` folds away are kept.
@@ -31,6 +32,8 @@ class Capture(NamedTuple):
     recorded_at: int
     valid_from: int
     valid_to: int | None
+    # How many of a file's folders its label shows, to tell it from others of the same name.
+    folders: int
 
     @property
     def label(self) -> str:
@@ -61,7 +64,7 @@ class NewCapture(NamedTuple):
 
 
 _SELECT = """SELECT c.id, s.name, s.label, c.digest, c.origin, c.whole, c.title, c.subject, c.date,
-    c.metadata, c.recorded_at, c.valid_from, c.valid_to
+    c.metadata, c.recorded_at, c.valid_from, c.valid_to, s.folders
     FROM captures c JOIN sources s ON s.id = c.source"""
 
 
@@ -288,7 +291,23 @@ def _ensure_source(sql: Sql, namespace: Namespace, name: str) -> int:
         ensure_namespace(sql, namespace)
         label = add_to_counter(sql, namespace.id, "labels")
         sql.insert("sources", id=source, namespace=namespace.id, label=label, name=name)
+        name_apart(sql, namespace.id, source, name)
     return source
+
+
+def name_apart(sql: Sql, namespace: int, source: int, name: str) -> None:
+    """Give a file, and those that share its name, enough folders in their labels to differ."""
+    if (file := short_name(name, 0)) == name:
+        return
+    key = fingerprint(namespace, file)
+    sql.run("UPDATE sources SET file = ? WHERE id = ?", key, source)
+    others = sql.all(
+        "SELECT id, name, folders FROM sources WHERE file = ? AND id != ?", key, source
+    )
+    needed = {id_: max(had, folders_needed(other, [name])) for id_, other, had in others}
+    changed = [(needed[id_], id_) for id_, _, had in others if needed[id_] != had]
+    own = folders_needed(name, (other for _, other, _ in others))
+    sql.many("UPDATE sources SET folders = ? WHERE id = ?", [*changed, (own, source)])
 
 
 def _flatten(name: str, value: object) -> Iterator[tuple[str, object]]:

@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from semmem.records import Kind, Origin
+from semmem.records import FactType, Kind, Origin
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import POSITION_BITS, id_range, occurrence_id, partition
 from semmem.store.tables import changes, vectors
 from semmem.store.tables.settings import WHOLE_STORE, add_to_counter
+from semmem.text.cells import Cell, cells_in
 from semmem.text.kinds import Role, role_of
 
 _LONGEST_REMARK = 8
+_REREAD = "reread"
 # A query can use a partial index only if it repeats that index's condition, as these two do.
 _OPEN_AND_MARKED = "namespace = ? AND kind != 'fact' AND valid_to IS NULL"
 CLOSING_LATER = "namespace = ? AND valid_to > closed_at AND valid_to > ?"
@@ -48,6 +50,24 @@ class Occurrence(NamedTuple):
     closed_because: str | None = None
     replaced_by: int | None = None
     role: Role | None = None
+    type: FactType = "prose"
+    line: int | None = None
+    # For a row or a record, `layout_of` its cells. For code or a line, a `LineLayout`.
+    layout: str | None = None
+    # How many ids back the line is whose vector this one shares; 0 if it has its own.
+    twin: int = 0
+
+    @property
+    def is_verbatim(self) -> bool:
+        return self.type in ("code", "line")
+
+    @property
+    def was_reread(self) -> bool:
+        """Whether it is of format 1, and a later reading of its source states it in other facts."""
+        return self.closed_because == _REREAD
+
+    def cells(self) -> list[Cell]:
+        return cells_in(self.text, self.layout) if self.layout and not self.is_verbatim else []
 
     @property
     def is_a_persons(self) -> bool:
@@ -68,13 +88,22 @@ class Occurrence(NamedTuple):
 
     def message(self) -> range | None:
         """The ids of all sentences in its chat message, if that is short enough to show whole."""
-        if self.speaker is None or self.origin == "model" or self.block_size > _LONGEST_REMARK:
+        if (
+            not self.speaker
+            or self.origin == "model"
+            or self.is_verbatim
+            or self.block_size > _LONGEST_REMARK
+        ):
             return None
         first = occurrence_id(self.capture, self.block)
         return range(first, first + self.block_size)
 
     def companions(self) -> Sequence[int]:
         """Its own id, and those needed to understand it: its message, or a pronoun's referent."""
+        if self.type == "line":  # a stack trace or a hunk is shown a few lines at a time
+            first = occurrence_id(self.capture, self.block)
+            start = self.id - (self.id - first) % _LONGEST_REMARK
+            return range(start, min(start + _LONGEST_REMARK, first + self.block_size))
         return self.message() or sorted({self.id - self.antecedent, self.id})
 
 
@@ -135,8 +164,8 @@ def of_facts(sql: Sql, facts: Iterable[int]) -> list[Occurrence]:
 def with_vectors(sql: Sql, namespace: int, ids: list[int]) -> list[tuple[Occurrence, bytes | None]]:
     # "+ 0" keeps the planner on the primary key.
     rows = sql.all(
-        f"""SELECT {_COLUMNS}, v.vector FROM occurrences o LEFT JOIN vectors v ON v.id = o.id
-        WHERE o.id IN [?] AND o.namespace + 0 = ?""",
+        f"""SELECT {_COLUMNS}, v.vector FROM occurrences o
+        LEFT JOIN vectors v ON v.id = o.id - o.twin WHERE o.id IN [?] AND o.namespace + 0 = ?""",
         *(ids, namespace),
     )
     return [(Occurrence._make(row[:-1]), row[-1]) for row in rows]
@@ -174,7 +203,7 @@ def sample_of_open(sql: Sql, namespace: int, size: int) -> list[int]:
 def neither_embedded_nor_queued(sql: Sql) -> list[Occurrence]:
     return select(
         sql,
-        """NOT EXISTS (SELECT 1 FROM vectors v WHERE v.id = o.id) AND NOT EXISTS (
+        """twin = 0 AND NOT EXISTS (SELECT 1 FROM vectors v WHERE v.id = o.id) AND NOT EXISTS (
         SELECT 1 FROM jobs j WHERE task = 'embed' AND first_id BETWEEN o.id - 1000 AND o.id
         AND last_id >= o.id)""",
     )
@@ -203,6 +232,14 @@ def validity_by_source(
         WHERE o.fact IN [?] GROUP BY o.fact, s.name ORDER BY MIN(o.id)""",
         *(now, [*facts]),
     )
+
+
+def mark_reread(sql: Sql, ids: list[int]) -> None:
+    sql.run("UPDATE occurrences SET closed_because = ? WHERE id IN [?]", _REREAD, ids)
+
+
+def to_embed(sql: Sql, first: int, last: int) -> list[Occurrence]:
+    return select(sql, "id BETWEEN ? AND ? AND twin = 0", first, last)
 
 
 def link_successors(sql: Sql, successors: Mapping[int, int]) -> None:

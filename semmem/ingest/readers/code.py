@@ -1,0 +1,176 @@
+"""Source code, cut at definitions by tree-sitter. Other languages are cut by their indentation."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cache
+from importlib import import_module
+from itertools import accumulate, pairwise
+from pathlib import PurePath
+from typing import NamedTuple
+
+from tree_sitter import Language, Node, Parser
+
+from semmem.ingest.blocks import Block, Document
+from semmem.ingest.readers.lines import with_margins
+
+# Each grammar's package and function, with the suffixes and fence labels that name it.
+_GRAMMARS = {
+    "python.language": "py pyi python python3",
+    "javascript.language": "js mjs cjs jsx javascript",
+    "typescript.language_typescript": "ts mts cts typescript",
+    "typescript.language_tsx": "tsx",
+    "go.language": "go golang",
+    "rust.language": "rs rust",
+    "java.language": "java",
+    "c.language": "c",
+    "cpp.language": "cc cpp cxx c++ h hh hpp hxx",
+}
+_CONTAINER = re.compile(
+    r"class_(?!body)|class$|interface_d|impl_item|trait_item|mod_item|namespace_d|internal_module|linkage_spec|enum_declaration|record_declaration"
+)
+_FUNCTION = re.compile(
+    r"(?:function|method|constructor)_(?:def|decla(?!rator)|item)|arrow_function|function_expression"
+)
+_WRAPPER = re.compile(
+    r"decorated_|export_statement|template_declaration|lexical_declaration|variable_decla|expression_statement|assignment_expression"
+)
+_PREAMBLE = ("comment", "attribute_item", "decorator")
+_CLOSING = re.compile(r"[\s})\];,]*|\s*(?:end|fi|done|#endif)\b.{0,40}")
+# In characters. A whole definition may be longer than the parts that a longer one is cut into.
+_LONGEST_WHOLE = 1_100
+_LONGEST_PART = 600
+_DEEPEST = 40
+
+
+class _Cut(NamedTuple):
+    """A line on which a block may start, and the definitions that enclose it."""
+
+    row: int
+    names: tuple[str, ...]
+    is_required: bool = False
+
+
+def read(text: str, name: str) -> Document:
+    return Document(with_margins(code_blocks(text, PurePath(name).suffix[1:]), text), text)
+
+
+def code_blocks(text: str, language: str = "", first_line: int | None = 1) -> list[Block]:
+    lines = text.split("\n")
+    ends = [0, *accumulate(len(line) + 1 for line in lines)]
+    grammar = next((g for g, names in _GRAMMARS.items() if language.lower() in names.split()), None)
+    if grammar:
+        tree = Parser(_language(grammar)).parse(text.encode())
+        cuts = [*_between(tree.root_node.named_children, (), ends, 0)]
+    else:
+        cuts = [*_by_indentation(lines, ends, 0, len(lines), ())]
+    blocks, previous = [], -2
+    for start, end, names in _ranges(cuts, lines, ends):
+        filled = [row for row in range(start, end) if lines[row]]
+        if filled:
+            code, gap = "\n".join(lines[filled[0] : filled[-1] + 1]), "\n" * (filled[0] - previous)
+            line = None if first_line is None else first_line + filled[0]
+            blocks.append(Block(code, "code", gap, section=".".join(names) or None, line=line))
+            previous = filled[-1]
+    return blocks
+
+
+@cache
+def _language(grammar: str) -> Language:
+    package, _, function = grammar.partition(".")
+    return Language(getattr(import_module(f"tree_sitter_{package}"), function)())
+
+
+def _ranges(
+    cuts: Sequence[_Cut], lines: Sequence[str], ends: Sequence[int]
+) -> Iterator[tuple[int, int, tuple[str, ...]]]:
+    """Join the stretches between cuts into blocks. Closing brackets stay with what they close."""
+    by_row: dict[int, _Cut] = {}
+    for cut in sorted(cuts, key=lambda cut: (cut.row, not cut.is_required)):
+        if cut.row < len(lines) and not _CLOSING.fullmatch(lines[cut.row]):
+            by_row.setdefault(cut.row, cut)
+    start = by_row.get(0, _Cut(0, ()))
+    for cut, following in pairwise([*by_row.values(), _Cut(len(lines), ())]):
+        is_full = ends[following.row] - ends[start.row] > _LONGEST_PART
+        if cut.row > start.row and (cut.is_required or is_full):
+            yield start.row, cut.row, start.names
+            start = cut
+    yield start.row, len(lines), start.names
+
+
+def _between(
+    nodes: Sequence[Node], names: tuple[str, ...], ends: Sequence[int], depth: int
+) -> Iterator[_Cut]:
+    """Cuts between sibling nodes, and inside those that are classes or are too long."""
+    preamble: int | None = None
+    last_row, after_definition = -2, False
+    for node in nodes:
+        first, last = node.start_point[0], node.end_point[0] - (node.end_point[1] == 0)
+        # A comment or an attribute goes with the definition right below it.
+        start = preamble if preamble is not None and first <= last_row + 1 else first
+        is_preamble = node.type.endswith(_PREAMBLE) and first > last_row
+        inner = _unwrapped(node)
+        is_container = _CONTAINER.match(inner.type) and inner.child_by_field_name("body")
+        is_definition = bool(is_container or _FUNCTION.match(inner.type))
+        if first > last_row or start < first:
+            yield _Cut(start, names, is_definition or after_definition)
+            after_definition = False
+        is_long = ends[last + 1] - ends[start] > _LONGEST_WHOLE
+        if depth < _DEEPEST and (is_long or (is_container and _has_methods(inner))):
+            name = _name(inner) if is_definition else ""
+            body = inner.child_by_field_name("body") if is_definition else None
+            inside = (*names, name) if name else names
+            parts = _between((body or inner).named_children, inside, ends, depth + 1)
+            # A long function's local functions are statements like any other.
+            whole = is_container or not is_definition
+            yield from (
+                c if whole else c._replace(is_required=False) for c in parts if c.row > first
+            )
+        preamble = start if is_preamble else None
+        last_row, after_definition = last, after_definition or is_definition
+
+
+def _unwrapped(node: Node) -> Node:
+    """The definition inside a decorator, an export, a template or `const f = () => …`."""
+    inner = node
+    while _WRAPPER.match(inner.type) and inner.named_children:
+        inner = inner.named_children[-1]
+    return inner if _FUNCTION.match(inner.type) or _CONTAINER.match(inner.type) else node
+
+
+def _has_methods(container: Node) -> bool:
+    body = container.child_by_field_name("body")
+    members = map(_unwrapped, body.named_children if body else [])
+    return any(_FUNCTION.match(each.type) or _CONTAINER.match(each.type) for each in members)
+
+
+def _name(node: Node) -> str:
+    named = node.child_by_field_name("name")
+    if named is None and (declarator := node.child_by_field_name("declarator")):
+        while inner := declarator.child_by_field_name("declarator"):
+            declarator = inner
+        named = declarator
+    named = (
+        named
+        or node.child_by_field_name("type")
+        or (node.parent and node.parent.child_by_field_name("name"))
+    )
+    return " ".join(((named and named.text) or b"").decode().split())[:80]
+
+
+def _by_indentation(
+    lines: Sequence[str], ends: Sequence[int], start: int, end: int, names: tuple[str, ...]
+) -> Iterator[_Cut]:
+    """Cuts before the least indented lines, and likewise inside each stretch that is too long."""
+    depths = {
+        row: len(lines[row]) - len(lines[row].lstrip())
+        for row in range(start, end)
+        if not _CLOSING.fullmatch(lines[row])
+    }
+    least = min(depths.values(), default=0)
+    outer = [row for row, depth in depths.items() if depth == least]
+    for row, following in pairwise([*outer, end]):
+        is_after_blank = row > start and not lines[row - 1].strip()
+        yield _Cut(row, names, is_after_blank and following > row + 2)
+        if ends[following] - ends[row] > _LONGEST_WHOLE and len(names) < _DEEPEST:
+            opening = lines[row].strip().rstrip(":{ ")[:60]
+            yield from _by_indentation(lines, ends, row + 1, following, (*names, opening))

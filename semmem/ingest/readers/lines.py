@@ -1,0 +1,48 @@
+"""Logs, stack traces, diffs and listings: each line as it was written."""
+
+import re
+from dataclasses import replace
+
+from semmem.ingest.blocks import Block, Document
+
+# The file that a diff's next lines belong to.
+_DIFF_FILE = re.compile(r"diff --git a/.* b/(.+)|\+\+\+ (?:b/)?(?!/dev/null)([^\t]+).*")
+_OPENS_ENTRY = re.compile(
+    r"\W{0,2}(?:\d{4}[-/]\d\d|\d\d:\d\d|\w{3} [\w ]{2,6} \d\d:)|@@ |diff |commit "
+)
+_CONTINUES = re.compile(r"\s|Caused by|[\w.]+(?:Error|Exception)\b|Traceback |E  ")
+
+
+def read(text: str, name: str) -> Document:
+    return Document(with_margins(line_blocks(text), text), text)
+
+
+def line_blocks(text: str, first_line: int = 1) -> list[Block]:
+    blocks: list[Block] = []
+    file, in_hunk, previous = None, False, first_line - 2
+    for number, line in enumerate(text.split("\n"), first_line):
+        if not line:
+            continue
+        if named := _DIFF_FILE.fullmatch(line):
+            file = named[1] or named[2]
+        elif line.startswith("commit "):
+            file = None
+        opens = _OPENS_ENTRY.match(line)
+        in_hunk = line.startswith("@@ ") or (in_hunk and line[0] in " +-\\")
+        is_next = number == previous + 1
+        continues = (
+            is_next and not opens and bool(in_hunk or line[0] in "+-" or _CONTINUES.match(line))
+        )
+        gap = "\n" * (number - previous)
+        blocks.append(Block(line, "line", gap, section=file, line=number, continues=continues))
+        previous = number
+    return blocks
+
+
+def with_margins(blocks: list[Block], text: str) -> list[Block]:
+    """Add the line breaks at both ends of `text`, so that the blocks spell it exactly."""
+    before, after = len(text) - len(text.lstrip("\n")), len(text) - len(text.rstrip("\n"))
+    if not blocks:
+        return []
+    first = replace(blocks[0], gap="\n" * before)
+    return [Block("", "aside"), first, *blocks[1:], Block("", "aside", "\n" * after)]

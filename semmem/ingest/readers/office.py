@@ -1,0 +1,116 @@
+"""Word, Excel, PowerPoint, OpenDocument, RTF and EPUB files, through anydoc."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import anydoc
+
+from semmem.errors import InputError
+from semmem.ingest.blocks import Block, Document, link_blocks, squeeze
+from semmem.ingest.readers.code import code_blocks
+from semmem.ingest.readers.decode import normalize
+from semmem.ingest.readers.office_archive import prepared
+from semmem.ingest.readers.scripts import struck
+from semmem.ingest.readers.tables import sheet_blocks, table_blocks
+
+
+def read(data: bytes, name: str) -> Document:
+    data, title = prepared(data, name) if data.startswith(b"PK") else (data, None)
+    try:
+        file = anydoc.to_document(data)
+    except anydoc.EncryptedError as error:
+        raise InputError(f"{name} is encrypted; remove its password first.") from error
+    except anydoc.ResourceLimitError as error:
+        raise InputError(
+            f"{name} is over a limit once unpacked ({error.limit}); split it."
+        ) from error
+    except anydoc.ConvertError as error:
+        what = "a zip archive but no document" if data.startswith(b"PK") else "encrypted"
+        raise InputError(
+            f"{name} is damaged, or is {what}; save it again, or unpack it."
+        ) from error
+    reader = _Reader(anydoc.format_from_bytes(data) in ("xlsx", "ods"))
+    parts = (file.blocks, *(note.blocks for note in file.notes))
+    blocks = [block for part in parts for block in reader.blocks(part) if block.text.strip()]
+    blocks += link_blocks(reader.links)
+    opening = blocks[0].text if blocks and blocks[0].level == 1 else None
+    return Document(blocks, Document(blocks, "").clean_text(), title=title or opening)
+
+
+class _Reader:
+    def __init__(self, is_spreadsheet: bool) -> None:
+        self._is_spreadsheet = is_spreadsheet
+        self.links: list[tuple[str, str]] = []
+
+    def blocks(self, parts: Sequence[anydoc.Block]) -> Iterator[Block]:
+        caption = ""
+        for part in parts:
+            text = self._text(part.content)
+            if part.kind == "heading":
+                yield Block(squeeze(text), "heading", level=part.level or 1)
+            elif part.kind == "code_block":
+                yield from code_blocks(part.text or "", part.lang or "", None)
+            elif part.kind == "math":
+                yield from code_blocks(f"$${part.text}$$", first_line=None)
+            elif part.table:
+                yield from self._table(part.table, caption)
+            elif part.list:
+                yield from self._list(part.list)
+            else:
+                yield from map(Block, map(squeeze, text.split("\n")))
+                yield from self.blocks(part.blocks or [])
+            caption = text if text.startswith("Table ") else ""
+
+    def _list(self, items: anydoc.List) -> Iterator[Block]:
+        for number, item in enumerate(items.items, items.start):
+            marker = item.marker_label or (f"{number}." if items.marker == "decimal" else "")
+            for block in self.blocks(item.blocks):
+                yield (
+                    replace(block, text=f"{marker} {block.text}")
+                    if marker and block.type == "prose"
+                    else block
+                )
+                marker = ""
+
+    def _table(self, table: anydoc.Table, caption: str) -> Iterator[Block]:
+        if table.kind == "layout":
+            cells = (slot.cell for row in table.grid for slot in row if slot.cell)
+            yield from (block for cell in cells for block in self.blocks(cell.blocks))
+            return
+        slots, grid = table.grid, []
+        for row in slots:
+            texts: list[str] = []
+            grid.append(texts)
+            for slot in row:
+                if cell := slot.cell:
+                    texts.append(" ".join(block.text for block in self.blocks(cell.blocks)))
+                else:
+                    texts.append(grid[slot.origin_row or 0][slot.origin_col or 0])
+        if self._is_spreadsheet:
+            yield from sheet_blocks(grid)
+            return
+        # anydoc takes any first row for a header. In two columns, that needs a visible sign.
+        is_marked = len(slots) > 1 and _is_bold(slots[0]) and not _is_bold(slots[1])
+        is_sure = is_marked or (table.header_rows and len(grid[0]) > 2)
+        yield from table_blocks(grid, max(table.header_rows, 1) if is_sure else None, caption)
+
+    def _text(self, inlines: Sequence[anydoc.Inline] | None) -> str:
+        pieces = []
+        for inline in inlines or []:
+            text = inline.text or inline.alt or self._text(inline.content)
+            if inline.target and inline.target.kind == "external":
+                self.links.append((text, inline.target.value))
+            forms = {
+                "line_break": "\n",
+                "math": f"${text}$",
+                "checkbox": "☑ " if inline.checked else "☐ ",
+            }
+            text = forms.get(inline.kind, text)
+            pieces.append(struck(text) if inline.style and inline.style.strike else text)
+        return normalize("".join(pieces))
+
+
+def _is_bold(row: Sequence[anydoc.CellSlot]) -> bool:
+    parts = (part for slot in row if slot.cell for part in slot.cell.blocks)
+    styles = [inline.style for part in parts for inline in part.content or [] if inline.style]
+    return bool(styles) and all(style.bold for style in styles)

@@ -1,0 +1,118 @@
+"""The zip archive of an office file: its size limits, its title, and what anydoc would flatten."""
+
+import io
+import re
+import zipfile
+import zlib
+from typing import Any
+
+from lxml import etree
+
+from semmem import limits
+from semmem.errors import InputError
+from semmem.ingest.blocks import squeeze
+from semmem.ingest.readers.decode import normalize
+from semmem.ingest.readers.scripts import lowered, raised
+
+_MARKUP = (".xml", ".rels", ".html", ".xhtml", ".htm")
+_HAS_SCRIPTS = re.compile(rb'vertAlign|baseline="-?[1-9]|text-position|<su[pb][ >]|:sym ')
+_TEMPLATE_TITLES = ("Word Document", "PowerPoint Presentation", "")
+# The Symbol font shows these letters and signs at the codes of Latin ones.
+_SYMBOLS = dict(
+    zip(
+        b"abcdefghiklmnpqrstuwxyzDFGLPQSW\xa3\xb3\xb1\xb4\xb0\xb9\xbb\xae\xa5",
+        "αβχδεφγηικλμνπθρστυωξψζΔΦΓΛΠΘΣΩ≤≥±×°≠≈→∞",
+        strict=True,
+    )
+)
+
+
+def prepared(data: bytes, name: str) -> tuple[bytes, str | None]:
+    """The archive with raised and lowered text written out, and its title if it has one."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            _check_sizes(archive, name)
+            parts = {member: archive.read(member) for member in archive.namelist()}
+        marked = {
+            member: _with_scripts(content)
+            for member, content in parts.items()
+            if member.endswith(_MARKUP) and _HAS_SCRIPTS.search(content)
+        }
+        about = parts.get("docProps/core.xml") or parts.get("meta.xml")
+        title = (
+            squeeze(normalize(root.findtext(".//{*}title") or ""))
+            if about and (root := _parse(about)) is not None
+            else ""
+        )
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        etree.XMLSyntaxError,
+        EOFError,
+        RuntimeError,
+        OSError,
+    ) as error:
+        raise InputError(f"{name} is a damaged or encrypted zip archive; save it again.") from error
+    if marked:
+        with zipfile.ZipFile(copy := io.BytesIO(), "w") as archive:
+            for member, content in (parts | marked).items():
+                archive.writestr(member, content)
+        data = copy.getvalue()
+    return data, None if title in _TEMPLATE_TITLES else title
+
+
+def _check_sizes(archive: zipfile.ZipFile, name: str) -> None:
+    members = archive.infolist()
+    markup = sum(member.file_size for member in members if member.filename.endswith(_MARKUP))
+    total = sum(member.file_size for member in members)
+    for size, limit in ((markup, limits.SOURCE_BYTES), (total, limits.UNPACKED_BYTES)):
+        if size > limit:
+            raise InputError(f"{name} unpacks to over {limit:,} bytes; split it.")
+
+
+def _parse(content: bytes) -> Any:
+    return etree.fromstring(content, etree.XMLParser(resolve_entities=False, recover=True))
+
+
+def _with_scripts(content: bytes) -> bytes:
+    root = _parse(content)
+    if root is None:
+        return content
+    for symbol in [*root.iter("{*}sym")]:
+        if (
+            re.fullmatch("(?i)[0f]0[0-9a-f]{2}", code := _attribute(symbol, "char"))
+            and _attribute(symbol, "font") == "Symbol"
+        ):
+            symbol.tag, symbol.text = (
+                symbol.tag.removesuffix("sym") + "t",
+                _SYMBOLS.get(int(code[2:], 16), "�"),
+            )
+    # OpenDocument names a style, where the other formats mark the text itself.
+    positions = {
+        _attribute(each.getparent(), "name"): _attribute(each, "text-position")
+        for each in root.iter("{*}text-properties")
+    }
+    for element in root.iter("{*}r", "{*}span", "{*}sup", "{*}sub"):
+        position = (
+            _attribute(element.find("{*}rPr/{*}vertAlign"), "val")
+            or _attribute(element.find("{*}rPr"), "baseline")
+            or positions.get(_attribute(element, "style-name"))
+            or etree.QName(element).localname
+        )
+        style = (
+            lowered
+            if re.match("sub|-", position)
+            else raised
+            if re.match("sup|[1-9]", position)
+            else None
+        )
+        if style:
+            for holder in element.findall("{*}t") or [element]:
+                holder.text = style(holder.text or "")
+    return bytes(etree.tostring(root, encoding="utf-8", xml_declaration=True))
+
+
+def _attribute(element: Any, name: str) -> str:
+    """By its local name, since Strict files use other namespaces."""
+    attributes = {} if element is None else element.attrib
+    return next((str(v) for key, v in attributes.items() if key.rpartition("}")[2] == name), "")

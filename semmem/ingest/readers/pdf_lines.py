@@ -1,0 +1,155 @@
+"""The lines of a PDF's page, from the size, weight and position of each character."""
+
+import ctypes
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+from math import hypot
+from typing import Any, NamedTuple
+
+import pypdfium2.raw as pdfium
+
+from semmem.ingest.readers.decode import normalize
+from semmem.ingest.readers.scripts import lowered, raised
+
+_BOLD = re.compile(rb"bold|black|demi|medi|-?bd\b|bx|heavy|CMB", re.IGNORECASE)
+_LINE_END_HYPHENS = "\x02\ufffe"  # PDFium's marks for one
+# TeX's older fonts draw an accent as a character of its own, before its letter.
+_ACCENTS = dict(zip("´`¨ˆ˜ˇ", "\u0301\u0300\u0308\u0302\u0303\u030c", strict=True))
+_LOOSE_ACCENT = re.compile("([´¨ˆ˜ˇ])([aeiouyıncszAEIOUCSZ])")
+# These gaps are in units of the font's size.
+_WORD_GAP = 0.17
+_CELL_GAP = 0.95
+
+
+class _Character(NamedTuple):
+    text: str
+    left: float
+    right: float
+    baseline: float
+    size: float
+    is_bold: bool
+    after_space: bool
+
+
+class Span(NamedTuple):
+    """Words with no wide gap between them: a whole line of prose, or a table's cell."""
+
+    text: str
+    left: float
+    right: float
+
+
+@dataclass(frozen=True)
+class Line:
+    spans: Sequence[Span]
+    page: int
+    baseline: float
+    size: float
+    # How many of its first characters are bold.
+    bold: int
+
+    @property
+    def text(self) -> str:
+        return " ".join(span.text for span in self.spans)
+
+    @property
+    def is_bold(self) -> bool:
+        return self.bold >= len(self.text.replace(" ", "")) - 1 and self.bold > 0
+
+    @property
+    def left(self) -> float:
+        return self.spans[0].left
+
+    @property
+    def right(self) -> float:
+        return self.spans[-1].right
+
+
+def page_lines(layer: Any, page: int) -> Iterator[Line]:
+    """In the order in which the file draws them, which nearly always is the reading order."""
+    line: list[_Character] = []
+    main = None
+    for each in _characters(layer):
+        if main and (
+            abs(each.baseline - main.baseline) > 0.6 * max(each.size, main.size)
+            or each.right < line[-1].left - 2 * main.size
+        ):
+            yield _line(line, page)
+            line, main = [], None
+        line.append(each)
+        main = each if main is None or each.size >= main.size else main
+    if line:
+        yield _line(line, page)
+
+
+def _characters(layer: Any) -> Iterator[_Character]:
+    box, matrix, font = pdfium.FS_RECTF(), pdfium.FS_MATRIX(), ctypes.create_string_buffer(200)
+    x, y, flags = ctypes.c_double(), ctypes.c_double(), ctypes.c_int()
+    size, is_bold, after_space, is_new_word, first_half = 1.0, False, False, True, 0
+    for at in range(pdfium.FPDFText_CountChars(layer)):
+        code = pdfium.FPDFText_GetUnicode(layer, at)
+        if 0xD800 <= code < 0xDC00:
+            first_half = code
+            continue
+        if 0xDC00 <= code < 0xE000:
+            code = 0x10000 + (first_half & 0x3FF) * 0x400 + (code & 0x3FF)
+        text = "-" if chr(min(code, 0x10FFFF)) in _LINE_END_HYPHENS else chr(min(code, 0x10FFFF))
+        if text.isspace() or text < " ":
+            # PDFium also makes up line breaks around raised text, where there is no space.
+            after_space, is_new_word = after_space or text not in "\r\n", True
+            continue
+        pdfium.FPDFText_GetLooseCharBox(layer, at, box)
+        pdfium.FPDFText_GetCharOrigin(layer, at, x, y)
+        pdfium.FPDFText_GetMatrix(layer, at, matrix)
+        size = abs(pdfium.FPDFText_GetFontSize(layer, at)) * hypot(matrix.c, matrix.d) or size
+        if is_new_word:
+            pdfium.FPDFText_GetFontInfo(layer, at, font, len(font), flags)
+            is_bold = bool(_BOLD.search(font.value))
+        if abs(matrix.b) > abs(matrix.a):  # turned by a quarter: along the page, and not across
+            turn = 1 if matrix.b > 0 else -1
+            left, right = sorted((turn * box.bottom, turn * box.top))
+            yield _Character(text, left, right, -turn * x.value, size, is_bold, after_space)
+        else:
+            yield _Character(text, box.left, box.right, y.value, size, is_bold, after_space)
+        after_space = is_new_word = False
+
+
+def _line(characters: Sequence[_Character], page: int) -> Line:
+    sizes = Counter(round(each.size, 1) for each in characters)
+    size = max(
+        each
+        for each, count in sizes.items()
+        if count >= min(0.3 * len(characters), max(sizes.values()))
+    )
+    level = Counter(round(c.baseline, 1) for c in characters if round(c.size, 1) == size)
+    baseline = level.most_common(1)[0][0]
+    cuts = [
+        at
+        for at, (a, b) in enumerate(pairwise(characters), 1)
+        if b.left - a.right > _CELL_GAP * size
+    ]
+    parts = (characters[start:end] for start, end in pairwise([0, *cuts, len(characters)]))
+    spans = [Span(_words(part, size, baseline), part[0].left, part[-1].right) for part in parts]
+    bold = next((at for at, each in enumerate(characters) if not each.is_bold), len(characters))
+    return Line(spans, page, baseline, size, bold)
+
+
+def _words(characters: Sequence[_Character], size: float, baseline: float) -> str:
+    def shift(pair: tuple[_Character, _Character]) -> int:
+        each = pair[1]
+        height = (each.baseline - baseline) / size if each.size < 0.88 * size else 0
+        return 1 if height > 0.2 else -1 if height < -0.08 else 0
+
+    pieces = []
+    for direction, run in groupby(pairwise([characters[0], *characters]), shift):
+        text = "".join(
+            " " * (each.after_space or each.left - before.right > _WORD_GAP * size) + each.text
+            for before, each in run
+        )
+        style = (str, raised, lowered)[direction]
+        pieces.append(style(text.lstrip()) if direction else text)
+    accented = _LOOSE_ACCENT.sub(lambda m: m[2].replace("ı", "i") + _ACCENTS[m[1]], "".join(pieces))
+    return normalize(accented.replace("\u00ad", "-")).strip()

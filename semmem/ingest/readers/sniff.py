@@ -1,0 +1,95 @@
+"""Guessing the format of text that has no file name. In doubt, it is kept as it was typed."""
+
+import re
+from collections.abc import Sequence
+
+from semmem.ingest.readers.csv import looks_tabular
+
+HTML = re.compile(
+    r"\s*(?:<\?xml[^>]{0,200}>\s*)?(?:<!--.{0,2000}?-->\s*){0,5}"
+    r"<(?:!doctype\s+html|html|head|body|meta|title|article|main|section|div|p|h[1-6]|table|[ou]l|pre)[\s>]",
+    re.IGNORECASE | re.DOTALL,
+)
+_FEED = re.compile(r"\s*(?:<\?[^>]{0,200}>\s*)*<(?:rss|feed|rdf:RDF)[\s>]")
+_MAIL = re.compile(
+    r"(?:From .*\n)?(?=(?:.+\n){0,200}?From:)"
+    r"(?:[\w-]+:.*\n|[ \t].*\n){0,200}?(?:MIME-Version|Message-ID|Content-Transfer-Encoding):",
+    re.IGNORECASE,
+)
+_DIFF = re.compile(r"^@@ -\d|^diff --git |^-.*\n\+(?!\+)", re.MULTILINE)
+_FENCE = re.compile(r"^ {0,3}(?:```|~~~\w)", re.MULTILINE)
+_MARKDOWN = re.compile(
+    r"^(?:#{1,6} \S|\|? ?:?-{3,}:? ?\|)|\*\*\w[^*\n]{0,200}(?<=[\w.:?!)])\*\*|\]\(http",
+    re.MULTILINE,
+)
+_STARRED_TITLE = re.compile(r"\s*\S.{0,200}\n\*{4,}\n")  # reStructuredText, which has **bold** too
+_CODE_LINE = re.compile(
+    r"""\s*(?:
+        (?:async\ )?def\ \w+\( | class\ \w+[(:{\ ] | from\ \S+\ import\b | return\b[^.]*$
+        | import\ [\w.{"(*]\S*(?:$|\ as\ |.*\ from\ ) | \#include | \#!/ | @\w[\w.]*(?:\(|$)
+        | // | /\* | [\w.\[\]]+\ [-+|:]?=\ \S | [\w.]+\(.*\);?$ | [})\]]+[;,]?$ | <[/\w].*>$
+        | (?:try|else|finally):$ | (?:if|elif|for|while|with|except)\b.*[(=.].*:$
+        | .*(?:[{]|[)\]];)$
+    )
+    | \s+(?:\w+\ ){0,2}\S+;$
+    | \s+(?:-\ )?[a-z_][\w.-]*:(?:\ \S+)?$ | [a-z_][\w.-]*:$ | \[[\w.-]+\]$  # YAML and INI
+    """,
+    re.VERBOSE,
+)
+_SETTING = re.compile(r"[a-z_][\w.-]*: \S+$|\s+- \S+$")
+_OUTPUT_LINE = re.compile(
+    r"""
+    \W{0,2}(?:\d{4}[-/.]\d\d[-/.]\d\d[\ T_-]\d | (?:[\w\ /-]{5,22}[\ :])?\d\d:\d\d:\d\d)  # logs
+    | \S+\ \S+\ \S+\ \[\d\d/\w{3}/ | .{0,80}\b(?:DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b
+    | [^\s:]*[./][^\s:]*[:(]\d+[:,)] | \s+\d*\ *\|  # grep and compilers
+    | \s+(?:File\ ".*",\ line\ \d | at\ \S+\ ?\() | Traceback\ \(  # stack traces
+    | E\ {3} | [=_-]{3,}\ .*\ [=_-]{3,}$ | .{0,80}\b(?:PASSED|FAILED)\b  # test runs
+    | [-dl][-r][-w][-xs]\S{6} | [\w.~-]*(?:/[\w.@+-]+)+/?$ | [│├└]  # listings
+    | commit\ [0-9a-f]{7} | [0-9a-f]{7,40}\ | Author:\ .*<  # git
+    | .*\S\ {3,}\S.*\S\ {2,}\S | .*\t.*\t  # columns
+    """,
+    re.VERBOSE,
+)
+_SURELY_OUTPUT = re.compile(r"\A\s*(?:=+ test session starts|commit [0-9a-f]{40}|Traceback \(most)")
+_PYTHON = re.compile(r"^\s*(?:def \w+\(|from \S+ import |class \w+.*:$)", re.MULTILINE)
+_SAMPLE_CHARACTERS = 30_000
+
+
+def sniff(text: str) -> str:
+    """The suffix that a file with this text would have."""
+    sample = text[:_SAMPLE_CHARACTERS]
+    lines = [line.rstrip()[:300] for line in sample.split("\n") if line.strip()]
+    if HTML.match(sample) and "\n# " not in text:
+        return ".html"
+    if _FEED.match(sample):
+        return ".atom"
+    if _MAIL.match(sample):
+        return ".eml"
+    if _FENCE.search(sample) and not sample.startswith(("diff ", "commit ", "--- ")):
+        return ".md"
+    if _SURELY_OUTPUT.match(sample) or _DIFF.search(sample):
+        return ".log"
+    if looks_tabular(sample):
+        return ".csv"
+    if len(lines) > 1 and looks_like_code(lines):
+        return ".py" if _PYTHON.search(sample) else ".conf"
+    if looks_like_output(lines) and not re.search(r"^\|? ?:?-{3,}:? ?\|", sample, re.MULTILINE):
+        return ".log"
+    return ".md" if _MARKDOWN.search(text) and not _STARRED_TITLE.match(sample) else ".txt"
+
+
+def looks_like_code(lines: Sequence[str]) -> bool:
+    """Comments are not counted, since Markdown's headings look the same."""
+    counted = [
+        line[:300]
+        for line in lines
+        if not line.lstrip().startswith("#") or line[:2] in ("#i", "#!")
+    ]
+    code = sum(len(line) for line in counted if _CODE_LINE.match(line))
+    settings = sum(len(line) for line in counted if _SETTING.match(line))
+    has_comment = len(counted) < len(lines)
+    return code + settings * bool(code or has_comment) > 0.35 * sum(map(len, counted))
+
+
+def looks_like_output(lines: Sequence[str]) -> bool:
+    return sum(bool(_OUTPUT_LINE.match(line[:300])) for line in lines) > 0.4 * len(lines)

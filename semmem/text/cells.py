@@ -1,0 +1,50 @@
+"""The cells of a table's row or a JSON record, and the self-contained text that they make."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Cell(NamedTuple):
+    column: int
+    name: str
+    value: str
+
+    @property
+    def text(self) -> str:
+        return f"{self.name}: {self.value}" if self.name else self.value
+
+
+SEPARATOR = "; "
+_ID = re.compile(
+    r"(?i:(?:^|[_. -])(?:id|uuid|key|number|code|sku|symbol|doi|isbn|sha|path)$)|[a-z]I[dD]$"
+)
+_NAME = re.compile(r"(?:^|[_. -])(?:name|title|login|label)$|[a-z](?:Name|Title)$", re.IGNORECASE)
+
+
+def row_text(cells: Sequence[Cell]) -> str:
+    """Such as "city: Bern; people: 134794"."""
+    return SEPARATOR.join(cell.text for cell in cells)
+
+
+def layout_of(cells: Sequence[Cell]) -> str:
+    """Each cell's column and lengths. With these, `row_text` can be taken apart unambiguously."""
+    return " ".join(f"{cell.column}:{len(cell.name)}:{len(cell.value)}" for cell in cells)
+
+
+def cells_in(text: str, layout: str) -> list[Cell]:
+    cells, start = [], 0
+    for entry in layout.split():
+        column, name, value = map(int, entry.split(":"))
+        first = start + (name and name + 2)
+        cells.append(Cell(column, text[start : start + name], text[first : first + value]))
+        start = first + value + len(SEPARATOR)
+    return cells
+
+
+def identifying(cells: Sequence[Cell]) -> list[Cell]:
+    """The cells that tell a record from others: its own identifier, and its name or title."""
+    filled = [cell for cell in cells if cell.value not in ("null", '""')]
+    ranked = sorted(filled, key=lambda cell: (cell.name.count("."), len(cell.name) > 5))
+    found = (next((c for c in ranked if kind.search(c.name)), None) for kind in (_ID, _NAME))
+    return [cell for cell in found if cell]

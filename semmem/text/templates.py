@@ -1,0 +1,53 @@
+"""Log templates: what is left of a line once its numbers, dates and identifiers are masked."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+_VARIABLE = re.compile(
+    r"(?<![^\W_])[^\W\d_]*+\d[^\W_]*+"
+    r"|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\b"
+)
+_MASKED_RUN = re.compile(r"#(?:[\W_]*#)+")
+_PATH_OR_QUOTE = re.compile(r"""(?<!\S)\S*?[/\\@]\S*|"[^"]*"|'[^']*'|(?<==)\S+""")
+_WORD = re.compile(r"[^\W\d_]+")
+_LONGEST = 400
+
+
+class LineLayout(NamedTuple):
+    """How a fact of type code or line stands in its source."""
+
+    starts_mid_line: bool = False
+    ends_mid_line: bool = False
+    # How many lines of its source have its template, if that is several.
+    alike: int = 0
+
+    def encode(self) -> str | None:
+        return "<" * self.starts_mid_line + ">" * self.ends_mid_line + str(self.alike or "") or None
+
+    @classmethod
+    def decode(cls, layout: str | None) -> Self:
+        text = layout or ""
+        return cls("<" in text, ">" in text, int(text.strip("<>") or 0))
+
+
+def template(line: str) -> str:
+    return " ".join(_MASKED_RUN.sub("#", _VARIABLE.sub("#", line[:_LONGEST])).split())
+
+
+def coarse_template(line: str) -> str:
+    """The words of `template` that are outside paths, quotes and the values of key=value."""
+    return " ".join(_WORD.findall(_PATH_OR_QUOTE.sub(" ", template(line))))
+
+
+def grouped(lines: Sequence[str], most: int) -> list[str]:
+    """A key for each line, as specific as it can be while there are at most `most` keys."""
+    keys = [*map(template, lines)]
+    if len(set(keys)) <= most:
+        return keys
+    words = {key: coarse_template(key).split() for key in set(keys)}
+    for length in (40, 12, 8, 6, 4, 3, 2, 1, 0):
+        shorter = {key: " ".join(each[:length]) for key, each in words.items()}
+        if len(set(shorter.values())) <= most:
+            break
+    return [shorter[key] for key in keys]
