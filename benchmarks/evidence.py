@@ -104,19 +104,22 @@ def score_suite(name: str, options: argparse.Namespace, embedder: CachedEmbedder
             asked = strangers[:: max(len(strangers) // len(questions), 1)]
             scores.refused_strangers += [not memory.recall(q.text).hits for q in asked]
             sentences = peers.Sentences(memory)
+            chunks = peers.Chunks(corpus.sources, memory.count_tokens)
+        others = [(chunks.name, chunks.ranking(embedder), chunks.packed)]
         for system, peer in peers.chosen(options.peers, options.quick).items():
-            with peer(sentences.texts, embedder) as rank:
+            others.append((system, peer(sentences.texts, embedder), sentences.packed))
+        for system, ranker, packed in others:
+            with ranker as rank:
                 for question in questions:
                     ranking = rank(question.text)
                     for budget in BUDGETS:
-                        scores.by_run[system, budget].append(
-                            question.score(sentences.packed(ranking, budget))
-                        )
+                        score = question.score(packed(ranking, budget))
+                        scores.by_run[system, budget].append(score)
     return scores
 
 
 def report(results: dict[str, Scores], options: argparse.Namespace) -> None:
-    systems = ["semmem", *peers.chosen(options.peers, options.quick)]
+    systems = ["semmem", peers.Chunks.name, *peers.chosen(options.peers, options.quick)]
 
     def row(label: str, system: str, budgets: tuple[int, ...], part: str = "mean") -> list[str]:
         cells = ([each.summary(system, b)[part] for b in budgets] for each in results.values())

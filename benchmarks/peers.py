@@ -1,4 +1,4 @@
-"""Other retrievers, given semmem's own sentences, titles, embedder and packing."""
+"""Other retrievers, with semmem's embedder. All but `Chunks` get its sentences and packing too."""
 
 from __future__ import annotations
 
@@ -6,12 +6,18 @@ import os
 import re
 import tempfile
 import uuid
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
+import numpy as np
+
+from benchmarks.corpus import Source
 from semmem import AgentMemory, Embedder
+from semmem.models.tokens import Tokenizer
 from semmem.retrieve.pack import pack
 from semmem.retrieve.render import Passage
 from semmem.runtime.embedding import embedded_text
@@ -19,6 +25,8 @@ from semmem.store.tables import captures, occurrences
 from semmem.text.terms import STOP_WORDS
 
 TOP = 100
+_CHUNK_TOKENS = 120
+_FUSION_OFFSET = 60
 # From a query to the positions of the best texts, best first.
 Rank = Callable[[str], Sequence[int]]
 Peer = Callable[[Sequence[str], Embedder], AbstractContextManager[Rank]]
@@ -39,7 +47,7 @@ class Sentences:
 
     def packed(self, ranking: Sequence[int], budget: int) -> str:
         wanted = [self._passages[position] for position in ranking]
-        return pack(wanted, self._known, budget, self._count, lambda _: "").text
+        return pack(wanted, self._known, budget, self._count, lambda *_: "").text
 
 
 @contextmanager
@@ -125,6 +133,51 @@ def mem0(texts: Sequence[str], embedder: Embedder) -> Iterator[Rank]:
 
         yield rank
         memory.vector_store.client.close()
+
+
+class Chunks:
+    """The usual pipeline: chunks of raw text, ranked by BM25 and by cosine, fused by rank."""
+
+    name = "Chunks, fused"
+
+    def __init__(self, sources: Sequence[Source], count: Tokenizer) -> None:
+        self._count = count
+        self.texts = [
+            f"{source.title or source.name}\n{chunk}"
+            for source in sources
+            for chunk in self._chunks(source.content)
+        ]
+
+    @contextmanager
+    def ranking(self, embedder: Embedder) -> Iterator[Rank]:
+        vectors = np.asarray(embedder.embed(self.texts))
+
+        def rank(query: str) -> list[int]:
+            nearest = np.argsort(-(vectors @ embedder.embed_query(query)))[:TOP].tolist()
+            fused: dict[int, float] = defaultdict(float)
+            for place, position in (*enumerate(nearest), *enumerate(by_keyword(query))):
+                fused[position] += 1 / (_FUSION_OFFSET + place)
+            return sorted(fused, key=lambda position: -fused[position])
+
+        with bm25(self.texts, embedder) as by_keyword:
+            yield rank
+
+    def packed(self, ranking: Sequence[int], budget: int) -> str:
+        text = ""
+        for chunk in (self.texts[position] for position in ranking[: budget // 25]):
+            text += f"{chunk}\n\n" * (self._count(f"{text}{chunk}") <= budget)
+        return text
+
+    def _chunks(self, content: Any) -> Iterator[str]:
+        if not isinstance(content, str):
+            content = "\n".join(f"{message['name']}: {message['content']}" for message in content)
+        chunk = ""
+        for piece in re.split(r"(?<=\n)|(?<=[.!?] )|(?<=。)", content):
+            if chunk.strip() and self._count(chunk + piece) > _CHUNK_TOKENS:
+                yield chunk.rstrip()
+                chunk = ""
+            chunk += piece
+        yield chunk.rstrip()
 
 
 PEERS: dict[str, Peer] = {"Chroma top-k": chroma, "BM25": bm25, "Mem0": mem0}

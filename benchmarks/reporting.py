@@ -11,6 +11,22 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from semmem.models.embedders.protocol import Vectors
+
+
+class NoEmbedder:
+    """For what does not depend on vectors. A real embedder's time would hide everything else."""
+
+    name = "none"
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        return np.ones((len(texts), 8), np.float32)
+
+    def embed_query(self, text: str) -> Vectors:
+        return np.ones(8, np.float32)
+
 
 def arguments(description: str | None, *, data: bool = True) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)

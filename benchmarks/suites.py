@@ -25,7 +25,9 @@ def load(data: Path, suite: str) -> list[Corpus]:
 
 def squad_articles(path: Path) -> Iterator[tuple[Source, list[Question]]]:
     for article in read_json(path)["data"]:
-        title = article["title"].replace("_", " ")
+        title = (
+            article.get("title") or article["paragraphs"][0]["context"].partition("\n")[0]
+        ).replace("_", " ")
         text = "\n\n".join(paragraph["context"] for paragraph in article["paragraphs"])
         questions = [
             Question(

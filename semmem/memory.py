@@ -44,8 +44,9 @@ from semmem.records import (
     ThreadInfo,
     Where,
 )
-from semmem.retrieve.read import read
-from semmem.retrieve.search import facts_within, make_request, recall, search
+from semmem.retrieve.read import Reading, read
+from semmem.retrieve.rows import Columns, RowTests
+from semmem.retrieve.search import as_exact, facts_within, make_request, recall, search
 from semmem.runtime.billing import Meter
 from semmem.runtime.scope import Scope, Weights
 from semmem.runtime.shared import Runtime
@@ -207,6 +208,9 @@ class AgentMemory:
         where: Where | None = None,
         as_of: When | None = None,
         include_closed: bool = False,
+        source: str | Path | None = None,
+        exact: bool = False,
+        offset: int = 0,
     ) -> list[Hit]:
         """Return the `k` facts that best match `query`, best first, however weak the match.
 
@@ -214,13 +218,17 @@ class AgentMemory:
             where: Tests on source, date, metadata or a fact's fields: `{"year": {"gte": 2020}}`.
             as_of: Search the facts that were true at this time.
             include_closed: Also find facts that are no longer true.
+            source: Search only this source, label ("S3") or handle ("R7").
+            exact: Match the query literally, in any case, and keep the sources' order.
+            offset: How many exact matches to skip.
 
         Raises:
+            NotFoundError: There is no such source.
             ModelError: The embedder or the reranker failed.
         """
         scope, wanted = self._scope, checks.number(k, "k", 1)
-        request = make_request(scope, query, wanted, where, as_of, include_closed)
-        return search(scope, request)
+        request = make_request(scope, query, wanted, where, as_of, include_closed, source)
+        return search(scope, as_exact(request, exact, offset))
 
     @traced
     def recall(
@@ -232,36 +240,51 @@ class AgentMemory:
         where: Where | None = None,
         as_of: When | None = None,
         include_closed: bool = False,
+        source: str | Path | None = None,
+        exact: bool = False,
+        offset: int = 0,
     ) -> Context:
         """Return the best evidence for `query` as cited text, or say that none is relevant.
 
         Args:
             budget: The most tokens in the text, with its labels and notices.
             k: The most facts to show.
-            where, as_of, include_closed: As for `search`, which also raises the same errors.
+            where, as_of, include_closed, source, exact, offset: As for `search`, with its errors.
         """
         scope, wanted = self._scope, facts_within(checks.number(budget, "budget"))
         most = None if k is None else checks.number(k, "k", 1)
-        request = make_request(scope, query, wanted, where, as_of, include_closed)
-        return recall(scope, [request], budget, most)
+        request = make_request(scope, query, wanted, where, as_of, include_closed, source)
+        return recall(scope, [as_exact(request, exact, offset)], budget, most)
 
     @traced
     def read(
-        self, source: str | Path, *, offset: int = 0, budget: int | None = None, raw: bool = False
+        self,
+        source: str | Path,
+        *,
+        offset: int = 0,
+        budget: int | None = None,
+        raw: bool = False,
+        at: str | None = None,
+        rows: RowTests | None = None,
+        columns: Columns | None = None,
     ) -> Page:
-        """Return a page of stored text.
+        """Return a page of stored text, or of the rows that are picked from its tables.
 
         Args:
             source: A source's name or path, a label ("S3"), a handle ("R7") or "topic:NAME".
             offset: Where to start: the previous page's `next_offset`.
             budget: The most tokens in the page. Default: all of the text.
             raw: Give the text as it came, with its markup.
+            at: Start where these words, this heading, "p. 7" or "line 120" stand.
+            rows: Tests that a row must pass: "state=open; price<9", or a dict as for `where`.
+            columns: The columns to show. With this or `rows`, `Page.matches` is the count.
 
         Raises:
-            NotFoundError: It was never stored, or has been erased.
+            NotFoundError: It was never stored, has been erased, or does not hold `at`.
             BudgetError: Nothing fits the budget.
         """
-        return read(self._scope, source, offset, budget, raw=raw)
+        asked = Reading(offset=offset, budget=budget, raw=raw, at=at, rows=rows, columns=columns)
+        return read(self._scope, source, asked)
 
     @traced
     def offload(
@@ -278,7 +301,7 @@ class AgentMemory:
         Args:
             result: Anything that `ingest` takes. Text that fits the budget comes back unchanged.
             source: The URL or name to cite.
-            query: What the model was looking for; the digest shows the best matches.
+            query: What the model was looking for; its matches follow errors and identifiers.
             budget: The most tokens in the digest.
             whole: As for `ingest`.
 
@@ -286,13 +309,7 @@ class AgentMemory:
             BudgetError: The budget has no room for the result's handle.
         """
         digest = offload(
-            self._scope,
-            result,
-            source=source,
-            query=query,
-            budget=budget,
-            whole=whole,
-            embed=self._session.try_embed_now,
+            self._scope, result, source=source, query=query, budget=budget, whole=whole
         )
         self._session.wrote()
         return digest
@@ -408,7 +425,10 @@ class AgentMemory:
         Raises:
             NotFoundError: There is no such fact or source.
         """
-        return erase(self._scope, fact, source, everything, checks.flag(dry_run, "dry_run"))
+        erasure = erase(self._scope, fact, source, everything, checks.flag(dry_run, "dry_run"))
+        if not dry_run:
+            self._session.wrote()
+        return erasure
 
     @traced
     def consolidate(

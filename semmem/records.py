@@ -111,6 +111,8 @@ class Page:
     # Whether it holds code or lines, whose white space matters, and the number of its first line.
     verbatim: bool = False
     line: int | None = None
+    # When rows were picked: how many match in all. The offsets then count rows.
+    matches: int | None = None
 
     def __str__(self) -> str:
         return self.text

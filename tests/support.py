@@ -1,13 +1,16 @@
+import io
 import os
 import socket
 import subprocess
 import sys
 import threading
 import time
+import zipfile
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import docx
 import numpy as np
 
 from semmem.models.embedders.minilm import MiniLM
@@ -177,19 +180,28 @@ def running(command, port, **environment):
 
 
 def pdf_of(*pages):
-    """A small real PDF with one line of text to a line of each page."""
-    objects = [
-        "<< /Type /Catalog /Pages 2 0 R >>",
-        "",
-        "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
-    ]
+    """A small real PDF with one line of text to a line of each page.
+
+    A line that starts with "# " is set large and bold, and what stands in {braces} is raised.
+    """
+
+    def drawn(line):
+        if line.startswith("# "):
+            return f"T* /F2 14 Tf ({line[2:]}) Tj /F1 11 Tf T*"
+        raised = line.replace("{", ") Tj /F1 7 Tf 4 Ts (").replace("}", ") Tj /F1 11 Tf 0 Ts (")
+        return f"({raised}) Tj".replace("\t", ") Tj [-6000] TJ (")
+
+    fonts = " ".join(
+        f"/F{n} << /Type /Font /Subtype /Type1 /BaseFont /{name} >>"
+        for n, name in ((1, "Helvetica"), (2, "Helvetica-Bold"))
+    )
+    objects = ["<< /Type /Catalog /Pages 2 0 R >>", "", f"<< {fonts} >>"]
     for page in pages:
-        lines = " T* ".join(f"({line}) Tj" for line in page.splitlines())
-        stream = f"BT /F1 11 Tf 14 TL 50 750 Td {lines} ET"
+        stream = f"BT /F1 11 Tf 14 TL 50 750 Td {' T* '.join(map(drawn, page.splitlines()))} ET"
         objects.append(f"<< /Length {len(stream)} >>\nstream\n{stream}\nendstream")
         objects.append(
             f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Contents {len(objects)} 0 R "
-            "/Resources << /Font << /F1 3 0 R >> >> >>"
+            "/Resources << /Font 3 0 R >> >>"
         )
     kids = " ".join(f"{5 + 2 * n} 0 R" for n in range(len(pages)))
     objects[1] = f"<< /Type /Pages /Kids [{kids}] /Count {len(pages)} >>"
@@ -201,3 +213,17 @@ def pdf_of(*pages):
     size = len(objects) + 1
     trailer = f"trailer << /Size {size} /Root 1 0 R >>\nstartxref\n{len(body)}\n%%EOF"
     return f"{body}xref\n0 {size}\n0000000000 65535 f \n{table}{trailer}".encode("latin-1")
+
+
+def word_file(build):
+    document, file = docx.Document(), io.BytesIO()
+    build(document)
+    document.save(file)
+    return file.getvalue()
+
+
+def zip_of(members):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return file.getvalue()

@@ -44,8 +44,8 @@ def blocks(page, language):
 
 
 def assert_shown_as_printed(page, language, printed):
-    found = re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
-    for (before, _), (kind, shown) in pairwise(found):
+    found = re.findall(r"^(`{3,})(\w+)\n(.*?)^\1$", page.read_text(encoding="utf-8"), re.M | re.S)
+    for (_, before, _), (_, kind, shown) in pairwise(found):
         # Examples quote Python's own reference, whose wording differs between versions.
         if (before, kind) == (language, "output") and sys.version_info[:2] == (3, 11):
             assert shown.strip() and shown in printed

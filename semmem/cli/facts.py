@@ -119,9 +119,12 @@ def recall(target: Target, query: str, **request: Any) -> None:
 
 @click.command()
 @click.argument("source")
-@click.option("--offset", default=0, help="Where to start, in characters.")
+@click.option("--offset", default=0, help="Where to start, in characters or picked rows.")
 @click.option("--budget", type=int, help="The size of a page, in tokens. Default: all of it.")
 @click.option("--raw", is_flag=True, help="As it came, and not the clean text.")
+@click.option("--at", help="Start at these words, this heading, 'p. 7' or 'line 120'.")
+@click.option("--rows", metavar="TESTS", help="Pick rows, as in 'state=open; price<9'.")
+@click.option("--columns", metavar="NAMES", help="Pick columns, as in 'id, price'.")
 @store_options()
 def read(target: Target, source: str, **request: Any) -> None:
     """Print a stored source, by its name, label (S1) or handle (R1)."""
@@ -136,6 +139,8 @@ def read(target: Target, source: str, **request: Any) -> None:
         say_json(page)
         return
     say(page.text)
+    if page.matches is not None:
+        complain(f"{page.matches:,} row(s) match.")
     if page.next_offset is not None:
         complain(f"There is more: add --offset {page.next_offset}")
 

@@ -100,6 +100,10 @@ def parse_where(_: object, __: object, tests: Sequence[str]) -> dict[str, Any]:
     return where
 
 
+def parse_source(_: object, __: object, name: str | None) -> str | Path | None:
+    return Path(name) if name and checks.names_a_file(name) and Path(name).is_file() else name
+
+
 def chat_model(name: str | None, base_url: str | None, prices: Sequence[str]) -> ChatModel | None:
     if name is None or name == "local":
         return None
@@ -140,6 +144,9 @@ FILTERS = together(
     ),
     click.option("--as-of", metavar="DATE", help="Answer as things stood then."),
     click.option("--include-closed", is_flag=True, help="Also show outdated facts."),
+    click.option("--source", callback=parse_source, help="Only this source, label or handle."),
+    click.option("--exact", is_flag=True, help="Match the query literally, in any case."),
+    click.option("--offset", default=0, help="How many exact matches to skip."),
 )
 BUDGET = click.option("--budget", default=500, show_default=True, help="In tokens.")
 PRICES = click.option(

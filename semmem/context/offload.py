@@ -1,38 +1,28 @@
 """`offload`: store a tool result, and give the model a digest in its place."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
-from semmem import checks, limits
+from semmem import checks
+from semmem.context.digests import digest
+from semmem.context.digests.fitting import shortest_footer
 from semmem.errors import BudgetError
+from semmem.ingest.echoes import note_as_shown
 from semmem.ingest.pipeline import prepare, tool_result
 from semmem.ingest.readers.content import as_text
-from semmem.ingest.write import write
+from semmem.ingest.write import Batch, Written, write
 from semmem.models.tokens import within
-from semmem.retrieve.candidates import Request
-from semmem.retrieve.search import excerpt, facts_within
+from semmem.retrieve.render import Passage
 from semmem.runtime.scope import Scope
 from semmem.store.ids import occurrence_id
-from semmem.text import markup
 
 DIGEST_BUDGET = 150
-# Up to this many facts are embedded at once, which takes no longer than storing them.
-_EMBED_AT_ONCE = 24
-_OPENING_FACTS = 30
 _NOTHING = ("", "null", "None", "[]", "{}")
 
 
 def offload(
-    scope: Scope,
-    result: object,
-    *,
-    source: str | None,
-    query: str | None,
-    budget: int,
-    whole: bool,
-    embed: Callable[[Sequence[int]], bool],
+    scope: Scope, result: object, *, source: str | None, query: str | None, budget: int, whole: bool
 ) -> str:
-    """`embed` is asked to embed some captures at once, and says whether it did."""
     checks.number(budget, "budget", 1)
     if query is not None:
         query = scope.policy.redact(checks.query(query))
@@ -45,29 +35,21 @@ def offload(
     if not batch.drafts:
         return shown
     is_small = within(shown, budget, scope.count)
-    if not is_small and scope.count(_footer("R999999", 10**6)) > budget:
+    if not is_small and scope.count(shortest_footer("R999999")) > budget:
         raise BudgetError(f"A budget of {budget} has no room for the result's handle; raise it.")
     with scope.write() as sql:
         written = write(sql, scope, batch, as_result=True)
-    ids, facts = [capture.id for capture in written.captures], written.stored + written.merged
-    embedded = facts <= _EMBED_AT_ONCE and not is_small and embed(ids)
     if is_small:
         return shown
-    openings = [
-        occurrence_id(capture, position)
-        for capture in ids[:_OPENING_FACTS]
-        for position in range(_OPENING_FACTS // len(ids) + 1)
-    ]
-    request = Request(
-        (query or "")[: limits.QUERY_CHARACTERS],
-        facts_within(budget),
-        include_closed=True,
-        captures=sorted(set(ids)),
-        seeds=openings,
-    )
-    footer = _footer(written.handle, facts)
-    return excerpt(scope, request, budget, footer, embedded=embedded and bool(query))
+    text = digest([*_passages(batch, written)], query, written.handle, budget, scope.count)
+    with scope.write() as sql:
+        note_as_shown(sql, scope.namespace, text)
+    return text
 
 
-def _footer(handle: str, facts: int) -> str:
-    return markup.notice(f"all {facts} facts are stored as {handle}; search or read for more")
+def _passages(batch: Batch, written: Written) -> Iterator[Passage]:
+    """From the result itself, since what the store knows of its facts may change."""
+    for draft, stored in zip(batch.drafts, written.captures, strict=True):
+        capture = stored._replace(folders=0)
+        for row in draft.rows:
+            yield Passage(row._replace(id=occurrence_id(capture.id, row.id)), capture)

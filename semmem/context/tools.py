@@ -13,6 +13,7 @@ from semmem.ingest.pipeline import Details
 from semmem.ingest.session import Session
 from semmem.models.tokens import longest_prefix
 from semmem.records import Context, Fact, Page
+from semmem.retrieve.read import Reading
 from semmem.retrieve.read import read as read_page
 from semmem.retrieve.render import render_page
 from semmem.runtime.worker import in_thread
@@ -32,7 +33,16 @@ class _Memory(Protocol):
     _session: Session
 
     def remember(self, text: str, source: str | None, *, key: str | None) -> Fact: ...
-    def recall(self, query: str, *, budget: int, include_closed: bool) -> Context: ...
+    def recall(
+        self,
+        query: str,
+        *,
+        budget: int,
+        include_closed: bool,
+        source: str | None,
+        exact: bool,
+        offset: int,
+    ) -> Context: ...
     def read(self, source: str) -> Page: ...
     def count_tokens(self, text: str) -> int: ...
 
@@ -119,44 +129,67 @@ def is_error(reply: str) -> bool:
 
 def _define(memory: _Memory, budget: int) -> list[Callable[..., str]]:
     def remember(text: str, source: str | None = None, key: str | None = None) -> str:
-        """Save one finding to memory as your own note.
+        """Save a finding as your own note.
 
         Args:
             text: One self-contained statement.
-            source: The URL, file or label it came from.
-            key: A name for a value that can change, such as "user.city". Replaces the old value.
+            source: Its URL, file or label.
+            key: Names a value that can change, such as user.city, and replaces the old one.
         """
         if source and re.fullmatch(r"\[?S\d+\]?", source):
             source = memory.read(source).source
         return f"remembered under {memory.remember(text, source or None, key=key or None).label}"
 
-    def search(query: str, include_outdated: bool | None = None) -> str:
-        """Search all that was read so far. Returns evidence under labels such as [S1], to cite.
+    def search(
+        query: str,
+        include_outdated: bool | None = None,
+        source: str | None = None,
+        exact: bool | None = None,
+        offset: int | None = None,
+    ) -> str:
+        """Search all stored results. Returns evidence under labels such as [S1], to cite.
 
         Args:
             query: A question or keywords.
-            include_outdated: Also return facts that are no longer true.
+            include_outdated: Also facts no longer true.
+            source: Only this label or handle (R1).
+            exact: List and count literal matches, in any case.
+            offset: Exact matches to skip.
         """
-        return memory.recall(query, budget=budget, include_closed=bool(include_outdated)).text
+        options = {"include_closed": bool(include_outdated), "exact": bool(exact)}
+        return memory.recall(
+            query, budget=budget, source=source, offset=offset or 0, **options
+        ).text
 
-    def read(source: str, offset: int | None = None) -> str:
-        """Read a stored source or tool result, a page at a time.
+    def read(
+        source: str,
+        offset: int | None = None,
+        at: str | None = None,
+        raw: bool | None = None,
+        rows: str | None = None,
+        columns: str | None = None,
+    ) -> str:
+        """Read a page of a stored result, or pick and count its rows.
 
         Args:
-            source: A label (S1), a handle (R1), a URL or a topic.
-            offset: Where the previous page said to continue.
+            source: A label (S1), handle (R1), URL or topic.
+            offset: Where the last page said to continue.
+            at: Start at these words, a heading, p. 7 or line 120.
+            raw: As it came, with markup.
+            rows: Tests, such as state=open; price<9
+            columns: Names, such as id, price
         """
-        scope = memory._session.scope
-        return render_page(
-            read_page(scope, source, offset or 0, budget, raw=False, render=render_page)
+        asked = Reading(
+            offset=offset or 0, budget=budget, raw=bool(raw), at=at, rows=rows, columns=columns
         )
+        return render_page(read_page(memory._session.scope, source, asked, render_page))
 
     def ingest(content: str, source: str | None = None, title: str | None = None) -> str:
-        """Store a document or a tool result whole, so that search can find its facts.
+        """Store a document whole, for search.
 
         Args:
-            content: Text, Markdown, HTML or JSON.
-            source: The URL or name of the document.
+            content: Its text.
+            source: Its URL or name.
             title: Its title.
         """
         # A model may pass any excerpt, which must not close the rest of its source.
@@ -213,7 +246,9 @@ def _checked(name: str, tool: Callable[..., str], arguments: object) -> dict[str
 
 
 def _as_meant(value: object, types: tuple[type, ...]) -> object:
-    """Models often write null, a number or a boolean as text."""
+    """Models often write null, a number or a boolean as text, and several names as a list."""
+    if isinstance(value, list) and str in types and all(isinstance(each, str) for each in value):
+        value = "; ".join(value)
     if isinstance(value, str):
         word = value.strip().casefold()
         if type(None) in types and word in _WORDS_FOR_NULL:

@@ -1,8 +1,8 @@
 """Recognising semmem's own output, so that a memory never feeds on itself.
 
 Text counts as an echo only if the store holds every word of it under the label that it carries,
-or has erased those words. So leaving it out loses nothing, and a page that imitates the format is
-stored like any other.
+or has its checksum from a digest or an erasure. So leaving it out loses nothing, and a page that
+imitates the format is stored like any other.
 """
 
 import json
@@ -15,7 +15,7 @@ from semmem.retrieve.read import captures_named, texts_under
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace, fingerprint
-from semmem.store.tables import erased
+from semmem.store.tables import checksums, occurrences
 from semmem.text import markup
 from semmem.text.sentences import sentence_spans
 from semmem.upkeep import overview
@@ -23,11 +23,18 @@ from semmem.upkeep import overview
 _PREFIX = re.compile("|".join(re.escape(prefix.strip()) for prefix in markup.PREFIXES.values()))
 _REMARK = re.compile(r" \((?:outdated as of \d{4}-\d\d-\d\d|disagrees with S\d+(?:, S\d+)*)\)")
 _SPEAKER = re.compile(r"\s*([^:]{1,100}:) (.*)")
-_PAGE_OR_DAY = re.compile(r"p\. \d{1,5}|\d{4}-\d\d-\d\d|elsewhere")
+_PAGE_LINE_OR_DAY = re.compile(
+    r"p\. \d{1,5}|(?:lines? )?\d{1,7}(?:-\d{1,7})?|(?:outdated as of )?\d{4}-\d\d-\d\d|elsewhere"
+)
+_ONLY_MARKUP = re.compile(r"…(?: \d+ more like this)?|\| - \||`{3,}")
 # The notices whose words are all semmem's own.
 _NOTICE = re.compile(
     r"""\[semmem:\ (?:
     \d+\ more\ left\ out | nothing\ relevant\ is\ stored | continues\ at\ offset\ \d+
+    | \d+\ row\(s\)\ match (?:;\ continues\ at\ offset\ \d+)?
+    | \d+\ of\ \d+\ matches (?:;\ search\ with\ offset=\d+\ for\ more)?
+    | \d+\ of\ \d+\ with\ "[^\s"]{1,80}"\ shown;
+      \ search\ for\ that\ with\ exact=true(?:\ and\ source=S\d+)?\ for\ all
     | all\ \d+\ facts\ are\ stored\ as\ R\d+;\ search\ or\ read\ for\ more
     | stored\ as\ R\d+;\ search\ or\ read\ it | remembered\ under\ S\d+
     | stored\ \d+\ new\ facts\ from\ \d+\ source\(s\)
@@ -38,23 +45,27 @@ _NOTICE = re.compile(
     )\]""",
     re.VERBOSE,
 )
+_OUR_OPENING = re.compile(r"\[(?:[SR]\d+\]|semmem: )")
 _WRAPPER_KEY = re.compile(r"[a-z_]{1,20}")
 
 
 def drop_echoes(scope: Scope, text: str) -> str:
     """`text` without the parts that are semmem's own output."""
+    if not _may_be_ours(text):
+        return text
     if text.startswith(overview.OPENING):
         with scope.read() as sql:
             if set(text.splitlines()) <= set(overview.lines(sql, scope.namespace, scope.now())):
                 return ""
-    if "[S" not in text and "[R" not in text and "[semmem: " not in text:
-        return text
     kept: list[str] = []
     echoed = False
     with scope.read() as sql:
         held_under = cache(partial(_Held, sql, scope.namespace))
         for label, lines in _sections(text.split("\n")):
-            if label and held_under(label).explains(lines):
+            is_ours = lines[0].lstrip().startswith("[") and checksums.holds(
+                sql, scope.namespace.id, squashed("".join(lines))
+            )
+            if is_ours or (label and held_under(label).explains(lines)):
                 echoed = True
             else:
                 kept += lines
@@ -62,17 +73,29 @@ def drop_echoes(scope: Scope, text: str) -> str:
     return "\n".join(others if echoed or not "".join(others).strip() else kept)
 
 
+def note_as_shown(sql: Sql, namespace: Namespace, digest: str) -> bool:
+    """Record a digest, whose counts and summaries are in no record. Returns whether it is new."""
+    sections = (squashed("".join(lines)) for _, lines in _sections(digest.split("\n")))
+    return checksums.add(sql, namespace.id, sections) > 0
+
+
 def is_only_echoes(scope: Scope, text: str) -> bool:
     """Whether `text` is semmem's own output, at most wrapped as in {"result": ...}."""
+    if not _may_be_ours(text):
+        return False
     try:
         value = json.loads(text)
-    except ValueError:
+    except (ValueError, RecursionError):
         value = text
     while isinstance(value, dict | list) and len(value) == 1:
         if isinstance(value, dict) and not _WRAPPER_KEY.fullmatch(next(iter(value))):
             return False
         (value,) = value.values() if isinstance(value, dict) else value
     return isinstance(value, str) and not drop_echoes(scope, value).strip()
+
+
+def _may_be_ours(text: str) -> bool:
+    return bool(_OUR_OPENING.search(text)) or overview.OPENING in text[:1000]
 
 
 def _is_our_notice(scope: Scope, line: str) -> bool:
@@ -86,15 +109,25 @@ def _sections(lines: list[str]) -> Iterator[tuple[str | None, list[str]]]:
     position = 0
     while position < len(lines):
         label = markup.LABEL_LINE.fullmatch(lines[position].strip())
-        end = position + 1
-        while label and end < len(lines) and _is_evidence(lines[end]):
-            end += 1
+        end = _end_of_evidence(lines, position + 1) if label else position + 1
         yield (label[1] if label and end > position + 1 else None), lines[position:end]
         position = end
 
 
-def _is_evidence(line: str) -> bool:
-    return line.startswith(markup.PLACE) or _PREFIX.match(line) is not None
+def _end_of_evidence(lines: list[str], start: int) -> int:
+    end, fence = start, None
+    for position in range(start, len(lines)):
+        line = lines[position].rstrip("\r")
+        if fence:
+            if markup.LABEL_LINE.fullmatch(line):  # semmem would have escaped it
+                break
+            fence = None if line == fence else fence
+        elif markup.FENCE.fullmatch(line):
+            fence = line
+        elif not (line.startswith(markup.EVIDENCE_OPENINGS) or _PREFIX.match(line)):
+            break
+        end = end if fence else position + 1
+    return end
 
 
 class _Held:
@@ -103,20 +136,26 @@ class _Held:
     def __init__(self, sql: Sql, namespace: Namespace, label: str) -> None:
         found = captures_named(sql, namespace, label)
         titles = (markup.shorten(capture.title or "", 120) for capture in found)
-        self._text = "\0".join(map(squashed, (*texts_under(sql, namespace, label), *titles)))
+        headings = occurrences.headings(sql, [capture.id for capture in found])
+        held = (*texts_under(sql, namespace, label), *titles, *headings)
+        self._text = "\0".join(map(squashed, held))
         self._label_lines = set(map(squashed, label_lines(label, found)))
-        self._was_erased = partial(erased.holds, sql, namespace.id)
+        self._was_shown = partial(checksums.holds, sql, namespace.id)
 
     def explains(self, section: list[str]) -> bool:
         label_line = squashed(section[0])
-        is_ours = label_line in self._label_lines or self._was_erased(label_line)
+        is_ours = label_line in self._label_lines or self._was_shown(label_line)
         return is_ours and all(map(self._explains_line, section[1:]))
 
     def _explains_line(self, line: str) -> bool:
+        if _ONLY_MARKUP.fullmatch(line.strip()) or self._has(line.strip().strip(markup.GAP_LINE)):
+            return True
+        if line.startswith("| ") and line.rstrip().endswith("|"):
+            return all(map(self._has, markup.table_cells(line)))
         if line.startswith(markup.PLACE):
             parts = place_parts(line.removeprefix(markup.PLACE).strip())
-            return all(_PAGE_OR_DAY.fullmatch(part) or self._has(part) for part in parts)
-        passages = _REMARK.sub("", _PREFIX.sub("", line, count=1)).split(markup.GAP.strip())
+            return all(_PAGE_LINE_OR_DAY.fullmatch(part) or self._has(part) for part in parts)
+        passages = _REMARK.sub("", _PREFIX.sub("", line, count=1)).split(markup.GAP_LINE)
         return all(map(self._explains_passage, passages))
 
     def _explains_passage(self, passage: str) -> bool:
@@ -129,4 +168,4 @@ class _Held:
         return all(self._has(passage[start:end]) for start, end in sentence_spans(passage))
 
     def _has(self, text: str) -> bool:
-        return squashed(text) in self._text or self._was_erased(squashed(text))
+        return squashed(text) in self._text or self._was_shown(squashed(text))

@@ -82,7 +82,9 @@ def _read(scope: Scope, content: object, name: str, allow_blank: bool) -> Conten
         return Content(content.raw, [content])
     found = read_content(content, name, partial(drop_echoes, scope))
     readable = [each for each in found.documents if any(b.text.strip() for b in each.blocks)]
-    if readable or is_only_echoes(scope, found.raw):
+    if is_only_echoes(scope, found.raw):
+        return Content(found.raw, [])
+    if readable:
         return Content(found.raw, readable)
     if not allow_blank and not markup.LABEL_LINE.search(found.raw) and "[semmem: " not in found.raw:
         raise InputError(f"{name} holds no readable text; there is nothing to store.")

@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Sequence
 
-from semmem.errors import CostError, ModelError, StoreError
+from semmem.errors import ModelError, StoreError
 from semmem.ingest.distil.queue import ExtractionQueue
 from semmem.ingest.pipeline import Details, prepare
 from semmem.ingest.write import Written, write
@@ -71,17 +71,6 @@ class Session:
             raise ModelError(
                 f"{error} The text is stored and found by keyword; flush() will embed it."
             ) from error
-
-    def try_embed_now(self, captures: Sequence[int]) -> bool:
-        """Embed unless that means waiting behind other work. A failure is left for `flush`."""
-        if self._embeddings.is_busy():
-            return False
-        try:
-            self.embed_now(captures)
-        except (CostError, ModelError) as error:
-            _log.warning("%s", error)
-            return False
-        return True
 
     def wrote(self) -> None:
         self._embeddings.wake(self._scope.embedding)

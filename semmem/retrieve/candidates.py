@@ -40,6 +40,9 @@ class Request:
     only: frozenset[int] | None = None
     # Occurrences to consider whether or not they match.
     seeds: Sequence[int] = ()
+    # Whether the query is text to match literally, and how many of its matches to skip.
+    exact: bool = False
+    offset: int = 0
 
     @property
     def depth(self) -> int:

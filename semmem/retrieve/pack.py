@@ -1,5 +1,6 @@
 """Choosing the passages that fit a budget."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import filterfalse
@@ -8,10 +9,9 @@ from semmem.models.tokens import Tokenizer
 from semmem.retrieve.render import Passage, label_of, place_of, render, words_of
 from semmem.text import markup
 from semmem.text.pronouns import is_interjection, opens_with_pronoun
-from semmem.text.templates import LineLayout
 
-# Given the number of passages left out, what to say after the evidence.
-Footer = Callable[[int], str]
+# Given the passages shown and the number left out, what to say after the evidence.
+Footer = Callable[[Sequence[Passage], int], str]
 
 _GIVE_UP_AFTER = 8
 _SHORTEST_USEFUL = 5
@@ -36,7 +36,7 @@ def pack(
     """Take `wanted` in order while they fit. `known` has the context that each may need."""
     basket = _Basket(count)
     distinct = _without_repeats([*wanted[:1], *filterfalse(_is_filler, wanted[1:])], known)
-    room = budget - count(footer(len(distinct)))
+    room = budget - count(footer((), len(distinct)))
     misses = 0
     for passage in distinct:
         if passage.row.id in basket.ids:
@@ -63,7 +63,7 @@ def pack(
         passages = [passage for group in basket.groups for passage in group]
         shown = {passage.row.id for passage in passages}
         left_out = [passage for passage in distinct if passage.row.id not in shown]
-        text = "\n".join(filter(None, (render(passages), footer(len(left_out)))))
+        text = "\n".join(filter(None, (render(passages), footer(passages, len(left_out)))))
         tokens = count(text)
         if tokens <= budget:
             return Packed(text, tokens, passages, left_out)
@@ -74,15 +74,10 @@ def pack(
 
 def _first_lines(passage: Passage, fits: Callable[[Passage], bool]) -> Passage:
     """Code that is too long for the whole budget is shown as far as it fits, marked as cut."""
-    row, lines = passage.row, passage.row.text.split("\n")
-
-    def start(count: int) -> Passage:
-        text, layout = "\n".join(lines[:count]), LineLayout(ends_mid_line=True).encode()
-        return passage._replace(row=row._replace(text=text + "\n", layout=layout))
-
-    if not row.is_verbatim or fits(passage):
+    if not passage.row.is_verbatim or fits(passage):
         return passage
-    return next(filter(fits, map(start, range(len(lines) - 1, 0, -1))), passage)
+    ends = [match.end() for match in re.finditer("\n", passage.row.text)]
+    return next(filter(fits, (passage.cut(0, end) for end in reversed(ends))), passage)
 
 
 def _is_filler(passage: Passage) -> bool:
@@ -162,7 +157,7 @@ class _Basket:
         if row.is_verbatim:
             pieces["fence", capture.id, place] = "§ lines\n```\n```\n"
             pieces["words", row.id] = row.text + "\n" + f"{row.line}-{row.line},\n…\n" * after_gap
-        elif len(cells := row.cells()) > 1:
+        elif cells := row.cells():
             names = markup.table_line(cell.name for cell in cells)
             pieces["header", capture.id, names] = f"{names}\n{markup.HEADER_RULE}\n"
             pieces["words", row.id] = markup.table_line(c.value for c in cells) + "\n…\n"

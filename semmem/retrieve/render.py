@@ -26,6 +26,23 @@ class Passage(NamedTuple):
     # What other sources say instead.
     rivals: Sequence[Passage] = ()
 
+    def cut(self, start: int, end: int) -> Passage:
+        """Only this much of its text, with a mark on each side where some is left out."""
+        row, text = self.row, self.row.text[start:end]
+        before, after = start > 0, end < len(row.text)
+        if row.is_verbatim:
+            whole = LineLayout.decode(row.layout)
+            cuts = whole.starts_mid_line or before, whole.ends_mid_line or after
+            line = row.line and row.line + row.text.count("\n", 0, start)
+            layout = LineLayout(*cuts, whole.alike).encode()
+            span = row.span_start + start, row.span_start + start + len(text)
+            row = row._replace(text=text, layout=layout, line=line)
+            row = row._replace(span_start=span[0], span_end=span[1])
+        elif before or after:
+            marked = markup.GAP_LINE * before + text + markup.GAP_LINE * after
+            row = row._replace(text=marked, layout=None)
+        return self._replace(row=row)
+
 
 def render(passages: Sequence[Passage]) -> str:
     """Sources come in the order of their first passage."""
@@ -35,25 +52,38 @@ def render(passages: Sequence[Passage]) -> str:
     return "\n".join(line for group in by_source.values() for line in _source_lines(group))
 
 
-def render_page(page: Page, folders: int = 0) -> str:
+def render_page(page: Page) -> str:
     lines = [page.text]
-    if page.label:  # a topic has none, and is cited text already
-        lines = [markup.label_line(page.label, page.source, page.title, folders=folders)]
-        if page.verbatim:
-            text = page.text.removesuffix("\n")
-            last = page.line and page.line + text.count("\n")
-            lines += (
-                [markup.PLACE + _line_numbers([(page.line, last)])] if page.line and last else []
-            )
-            lines += markup.fenced([text])
-        else:
-            prefix = markup.PREFIXES[page.origin]
-            lines += (
-                prefix + markup.inert(line) for line in page.text.splitlines() if line.strip()
-            )
-    if page.next_offset is not None:
+    if page.label:  # a topic or some picked rows have none, and are cited text already
+        lines = [markup.label_line(page.label, page.source, page.title), *_page_lines(page)]
+    if page.matches is not None:
+        rest = f"; continues at offset {page.next_offset}" * (page.next_offset is not None)
+        lines.append(markup.notice(f"{page.matches} row(s) match{rest}"))
+    elif page.next_offset is not None:
         lines.append(markup.notice(f"continues at offset {page.next_offset}"))
-    return "\n".join(lines)
+    return "\n".join(filter(None, lines))
+
+
+def _page_lines(page: Page) -> Iterator[str]:
+    if not page.verbatim:
+        lines = filter(str.strip, page.text.splitlines())
+        yield from (markup.PREFIXES[page.origin] + markup.inert(line) for line in lines)
+        return
+    text = page.text.removesuffix("\n")
+    if page.line:
+        yield markup.PLACE + _line_numbers([(page.line, page.line + text.count("\n"))])
+    yield from markup.fenced([text])
+
+
+def line_of(passage: Passage, index: int) -> Passage:
+    """One line of a piece of code, as a passage of its own."""
+    row = passage.row
+    *before, text = row.text.split("\n")[: index + 1]
+    start = row.span_start + sum(len(line) + 1 for line in before)
+    whole, end = LineLayout.decode(row.layout), start + len(text)
+    cuts = whole.starts_mid_line and not before, whole.ends_mid_line and end == row.span_end
+    placed = row._replace(span_start=start, span_end=end, line=row.line and row.line + index)
+    return passage._replace(row=placed._replace(text=text, layout=LineLayout(*cuts).encode()))
 
 
 def label_of(capture: Capture) -> str:
@@ -128,7 +158,9 @@ def _runs(group: Sequence[Passage]) -> Iterator[list[Passage]]:
 
 def _continues(last: Passage, passage: Passage, columns: Header) -> bool:
     a, b = last.row, passage.row
-    if (a.capture, a.type, a.origin) != (b.capture, b.type, b.origin) or b.origin == "model":
+    if last.capture.id != passage.capture.id or b.origin == "model":
+        return False
+    if (a.type, a.origin) != (b.type, b.origin):
         return False
     if b.type == "prose" or not (b.is_verbatim or (_is_tabular(last) and _is_tabular(passage))):
         return a.block == b.block and (a.heading == b.heading or b.type == "prose")
@@ -139,7 +171,7 @@ def _continues(last: Passage, passage: Passage, columns: Header) -> bool:
 
 
 def _is_tabular(passage: Passage) -> bool:
-    return len(passage.row.cells()) > 1 and not passage.rivals
+    return bool(passage.row.cells()) and not passage.rivals
 
 
 def _fits(header: Header, row: Occurrence) -> bool:
@@ -190,10 +222,16 @@ def _verbatim_lines(rows: Sequence[Occurrence]) -> Iterator[str]:
 
 
 def _is_next(last: Occurrence, row: Occurrence) -> bool:
-    """Whether only line breaks stand between them in their source."""
+    """Whether nothing but line breaks stands between them in their source."""
     breaks = row.span_start - last.span_end
-    if row.id != last.id + 1 or last.line is None or row.line is None:
-        return row.id == last.id + 1 and breaks <= 2
+    is_inside_a_line = (
+        LineLayout.decode(last.layout).ends_mid_line
+        or LineLayout.decode(row.layout).starts_mid_line
+    )
+    if row.id - last.id not in (0, 1) or (is_inside_a_line and breaks):
+        return False
+    if last.line is None or row.line is None:
+        return breaks <= 1 + (row.id - last.id)
     return row.line == last.line + last.text.count("\n") + breaks
 
 

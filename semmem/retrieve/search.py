@@ -4,16 +4,22 @@ import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import zip_longest
+from pathlib import Path
 from typing import NamedTuple
 
 from semmem import checks
+from semmem.errors import InputError
 from semmem.models.embedders.protocol import Vectors
 from semmem.records import Context, Hit, Where
 from semmem.retrieve import relevance
 from semmem.retrieve.candidates import Request, gather
-from semmem.retrieve.facts import fact_fields, standings
+from semmem.retrieve.exact import matches, pack_matches
+from semmem.retrieve.facts import fact_fields, facts_at, standings
+from semmem.retrieve.lists import listing_in
 from semmem.retrieve.pack import Packed, pack
+from semmem.retrieve.read import captures_cited, source_name
 from semmem.retrieve.render import Passage
 from semmem.retrieve.rerank import reranked
 from semmem.retrieve.scorer import Ranking, rank
@@ -21,7 +27,7 @@ from semmem.runtime.scope import Scope
 from semmem.store import filters
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import fact_name
-from semmem.store.tables import jobs, settings, vectors
+from semmem.store.tables import jobs, occurrences, settings, vectors
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text import markup, times
 
@@ -34,6 +40,8 @@ _MOST_SEEDS = 500
 
 class _Ranked(NamedTuple):
     sql: Sql
+    # The first request, and a ranking for each.
+    request: Request
     rankings: list[Ranking]
     # Why part of the index was not searched, if it was not.
     partial: str | None
@@ -47,6 +55,7 @@ def make_request(
     where: Where | None = None,
     as_of: times.When | None = None,
     include_closed: bool = False,
+    source: str | Path | None = None,
 ) -> Request:
     moment = None if as_of is None else times.span(as_of, "as_of")[1]
     query = scope.policy.redact(checks.query(query))
@@ -60,6 +69,11 @@ def make_request(
             now=scope.now(),
             as_stored=scope.policy.redact,
         )
+        if source is not None:
+            cited = captures_cited(sql, scope.namespace, source_name(scope, source))
+            ids = {capture.id for capture in cited}
+            allowed = ids if among.captures is None else ids.intersection(among.captures)
+            among = among._replace(captures=sorted(allowed))
     return Request(
         query,
         min(wanted, _MOST_FACTS),
@@ -72,11 +86,21 @@ def make_request(
     )
 
 
+def as_exact(request: Request, exact: bool, offset: int) -> Request:
+    if checks.number(offset, "offset") and not exact:
+        raise InputError("offset counts exact matches; set exact too, or leave offset out.")
+    return replace(request, exact=checks.flag(exact, "exact"), offset=offset)
+
+
 def facts_within(budget: int) -> int:
     return budget // _TOKENS_PER_FACT + 1
 
 
 def search(scope: Scope, request: Request) -> list[Hit]:
+    if request.exact:
+        with scope.read() as sql:
+            ids = dict.fromkeys(each.row.id for each in matches(sql, scope.namespace, request))
+            return _exact_hits(sql, scope, [*ids][request.offset :][: request.wanted])
     with _ranked(scope, [request]) as found:
         if found.partial:
             _log.info("%s", _partial_search(found.partial).capitalize())
@@ -91,6 +115,8 @@ def recall(
     most: int | None = None,
     skip: Callable[[Occurrence], bool] | None = None,
 ) -> Context:
+    if requests[0].exact:
+        return _exact_context(scope, requests[0], budget, most)
     with _ranked(scope, requests) as found:
         return _context(scope, found, _packed(scope, found, budget, most, skip))
 
@@ -112,13 +138,22 @@ def explain(scope: Scope, request: Request, budget: int, shown: int) -> tuple[Co
         return _context(scope, found, packed), _hits(found, places)
 
 
-def excerpt(scope: Scope, request: Request, budget: int, footer: str, *, embedded: bool) -> str:
-    """The best of the request's captures, relevant or not. It waits for no embedding."""
-    with _ranked(scope, [request], by_meaning=embedded) as found:
-        known = _passages(found)
-    (ranked,) = found.rankings
-    wanted = [known[ranked.pool.rows[at].id] for at in ranked.order]
-    return pack(wanted, known, budget, scope.count, lambda _: footer).text
+def _exact_context(scope: Scope, request: Request, budget: int, most: int | None) -> Context:
+    with scope.read() as sql:
+        found = matches(sql, scope.namespace, request)
+        ended = _ended(sql, [each.row for each in found], scope.now())
+        found = [each._replace(outdated=ended.get(each.row.fact)) for each in found]
+        packed = pack_matches(found, request, budget, scope.count, most)
+        hits = _exact_hits(sql, scope, [passage.row.id for passage in packed.passages])
+        pending = len(jobs.pending_captures(sql, scope.namespace.id))
+    return Context(packed.text, packed.tokens, hits, len(packed.left_out), pending)
+
+
+def _exact_hits(sql: Sql, scope: Scope, ids: list[int]) -> list[Hit]:
+    return [
+        Hit(**vars(fact), score=1.0, parts={"keywords": 1.0}, similarity=None, disputed_by=())
+        for fact in facts_at(sql, occurrences.by_id(sql, ids), scope.now())
+    ]
 
 
 def _packed(
@@ -142,16 +177,21 @@ def _packed(
         near = {each for id_ in chosen.values() for each in known[id_].row.companions()}
         known = {i: each for i, each in known.items() if i not in near or not skip(each.row)}
 
-    def footer(omitted: int) -> str:
+    def footer(shown: Sequence[Passage], omitted: int) -> str:
         notices = [
-            omitted and f"{omitted} more left out",
+            (listing and listing.notice(shown)) or (omitted and f"{omitted} more left out"),
             found.partial and _partial_search(found.partial),
             not chosen and not found.partial and "nothing relevant is stored",
         ]
         return "\n".join(markup.notice(str(each)) for each in notices if each)
 
     wanted = [known[id_] for id_ in chosen.values() if id_ in known]
-    return pack(wanted, known, budget, scope.count, footer, most)
+    listing = None
+    packed = pack(wanted, known, budget, scope.count, footer, most)
+    listing = listing_in(found.sql, scope.namespace, found.request, packed.passages)
+    if listing and listing.notice(packed.passages):
+        return pack(wanted, known, budget, scope.count, footer, most)
+    return packed
 
 
 def _context(scope: Scope, found: _Ranked, packed: Packed) -> Context:
@@ -166,16 +206,14 @@ def _partial_search(reason: str) -> str:
 
 
 @contextmanager
-def _ranked(
-    scope: Scope, requests: Sequence[Request], by_meaning: bool = True
-) -> Iterator[_Ranked]:
+def _ranked(scope: Scope, requests: Sequence[Request]) -> Iterator[_Ranked]:
     with scope.read() as sql:
         stored = settings.load(sql)
         # Read before the vector search, which may miss whatever is embedded while it runs.
         waiting = jobs.pending_captures(sql, scope.namespace.id, jobs.EMBED)
     settings.refuse_conflict(stored, embedder=scope.embedding.name)
     # Keywords are looked up afterwards: doing so in parallel would slow the embedder.
-    nearest = [_nearest(scope, stored, each) if by_meaning else (None, []) for each in requests]
+    nearest = [_nearest(scope, stored, each) for each in requests]
     missed = sum(any(request.allows(capture) for request in requests) for capture in waiting)
     partial = f"{missed} source(s) await embedding" if missed else None
     if any(ids is None for _, ids in nearest):
@@ -186,9 +224,9 @@ def _ranked(
             for request, (vector, ids) in zip(requests, nearest, strict=True)
         )
         rankings = [rank(pool, scope.weights) for pool in pools]
-        if scope.reranker and by_meaning:
+        if scope.reranker:
             rankings = [reranked(each, scope.reranker, scope.weights) for each in rankings]
-        yield _Ranked(sql, rankings, partial, max(scope.now(), rankings[0].pool.now))
+        yield _Ranked(sql, requests[0], rankings, partial, max(scope.now(), rankings[0].pool.now))
 
 
 def _nearest(
@@ -208,18 +246,19 @@ def _nearest(
 def _passages(found: _Ranked) -> dict[int, Passage]:
     pools = [ranked.pool for ranked in found.rankings]
     rows = [(row, pool.captures[row.capture]) for pool in pools for row in pool.rows]
-    ending = {row.fact for row, _ in rows if row.valid_to is not None}
-    ended = {
-        fact: standing.valid_to
-        for fact, standing in standings(found.sql, ending, found.now).items()
-        if standing.is_closed
-    }
+    ended = _ended(found.sql, [row for row, _ in rows], found.now)
     passages = {row.id: Passage(row, capture, ended.get(row.fact)) for row, capture in rows}
     return passages | {
         id_: passages[id_]._replace(rivals=[passages[rival.id] for rival in rivals])
         for ranked in found.rankings
         for id_, rivals in ranked.rivals.items()
     }
+
+
+def _ended(sql: Sql, rows: Sequence[Occurrence], now: int) -> dict[int, int | None]:
+    """When each of these facts stopped being true, if it has."""
+    found = standings(sql, {row.fact for row in rows if row.valid_to is not None}, now)
+    return {fact: standing.valid_to for fact, standing in found.items() if standing.is_closed}
 
 
 def _place(rankings: Sequence[Ranking], id_: int) -> tuple[Ranking, int]:

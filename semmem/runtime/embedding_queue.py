@@ -39,9 +39,6 @@ class EmbeddingQueue:
         self._failed: set[Job] = set()
         self.worker = Worker(stop, self._drain)
 
-    def is_busy(self) -> bool:
-        return self._turn.locked()
-
     def wake(self, embedding: Embedding) -> None:
         """Have the worker do whatever is queued."""
         self._embedding = embedding

@@ -16,8 +16,13 @@ class Cell(NamedTuple):
 
 
 SEPARATOR = "; "
+# The column that numbers the inner lists of a list of lists.
+GROUP = "#"
+EMPTY = ("null", '""', "[]", "{}")
+_PLAIN_NAMES = ("id", "doi", "key", "sha", "title", "name")
 _ID = re.compile(
-    r"(?i:(?:^|[_. -])(?:id|uuid|key|number|code|sku|symbol|doi|isbn|sha|path)$)|[a-z]I[dD]$"
+    r"(?i:(?:^|[_. -])(?:id|uuid|key|number|code|sku|symbol|doi|isbn|sha|path)$)"
+    r"(?<!exit.code)(?<!status.code)(?<!zip.code)|[a-z]I[dD]$"
 )
 _NAME = re.compile(r"(?:^|[_. -])(?:name|title|login|label)$|[a-z](?:Name|Title)$", re.IGNORECASE)
 
@@ -42,9 +47,18 @@ def cells_in(text: str, layout: str) -> list[Cell]:
     return cells
 
 
+def is_title(name: str) -> bool:
+    return bool(_NAME.search(name))
+
+
 def identifying(cells: Sequence[Cell]) -> list[Cell]:
     """The cells that tell a record from others: its own identifier, and its name or title."""
-    filled = [cell for cell in cells if cell.value not in ("null", '""')]
-    ranked = sorted(filled, key=lambda cell: (cell.name.count("."), len(cell.name) > 5))
+
+    def remoteness(cell: Cell) -> tuple[int, bool, bool]:
+        # A plain `id` or `title` is the record's own, where `author_id` is another's.
+        own_name = cell.name.rpartition(".")[2].casefold()
+        return cell.name.count("."), own_name not in _PLAIN_NAMES, own_name == "name"
+
+    ranked = sorted((cell for cell in cells if cell.value not in EMPTY), key=remoteness)
     found = (next((c for c in ranked if kind.search(c.name)), None) for kind in (_ID, _NAME))
     return [cell for cell in found if cell]

@@ -30,6 +30,9 @@ ERASED = "█"
 PREFIXES: dict[Origin, str] = {"source": "> ", "note": "note: ", "model": "gist: "}
 
 LABEL_LINE = re.compile(r"\[([SR]\d{1,12})\](?: .*)?")
+FENCE = re.compile("`{3,}")
+# How each line under a label starts, outside a fence.
+EVIDENCE_OPENINGS = (PLACE, "| ", GAP_LINE, *PREFIXES.values())
 NOTICE_LINE = re.compile(r"\[semmem: (.{1,600})\]")
 _OUR_BRACKETS = re.compile(r"\[(?=\s*(?:[SR]\d+\s*[\],;]|semmem\b))", re.IGNORECASE)
 # In code, `registers[R0]` is no label.
@@ -64,6 +67,10 @@ def fenced(lines: Sequence[str]) -> list[str]:
 def table_line(cells: Iterable[str]) -> str:
     escaped = (" ".join(inert(cell).splitlines()).replace("|", "\\|") for cell in cells)
     return "|" + "".join(f" {cell} |" if cell else " |" for cell in escaped)
+
+
+def table_cells(line: str) -> list[str]:
+    return re.split(r"(?<!\\)\|", line.strip())[1:-1]
 
 
 def escape(text: str) -> str:

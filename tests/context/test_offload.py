@@ -25,9 +25,17 @@ def test_without_a_query_a_digest_holds_the_opening(memory):
     assert "cliff number 0 " in memory.offload(LONG)
 
 
-def test_a_short_result_is_ranked_by_meaning(memory):
-    digest = memory.offload(f"{survey('skua', 10)}\n\n{BAKERY}", query="baking bread", budget=90)
-    assert "Sourdough" in digest or "loaf" in digest
+def test_a_digest_is_the_same_whatever_has_been_embedded(open_memory, embedder):
+    result = f"{survey('skua', 10)}\n\n{BAKERY}"
+    embedder.open.clear()
+    with open_memory() as memory:
+        first = memory.offload(result, query="rye dough", budget=90)
+        assert "Rye dough needs" in first
+        assert embedder.embedded == []
+        embedder.open.set()
+        memory.flush()
+        memory.ingest("Rye dough and rye bread are other matters.")
+    assert open_memory().offload(result, query="rye dough", budget=90) == first
 
 
 def test_a_small_result_passes_through_and_is_still_stored(memory):

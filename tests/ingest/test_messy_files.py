@@ -1,17 +1,15 @@
 """Files as people save them give the same facts as clean ones, or a message with the cause."""
 
 import gzip
-import io
 import textwrap
 import unicodedata
-import zipfile
 from datetime import UTC, datetime
 
 import docx
 import pytest
 
 from semmem import InputError, limits
-from tests.support import all_facts, pdf_of, texts
+from tests.support import all_facts, pdf_of, texts, word_file, zip_of
 
 FACTS = [
     "The café in Zürich opened its “garden” terrace to the public early in the spring of 1998.",
@@ -33,23 +31,10 @@ def facts_of(memory, tmp_path):
     return read
 
 
-def word_file(build):
-    document, file = docx.Document(), io.BytesIO()
-    build(document)
-    document.save(file)
-    return file.getvalue()
-
-
-def zip_of(name, content):
-    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr(name, content)
-    return file.getvalue()
-
-
 SAVED = {
     "bom.txt": PROSE.encode("utf-8-sig"),
     "pasted.txt": PROSE.replace(" ", "\u00a0"),
-    "coloured.log": f"\x1b[1;32m{PROSE}\x1b[0m",
+    "coloured.txt": f"\x1b[1;32m{PROSE}\x1b[0m",
     "utf16.txt": PROSE.encode("utf-16"),
     "bare-utf16.txt": PROSE.encode("utf-16-be"),
     "windows.txt": PROSE.encode("cp1252"),
@@ -128,7 +113,7 @@ REFUSED = {
     "cut.pdf": (b"%PDF-1.4 and nothing else", "damaged"),
     "locked.docx": (b"\xd0\xcf\x11\xe0" + bytes(99), "encrypted"),
     "cut.docx": (SAVED["letter.DOCX"][:900], "damaged"),
-    "sheet.xlsx": (zip_of("xl/workbook.xml", ""), "zip archive"),
+    "sheet.xlsx": (zip_of({"xl/workbook.xml": ""}), "zip archive"),
     "photo.png": (b"\x89PNG\r\n" + bytes(99), "image"),
     "quote.csv": (TABLE + 'Genf,"open,1\n', "line 4"),
     "line.jsonl": ('{"a": 1}\n{"a": \n', "line 3"),
@@ -136,7 +121,11 @@ REFUSED = {
     "deep.html": ("<div>" * 5_000 + "text", "deep"),
     "large.txt": ("word " * 30_000, "limit"),
     "bomb.gz": (gzip.compress(b"a" * 5_000_000), "limit"),
-    "bomb.docx": (zip_of("word/document.xml", "a" * 5_000_000), "unpacks"),
+    "bomb.docx": (zip_of({"word/document.xml": "a" * 5_000_000}), "unpacks"),
+    "bomb.xlsx": (zip_of({"xl/sharedStrings.xml": "a" * 5_000_000}), "unpacks"),
+    "bomb.epub": (zip_of({"OEBPS/a.xhtml": "a" * 5_000_000}), "unpacks"),
+    "cut.ipynb": ('{"cells": [{"source": "x"}]}', "damaged"),
+    "cut.atom": ("<feed><entry><title>Half", "damaged"),
     "long.pdf": (pdf_of(*["A page."] * 4), "pages"),
 }
 

@@ -119,9 +119,10 @@ def test_search_results_become_one_source_for_each_url(memory, result):
     facts = facts_of(memory, result, source="search")
     assert [(fact.source, fact.title, fact.text) for fact in facts] == [
         ("https://a.example", "Owls", "Owls hunt at night."),
+        ("https://a.example", "Owls", "score: 0.9"),
         ("https://b.example", "Bats", "Bats echolocate."),
     ]
-    assert facts[1].date.year == 2024
+    assert facts[2].date.year == 2024
 
 
 def test_an_answer_beside_search_results_is_kept(memory):
@@ -133,9 +134,9 @@ def test_other_json_becomes_records(memory):
     order = (
         '{"order_id": "A7", "total": 1.10, "paid": true, "items": [{"name": "seal", "count": 2}]}'
     )
-    assert texts(facts_of(memory, order)) == [
-        "order_id: A7; total: 1.10; paid: true",
-        "A7 items: name: seal; count: 2",
+    assert [(fact.heading, fact.text) for fact in facts_of(memory, order)] == [
+        (None, "order_id: A7; total: 1.10; paid: true"),
+        ("A7 > items", "name: seal; count: 2"),
     ]
 
 

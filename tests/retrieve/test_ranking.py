@@ -155,3 +155,14 @@ def test_what_a_reranker_prefers_lifts_its_paragraph(open_memory):
 
     reranked = open_memory(reranker=Prefers("storm"))
     assert lent_to_the_keepers(reranked) > lent_to_the_keepers(open_memory()) + 0.1
+
+
+@pytest.mark.parametrize(
+    ("query", "wanted", "look_alike"),
+    [("2.4.1", "v2.4.1", "v1.2.4"), ("retry budget", "fetchRetryBudget", "fetchRetryDelay")],
+)
+def test_an_identifier_is_found_by_its_parts(by_keyword, query, wanted, look_alike):
+    for name in (look_alike, wanted):
+        by_keyword.remember(f"The fault is in {name} alone.", name)
+    first, second = by_keyword.search(query, k=2)
+    assert (first.source, first.score > second.score) == (wanted, True)

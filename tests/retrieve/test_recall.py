@@ -148,3 +148,12 @@ def test_a_syndicated_passage_is_shown_once_even_where_it_says_it(memory):
     for source in ("one.org", "two.org"):
         memory.ingest(LIGHTHOUSE, source=source)
     assert memory.recall("When was the lighthouse first lit?").text.count("first lit") == 1
+
+
+def test_files_of_one_name_get_labels_that_differ(memory, tmp_path):
+    for folder in ("a", "b"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "README.md").write_text(f"Install part {folder} with pip.")
+        memory.ingest(tmp_path / folder / "README.md")
+    text = memory.recall("install with pip").text
+    assert {"[S1] a/README.md", "[S2] b/README.md"} <= set(text.splitlines())

@@ -8,7 +8,7 @@ import pytest
 
 from semmem import StoreError
 from semmem.store.db import migrations as schema
-from tests.support import holds, records, run_python
+from tests.support import all_facts, holds, records, run_python
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 # The formats that have been released. Today's gets its files when it is.
@@ -103,14 +103,15 @@ def check_full(open_memory):
 
 
 def assert_rows_are_kept(before, after):
-    """A migration may add columns. The only rows that it changes are a tool's orders."""
+    """A migration adds columns and one counter, and changes no row but a tool's orders."""
     for table in schema.RECORD_TABLES:
         old = [
             row for row in before.get(table, []) if table != "occurrences" or "timetable" not in row
         ]
         if old:
             assert set(old) <= {row[: len(old[0])] for row in after[table]}, table
-        assert len(after[table]) == len(before.get(table, [])), table
+        added = [row for row in after[table] if "format 1 captures" in row]
+        assert len(after[table]) == len(before.get(table, [])) + len(added), table
 
 
 @pytest.mark.both_record_stores
@@ -158,3 +159,37 @@ def test_records_without_links_are_erased_by_their_citations_and_words(full_stor
     memory.erase(source="https://example.org/varde")
     assert records(full_store)["runs"] == []
     assert not holds(full_store, "in 1871")
+
+
+# What format-1-untyped holds, as release 5ab8f6b read it.
+UNTYPED = {
+    "pump.py": "def start(pump):\n    if pump.dry:\n        return None\n    return Zq7x(pump)\n",
+    "guide.md": "# Pumps\n\nPrime it First. It is approx. 40 kg.\n\n```\nrun(2)\n  stop()\n```\n",
+    "parts.csv": "part,mass\n,kg\nbolt,2\nnut,1\n",
+    "order.json": '{"id": "A7", "score": 3, "items": [{"name": "seal", "count": 2}]}',
+    "app.log": "10:00:01 INFO up\n10:00:02 ERROR Pump 4 is dry. Stopping.\n",
+}
+
+
+@pytest.mark.parametrize("name", UNTYPED)
+def test_reading_a_source_of_format_1_again_types_it_and_closes_nothing(store, open_memory, name):
+    restore(store, "format-1-untyped")
+    memory = open_memory()
+    old = all_facts(memory, source=name)
+    assert {fact.type for fact in old} == {"prose"}
+    assert memory.ingest(UNTYPED[name], source=name).closed == 0
+    assert {fact.type for fact in all_facts(memory, source=name)} != {"prose"}
+    for fact in old:
+        (same,) = memory.history(fact.id)
+        assert (same.closed, same.label) == (False, fact.label)
+        assert memory.read(fact.quote.capture).text[fact.quote.start :].startswith(fact.text)
+    assert memory.ingest(UNTYPED[name], source=name).stored == 0
+    assert memory.doctor(repair=False).problems == []
+
+
+def test_an_erasure_reaches_what_format_1_made_of_the_same_words(store, open_memory):
+    restore(store, "format-1-untyped")
+    memory = open_memory()
+    memory.ingest(UNTYPED["pump.py"], source="pump.py")
+    memory.erase(fact=memory.search("Zq7x", k=1)[0])
+    assert not holds(store, "Zq7x")

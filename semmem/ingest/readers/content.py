@@ -18,7 +18,7 @@ from semmem.ingest.blocks import Block, Content, Document
 from semmem.ingest.readers import BINARY, FORMATS, binary, messages, reader
 from semmem.ingest.readers.decode import decode, looks_binary, plain_lines
 from semmem.ingest.readers.json import map_texts, parse_json, read_json
-from semmem.ingest.readers.sniff import HTML, sniff
+from semmem.ingest.readers.sniff import HTML, is_surely_output, sniff
 
 _HIGHLIGHT = re.compile(r"</?(?:b|strong|em|mark)>")
 # What comes between two facts, in each kind of text.
@@ -58,7 +58,7 @@ def read_content(content: object, name: str, drop_echoes: Callable[[str], str]) 
     raw = checks.storable(raw)
     if not raw.strip("\ufeff").strip():
         raise InputError(f"{name} is empty; there is nothing to store.")
-    # A URL or a tool's argument may name a file whose text comes wrapped in a page, or in JSON.
+    # A URL or a tool's argument may name a file whose text comes in a page, JSON or output.
     if form in (*BINARY, "plain") or (not is_file and _is_wrapped(raw, form)):
         form = None
     return Content(raw, _Reader(name, drop_echoes).documents(raw, form))
@@ -88,7 +88,8 @@ def _format_by_name(name: str) -> str | None:
 
 def _is_wrapped(text: str, form: str | None) -> bool:
     is_page = re.match(r"\s*<(?:!doctype\s+)?html", text[:1000], re.IGNORECASE)
-    return form in ("json", "notebook") or bool(is_page or re.match(r'\s*\[?\s*{\s*"', text[:1000]))
+    is_json = form in ("json", "notebook") or re.match(r'\s*\[?\s*{\s*"', text[:1000])
+    return bool(is_page or is_json or is_surely_output(plain_lines(text[:5000])))
 
 
 class _Reader:

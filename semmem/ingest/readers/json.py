@@ -10,7 +10,7 @@ from semmem import checks, limits
 from semmem.errors import InputError
 from semmem.ingest.blocks import Block, Document, cell_block, squeeze
 from semmem.ingest.readers.decode import normalize
-from semmem.text.cells import Cell, identifying
+from semmem.text.cells import GROUP, Cell, identifying, is_title
 from semmem.text.times import stated_date
 
 ReadText = Callable[[str], list[Block]]
@@ -23,12 +23,15 @@ _TEXT_KEYS = (
     *("content", "snippet", "text", "body", "description", "summary", "abstract"),
     *("raw_content", "markdown", "highlights", "extra_snippets", "excerpts"),
 )
+# What a provider's own search gives in place of a page's text.
+_SEALED_TEXT = "encrypted_content"
 # The request, as a search engine repeats it. Stored as a fact, it would be its own best match.
 _ECHOED_KEYS = ("q", "query")
 _CONTENT_BLOCKS = ("text", "image", "audio", "resource")
 _BASE64 = re.compile(r"(?:data:[\w/+.-]+;base64,)?[A-Za-z0-9+/_\n-]{1000,}={0,2}")
 _DEEPEST_FIELD = 3
 _LONG_VALUE = 160
+_LONG_TITLE = 450
 _VISIBLE = re.compile(r"\S")
 
 
@@ -120,7 +123,7 @@ def _take_results(value: Any, results: list[dict[str, Any]], depth: int = 0) -> 
 
 
 def _url(item: Any) -> str | None:
-    if not isinstance(item, dict) or not any(item.get(key) for key in _TEXT_KEYS):
+    if not isinstance(item, dict) or not any(map(item.get, (*_TEXT_KEYS, _SEALED_TEXT))):
         return None
     for key in _URL_KEYS:
         url = item.get(key)
@@ -141,7 +144,7 @@ def _result_document(result: dict[str, Any], read_text: ReadText) -> Document:
         texts = value if isinstance(value, list) else [value]
         if key in _TEXT_KEYS and all(isinstance(text, str) for text in texts):
             blocks += (block for text in texts for block in read_text(text))
-        elif key not in (title_key, *dates, "encrypted_content") and value != url:
+        elif key not in (title_key, *dates, _SEALED_TEXT) and value != url:
             others[key] = value
     if not blocks and title:
         blocks.append(Block(title))
@@ -154,9 +157,13 @@ def _result_document(result: dict[str, Any], read_text: ReadText) -> Document:
 def records(value: Any, path: str, read_text: ReadText) -> Iterator[Block]:
     """`path` says where `value` is: its keys, and the identifiers of the records around it."""
     columns: dict[str, int] = {}
-    for key, item in _items(value):
+    for position, (key, item) in enumerate(_items(value), 1):
         if isinstance(item, dict):
-            yield from _record(item, key, path, columns, read_text)
+            own = [] if key is None or key in item.values() else [("key", key)]
+            yield from _record(item, own, path, columns, read_text)
+        elif isinstance(item, list) and item and all(isinstance(each, dict) for each in item):
+            for member in item:  # such as the legs of one journey, which must stay together
+                yield from _record(member, [(GROUP, position)], path, columns, read_text)
         elif isinstance(item, list) and not _is_field(item):
             yield from records(item, path, read_text)
         elif not _is_field(item):
@@ -186,19 +193,21 @@ def _is_keyed_list(value: Any) -> bool:
 
 
 def _record(
-    item: dict[str, Any], key: str | None, path: str, columns: dict[str, int], read_text: ReadText
+    item: dict[str, Any],
+    place: list[tuple[str, Any]],
+    path: str,
+    columns: dict[str, int],
+    read_text: ReadText,
 ) -> Iterator[Block]:
-    """`columns` numbers the field names, and is shared by the records of one list."""
-    flat = [*_flattened(item, "", 0)]
-    if key is not None and key not in item.values():
-        flat.insert(0, ("key", key))
-    fields = [(name, _field(inner)) for name, inner in flat if _is_field(inner)]
+    """`place` is its key or group in its list, and `columns` numbers that list's field names."""
+    flat = [*place, *_flattened(item, "", 0)]
+    fields = [(name, _field(inner)) for name, inner in flat if _is_field(inner, name)]
     cells = [Cell(columns.setdefault(name, len(columns)), name, text) for name, text in fields]
     if cells:
         yield cell_block(cells, "record", path or None)
     owner = " ".join(cell.value[:60] for cell in identifying(cells))
     for name, inner in flat:
-        if not _is_field(inner):
+        if not _is_field(inner, name):
             inner_path = " > ".join(filter(None, (path, owner, name)))[-300:]
             yield from records(inner, inner_path, read_text)
 
@@ -224,8 +233,12 @@ def _text_blocks(text: str, path: str, read_text: ReadText) -> Iterator[Block]:
     yield Block("", "heading", "", level=1)
 
 
-def _is_field(value: Any) -> bool:
+def _is_field(value: Any, name: str = "") -> bool:
     """Whether it is short enough to be one cell of a record."""
+    if isinstance(value, list) and len(value) == 1 and not isinstance(value[0], dict):
+        return _is_field(value[0], name)
+    if isinstance(value, str) and is_title(name) and len(value) <= _LONG_TITLE:
+        return True
     if isinstance(value, list):
         short = (not isinstance(item, dict | list) and len(str(item)) < 40 for item in value)
         return len(value) <= 100 and all(short)

@@ -33,6 +33,8 @@ def read(data: bytes, name: str) -> Document:
     parts = (file.blocks, *(note.blocks for note in file.notes))
     blocks = [block for part in parts for block in reader.blocks(part) if block.text.strip()]
     blocks += link_blocks(reader.links)
+    if len(blocks) > 1 and blocks[0].text == title:
+        blocks[0] = replace(blocks[0], type="heading", level=0)
     opening = blocks[0].text if blocks and blocks[0].level == 1 else None
     return Document(blocks, Document(blocks, "").clean_text(), title=title or opening)
 

@@ -38,12 +38,7 @@ def prepared(data: bytes, name: str) -> tuple[bytes, str | None]:
             for member, content in parts.items()
             if member.endswith(_MARKUP) and _HAS_SCRIPTS.search(content)
         }
-        about = parts.get("docProps/core.xml") or parts.get("meta.xml")
-        title = (
-            squeeze(normalize(root.findtext(".//{*}title") or ""))
-            if about and (root := _parse(about)) is not None
-            else ""
-        )
+        title = _title(parts)
     except (
         zipfile.BadZipFile,
         zlib.error,
@@ -58,7 +53,21 @@ def prepared(data: bytes, name: str) -> tuple[bytes, str | None]:
             for member, content in (parts | marked).items():
                 archive.writestr(member, content)
         data = copy.getvalue()
-    return data, None if title in _TEMPLATE_TITLES else title
+    return data, title
+
+
+def _title(parts: dict[str, bytes]) -> str | None:
+    """From the file's properties, or else the paragraph that has Word's Title style."""
+    body, found = parts.get("word/document.xml", b""), []
+    about = parts.get("docProps/core.xml") or parts.get("meta.xml")
+    if about and (root := _parse(about)) is not None:
+        found.append(root.findtext(".//{*}title") or "")
+    if b'val="Title"' in body and (root := _parse(body)) is not None:
+        styles = (each for each in root.iter("{*}pStyle") if _attribute(each, "val") == "Title")
+        paragraphs = (style.getparent().getparent() for style in styles)
+        found += ("".join(t.text or "" for t in each.iter("{*}t")) for each in paragraphs)
+    titles = (squeeze(normalize(each)) for each in found)
+    return next((title for title in titles if title not in _TEMPLATE_TITLES), None)
 
 
 def _check_sizes(archive: zipfile.ZipFile, name: str) -> None:
@@ -99,14 +108,8 @@ def _with_scripts(content: bytes) -> bytes:
             or positions.get(_attribute(element, "style-name"))
             or etree.QName(element).localname
         )
-        style = (
-            lowered
-            if re.match("sub|-", position)
-            else raised
-            if re.match("sup|[1-9]", position)
-            else None
-        )
-        if style:
+        if re.match("su[bp]|[-1-9]", position):
+            style = lowered if re.match("sub|-", position) else raised
             for holder in element.findall("{*}t") or [element]:
                 holder.text = style(holder.text or "")
     return bytes(etree.tostring(root, encoding="utf-8", xml_declaration=True))

@@ -11,7 +11,7 @@ from semmem.ingest.readers.pdf_lines import Line, Span
 from semmem.ingest.readers.tables import is_figure, table_blocks
 
 _NUMBERING = re.compile(
-    r"(\d{1,2}(?:\.\d{1,2})*|[A-Z](?:\.\d{1,2})+|[IVX]{1,4}(?=\.))\.? +(?=[^\W\da-z])"
+    r"(\d{1,2}(?:\.\d{1,2})*|[A-Z](?:\.\d{1,2})+|(?:[IVX]{1,4}|[A-H])(?=\.))\.? +(?=[^\W\da-z])"
 )
 _CAPTION = re.compile(
     r"(?i:table|tab\.|figure|fig\.|tabelle|abbildung|algorithm) ?"
@@ -154,6 +154,8 @@ class _Flow:
         ):
             return not text.endswith((".", ","))
         numbered = _NUMBERING.match(text)
+        if numbered and numbered[1].isalpha() and self._is_lettered_heading(text, group):
+            return True
         if (
             first.size < 0.95 * self._size
             or text[0].islower()
@@ -165,21 +167,19 @@ class _Flow:
         )
         return bool(is_set_apart) and not text.endswith((".", ",", ";"))
 
+    def _is_lettered_heading(self, text: str, group: Sequence[Line]) -> bool:
+        """IEEE's "II. METHOD" is in small capitals and its "A. Data" in italics, neither bold."""
+        is_short = len(group) == 1 and group[0].right - group[0].left < 0.9 * self._width
+        is_title = text.isupper() or (is_short and self._is_body(group[0]))
+        return is_title and not self._in_references and not re.search(r"[.,;]", text[4:])
+
     def _heading(self, text: str, line: Line) -> None:
         self._close()
         numbered = _NUMBERING.match(text)
-        growth = line.size / self._size
-        level = (
-            2 + numbered[1].count(".")
-            if numbered
-            else 1
-            if growth > 1.3
-            else 2
-            if growth > 1.12
-            else 3
-            if growth > 1.04
-            else 4
-        )
+        if numbered:
+            level = 2 + numbered[1].count(".") + ("A" <= numbered[1] <= "H" and not text.isupper())
+        else:
+            level = 1 + sum(line.size <= growth * self._size for growth in (1.3, 1.12, 1.04))
         is_usual = _REFERENCES.fullmatch(text) or _USUAL_HEADING.fullmatch(text)
         self._done.append(
             Block(text, "heading", level=min(level, 2) if is_usual else level, page=line.page)

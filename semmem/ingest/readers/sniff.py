@@ -46,11 +46,21 @@ _OUTPUT_LINE = re.compile(
     | E\ {3} | [=_-]{3,}\ .*\ [=_-]{3,}$ | .{0,80}\b(?:PASSED|FAILED)\b  # test runs
     | [-dl][-r][-w][-xs]\S{6} | [\w.~-]*(?:/[\w.@+-]+)+/?$ | [│├└]  # listings
     | commit\ [0-9a-f]{7} | [0-9a-f]{7,40}\ | Author:\ .*<  # git
-    | .*\S\ {3,}\S.*\S\ {2,}\S | .*\t.*\t  # columns
+    | .*\S\ {3,}\S.*\S\ {2,}\S | \S+\ {3,}\S+$ | .*\t.*\t  # columns
     """,
     re.VERBOSE,
 )
-_SURELY_OUTPUT = re.compile(r"\A\s*(?:=+ test session starts|commit [0-9a-f]{40}|Traceback \(most)")
+_OPENS_OUTPUT = re.compile(
+    r"\s*(?:=+ test session starts|commit [0-9a-f]{40}|Traceback \(most|diff --git |--- .*\n\+\+\+ "
+    r"|[.sxFE]+ +\[ *\d+%\]|(?:(?:[^\s:]+:)?\d+[:-].*\n(?:--\n)?){5})"
+)
+# From a test run, a compiler or a crash, wherever it stands in the output.
+_COMMAND_FAILURE = re.compile(
+    r"^(?:Traceback \(most recent call last\):|=+ FAILURES =+|--- FAIL: .*|error\[E\d+\]: .*"
+    r"|\S+[:(]\d+[:,\d)]+ (?:fatal )?(?:error|warning)\b.*)$",
+    re.MULTILINE,
+)
+_FRONT_MATTER = re.compile(r"--- *\n(?:.*\n){1,200}?--- *\n+(?:# .*\n\n)?[^\W\da-z_]")
 _PYTHON = re.compile(r"^\s*(?:def \w+\(|from \S+ import |class \w+.*:$)", re.MULTILINE)
 _SAMPLE_CHARACTERS = 30_000
 
@@ -65,9 +75,11 @@ def sniff(text: str) -> str:
         return ".atom"
     if _MAIL.match(sample):
         return ".eml"
-    if _FENCE.search(sample) and not sample.startswith(("diff ", "commit ", "--- ")):
+    if is_surely_output(text):
+        return ".log"
+    if _FENCE.search(sample) or _FRONT_MATTER.match(sample):
         return ".md"
-    if _SURELY_OUTPUT.match(sample) or _DIFF.search(sample):
+    if _DIFF.search(sample) or _COMMAND_FAILURE.search(text):
         return ".log"
     if looks_tabular(sample):
         return ".csv"
@@ -76,6 +88,11 @@ def sniff(text: str) -> str:
     if looks_like_output(lines) and not re.search(r"^\|? ?:?-{3,}:? ?\|", sample, re.MULTILINE):
         return ".log"
     return ".md" if _MARKDOWN.search(text) and not _STARRED_TITLE.match(sample) else ".txt"
+
+
+def is_surely_output(text: str) -> bool:
+    """Whether a command printed it, though the command may have been given a file's name."""
+    return bool(_OPENS_OUTPUT.match(text[:_SAMPLE_CHARACTERS]))
 
 
 def looks_like_code(lines: Sequence[str]) -> bool:

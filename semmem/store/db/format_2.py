@@ -20,8 +20,8 @@ _CHANGES = (
     # 0 for those of format 1, whose links were not recorded.
     "ALTER TABLE runs ADD COLUMN linked INTEGER NOT NULL DEFAULT 0",
     "ALTER TABLE replies ADD COLUMN linked INTEGER NOT NULL DEFAULT 0",
-    # Hashes of erased sentences and labels, by which earlier output is known and not stored again.
-    """CREATE TABLE erased (
+    # Of digests and of erased text, by which earlier output is known and not stored again.
+    """CREATE TABLE checksums (
         namespace BIGINT NOT NULL,
         checksum BIGINT NOT NULL,
         PRIMARY KEY (namespace, checksum)

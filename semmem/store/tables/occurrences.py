@@ -149,6 +149,42 @@ def of_capture(sql: Sql, capture: int) -> list[Occurrence]:
     return between(sql, *id_range(capture))
 
 
+def last_up_to_line(sql: Sql, capture: int, line: int) -> Occurrence | None:
+    order = "ORDER BY line DESC, id LIMIT 1"
+    rows = select(sql, f"id BETWEEN ? AND ? AND line <= ? {order}", *id_range(capture), line)
+    return rows[0] if rows else None
+
+
+def first_from_page(sql: Sql, capture: int, page: int) -> Occurrence | None:
+    order = "ORDER BY id LIMIT 1"
+    rows = select(sql, f"id BETWEEN ? AND ? AND page >= ? {order}", *id_range(capture), page)
+    return rows[0] if rows else None
+
+
+def first_verbatim_after(sql: Sql, capture: int, offset: int) -> int | None:
+    """The start of the first code or line that ends after `offset`."""
+    start: int | None = sql.value(
+        """SELECT span_start FROM occurrences WHERE id BETWEEN ? AND ?
+        AND type IN ('code', 'line') AND span_end > ? ORDER BY id LIMIT 1""",
+        *(*id_range(capture), offset),
+    )
+    return start
+
+
+def spans(sql: Sql, capture: int) -> list[tuple[int, int, int]]:
+    """The start, end and id of each fact that quotes the capture word for word, in order."""
+    return sql.all(
+        """SELECT span_start, span_end, id FROM occurrences
+        WHERE id BETWEEN ? AND ? AND origin != 'model' ORDER BY id""",
+        *id_range(capture),
+    )
+
+
+def headings(sql: Sql, captures: Iterable[int]) -> list[str]:
+    statement = "SELECT DISTINCT heading FROM occurrences WHERE id BETWEEN ? AND ?"
+    return [each for id_ in captures for each in sql.column(statement, *id_range(id_)) if each]
+
+
 def of_fact(sql: Sql, namespace: int, fact: int) -> list[Occurrence]:
     return [row for row in select(sql, "fact = ?", fact) if row.namespace == namespace]
 
@@ -295,6 +331,20 @@ def remove(sql: Sql, rows: Sequence[Occurrence]) -> None:
         vectors.remove(sql, ids)
         changes.log(sql, "erase", ids)
         add_to_counter(sql, rows[0].namespace, "occurrences", -len(rows))
+
+
+def replace_twins(sql: Sql, removed: Sequence[Occurrence]) -> list[Occurrence]:
+    """For lines that shared a removed line's vector, pick another to be embedded, and return it."""
+    gone = {row.id for row in removed if row.type == "line" and not row.twin}
+    heirs: dict[int, Occurrence] = {}
+    moved = []
+    for capture in {id_ >> POSITION_BITS for id_ in gone}:
+        for row in of_capture(sql, capture):
+            if row.id - row.twin in gone:
+                heir = heirs.setdefault(row.id - row.twin, row._replace(twin=0))
+                moved.append((row.id - heir.id, row.id))
+    sql.many("UPDATE occurrences SET twin = ? WHERE id = ?", moved)
+    return sorted(heirs.values())
 
 
 def open_facts(sql: Sql, facts: Iterable[int]) -> set[int]:

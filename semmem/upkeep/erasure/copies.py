@@ -27,10 +27,13 @@ _EVERYDAY = STOP_WORDS | frozenset(
 _ENDS_AS_A_SENTENCE = re.compile(r"[.!?。！？][\"'”’)\]]*$")
 _FIELD_NAME = re.compile(r"(?:^|; )[^:;]{1,60}: |^\d{1,3}[.)] ")
 _LABEL = re.compile(r"\[([SR]\d{1,12})\] ")
-_OPENING = "|".join(map(re.escape, (markup.PLACE, r"\u00a7 ", *markup.PREFIXES.values())))
+_OPENING = "|".join(map(re.escape, (*markup.EVIDENCE_OPENINGS, r"\u00a7 ", r"\u2026")))
 # Lines are parted by a line break, or within a JSON string by its escape.
 _ESCAPED_LINE = r'(?:[^\\"\n]|\\[^n])*'
-_EVIDENCE = re.compile(rf"(?:\r?\n(?:{_OPENING})[^\n]*)+|(?:\\n(?:{_OPENING}){_ESCAPED_LINE})+|")
+_EVIDENCE = re.compile(
+    rf"(?:\r?\n(?:{_OPENING})[^\n]*|\r?\n(`{{3,}})(?:\r?\n[^\n]*?)*?\r?\n\1(?!`))+"
+    rf"|(?:\\n(?:{_OPENING}){_ESCAPED_LINE}|\\n(`{{3,}})(?:\\n{_ESCAPED_LINE})*?\\n\2(?!`))+|"
+)
 _LOG_STEP = re.compile(rf"^- (R\d+) (.+)|\\n- (R\d+) ({_ESCAPED_LINE})", re.MULTILINE)
 
 

@@ -8,11 +8,13 @@ from semmem.records import Erasure, Fact
 from semmem.retrieve.facts import find_fact
 from semmem.retrieve.labels import squashed
 from semmem.retrieve.read import source_name
+from semmem.runtime.embedding_queue import embedding_jobs
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
 from semmem.store.tables import (
     captures,
-    erased,
+    checksums,
+    jobs,
     ledger,
     occurrences,
     results,
@@ -73,6 +75,8 @@ def _plan(sql: Sql, scope: Scope, fact: str | Fact | None, source: str | None) -
 def _apply(sql: Sql, scope: Scope, plan: Plan) -> None:
     namespace = scope.namespace
     occurrences.remove(sql, [*plan.rows.values()])
+    heirs = occurrences.replace_twins(sql, [*plan.rows.values()])
+    jobs.add(sql, embedding_jobs(heirs, jobs.NO_RUN))
     occurrences.unlink_successors(sql, [*plan.facts])
     for capture, texts in plan.texts.items():
         captures.rewrite(sql, capture, *texts)
@@ -90,7 +94,7 @@ def _apply(sql: Sql, scope: Scope, plan: Plan) -> None:
         runs.save(sql, namespace.id, run.number, run.state, run.ended_at)
     ledger.remove_replies(sql, namespace.id, plan.replies)
     rename_after_erasure(sql, namespace.id, [*plan.facts], scope.now())
-    erased.add(sql, namespace.id, map(squashed, plan.shown))
+    checksums.add(sql, namespace.id, map(squashed, plan.shown))
     for counted in (namespace.id, settings.WHOLE_STORE):
         settings.add_to_counter(sql, counted, "erasures")
 
@@ -98,7 +102,7 @@ def _apply(sql: Sql, scope: Scope, plan: Plan) -> None:
 def _remove_namespace(sql: Sql, scope: Scope) -> None:
     """The ledger holds no text, and stays."""
     topics.replace_all(sql, scope.namespace.id, [])
-    erased.clear(sql, scope.namespace.id)
+    checksums.clear(sql, scope.namespace.id)
     captures.remove_namespace(sql, scope.namespace)
     for name in ("endings", "consolidated_at"):
         settings.set_counter(sql, scope.namespace.id, name, 0)

@@ -1,6 +1,7 @@
 """The second step of an erasure: what changes in the stored sources."""
 
 import json
+import re
 from collections.abc import Iterator
 
 from semmem.retrieve.labels import label_lines, place_parts
@@ -10,6 +11,7 @@ from semmem.store.tables import captures, occurrences, results, threads
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text import markup
+from semmem.text.terms import STOP_WORDS
 from semmem.upkeep.erasure.copies import (
     Copies,
     Quotation,
@@ -19,6 +21,7 @@ from semmem.upkeep.erasure.copies import (
 )
 from semmem.upkeep.erasure.matching import (
     Finder,
+    Span,
     Words,
     blank,
     blank_data,
@@ -28,6 +31,8 @@ from semmem.upkeep.erasure.matching import (
     words_of,
 )
 from semmem.upkeep.erasure.plan import Plan, Texts
+
+_LINK = re.compile(r"^\[(.+)\]\(.*\)$", re.MULTILINE)
 
 
 def extend(sql: Sql, namespace: Namespace, plan: Plan) -> Copies:
@@ -115,18 +120,29 @@ def _quotations(sql: Sql, namespace: Namespace, plan: Plan) -> Iterator[tuple[st
         under[f"R{number}"] = [*captures.by_id(sql, ids).values()]
     erased: dict[int, set[Words]] = {}
     for row in plan.rows.values():
-        erased.setdefault(row.capture, set()).add(words_of(row.text))
+        erased.setdefault(row.capture, set()).update(map(words_of, _renderings(row)))
     for label, found in under.items():
         lines = label_lines(label, found)
         staying = [capture for capture in found if capture.id not in plan.dropped]
         plan.shown |= lines - label_lines(label, staying)
-        rows = (row for capture in staying for row in occurrences.of_capture(sql, capture.id))
-        kept = {words_of(row.text) for row in rows if row.id not in plan.rows}
+        rows = [row for capture in staying for row in occurrences.of_capture(sql, capture.id)]
+        texts = [text for row in rows if row.id not in plan.rows for text in _renderings(row)]
+        kept = set(map(words_of, texts))
         going = {words for capture in found for words in erased.get(capture.id, ())}
+        # A fact may be shown shortened, so each word that only it had goes as well.
+        framing = (*label_lines(label, staying), *(f"{r.heading} {r.speaker}" for r in rows))
+        other_words = vocabulary(" ".join((*texts, *framing))) | STOP_WORDS
+        going |= {(word,) for words in going for word in words if word not in other_words}
         for capture in found:
             if capture.source in plan.sources:
                 going |= {words_of(capture.source), words_of(capture.title or "")}
         yield label, Quotation(lines, Finder(going - kept) if staying else None)
+
+
+def _renderings(row: Occurrence) -> list[str]:
+    """The forms in which all or part of a fact can stand under its label."""
+    values = [cell.value for cell in row.cells()]
+    return [row.text, " ".join(values), *values, *(row.text.split("\n") if row.is_verbatim else ())]
 
 
 def _edit(sql: Sql, plan: Plan, copies: Copies, capture: Capture, old: Texts) -> None:
@@ -155,8 +171,9 @@ def _edit(sql: Sql, plan: Plan, copies: Copies, capture: Capture, old: Texts) ->
 def _remove_blanked(sql: Sql, plan: Plan, capture: int) -> None:
     """A fact whose quote is blanked goes, and so does a capture with nothing else to say."""
     clean = captures.text(sql, capture)
-    blanked = blank(clean, plan.spans[capture])
     rows = occurrences.of_capture(sql, capture)
+    plan.spans[capture] += _orphaned_links(clean, plan.spans[capture], rows)
+    blanked = blank(clean, plan.spans[capture])
     for row in rows:
         if blanked[row.span_start : row.span_end] != clean[row.span_start : row.span_end]:
             plan.rows[row.id] = row
@@ -169,6 +186,14 @@ def _remove_blanked(sql: Sql, plan: Plan, capture: int) -> None:
         plan.dropped.add(capture)
 
 
+def _orphaned_links(clean: str, spans: list[Span], rows: list[Occurrence]) -> list[Span]:
+    """The links listed at a document's end whose words stood only in blanked text."""
+    end = max((row.span_end for row in rows), default=0)
+    going, staying = " ".join(clean[a:b] for a, b in spans), blank(clean, spans)[:end]
+    links = _LINK.finditer(clean, end)
+    return [link.span() for link in links if link[1] in going and link[1] not in staying]
+
+
 def _note_sources_gone(sql: Sql, namespace: Namespace, plan: Plan) -> None:
     for name in {plan.captures[capture].source for capture in plan.dropped} - plan.sources:
         if all(each.id in plan.dropped for each in captures.of_source(sql, namespace, name)):
@@ -177,7 +202,7 @@ def _note_sources_gone(sql: Sql, namespace: Namespace, plan: Plan) -> None:
 
 def _shown(plan: Plan) -> Iterator[str]:
     for row in plan.rows.values():
-        yield row.text
+        yield from (*_renderings(row), *(cell.name for cell in row.cells()))
         if row.capture in plan.dropped:
             yield from (*place_parts(row.heading or ""), f"{row.speaker or ''}:")
     for capture in plan.dropped:

@@ -8,6 +8,7 @@ from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace
 from semmem.store.tables import captures, ledger, occurrences, runs, threads
 from semmem.store.tables.occurrences import Occurrence
+from semmem.upkeep.erasure.matching import words_of
 from semmem.upkeep.erasure.plan import Plan
 
 
@@ -17,7 +18,8 @@ def fact(sql: Sql, namespace: Namespace, rows: Sequence[Occurrence]) -> Plan:
     quoted = {row.fact for row in occurrences.overlapping(sql, gists)}
     rows = [*rows, *occurrences.of_facts(sql, quoted)]
     plan = Plan()
-    for row in (*rows, *_in_other_versions(sql, namespace, rows)):
+    versions = _of_same_sources(sql, namespace, rows)
+    for row in (*rows, *_in_other_versions(sql, versions, rows), *_in_rereadings(versions, rows)):
         plan.rows[row.id] = row
         plan.spans.setdefault(row.capture, []).append((row.span_start, row.span_end))
     plan.captures = captures.by_id(sql, plan.spans)
@@ -51,8 +53,38 @@ def _dropping(sql: Sql, ids: list[int]) -> Plan:
     return Plan(rows=rows, captures=captures.by_id(sql, ids), dropped=set(ids))
 
 
-def _in_other_versions(
+def _of_same_sources(
     sql: Sql, namespace: Namespace, rows: Sequence[Occurrence]
+) -> dict[str, list[Occurrence]]:
+    """Every occurrence in each source that has one of `rows`."""
+    names = {each.source for each in captures.by_id(sql, {row.capture for row in rows}).values()}
+    found = {name: captures.of_source(sql, namespace, name) for name in names}
+    return {
+        name: [row for each in found[name] for row in occurrences.of_capture(sql, each.id)]
+        for name in names
+    }
+
+
+def _in_rereadings(
+    versions: dict[str, list[Occurrence]], rows: Sequence[Occurrence]
+) -> Iterator[Occurrence]:
+    """Where a source of format 1 was read again, the same words were cut into other facts."""
+
+    def spaced(row: Occurrence) -> str:
+        return f" {' '.join(words_of(row.text))} "
+
+    for others in versions.values():
+        held = {other.id for other in others}
+        for row in (row for row in rows if row.id in held):
+            words = spaced(row)
+            for other in (other for other in others if other.was_reread != row.was_reread):
+                part, whole = sorted((words, spaced(other)), key=len)
+                if other.capture != row.capture and part.strip() and part in whole:
+                    yield other
+
+
+def _in_other_versions(
+    sql: Sql, versions: dict[str, list[Occurrence]], rows: Sequence[Occurrence]
 ) -> Iterator[Occurrence]:
     """The same words under the same heading in other captures of the same sources.
 
@@ -66,10 +98,9 @@ def _in_other_versions(
         if row.origin == "source"
     }
     neighbours = {row.fact for capture in own for row in occurrences.of_capture(sql, capture)}
-    for name in {each[0] for each in wanted}:
-        for capture in captures.of_source(sql, namespace, name):
-            for row in occurrences.of_capture(sql, capture.id):
-                # What a speaker says again on another day is another remark.
-                is_same = (name, row.text, row.heading, None) in wanted and not row.speaker
-                if is_same and row.fact not in neighbours:
-                    yield row
+    for name, others in versions.items():
+        for row in others:
+            # What a speaker says again on another day is another remark.
+            is_same = (name, row.text, row.heading, None) in wanted and not row.speaker
+            if is_same and row.fact not in neighbours:
+                yield row

@@ -1,0 +1,51 @@
+"""Source code: an outline with line numbers, and the definitions that match the query."""
+
+import re
+from itertools import chain
+
+from semmem.context.digests.plan import Choice, Plan, Result, Summary
+
+_PREAMBLE = re.compile(r"\s*(?:$|#(?!define)|//|/?\*|@|--|template\b)")
+_DEFINITION = re.compile(
+    r"\s*(?:(?!return\b|else\b|await\b)[\w()]+ ){0,4}?"
+    r"(?:def|class|fn|func|function\*?|struct|enum|interface|trait|impl|type|module|namespace)[ <]"
+    r"|\s*(?!(?:if|for|while|switch|return|else|catch|with|raise|assert)\b)"
+    r"(?:[\w<>\[\]:*&,]+ +){1,5}[*&]*[\w:~]+\([^;=]*$"
+    r"|\s*(?!if|for|while|switch|catch)\w+\(.*\).{0,60}\{$"
+    r"|(?:export )?const \w+ = .*=>"
+)
+_LONGEST_SIGNATURE = 30
+
+
+def plan(result: Result) -> Plan:
+    outline = Summary(result, ("line", "definition"))
+    depths: list[int] = []
+    for passage in result.passages:
+        row = passage.row
+        for index, line in enumerate(row.text.split("\n")):
+            if not _PREAMBLE.match(line):
+                if _DEFINITION.match(line[:300]):
+                    outline.rows.append((row.line + index if row.line else "", _signature(line)))
+                    depths.append(len(line) - len(line.lstrip()))
+                break
+    # Outer and public definitions say most about a file.
+    order = sorted(
+        range(len(depths)), key=lambda at: (depths[at], " _" in str(outline.rows[at][1]))
+    )
+    matches = [Choice([result.passages[at]]) for at in result.matching]
+    opening = (
+        Choice([passage], units=[at] * (not order)) for at, passage in enumerate(result.passages)
+    )
+    # A definition too long to show whole still shows how it starts.
+    best = [*result.lines(result.matching[:1]), *matches[:1]]
+    rest = chain(best, outline.choices(order), matches[1:], result.lines([0]), opening)
+    total, unit = (len(order), "definitions") if order else (len(result.passages), "parts")
+    return Plan((), rest, total, unit, advice="read it at a line or a name")
+
+
+def _signature(line: str) -> str:
+    """Without its parameters, unless they are short."""
+    text = line.strip().rstrip(" :{")
+    name = re.match(r"(?:func \(.*?\))?[^(]*\(", text)
+    is_whole = len(text) <= _LONGEST_SIGNATURE and text.count("(") == text.count(")")
+    return text if is_whole or not name else f"{name[0]}…"

@@ -1,0 +1,58 @@
+"""Noticing that a context shows part of a list, so that it can say how long the list is."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from semmem.retrieve import exact
+from semmem.retrieve.candidates import Request
+from semmem.retrieve.render import Passage
+from semmem.store.db.protocol import Sql
+from semmem.store.ids import Namespace
+from semmem.store.tables import captures
+from semmem.text.terms import as_words, is_loose, terms
+
+_ASKS_FOR_ALL = re.compile(r"\b(?:all|every|each|list|how many)\b", re.IGNORECASE)
+_FEWEST = 3
+_MOST_TRIED = 3
+
+
+class Listing(NamedTuple):
+    """Every match for a word of the query that most of the shown facts hold."""
+
+    word: str
+    matches: list[Passage]
+
+    def notice(self, shown: Sequence[Passage]) -> str | None:
+        ids = {passage.row.id for passage in shown}
+        count = sum(match.row.id in ids for match in self.matches)
+        labels = {match.capture.label for match in self.matches}
+        source = f" and source={min(labels)}" * (len(labels) == 1)
+        told = f'{count} of {len(self.matches)} with "{self.word}" shown'
+        advice = f"search for that with exact=true{source} for all"
+        return f"{told}; {advice}" if count < len(self.matches) else None
+
+
+def listing_in(
+    sql: Sql, namespace: Namespace, request: Request, shown: Sequence[Passage]
+) -> Listing | None:
+    """Rows, records and lines make a list by themselves; other facts if a list is asked for."""
+    asks_for_all = _ASKS_FOR_ALL.search(request.query)
+    items = [each for each in shown if asks_for_all or each.row.type not in ("prose", "code")]
+    if len(items) < _FEWEST:
+        return None
+    asked = {term for term in terms(request.query) if not is_loose(term)}
+    written = dict.fromkeys(as_words(" ".join(each.row.text for each in items)).split())
+    words = {word.casefold(): word for word in written if asked.intersection(terms(word))}
+    listings: list[Listing] = []
+    for folded, word in words.items():
+        holding = [each for each in items if folded in each.row.text.casefold()]
+        if len(holding) >= _FEWEST and len(listings) < _MOST_TRIED:
+            names = {each.capture.source for each in holding}
+            found = (c.id for name in names for c in captures.of_source(sql, namespace, name))
+            within = sorted(filter(request.allows, found))
+            literally = replace(request, query=word, captures=within)
+            listings.append(Listing(word[:80], exact.matches(sql, namespace, literally)))
+    # The rarest word says most about what the list is of.
+    return min(listings, key=lambda each: len(each.matches), default=None)

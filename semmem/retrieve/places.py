@@ -1,0 +1,83 @@
+"""Finding a place in stored text: a line, a page, a heading, or some words."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from semmem.store.db.protocol import Sql
+from semmem.store.tables import occurrences
+
+_LINE = re.compile(r"(?:lines?|l\.?) ?(\d{1,9})(?:[-–]\d+)?", re.IGNORECASE)
+_PAGE = re.compile(r"(?:page|p\.?) ?(\d{1,9})", re.IGNORECASE)
+_LONGEST_LEAD = 200
+
+
+class Part(NamedTuple):
+    """A capture, and where its text starts in all that is being read."""
+
+    capture: int
+    start: int
+
+
+def literal(words: str) -> re.Pattern[str]:
+    """Matches these characters in any case, and with any white space between the words."""
+    return re.compile(r"\s+".join(map(re.escape, words.split())), re.IGNORECASE)
+
+
+def offset_of(sql: Sql, at: str, text: str, parts: Sequence[Part], start: int) -> int | None:
+    """Where `at` stands in `text`. Words are looked for from `start`. Raw text has no `parts`."""
+    line, page = _LINE.fullmatch(at), _PAGE.fullmatch(at)
+    found = None
+    if line:
+        found = _of_line(sql, text, parts, int(line[1]))
+    elif page:
+        found = _of_page(sql, text, parts, int(page[1]))
+    return _of_words(sql, text, parts, at, start) if found is None else found
+
+
+def line_at(sql: Sql, text: str, parts: Sequence[Part], offset: int) -> int | None:
+    """The source's own number for the line at `offset`, if `text` has the source's lines."""
+    if parts:
+        last = occurrences.last_up_to_line(sql, parts[0].capture, 2**31 - 1)
+        if parts[1:] or not last or last.line != 1 + text.count("\n", 0, last.span_start):
+            return None
+    return 1 + text.count("\n", 0, offset)
+
+
+def _of_line(sql: Sql, text: str, parts: Sequence[Part], line: int) -> int | None:
+    for capture, start in reversed(parts):
+        if line_at(sql, text, parts, 0) is None and (
+            row := occurrences.last_up_to_line(sql, capture, line)
+        ):
+            inside = _after(row.text, "\n", line - (row.line or line)) if row.is_verbatim else 0
+            return start + row.span_start + (inside or 0)
+    return _after(text, "\n", line - 1)
+
+
+def _of_page(sql: Sql, text: str, parts: Sequence[Part], page: int) -> int | None:
+    for capture, start in reversed(parts):
+        if row := occurrences.first_from_page(sql, capture, page):
+            return start + row.span_start
+    return None if parts else _after(text, "\f", page - 1)
+
+
+def _after(text: str, mark: str, count: int) -> int | None:
+    pieces = text.split(mark, max(count, 0))
+    return len(text) - len(pieces[-1]) if len(pieces) > count else None
+
+
+def _of_words(sql: Sql, text: str, parts: Sequence[Part], words: str, start: int) -> int | None:
+    """A heading or a definition comes before a mention, as in a table of contents or a call."""
+    own = literal(words.removeprefix("§ ").rpartition(" > ")[2] or words).pattern
+    heading = rf"^[# ]*(?:[\dIVX]+[.\d]* )?{own} *$"
+    definition = rf"^[ \t]*(?:\w+ ){{0,3}}(?:def|class|fn|func|function|struct) {own}\b"
+    for pattern in (heading, definition, literal(words).pattern):
+        if found := re.compile(pattern, re.IGNORECASE | re.MULTILINE).search(text, start):
+            line_start = max(text.rfind("\n", 0, found.start()) + 1, start)
+            return line_start if found.start() - line_start <= _LONGEST_LEAD else found.start()
+    # A JSON path, or the class around a method, is a heading that the text does not spell out.
+    for capture, first in parts:
+        for row in occurrences.of_capture(sql, capture):
+            if first + row.span_start >= start and literal(words).search(row.heading or ""):
+                return first + row.span_start
+    return None
