@@ -105,15 +105,14 @@ def score_suite(name: str, options: argparse.Namespace, embedder: CachedEmbedder
             scores.refused_strangers += [not memory.recall(q.text).hits for q in asked]
             sentences = peers.Sentences(memory)
             chunks = peers.Chunks(corpus.sources, memory.count_tokens)
-        others = [(chunks.name, chunks.ranking(embedder), chunks.packed)]
-        for system, peer in peers.chosen(options.peers, options.quick).items():
-            others.append((system, peer(sentences.texts, embedder), sentences.packed))
-        for system, ranker, packed in others:
-            with ranker as rank:
+        others = {chunks.name: peers.fused} | peers.chosen(options.peers, options.quick)
+        for system, peer in others.items():
+            held = chunks if system == chunks.name else sentences
+            with peer(held.texts, embedder) as rank:
                 for question in questions:
                     ranking = rank(question.text)
                     for budget in BUDGETS:
-                        score = question.score(packed(ranking, budget))
+                        score = question.score(held.packed(ranking, budget))
                         scores.by_run[system, budget].append(score)
     return scores
 

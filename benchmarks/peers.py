@@ -135,8 +135,24 @@ def mem0(texts: Sequence[str], embedder: Embedder) -> Iterator[Rank]:
         memory.vector_store.client.close()
 
 
+@contextmanager
+def fused(texts: Sequence[str], embedder: Embedder) -> Iterator[Rank]:
+    """BM25 and cosine, by reciprocal rank fusion."""
+    vectors = np.asarray(embedder.embed(texts))
+
+    def rank(query: str) -> list[int]:
+        nearest = np.argsort(-(vectors @ embedder.embed_query(query)))[:TOP].tolist()
+        scores: dict[int, float] = defaultdict(float)
+        for place, position in (*enumerate(nearest), *enumerate(by_keyword(query))):
+            scores[position] += 1 / (_FUSION_OFFSET + place)
+        return sorted(scores, key=lambda position: -scores[position])
+
+    with bm25(texts, embedder) as by_keyword:
+        yield rank
+
+
 class Chunks:
-    """The usual pipeline: chunks of raw text, ranked by BM25 and by cosine, fused by rank."""
+    """The sources as the usual pipeline holds them: chunks of their raw text."""
 
     name = "Chunks, fused"
 
@@ -147,20 +163,6 @@ class Chunks:
             for source in sources
             for chunk in self._chunks(source.content)
         ]
-
-    @contextmanager
-    def ranking(self, embedder: Embedder) -> Iterator[Rank]:
-        vectors = np.asarray(embedder.embed(self.texts))
-
-        def rank(query: str) -> list[int]:
-            nearest = np.argsort(-(vectors @ embedder.embed_query(query)))[:TOP].tolist()
-            fused: dict[int, float] = defaultdict(float)
-            for place, position in (*enumerate(nearest), *enumerate(by_keyword(query))):
-                fused[position] += 1 / (_FUSION_OFFSET + place)
-            return sorted(fused, key=lambda position: -fused[position])
-
-        with bm25(self.texts, embedder) as by_keyword:
-            yield rank
 
     def packed(self, ranking: Sequence[int], budget: int) -> str:
         text = ""

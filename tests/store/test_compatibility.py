@@ -110,7 +110,7 @@ def assert_rows_are_kept(before, after):
         ]
         if old:
             assert set(old) <= {row[: len(old[0])] for row in after[table]}, table
-        added = [row for row in after[table] if "format 1 captures" in row]
+        added = [row for row in after[table] if "format 1 captures" in row and row not in old]
         assert len(after[table]) == len(before.get(table, [])) + len(added), table
 
 

@@ -14,7 +14,7 @@ WIRE = "Norway opened the Varde tidal power station on Monday."
 
 def test_a_syndicated_sentence_takes_the_budget_once_and_keeps_its_sources(memory):
     memory.ingest(WIRE, source="one.example")
-    receipt = memory.ingest(WIRE.replace(" ", "  ")[:-1], source="two.example")
+    receipt = memory.ingest(WIRE.replace(" ", "  ").replace(".", " ."), source="two.example")
     assert (receipt.stored, receipt.merged) == (0, 1)
     context = memory.recall("tidal power")
     assert context.text.lower().count("tidal") == 1
