@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from semmem.models.embedders import resolve_embedder
 from semmem.models.embedders.minilm import MiniLM
 from semmem.models.embedders.protocol import Vectors
 from semmem.models.rerankers import cross_encoder
@@ -48,14 +49,19 @@ class CachedReranker:
 
 
 class CachedEmbedder:
-    name = MiniLM.name
-
-    def __init__(self) -> None:
-        self._cache = _Cache("embeddings")
+    def __init__(self, name: str | None = None) -> None:
+        self._model = resolve_embedder(name) if name else MiniLM()
+        self.name = self._model.name
+        self._cache = _Cache(name.rpartition("/")[2] if name else "embeddings")
+        # The default embeds a query like any other text, so its cache serves both.
+        self._query_prefix = "query\n" if name else ""
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        return self._cache.rows(texts, MiniLM().embed)
+        return self._cache.rows(texts, lambda new: np.asarray(self._model.embed(new), np.float32))
 
     def embed_query(self, text: str) -> Vectors:
-        vector: Vectors = self.embed([text])[0]
+        def make(_: list[str]) -> Vectors:
+            return np.array([self._model.embed_query(text)], np.float32)
+
+        vector: Vectors = self._cache.rows([text], make, self._query_prefix)[0]
         return vector

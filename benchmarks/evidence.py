@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import argparse
 import os
+import random
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,20 +19,21 @@ from benchmarks import peers, reporting, suites
 from benchmarks.cached import CachedEmbedder, CachedReranker
 from benchmarks.corpus import Question
 from semmem import AgentMemory
+from semmem.retrieve import trees
 
 BUDGETS = (250, 500, 1_000, 1_470, 2_000)
 HEADLINE = (500, 1_470)
-# Each row keeps the signals of the row before, and adds one.
 SIGNALS = ("meaning", "keywords", "neighbours", "source", "names")
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 # Questions that were written about other sources, and so have no evidence here.
 STRANGERS = {
-    "hotpotqa": "locomo",
+    "hotpotqa": "2wiki",
     "musique": "locomo",
     "2wiki": "locomo",
     "qasper": "hotpotqa",
     "tatqa": "hotpotqa",
     "code": "hotpotqa",
+    "twenty": "2wiki",
     "squad": "locomo",
     "locomo": "hotpotqa",
     "xquad-de": "locomo",
@@ -43,7 +46,9 @@ class Scores:
     """For each system and budget, the score of every question. Even positions were tuned on."""
 
     by_run: dict[tuple[str, int], list[float]] = field(default_factory=lambda: defaultdict(list))
-    refused_strangers: list[bool] = field(default_factory=list)
+    answered_strangers: list[bool] = field(default_factory=list)
+    # Of each context at the first headline budget.
+    tokens: list[int] = field(default_factory=list)
     is_tuning: list[bool] = field(default_factory=list)
 
     def summary(self, system: str, budget: int) -> dict[str, Any]:
@@ -58,10 +63,10 @@ class Scores:
 
 
 def variants(options: argparse.Namespace) -> Iterator[tuple[str, dict[str, Any], tuple[int, ...]]]:
-    yield "semmem", {}, BUDGETS
-    yield "always answering", {"weights": {"floor": 0}}, HEADLINE
-    for used, name in enumerate(SIGNALS[:-1], 1):
-        yield f"+ {name}", {"weights": dict.fromkeys(SIGNALS[used:], 0)}, HEADLINE[:1]
+    yield "semmem", {}, HEADLINE[:1] if options.brief else BUDGETS
+    yield "filled", {"weights": {"floor": 0}}, HEADLINE[:1]
+    for name in () if options.brief else SIGNALS:
+        yield f"without {name}", {"weights": {name: 0}}, HEADLINE[:1]
     if options.reranker:
         yield "reranked", {"reranker": CachedReranker(RERANKER)}, HEADLINE[:1]
 
@@ -97,12 +102,17 @@ def score_suite(name: str, options: argparse.Namespace, embedder: CachedEmbedder
         ):
             corpus.fill(memory)
             for system, settings, budgets in variants(options):
-                with AgentMemory(folder, **settings) as variant:
+                with AgentMemory(folder, embedder=embedder, **settings) as variant:
                     for budget in budgets:
-                        contexts = (variant.recall(q.text, budget=budget).text for q in questions)
-                        scores.by_run[system, budget] += map(Question.score, questions, contexts)
-            asked = strangers[:: max(len(strangers) // len(questions), 1)]
-            scores.refused_strangers += [not memory.recall(q.text).hits for q in asked]
+                        contexts = [variant.recall(q.text, budget=budget) for q in questions]
+                        texts = map(str, contexts)
+                        scores.by_run[system, budget] += map(Question.score, questions, texts)
+                        if (system, budget) == ("semmem", HEADLINE[0]):
+                            scores.tokens += (context.tokens for context in contexts)
+            asked = random.Random(len(scores.tokens)).sample(strangers, min(len(questions), 100))
+            scores.answered_strangers += [bool(memory.recall(q.text).hits) for q in asked]
+            if options.brief:
+                continue
             sentences = peers.Sentences(memory)
             chunks = peers.Chunks(corpus.sources, memory.count_tokens)
         others = {chunks.name: peers.fused} | peers.chosen(options.peers, options.quick)
@@ -127,6 +137,20 @@ def report(results: dict[str, Scores], options: argparse.Namespace) -> None:
         return [label, *(" / ".join(f"{value:.3f}" for value in cell) for cell in cells)]
 
     header = ["", *results]
+    steps = [system for system, *_ in variants(options)]
+    tokens = {name: float(np.mean(each.tokens)) for name, each in results.items()}
+    answered = {name: float(np.mean(each.answered_strangers)) for name, each in results.items()}
+    reporting.print_table(
+        "semmem at 500 tokens",
+        header,
+        [
+            *(row(step, step, HEADLINE[:1]) for step in steps),
+            ["Tokens spent", *(f"{count:.0f}" for count in tokens.values())],
+            ["Off-topic questions answered", *(f"{share:.2f}" for share in answered.values())],
+        ],
+    )
+    if options.brief:
+        return
     halves = {"tuning half": "tuning", "held-out half": "held_out", "95% interval": "interval"}
     reporting.print_table(
         "Evidence found at 500 / 1,470 tokens",
@@ -134,27 +158,17 @@ def report(results: dict[str, Scores], options: argparse.Namespace) -> None:
         [row(system, system, HEADLINE) for system in systems]
         + [row(f"semmem, {label}", "semmem", HEADLINE, part) for label, part in halves.items()],
     )
-    steps = [(f"+ {name}", f"+ {name}") for name in SIGNALS[:-1]] + [(f"+ {SIGNALS[-1]}", "semmem")]
-    steps += [("+ reranker", "reranked")] * options.reranker
-    reporting.print_table(
-        "What each signal adds, at 500 tokens", header, [row(*step, HEADLINE[:1]) for step in steps]
-    )
-    refused = {name: float(np.mean(each.refused_strangers)) for name, each in results.items()}
-    reporting.print_table(
-        "Saying that nothing is relevant",
-        header,
-        [
-            ["Another suite's questions refused", *(f"{share:.3f}" for share in refused.values())],
-            row("Evidence if it never refuses", "always answering", HEADLINE),
-        ],
-    )
     runs = [
         {"suite": name, "system": system, "budget": budget, **each.summary(system, budget)}
         for name, each in results.items()
         for system, budget in each.by_run
     ]
-    reporting.write_json(options.out, "evidence", {"runs": runs, "strangers_refused": refused})
-    with reporting.plot(options.out, "evidence", len(results), 2.6 * len(results) + 1) as panels:
+    reporting.write_json(
+        options.out, "evidence", {"runs": runs, "tokens": tokens, "off_topic": answered}
+    )
+    with reporting.plot(
+        options.out, "evidence", len(results), 2.6 * min(len(results), 5) + 1
+    ) as panels:
         for axes, (name, each) in zip(panels, results.items(), strict=True):
             for system in systems:
                 summaries = [each.summary(system, budget) for budget in BUDGETS]
@@ -169,12 +183,16 @@ def report(results: dict[str, Scores], options: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = reporting.arguments(__doc__)
-    parser.add_argument("--suites", default=",".join(suites.SUITES))
+    parser.add_argument("--suites", default=",".join(list(suites.SUITES)[:-1]))
     parser.add_argument("--peers", help="any of chroma,bm25,mem0; empty for none")
     parser.add_argument("--reranker", action="store_true", help=f"also with {RERANKER}; slow")
     parser.add_argument("--postgres", metavar="URL", help="keep the records there, not in SQLite")
+    parser.add_argument("--brief", action="store_true", help="only semmem, at 500 tokens")
+    parser.add_argument("--embedder", help="another than the default")
+    parser.add_argument("--scorer", type=Path, help="a file written by python -m training")
     options = parser.parse_args()
-    embedder = CachedEmbedder()
+    trees.SHIPPED = options.scorer or trees.SHIPPED
+    embedder = CachedEmbedder(options.embedder)
     report(
         {name: score_suite(name, options, embedder) for name in options.suites.split(",")}, options
     )

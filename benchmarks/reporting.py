@@ -64,13 +64,14 @@ def plot(out: Path, name: str, panels: int = 1, width: float = 7) -> Iterator[li
     matplotlib.use("Agg")
     from matplotlib import pyplot
 
+    rows = (panels + 4) // 5
     figure, grid = pyplot.subplots(
-        1, panels, figsize=(width, 3.8), squeeze=False, layout="constrained"
+        rows, min(panels, 5), figsize=(width, 0.8 + 3 * rows), squeeze=False, layout="constrained"
     )
-    for axes in grid[0]:
+    for axes in grid.flat:
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
-    yield list(grid[0])
+    yield list(grid.flat)[:panels]
     out.mkdir(parents=True, exist_ok=True)
     figure.savefig(out / f"{name}.png", dpi=110)
     pyplot.close(figure)

@@ -7,6 +7,7 @@ import random
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import accumulate, chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,7 @@ def squad_articles(path: Path) -> Iterator[tuple[Source, list[Question]]]:
         questions = [
             Question(
                 asked["question"],
-                _holding(paragraph["context"], [a["text"] for a in asked["answers"]]),
+                holding(paragraph["context"], [a["text"] for a in asked["answers"]]),
                 any,
                 title,
             )
@@ -49,7 +50,7 @@ def _squad(path: Path) -> list[Corpus]:
     return [Corpus([source for source, _ in articles], sample)]
 
 
-def _holding(paragraph: str, answers: Sequence[str]) -> list[str]:
+def holding(paragraph: str, answers: Sequence[str]) -> list[str]:
     sentences = SENTENCE_BREAK.split(paragraph)
     return [each for each in sentences if any(answer in each for answer in answers)]
 
@@ -73,6 +74,19 @@ def hotpotqa(path: Path, limit: int | None = None) -> list[Corpus]:
     return [Corpus([Source(title, text, title) for title, text in texts.items()], questions)]
 
 
+def _twenty_facts(data: Path) -> list[Corpus]:
+    """A memory for each HotpotQA question: its two pages, and others up to twenty sentences."""
+    items = read_json(path := _only(data / "hotpotqa"))[:100]
+    corpora = []
+    for item, question in zip(items, hotpotqa(path, 100)[0].questions, strict=True):
+        needed = {title for title, _ in item["supporting_facts"]}
+        pages = sorted(item["context"], key=lambda page: page[0] not in needed)
+        kept = max(sum(size <= 20 for size in accumulate(len(each) for _, each in pages)), 2)
+        sources = [Source(title, "".join(each), title) for title, each in sorted(pages[:kept])]
+        corpora.append(Corpus(sources, [question]))
+    return corpora
+
+
 def musique(path: Path) -> list[Corpus]:
     sources: dict[str, Source] = {}
     questions = []
@@ -83,14 +97,15 @@ def musique(path: Path) -> list[Corpus]:
             known = sum(source.title == title for source in sources.values())
             sources.setdefault(text, Source(title + f" #{known + 1}" * bool(known), text, title))
         hops = [
-            _holding(paragraphs[hop["paragraph_support_idx"]]["paragraph_text"], [hop["answer"]])
+            holding(paragraphs[hop["paragraph_support_idx"]]["paragraph_text"], [hop["answer"]])
             for hop in item["question_decomposition"]
         ]
         questions.append(Question(item["question"], hops, share))
     return [Corpus([*sources.values()], questions)]
 
 
-def qasper(path: Path) -> list[Corpus]:
+def qasper(path: Path, annotators: int = 1) -> list[Corpus]:
+    """The evidence is what the first `annotators` highlighted, of those who quote the text."""
     corpora = []
     for name, paper in read_json(path).items():
         parts = [f"# {paper['title']}", "## Abstract", paper["abstract"]]
@@ -102,7 +117,8 @@ def qasper(path: Path) -> list[Corpus]:
         for asked in paper["qas"]:
             marked = (answer["answer"]["highlighted_evidence"] for answer in asked["answers"])
             usable = (each for each in marked if each and all(letters(h) in held for h in each))
-            evidence = [part for each in next(usable, []) for part in SENTENCE_BREAK.split(each)]
+            highlights = chain(*islice(usable, annotators))
+            evidence = [part for each in highlights for part in SENTENCE_BREAK.split(each)]
             questions.append(Question(asked["question"], evidence, share))
         corpora.append(Corpus([Source(f"{name}.md", text, paper["title"])], questions))
     return corpora
@@ -121,7 +137,7 @@ def _report(number: int, report: dict[str, Any]) -> tuple[Source, list[Question]
     figure = re.compile(r"(?!(?:19|20)\d\d$)[$(\s-]*\d[\d,.]*[)%\s]*")
     is_data = (row[0] and any(map(figure.fullmatch, row[1:])) for row in table)
     headers = table[: next((at for at, found in enumerate(is_data) if found), 1)]
-    questions = []
+    name, questions = f"report-{number}.md", []
     for asked in report["questions"]:
         sentences, cells = [], []
         for kind, (first, second) in (
@@ -131,11 +147,9 @@ def _report(number: int, report: dict[str, Any]) -> tuple[Source, list[Question]
                 above = [row[second] for row in headers[:first]]
                 cells += [table[first][0], table[first][second], *above]
             elif (at := int(kind.rpartition("_")[2]) - 1) < len(paragraphs):
-                sentences += _holding(paragraphs[at], [paragraphs[at][first:second]])[:1]
-        questions.append(Question(asked["question"], sentences, all, cells=cells))
-    return Source(
-        f"report-{number}.md", "\n\n".join(["\n".join(lines), *paragraphs]), None
-    ), questions
+                sentences += holding(paragraphs[at], [paragraphs[at][first:second]])[:1]
+        questions.append(Question(asked["question"], sentences, all, name, cells))
+    return Source(name, "\n\n".join(["\n".join(lines), *paragraphs]), None), questions
 
 
 def _locomo(data: Path) -> list[Corpus]:
@@ -193,4 +207,6 @@ SUITES: dict[str, Callable[[Path], list[Corpus]]] = {
     "locomo": _locomo,
     "xquad-de": lambda data: _squad(data / "xquad" / "xquad.de.json"),
     "xquad-zh": lambda data: _squad(data / "xquad" / "xquad.zh.json"),
+    # A check on small memories, which is run only if it is named.
+    "twenty": _twenty_facts,
 }

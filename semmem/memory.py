@@ -6,6 +6,7 @@ import os
 import weakref
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, ParamSpec, Self, overload
@@ -243,17 +244,20 @@ class AgentMemory:
         source: str | Path | None = None,
         exact: bool = False,
         offset: int = 0,
+        fill: bool = False,
     ) -> Context:
         """Return the best evidence for `query` as cited text, or say that none is relevant.
 
         Args:
             budget: The most tokens in the text, with its labels and notices.
             k: The most facts to show.
+            fill: Spend the whole budget, instead of stopping where facts become improbable.
             where, as_of, include_closed, source, exact, offset: As for `search`, with its errors.
         """
         scope, wanted = self._scope, facts_within(checks.number(budget, "budget"))
         most = None if k is None else checks.number(k, "k", 1)
         request = make_request(scope, query, wanted, where, as_of, include_closed, source)
+        request = replace(request, fill=checks.flag(fill, "fill"))
         return recall(scope, [as_exact(request, exact, offset)], budget, most)
 
     @traced

@@ -76,6 +76,8 @@ class Hit(Fact):
     similarity: float | None
     # The ids of other sources' facts that differ from it in a number or a negation.
     disputed_by: tuple[str, ...]
+    # That it is evidence for the query, as the trained scorer estimates it.
+    probability: float = 1.0
 
 
 @dataclass(frozen=True)

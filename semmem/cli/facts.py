@@ -108,6 +108,7 @@ def search(target: Target, query: str, **request: Any) -> None:
 @click.argument("query")
 @options.BUDGET
 @click.option("-k", "--k", "k", type=int, help="At most this many facts.")
+@click.option("--fill", is_flag=True, help="Spend the whole budget, on improbable facts too.")
 @options.FILTERS
 @store_options()
 def recall(target: Target, query: str, **request: Any) -> None:

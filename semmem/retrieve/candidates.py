@@ -1,30 +1,48 @@
-"""Candidate retrieval: from the vector and keyword indexes, then neighbours and named sources."""
+"""Candidate retrieval, in up to three rounds: by the query, and then by what the best facts add."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import chain, compress
 
 import numpy as np
 
 from semmem.models.embedders.protocol import Vectors
-from semmem.retrieve import scorer
-from semmem.retrieve.keywords import Keywords, look_up
-from semmem.retrieve.pool import Pool
+from semmem.retrieve.keywords import Keywords, look_up, query_terms
+from semmem.retrieve.pool import Lead, Pool
+from semmem.retrieve.scorer import STAGES, Model, Ranking, probability
 from semmem.runtime.scope import Scope
-from semmem.store.db.protocol import Sql
-from semmem.store.ids import occurrence_id, partition
+from semmem.store.db.protocol import Ids, Sql
+from semmem.store.ids import POSITION_BITS, capture_of, occurrence_id, partition
 from semmem.store.tables import captures, occurrences, settings, vectors
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
-from semmem.text.names import Mentions, mentions
+from semmem.text.names import mentions
+from semmem.text.periods import period_in
+from semmem.text.terms import is_loose, terms
+from semmem.text.things import things_in
 
-# Each of the two indexes brings at least this many candidates.
-_DEPTH = 32
-_EXPANDED = 14
+# Each of the two indexes brings at least this many different facts.
+_DEPTH = 40
+# Where copies take most of those places, this many times as many are looked through.
+_PAST_COPIES = 16
+_EXPANDED = 12
 _REACH = 2
-_HOPS_FROM = 4
+# How many leads each later round follows, and how probable each must be beside the best.
+_LEADS = ((5, 0.05), (3, 0.1))
+_PER_LEAD = 8
+_MOST_BEARERS = 500
 _NAMED_SOURCES = 12
-_OPENING_SENTENCES = 4
+_OPENING_SENTENCES = 3
+# The first round is sure if its best fact is this probable, and has every word of the query.
+_SURE = 0.5
+_NAME = re.compile(r"\b[^\W\d_a-z][\w'-]+(?:\.? (?:of |de |von |the )?[^\W\d_a-z][\w'-]*){0,3}")
+# A namespace of up to this many facts is ranked whole.
+_FEW_FACTS = 300
+_MOST_NAMES = 8
 
 
 @dataclass(frozen=True)
@@ -43,6 +61,8 @@ class Request:
     # Whether the query is text to match literally, and how many of its matches to skip.
     exact: bool = False
     offset: int = 0
+    # Whether to spend the whole budget, also on facts that are improbable.
+    fill: bool = False
 
     @property
     def depth(self) -> int:
@@ -75,52 +95,58 @@ class Request:
         return self.as_of is not None and row.valid_to > self.as_of
 
 
-@dataclass(frozen=True)
-class _Leads:
-    """The candidates found by keyword and by title, with the query's terms and names."""
-
-    keywords: Keywords
-    asked: Mentions
-    facts: int
-    ids: list[int]
-
-
-def _find_leads(sql: Sql, scope: Scope, request: Request) -> _Leads:
-    facts = settings.counter(sql, scope.namespace.id, "occurrences")
-    partitions = request.partitions(scope.namespace.id)
-    keywords = look_up(sql, request.query, partitions, request.captures, facts)
-    asked = mentions(request.query, any_case=True)
-    named = _sources_named(sql, scope, request, asked)
-    matching = keywords.best(request.depth, request.captures, request.only)
-    ids = [*matching, *_openings(named), *request.seeds]
-    return _Leads(keywords, asked, facts, ids)
+def without_copies(
+    find: Callable[[int], list[int]], facts_of: Callable[[list[int]], dict[int, int]], depth: int
+) -> list[int]:
+    """The best ids that `find` gives, counted in facts: many copies of one must not fill them."""
+    ids = find(depth)
+    if len(ids) < depth or 4 * len(set(facts_of(ids).values())) > 3 * depth:
+        return ids
+    ids = find(depth * _PAST_COPIES)
+    facts, copies = facts_of(ids), Counter[int | None]()
+    kept = []
+    for id_ in ids:
+        copies[facts.get(id_)] += 1
+        kept += [id_] * (copies[facts.get(id_)] <= 2)
+    return kept[:depth]
 
 
 def gather(
-    sql: Sql, scope: Scope, request: Request, vector: Vectors | None, nearest: Sequence[int]
-) -> Pool:
-    """Load the vector index's `nearest` and the keyword matches, then expand the best of them."""
-    leads = _find_leads(sql, scope, request)
-    loader = _Loader(sql, scope, request, leads, vector)
-    loader.load([*nearest, *leads.ids])
-    leaders = scorer.leaders(loader.pool({}), scope.weights, max(_EXPANDED, request.depth // 3))
-    mentioned = {row.id: mentions(row.text) for row in leaders[:_HOPS_FROM]}
-    hops = _sources_named(
-        sql, scope, request, {name for each in mentioned.values() for name in each}
-    )
-    around = [id_ for row in leaders for id_ in _surroundings(row)]
-    loader.load([*around, *_openings(hops), *leads.keywords.best(_HOPS_FROM, hops)])
-    return loader.pool(mentioned)
+    sql: Sql,
+    scope: Scope,
+    request: Request,
+    vector: Vectors | None,
+    nearest: Sequence[int],
+    model: Model,
+) -> Ranking:
+    """`nearest` is from the vector index. A `model` that lacks its later stages ends sooner."""
+    rounds = _Rounds(sql, scope, request, vector)
+    rounds.load([*nearest, *rounds.by_query()])
+    ranking = Ranking(rounds.pool(), model, scope.weights)
+    for stage, (count, share) in enumerate(_LEADS):
+        if not ranking.pool.rows or STAGES[stage] not in model:
+            break
+        rows, order = ranking.pool.rows, ranking.order_after(stage)
+        chances = probability(ranking.log_odds(stage))
+        is_sure = stage == 0 and chances[order[0]] > _SURE and _holds_all(ranking.pool, order[0])
+        good = [rows[at] for at in order[:8] if chances[at] >= share * chances[order[0]]]
+        # A third round starts only from sources that the second has brought forward.
+        good = [row for row in good if stage == 0 or rounds.was_led_to(row)]
+        found = [] if is_sure else rounds.by_leads(good, count)
+        leaders = order[: max(_EXPANDED, request.depth // 3) * (stage == 0)]
+        if (
+            rounds.load([*found, *(id_ for at in leaders for id_ in _surroundings(rows[at]))])
+            or found
+        ):
+            ranking = Ranking(rounds.pool(), model, scope.weights)
+        if not found:
+            break
+    return ranking
 
 
-def _sources_named(sql: Sql, scope: Scope, request: Request, names: Iterable[str]) -> list[int]:
-    if not scope.weights.names:
-        return []
-    found = captures.about(
-        sql, scope.namespace, [*names], 20 * _NAMED_SOURCES, closed_too=request.sees_closed
-    )
-    found.sort(key=lambda pair: -len(pair[1]))  # the longer the name, the surer the match
-    return [capture for capture, _ in found if request.allows(capture)][:_NAMED_SOURCES]
+def _holds_all(pool: Pool, at: int) -> bool:
+    missing = compress(pool.keywords.terms, pool.distances[:, at] > 0)
+    return all(map(is_loose, missing))
 
 
 def _openings(named: Iterable[int]) -> list[int]:
@@ -134,43 +160,132 @@ def _surroundings(row: Occurrence) -> list[int]:
     return [opening, *range(max(row.id - _REACH, opening), row.id + _REACH + 1)]
 
 
-@dataclass
-class _Loader:
-    sql: Sql
-    scope: Scope
-    request: Request
-    leads: _Leads
-    vector: Vectors | None
-    rows: dict[int, Occurrence] = field(default_factory=dict)
-    similarity: dict[int, float] = field(default_factory=dict)
-    captures: dict[int, Capture] = field(default_factory=dict)
+class _Rounds:
+    def __init__(self, sql: Sql, scope: Scope, request: Request, vector: Vectors | None) -> None:
+        self._sql, self._scope, self._request = sql, scope, request
+        self._vector = np.zeros(1, np.float32) if vector is None else vector
+        self._facts = settings.counter(sql, scope.namespace.id, "occurrences")
+        self._now = scope.now() if request.as_of is None else request.as_of
+        self._asked = query_terms(request.query)
+        self._keywords = self._look_up(self._asked)
+        self._mentions = mentions(request.query, any_case=True)
+        self._tried: set[int] = set()
+        self._rows: dict[int, Occurrence] = {}
+        self._vectors: dict[int, Vectors] = {}
+        self._captures: dict[int, Capture] = {}
+        self._leads: dict[int, Lead] = {}
 
-    def load(self, ids: Iterable[int]) -> None:
-        missing = sorted(set(ids) - self.rows.keys())
-        found = occurrences.with_vectors(self.sql, self.scope.namespace.id, missing)
-        rows = [row for row, _ in found if self.request.admits(row)]
-        self.rows |= {row.id: row for row in rows}
-        # Cosines are recomputed from the stored vectors, so they do not depend on the engine.
+    def by_query(self) -> list[int]:
+        """By its keywords, the titles and things that it names, and its period."""
+        request, named = self._request, self._sources_named(self._mentions)
+        facts_of = partial(occurrences.facts_of, self._sql)
+        found = without_copies(partial(self._best, self._keywords), facts_of, request.depth)
+        found += (*_openings(named), *self._best(self._keywords, _PER_LEAD, named), *request.seeds)
+        if self._facts <= _FEW_FACTS:
+            found += occurrences.ids_in(self._sql, self._scope.namespace.id)
+        for thing in things_in(request.query):
+            own = self._keywords.only(terms(thing))
+            homes = {capture_of(id_) for id_ in self._best(own, _PER_LEAD)}
+            found += self._best(self._keywords + own + own, _PER_LEAD, sorted(homes))
+        if period := period_in(request.query, self._now):
+            dated = captures.dated(self._sql, self._scope.namespace, *period)
+            dated = [*filter(request.allows, dated)]
+            found += (*self._best(self._keywords, _DEPTH // 2, dated), *_openings(dated[-8:]))
+        return found
+
+    def by_leads(self, good: Sequence[Occurrence], count: int) -> list[int]:
+        """By the names that each good fact adds, together with the query's terms that it lacks."""
+        anchors = [row for row in good if row.id not in self._leads and row.type == "prose"]
+        anchors = [row for row in anchors if not row.speaker][:count]
+        if not anchors or len(self._captures) < 2 or not self._scope.weights.names:
+            return []
+        added = {row.id: self._names_in(row) for row in anchors}
+        names = self._look_up([*dict.fromkeys(chain(*chain(*added.values())))])
+        named = self._sources_named({name for row in anchors for name in mentions(row.text)})
+        found = [*_openings(named), *self._best(self._keywords, _PER_LEAD, named)]
+        for row in anchors:
+            wholes = [names.only(name) for name in added[row.id]]
+            bearers = [(each.total, ids) for each in wholes if len(ids := each.common())]
+            self._leads[row.id] = Lead(row.id, names.only({*chain(*added[row.id])}), bearers)
+            if bearers:
+                found += self._bearing(row, bearers)
+        return found
+
+    def was_led_to(self, row: Occurrence) -> bool:
+        return all(capture_of(anchor) != row.capture for anchor in self._leads)
+
+    def _bearing(self, anchor: Occurrence, bearers: Sequence[tuple[float, Ids]]) -> list[int]:
+        """Other sources' facts with a rare name of `anchor`, near the terms that it lacks."""
+        lacking = self._keywords.only(set(self._asked).difference(anchor.terms.split()))
+        ids = np.concatenate([each[-_MOST_BEARERS:] for _, each in bearers])
+        counts = [min(len(each), _MOST_BEARERS) for _, each in bearers]
+        scores = np.repeat([math.log(self._facts / len(each) + 1) for _, each in bearers], counts)
+        scores += lacking.weights @ 0.6 ** np.minimum(lacking.distances(ids), 20)
+        elsewhere = ids >> POSITION_BITS != anchor.capture
+        distinct, which = np.unique(ids[elsewhere], return_inverse=True)
+        best = np.argsort(-np.bincount(which, scores[elsewhere]), kind="stable")[:_PER_LEAD]
+        found: list[int] = distinct[best].tolist()
+        return found
+
+    def load(self, ids: Iterable[int]) -> bool:
+        """Returns whether any candidate is new."""
+        missing = sorted(set(ids) - self._tried)
+        self._tried.update(missing)
+        found = occurrences.with_vectors(self._sql, self._scope.namespace.id, missing)
+        rows = [row for row, _ in found if self._request.admits(row)]
+        self._rows |= {row.id: row for row in rows}
         embedded = {row.id: vector for row, vector in found if vector}
-        if embedded and self.vector is not None:
-            cosines = np.einsum("nd,d->n", vectors.decode([*embedded.values()]), self.vector)
-            self.similarity |= zip(embedded, cosines.tolist(), strict=True)
-        if unknown := {row.capture for row in rows} - self.captures.keys():
-            self.captures |= captures.by_id(self.sql, unknown)
+        if embedded and self._vector.any():
+            self._vectors |= zip(embedded, vectors.decode([*embedded.values()]), strict=True)
+        if unknown := {row.capture for row in rows} - self._captures.keys():
+            self._captures |= captures.by_id(self._sql, unknown)
         dependent = (row for row in rows if row.antecedent or row.speaker or row.type == "line")
-        if companions := {id_ for row in dependent for id_ in row.companions()} - self.rows.keys():
+        if companions := {id_ for row in dependent for id_ in row.companions()} - self._tried:
             self.load(companions)
+        return bool(rows)
 
-    def pool(self, mentioned: dict[int, Mentions]) -> Pool:
-        ids = sorted(self.rows)
+    def pool(self) -> Pool:
+        ids, blank = sorted(self._rows), np.zeros_like(self._vector)
         return Pool(
-            query=self.request.query,
-            rows=[self.rows[id_] for id_ in ids],
-            captures=self.captures,
-            similarity=np.array([self.similarity.get(id_, np.nan) for id_ in ids]),
-            keywords=self.leads.keywords,
-            asked=self.leads.asked,
-            mentioned=mentioned,
-            facts=self.leads.facts,
-            now=self.scope.now() if self.request.as_of is None else self.request.as_of,
+            query=self._request.query,
+            rows=[self._rows[id_] for id_ in ids],
+            captures=self._captures,
+            query_vector=self._vector,
+            vectors=np.array([self._vectors.get(id_, blank) for id_ in ids]).reshape(
+                -1, len(blank)
+            ),
+            keywords=self._keywords,
+            asked=self._mentions,
+            leads=[*self._leads.values()],
+            facts=self._facts,
+            now=self._now,
         )
+
+    def _look_up(self, asked: Sequence[str]) -> Keywords:
+        partitions = self._request.partitions(self._scope.namespace.id)
+        return look_up(self._sql, asked, partitions, self._request.captures, self._facts)
+
+    def _best(
+        self, keywords: Keywords, count: int, among: Sequence[int] | None = None
+    ) -> list[int]:
+        request = self._request
+        allowed = request.captures if among is None else [*among]
+        return keywords.best(count, allowed, request.only)
+
+    def _names_in(self, row: Occurrence) -> list[tuple[str, ...]]:
+        """The terms of each name that the query lacks, the longest names first."""
+        title = self._captures[row.capture].title or ""
+        written = _NAME.findall(f"{title}; {row.text}")
+        names = dict.fromkeys(tuple(t for t in terms(name) if not is_loose(t)) for name in written)
+        new = (name for name in names if not set(name) <= set(self._asked))
+        return sorted(new, key=lambda name: -min(len(name), 2))[:_MOST_NAMES]
+
+    def _sources_named(self, names: Iterable[str]) -> list[int]:
+        request, namespace = self._request, self._scope.namespace
+        if not self._scope.weights.names:
+            return []
+        found = captures.about(
+            self._sql, namespace, [*names], 20 * _NAMED_SOURCES, closed_too=request.sees_closed
+        )
+        found.sort(key=lambda pair: -len(pair[1]))  # the longer the name, the surer the match
+        return [capture for capture, _ in found if request.allows(capture)][:_NAMED_SOURCES]

@@ -1,122 +1,101 @@
-"""The features of each candidate, from 0 to 1, which `scorer` weighs into a score."""
+"""The features that a candidate has by itself. Each is named for its part of a hit's score.
+
+None depends on one embedder's range of cosines, or on the size of the query.
+"""
 
 import re
+from functools import lru_cache
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
+from semmem.models.embedders.protocol import unit
 from semmem.retrieve.keywords import SAME_CAPTURE, Scores
-from semmem.retrieve.pool import Pool
-from semmem.store.db.protocol import Ids
+from semmem.retrieve.pool import Groups, Pool, at_ids
 from semmem.store.ids import POSITION_BITS
-from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
-from semmem.text.names import Mentions, words
-from semmem.text.terms import terms
-from semmem.text.times import DAY
+from semmem.text.names import Mentions
+from semmem.text.terms import is_loose, terms
 
-_HALF_LIFE_DAYS = 90
-# An event lives this long if it has no importance, and three times as long if it has full.
-_SHORTEST_LIFE_DAYS = 30
+# A single number stands for the same value in every candidate.
+Features: TypeAlias = dict[str, Scores | float]
+
 _FADE_PER_SENTENCE = 0.7
-_CAPITALISED = re.compile(r"\b[^\W\d_a-z]\w+")
-_ENOUGH_SHARED_TERMS = 6
+# With fewer candidates than this, the least similar may still be related to the query.
+_ENOUGH_FOR_A_BASELINE = 16
+_SIGNATURE = re.compile(r"^(?!\s*(?:@|#|//|/?\*|$))[^(\n]*", re.MULTILINE)
+_YEAR = re.compile(r"\b(?:1\d|20)\d\d\b")
+_DIGIT = re.compile(r"\d")
+_FIRST_PERSON = re.compile(r"\b(?:[Ww]e|[Oo]ur)\b")
+_NAME_INSIDE = re.compile(r"[a-z,] [A-Z]")
+_ASKS_WHEN = re.compile(
+    r"\b(?:when|year|date|born|died?|older|younger|earlier|later|first)\b", re.I
+)
+_ASKS_HOW_MUCH = re.compile(r"\bhow (?:m|big|large|long|old|far)|\b(?:number|size|amount)\b", re.I)
+_SECTIONS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        r"related|background|previous work|prior work|acknowledg",
+        r"abstract|introduction|conclusion|summary",
+        r"experiment|result|evaluat|data|baseline|setup|corpus",
+    )
+]
 
 
-def query_match(pool: Pool) -> dict[str, Scores]:
-    """How well each candidate matches the query."""
-    lengths = np.array([row.terms.count(" ") + 1 for row in pool.rows])
-    # BM25's length normalization, with a term frequency of 1 as is usual in a sentence.
-    brevity = 1 / (0.85 + 0.15 * lengths / lengths.mean())
-    matched = scaled(pool.keywords.weights @ (pool.distances == 0) * brevity)
+def own_features(pool: Pool) -> Features:
+    sections = Groups(np.array([hash((row.id >> POSITION_BITS, row.heading)) for row in pool.rows]))
+    blocks, sources = Groups(pool.block_ids), Groups(pool.capture_ids)
+    cosine = cosines(pool)
+    found = _by_keyword(pool)
+    bm25 = np.asarray(found["keywords.bm25"])
+    relative = scaled(cosine)
+    both = (relative + bm25) / 2
+    shares = pool.keywords.weights / max(pool.keywords.weights.sum(), 1e-9)
+    held = (pool.distances == 0).astype(float)
+    in_source = shares @ (pool.distances < SAME_CAPTURE)
     return {
-        "cosine": _cosines(pool, matched),
-        "terms": matched,
-        "terms_nearby": scaled(nearby(pool)),
+        "meaning.known": ~np.isnan(pool.similarity) * 1.0,
+        "meaning.cosine": cosine,
+        "meaning.relative": relative,
+        "meaning.rank": ranks(cosine),
+        "meaning.centred": _centred(pool),
+        # Where the two disagree, the embedder may not know the language or the subject.
+        "meaning.agreement": float(relative[np.argsort(-bm25, kind="stable")[:5]].mean()),
+        **found,
+        "neighbours.before": at_ids(pool.ids, pool.ids - 1, both),
+        "neighbours.after": at_ids(pool.ids, pool.ids + 1, both),
+        "neighbours.paragraph_cosine": blocks.best(relative),
+        "neighbours.paragraph_bm25": blocks.best(bm25),
+        "neighbours.paragraph_terms": scaled(shares @ blocks.best(held)),
+        "neighbours.section": sections.best(both),
+        "neighbours.section_terms": scaled(shares @ sections.best(held)),
+        "source.cosine": sources.best(relative),
+        "source.bm25": sources.best(bm25),
+        "source.terms": in_source,
+        "source.terms_relative": scaled(in_source),
+        "source.best_there": both / np.maximum(sources.best(both), 1e-9),
+        **_by_title(pool, sources, shares),
+        **_by_form(pool),
     }
 
 
-def nearby(pool: Pool) -> Scores:
-    """The IDF of the query's terms near each candidate, discounted by their distance."""
-    weight: Scores = pool.keywords.weights @ _FADE_PER_SENTENCE ** np.minimum(pool.distances, 40)
-    return weight
+def cosines(pool: Pool) -> Scores:
+    """From 0 for unrelated text to 1. Some embedders give any two texts a cosine of 0.7."""
+    known = pool.similarity[~np.isnan(pool.similarity)]
+    trust = min(max(len(known) - 2, 0) / _ENOUGH_FOR_A_BASELINE, 1)
+    baseline = min(float(known.min(initial=1)), 0.9) * trust
+    return np.nan_to_num((pool.similarity - baseline) / (1 - baseline)).clip(0).astype(float)
 
 
-def context_match(pool: Pool, cosine: Scores, relevance: Scores) -> dict[str, Scores]:
-    """Boosts from the best matches beside a candidate, in its paragraph and in its source."""
-    spoken = np.array([row.speaker is not None for row in pool.rows])
-    sizes = np.array([row.block_size for row in pool.rows], np.int64)
-    in_block = group_best(relevance, pool.block_ids)
-    in_source = scaled(pool.keywords.weights @ (pool.distances < SAME_CAPTURE))
-    return {
-        "adjacent": np.maximum(pool.at(pool.ids - 1, relevance), pool.at(pool.ids + 1, relevance)),
-        "paragraph": in_block,
-        "paragraph_cosine": group_best(cosine, pool.block_ids),
-        # In a conversation the answer often follows the message that matches the question.
-        "reply": pool.at(pool.block_ids - 1, in_block) * spoken,
-        "replied_to": pool.at(pool.block_ids + sizes, in_block) * spoken,
-        "best_in_source": group_best(relevance, pool.capture_ids),
-        "terms_in_source": in_source,
-    }
-
-
-def name_links(pool: Pool, relevance: Scores, in_source: Scores) -> dict[str, Scores]:
-    """Multi-hop boosts, for sources whose subject the query or a top candidate names.
-
-    They shrink as a source's own match grows, since a good match needs no help.
-    """
-    asked = _outermost(pool.asked, pool)
-    lift: dict[str | None, float] = {}
-    for id_, names in pool.mentioned.items():
-        position = pool.positions[id_]
-        for name in _outermost(names, pool) - {pool.row_captures[position].subject}:
-            lift[name] = max(lift.get(name, 0), relevance[position])
-    is_asked = np.array([capture.subject in asked for capture in pool.row_captures], float)
-    mentioned = np.array([lift.get(capture.subject, 0) for capture in pool.row_captures], float)
-    is_opening = pool.ids == pool.capture_ids << POSITION_BITS
-    leader = int(relevance.argmax())
-    unmatched = pool.keywords.weights * (pool.distances[:, leader] > 0)
-    return {
-        "subject_asked": is_asked * (1 - in_source),
-        "subject_mentioned": mentioned * (1 - in_source),
-        # A source's first sentence says who or what its subject is.
-        "introduction": is_opening * np.maximum(is_asked, mentioned) * (1 - relevance),
-        "shared_names": _shared_names(pool, leader),
-        "missing_terms": unmatched @ (pool.distances == 0) / max(pool.keywords.weights.sum(), 1e-9),
-    }
-
-
-def priors(pool: Pool) -> dict[str, Scores]:
-    """Features that do not depend on how well the text matches: age, importance, speaker."""
-    dates = np.array([c.valid_from if c.date is None else c.date for c in pool.row_captures])
-    return {
-        "statement": np.array([not row.text.endswith(("?", "？")) for row in pool.rows], float),
-        "speaker_asked": speaker_asked(pool),
-        # In whole days, so that facts stored minutes apart tie.
-        "recency": 0.5 ** (np.maximum(pool.now - dates, 0) // DAY / _HALF_LIFE_DAYS),
-        "importance": np.array([row.importance for row in pool.rows]),
-        "citation": np.array(
-            [row.type == "line" and not row.importance for row in pool.rows], float
-        ),
-        "faded": np.array(
-            [
-                faded(row, pool.captures[row.capture], pool.now) if row.kind == "event" else 0.0
-                for row in pool.rows
-            ]
-        ),
-    }
-
-
-def faded(event: Occurrence, capture: Capture, now: int) -> float:
-    """The share of its life that an event has used up."""
-    life = _SHORTEST_LIFE_DAYS * (1 + 2 * event.importance)
-    return min(max(now - capture.valid_from, 0) // DAY / life, 1)
-
-
-def speaker_asked(pool: Pool) -> Scores:
-    speakers = {row.speaker for row in pool.rows if row.speaker}
-    asked = set(words(pool.query)) if speakers else set()
-    named = {speaker for speaker in speakers if asked & set(words(speaker))}
-    return np.array([row.speaker in named for row in pool.rows], float)
+def _centred(pool: Pool) -> Scores:
+    """The cosine once what all candidates share, such as their paper's title, is taken away."""
+    known = ~np.isnan(pool.similarity)
+    if known.sum() < 3:
+        return np.zeros(len(known))
+    centre = pool.vectors[known].mean(axis=0)
+    cosine = np.einsum("nd,d->n", unit(pool.vectors - centre), unit(pool.query_vector - centre))
+    return np.asarray(cosine * known, float)
 
 
 def scaled(values: Scores) -> Scores:
@@ -124,21 +103,88 @@ def scaled(values: Scores) -> Scores:
     return values / top if top > 0 else values
 
 
-def _cosines(pool: Pool, stand_in: Scores) -> Scores:
-    """Cosines, min-max scaled since each embedder has its own range. `stand_in` fills gaps."""
-    waiting = np.isnan(pool.similarity)
-    known = pool.similarity[~waiting]
-    if not len(known):
-        return np.zeros(len(waiting))
-    # The spread has a floor, or two near-equal candidates would be scaled to 0 and 1.
-    top = known.max()
-    spread = max(top - known.min(), (1 - top) / 4, 1e-3)
-    return np.where(waiting, stand_in * 0.8, 1 - (top - pool.similarity) / spread)
+def ranks(values: Scores) -> Scores:
+    """Minus the number of candidates with a higher value."""
+    return np.asarray(np.sort(values).searchsorted(values, "right") - len(values), float)
 
 
-def _outermost(names: Mentions, pool: Pool) -> set[str]:
-    """The known subjects among `names`, without "York" where it is part of "New York"."""
-    subjects = {capture.subject for capture in pool.captures.values()}
+@lru_cache(maxsize=4096)
+def term_set(text: str | None) -> frozenset[str]:
+    return frozenset(terms((text or "")[:300]))
+
+
+def _by_keyword(pool: Pool) -> Features:
+    keywords, rows = pool.keywords, pool.rows
+    shares = keywords.weights / max(keywords.weights.sum(), 1e-9)
+    held = pool.distances == 0
+    lengths = np.array([row.terms.count(" ") + 1 for row in rows])
+    # BM25's length normalization, with a term frequency of 1 as is usual in a sentence.
+    bm25 = scaled(shares @ held / (0.8 + 0.2 * lengths / lengths.mean()))
+    nearby = shares @ _FADE_PER_SENTENCE ** np.minimum(pool.distances, 40)
+    in_heading = _holding(pool, [row.heading for row in rows])
+    in_title = _holding(pool, [capture.title for capture in pool.row_captures])
+    in_text = shares @ (held & ~in_heading & ~in_title)
+    names = [*map(_name_of, rows)]
+    in_name = _holding(pool, names)
+    # A fact's terms are in the order of its words, so a phrase of the query is a substring.
+    phrases = [" ".join(keywords.terms[at : at + 3]) for at in range(len(keywords.terms) - 2)]
+    matching = np.flatnonzero(held.sum(axis=0) > 2).tolist()
+    in_order = np.zeros(len(rows))
+    in_order[matching] = [sum(each in rows[at].terms for each in phrases) for at in matching]
+    whole = np.array([not is_loose(term) for term in keywords.terms], bool)
+    return {
+        "keywords.share": shares @ held,
+        "keywords.bm25": bm25,
+        "keywords.rank": ranks(bm25),
+        "keywords.rarest": scaled((shares[:, None] * held).max(axis=0, initial=0)),
+        "keywords.words": held[whole].sum(axis=0) / max(whole.sum(), 1),
+        "keywords.density": held.sum(axis=0) / lengths,
+        "keywords.nearby": nearby,
+        "keywords.nearby_relative": scaled(nearby),
+        "keywords.text": in_text,
+        "keywords.text_relative": scaled(in_text),
+        "keywords.heading": shares @ in_heading,
+        "keywords.name": shares @ in_name,
+        "keywords.name_asked": in_name.sum(axis=0) / [len(term_set(n)) or 1 for n in names],
+        "keywords.phrases": in_order / max(len(phrases), 1),
+    }
+
+
+def _holding(pool: Pool, texts: list[str | None]) -> NDArray[np.bool_]:
+    """For each term of the query and each text, whether the text has the term."""
+    numbers = {text: at for at, text in enumerate(dict.fromkeys(texts))}
+    asked = {term: at for at, term in enumerate(pool.keywords.terms)}
+    found = np.zeros((len(asked), len(numbers)), bool)
+    for text, at in numbers.items():
+        for term in term_set(text).intersection(asked):
+            found[asked[term], at] = True
+    return found[:, [numbers[text] for text in texts]]
+
+
+def _name_of(row: Occurrence) -> str | None:
+    """What a definition is called, or a row's first cell."""
+    if row.type == "code":
+        return signature[0] if (signature := _SIGNATURE.search(row.text)) else None
+    return row.cells()[0].value if row.layout and row.type != "line" else None
+
+
+def _by_title(pool: Pool, sources: Groups, shares: Scores) -> Features:
+    found = [pool.row_captures[at] for at in sources.starts.tolist()]
+    asked = _outermost(pool.asked, {capture.subject for capture in found})
+    in_title = _holding(pool, [capture.title for capture in found])
+    in_subject = _holding(pool, [capture.subject for capture in found]).sum(axis=0)
+    by_source = {
+        "names.subject_asked": np.array(
+            [len(c.subject or "") * (c.subject in asked) for c in found]
+        ),
+        "names.title_share": shares @ in_title,
+        "names.title_asked": in_subject / [len(term_set(c.subject)) or 1 for c in found],
+    }
+    return {name: values[sources.numbers] * 1.0 for name, values in by_source.items()}
+
+
+def _outermost(names: Mentions, subjects: set[str | None]) -> set[str]:
+    """The subjects among `names`, without "York" where it is part of "New York"."""
     known = {name: span for name, span in names.items() if name in subjects}
     return {
         name
@@ -147,20 +193,40 @@ def _outermost(names: Mentions, pool: Pool) -> set[str]:
     }
 
 
-def _shared_names(pool: Pool, leader: int) -> Scores:
-    """Boosts other sources' facts for each name that they share with the top candidate."""
-    capitalised = " ".join(_CAPITALISED.findall(pool.rows[leader].text))
-    names = set(terms(capitalised)).difference(terms(pool.query))
-    if not names:
-        return np.zeros(len(pool.rows))
-    shared = np.array([len(names.intersection(row.terms.split())) for row in pool.rows])
-    elsewhere = pool.capture_ids != pool.capture_ids[leader]
-    share: Scores = np.minimum(shared / _ENOUGH_SHARED_TERMS, 1) * elsewhere
-    return share
+def _by_form(pool: Pool) -> Features:
+    rows = pool.rows
+    has_year, digits, names, is_ours = np.array([_looks(row.text) for row in rows], float).T
+    positions = pool.ids - (pool.capture_ids << POSITION_BITS)
+    is_titled = np.array([capture.subject is not None for capture in pool.row_captures])
+    return {
+        "form.length": np.array([row.terms.count(" ") for row in rows], float),
+        # A titled source's first sentences say who or what its subject is.
+        "form.position": np.where(is_titled, np.minimum(positions, 6), 6.0),
+        "form.place_in_paragraph": (pool.ids - pool.block_ids).clip(0, 6) * 1.0,
+        "form.paragraph_length": np.array([min(row.block_size, 9) for row in rows], float),
+        "form.is_code": np.array([row.type == "code" for row in rows], float),
+        "form.is_row": np.array([row.type in ("row", "record") for row in rows], float),
+        "form.section": np.array([_section_class(row.heading) for row in rows], float),
+        "form.date_wanted": has_year * bool(_ASKS_WHEN.search(pool.query)),
+        "form.number_wanted": digits * bool(_ASKS_HOW_MUCH.search(pool.query)),
+        "form.names": names,
+        "form.first_person": is_ours,
+    }
 
 
-def group_best(values: Scores, groups: Ids) -> Scores:
-    _, which = np.unique(groups, return_inverse=True)
-    best = np.zeros(len(values))
-    np.maximum.at(best, which, values)
-    return best[which]
+@lru_cache(maxsize=4096)
+def _looks(text: str) -> tuple[bool, bool, int, bool]:
+    has_digit, names = bool(_DIGIT.search(text)), min(len(_NAME_INSIDE.findall(text)), 6)
+    return (
+        has_digit and bool(_YEAR.search(text)),
+        has_digit,
+        names,
+        bool(_FIRST_PERSON.search(text)),
+    )
+
+
+@lru_cache(maxsize=4096)
+def _section_class(heading: str | None) -> int:
+    """From others' work, through summaries and unknown sections, to a paper's own findings."""
+    found = (at for at, pattern in enumerate(_SECTIONS) if pattern.search(heading or ""))
+    return (-2, -1, 1, 0)[next(found, 3)]

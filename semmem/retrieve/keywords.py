@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence, Set
+from collections.abc import Container, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -29,6 +29,7 @@ SAME_CAPTURE = 1 << (POSITION_BITS - 2)
 class Keywords:
     """For each term of the query that the store holds: its weight and its sorted postings."""
 
+    terms: Sequence[str]
     weights: Scores
     postings: Sequence[Ids]
     # The weight of all the query's terms, found or not.
@@ -41,7 +42,25 @@ class Keywords:
             for term, ids in zip(asked, postings, strict=True)
         ]
         found = [position for position, ids in enumerate(postings) if len(ids)]
-        return cls(np.array(weights)[found], [postings[at] for at in found], sum(weights))
+        held = [asked[at] for at in found]
+        return cls(held, np.array(weights)[found], [postings[at] for at in found], sum(weights))
+
+    def only(self, wanted: Container[str]) -> Keywords:
+        kept = [at for at, term in enumerate(self.terms) if term in wanted]
+        terms, weights = [self.terms[at] for at in kept], self.weights[kept]
+        return Keywords(terms, weights, [self.postings[at] for at in kept], weights.sum())
+
+    def common(self) -> Ids:
+        """The ids that have every term."""
+        ids, *others = sorted(self.postings, key=len) or [np.zeros(0, np.int64)]
+        for other in others:
+            ids = ids[other.take(other.searchsorted(ids), mode="clip") == ids]
+        return ids
+
+    def __add__(self, other: Keywords) -> Keywords:
+        weights = np.concatenate([self.weights, other.weights])
+        terms, postings = [*self.terms, *other.terms], [*self.postings, *other.postings]
+        return Keywords(terms, weights, postings, self.total + other.total)
 
     @cached_property
     def _lanes(self) -> tuple[Ids, Ids]:
@@ -100,9 +119,12 @@ def query_terms(query: str) -> list[str]:
 
 
 def look_up(
-    sql: Sql, query: str, partitions: Sequence[str], captures: Sequence[int] | None, facts: int
+    sql: Sql,
+    asked: Sequence[str],
+    partitions: Sequence[str],
+    captures: Sequence[int] | None,
+    facts: int,
 ) -> Keywords:
-    asked = query_terms(query)
     tokens = [partition + term for term in asked for partition in partitions]
     found = sql.postings(tokens, 0, 2**62, _MOST_POSTINGS)
     if captures and any(len(ids) == _MOST_POSTINGS for ids in found):

@@ -16,6 +16,7 @@ from semmem.text.terms import as_words, is_loose, terms
 _ASKS_FOR_ALL = re.compile(r"\b(?:all|every|each|list|how many)\b", re.IGNORECASE)
 _FEWEST = 3
 _MOST_TRIED = 3
+_SHORT_QUERY = 3
 
 
 class Listing(NamedTuple):
@@ -37,12 +38,12 @@ class Listing(NamedTuple):
 def listing_in(
     sql: Sql, namespace: Namespace, request: Request, shown: Sequence[Passage]
 ) -> Listing | None:
-    """Rows, records and lines make a list by themselves; other facts if a list is asked for."""
+    """A question may ask for a list. A short query makes one of rows, records or lines."""
     asks_for_all = _ASKS_FOR_ALL.search(request.query)
-    items = [each for each in shown if asks_for_all or each.row.type not in ("prose", "code")]
-    if len(items) < _FEWEST:
-        return None
     asked = {term for term in terms(request.query) if not is_loose(term)}
+    items = [each for each in shown if asks_for_all or each.row.type not in ("prose", "code")]
+    if len(items) < _FEWEST or not (asks_for_all or len(asked) <= _SHORT_QUERY):
+        return None
     written = dict.fromkeys(as_words(" ".join(each.row.text for each in items)).split())
     words = {word.casefold(): word for word in written if asked.intersection(terms(word))}
     listings: list[Listing] = []

@@ -3,15 +3,26 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from semmem.models.embedders.protocol import Vectors
 from semmem.retrieve.keywords import Keywords, Scores
 from semmem.store.db.protocol import Ids
-from semmem.store.ids import POSITION_BITS, occurrence_id
+from semmem.store.ids import POSITION_BITS
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text.names import Mentions
+
+
+class Lead(NamedTuple):
+    """A good candidate from which more were sought, and the names that it adds to the query."""
+
+    anchor: int
+    names: Keywords
+    # For each whole name, such as "Natalie Wood": its weight, and the ids that have all of it.
+    bearers: Sequence[tuple[float, Ids]]
 
 
 @dataclass(frozen=True)
@@ -20,15 +31,22 @@ class Pool:
     # In order of id, as are all the arrays.
     rows: Sequence[Occurrence]
     captures: Mapping[int, Capture]
-    # NaN where a fact is still waiting for its vector.
-    similarity: Scores
+    # The query's vector and the candidates'. One that is still to be made is all zeros.
+    query_vector: Vectors
+    vectors: Vectors
     keywords: Keywords
-    # The names in the query, and in each of the leading candidates.
+    # The runs of words in the query that could be a source's subject.
     asked: Mentions
-    mentioned: Mapping[int, Mentions]
+    leads: Sequence[Lead]
     # The size of the namespace.
     facts: int
     now: int
+
+    @cached_property
+    def similarity(self) -> Scores:
+        """Cosines with the query, recomputed here so that they do not depend on the engine."""
+        cosines = np.einsum("nd,d->n", self.vectors, self.query_vector).astype(float)
+        return np.where(self.vectors.any(axis=1), cosines, np.nan)
 
     @cached_property
     def ids(self) -> Ids:
@@ -49,13 +67,32 @@ class Pool:
     @cached_property
     def block_ids(self) -> Ids:
         """The id of the first sentence of each candidate's paragraph or message."""
-        return np.array([occurrence_id(row.capture, row.block) for row in self.rows], np.int64)
+        blocks = np.array([row.block for row in self.rows], np.int64)
+        return (self.capture_ids << POSITION_BITS) + blocks
 
     @cached_property
     def distances(self) -> Ids:
         return self.keywords.distances(self.ids)
 
-    def at(self, ids: Ids, values: Scores) -> Scores:
-        """The value of each of `ids`, or 0 for one that is no candidate."""
-        found = self.ids.searchsorted(ids).clip(max=len(self.ids) - 1)
-        return np.where(self.ids[found] == ids, values[found], 0)
+
+def at_ids(ids: Ids, wanted: Ids, values: Scores) -> Scores:
+    """For each of `wanted`, its value, or 0 if it is not among the sorted `ids`."""
+    found = ids.searchsorted(wanted).clip(max=len(ids) - 1)
+    return np.where(ids[found] == wanted, values[found], 0)
+
+
+class Groups:
+    """Runs of candidates that share a source, a section or a paragraph."""
+
+    def __init__(self, keys: Ids) -> None:
+        is_first = np.diff(keys, prepend=-1) != 0
+        self.starts, self.numbers = np.flatnonzero(is_first), np.cumsum(is_first) - 1
+
+    def best(self, values: Scores) -> Scores:
+        """For each candidate, the highest value in its group."""
+        best: Scores = np.maximum.reduceat(values, self.starts, axis=-1)[..., self.numbers]
+        return best
+
+    def total(self, values: Scores) -> Scores:
+        total: Scores = np.add.reduceat(values, self.starts)[self.numbers]
+        return total

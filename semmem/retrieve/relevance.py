@@ -1,56 +1,100 @@
 """Which candidates deserve a place in a prompt, and in what order."""
 
 import math
+import re
+from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
 
-from semmem.retrieve.features import group_best, nearby, speaker_asked
-from semmem.retrieve.keywords import Scores
-from semmem.retrieve.pool import Pool
 from semmem.retrieve.scorer import Ranking
+from semmem.text.templates import LineLayout
 
-# The penalty on log(length): a fact twice as long needs about 0.17 more score to be chosen first.
-_PRICE_OF_LENGTH = 0.25
-_BYTES_PER_PASSAGE = 40
-# The relevance threshold, by log(facts stored). It rises since a large store has better chance
-# matches.
-_BAR = {math.log(30): 0.17, math.log(5_000): 0.58}
-_COVERAGE = 0.6
-# A speaker's name is too common a word to count for much, yet it shows whom a query is about.
-_SPEAKER_ASKED = 0.12
-# Once something is relevant, another source needs only this share of the best match.
-_COMPANION_SHARE = 0.25
+# Below this probability of having any evidence, the memory says that it has none. It goes by
+# log(facts): a small memory has few chance matches, so there a lower bar refuses as well.
+_ANSWER_BAR = {math.log(300): 0.04, math.log(8_000): 0.15}
+# A fact of usual length is left out below this probability, in a budget of the usual size.
+_FACT_BAR = 0.001
+# Where one sentence seems to settle the question, the bar rises with each further sentence from
+# a source, after the first few.
+_RISE_WHEN_SETTLED, _FREE_IN_SOURCE = 0.1, 4
+_USUAL_BUDGET, _USUAL_TOKENS = 500, 35
+# Facts are taken by probability over tokens to this power.
+_PRICE_OF_LENGTH = 0.6
+_TOKENS_PER_PLACE = 8
+# Each further line of one template is worth this share of the one before.
+_REPEAT = 0.5
+_MOST_REORDERED = 60
+# The scorer has seen only English, so it is trusted less to refuse or to stop in other words.
+_ENGLISH = re.compile(r"\b(?:the|of|is|are|and|to|for|wh\w+|how|do|does|did)\b", re.IGNORECASE)
+_TRUST_ELSEWHERE = 0.1
 
 
-def worth_showing(ranked: Ranking, floor: float) -> list[int]:
-    """Positions in the pool: the best match, then the rest by score less a length penalty."""
+def worth_showing(ranked: Ranking, budget: int, *, fill: bool) -> list[int]:
+    """Positions in the pool: the best match, then the rest by value for cost while they pay."""
+    pool, floor = ranked.pool, ranked.weights.floor
+    trust = 1 if _ENGLISH.search(pool.query) else _TRUST_ELSEWHERE
+    least = float(np.interp(math.log(max(pool.facts, 1)), [*_ANSWER_BAR], [*_ANSWER_BAR.values()]))
+    if not pool.rows or _odds(ranked.answerable) < floor**3 * trust * _odds(least):
+        return []
+    values, sizes = _values_and_sizes(ranked)
+    # A caller who offers a large budget would rather pay for a fact than miss it.
+    strictness = 0 if fill else floor * trust / max(budget / _USUAL_BUDGET, 1) ** 2
+    best, *rest = _probable(ranked, values, sizes, strictness)
+    waiting, later = rest[:_MOST_REORDERED], rest[_MOST_REORDERED:]
+    # A source's label is paid once, which makes its other facts cheaper.
+    labels = {c.id: _tokens(f"{c.title} {c.source[-60:]}") + 3 for c in pool.captures.values()}
+    owners, chosen = pool.capture_ids.tolist(), [best]
+
+    def value_for_cost(at: int) -> float:
+        return float(values[at] / (sizes[at] + labels[owners[at]]) ** _PRICE_OF_LENGTH)
+
+    while waiting:
+        labels[owners[chosen[-1]]] = 0
+        chosen.append(max(waiting, key=value_for_cost))
+        waiting.remove(chosen[-1])
+    return chosen + later
+
+
+def _probable(
+    ranked: Ranking, values: list[float], sizes: list[float], strictness: float
+) -> Iterator[int]:
+    rows, (best, *rest) = ranked.pool.rows, ranked.order
+    bar = _FACT_BAR * min(2 * values[best], 1)
+    is_document = rows[best].type == "prose" and not rows[best].speaker
+    step = _RISE_WHEN_SETTLED * ranked.settled**1.5 * is_document
+    given = Counter([rows[best].capture])
+    yield best
+    for at in rest:
+        rise = step * max(given[rows[at].capture] - _FREE_IN_SOURCE, 0) * (rows[at].type == "prose")
+        if values[at] >= strictness * (bar + rise) * (sizes[at] / _USUAL_TOKENS) ** 0.5:
+            given[rows[at].capture] += 1
+            yield at
+
+
+def _values_and_sizes(ranked: Ranking) -> tuple[list[float], list[float]]:
     pool = ranked.pool
-    if not pool.rows:
-        return []
-    match = absolute_match(pool)
-    bar = np.interp(math.log(max(pool.facts, 1)), [*_BAR], [*_BAR.values()])
-    if floor and match.max() < floor * bar:
-        return []
-    is_related = (
-        group_best(match, pool.capture_ids) >= min(floor * _COMPANION_SHARE, 1) * match.max()
-    )
-    is_related |= ranked.parts["names"] > 0.1
-    sizes = np.array([len(row.text.encode()) for row in pool.rows])
-    _, block = np.unique(pool.block_ids, return_inverse=True)
-    sizes = np.where(
-        [row.message() is None for row in pool.rows], sizes, np.bincount(block, sizes)[block]
-    )
-    worth = (
-        (ranked.scores - _PRICE_OF_LENGTH * np.log(sizes + _BYTES_PER_PASSAGE)).round(6).tolist()
-    )
-    best, *rest = ranked.order
-    return [best, *sorted((at for at in rest if is_related[at]), key=lambda at: -worth[at])]
+    values, sizes = ranked.chances.round(7).tolist(), [_tokens(row.text) for row in pool.rows]
+    repeats: Counter[int] = Counter()
+    whole = [*sizes]
+    for at in ranked.order:
+        row = pool.rows[at]
+        if row.type == "line" and LineLayout.decode(row.layout).alike:
+            values[at] *= _REPEAT ** repeats[row.id - row.twin]
+            repeats[row.id - row.twin] += 1
+        elif cells := row.cells():
+            whole[at] = sum(_tokens(cell.value) for cell in cells)
+        elif row.speaker or row.antecedent:
+            whole[at] = sum(
+                sizes[pool.positions[i]] for i in row.companions() if i in pool.positions
+            )
+        whole[at] += _TOKENS_PER_PLACE * bool(row.heading and row.type != "row")
+    return values, whole
 
 
-def absolute_match(pool: Pool) -> Scores:
-    """Cosine plus the share of the query's terms. Unlike a score, it is not scaled to the pool."""
-    coverage = nearby(pool) / max(pool.keywords.total, 1e-9)
-    # Until a fact has its vector, any shared term must be enough.
-    cosine = np.where(np.isnan(pool.similarity), coverage > 0.01, np.maximum(pool.similarity, 0))
-    match: Scores = cosine + _COVERAGE * coverage + _SPEAKER_ASKED * speaker_asked(pool)
-    return match
+def _tokens(text: str) -> float:
+    return len(text.encode()) / 4.3 + 2
+
+
+def _odds(chance: float) -> float:
+    return chance / max(1 - chance, 1e-9)

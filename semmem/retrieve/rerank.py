@@ -4,14 +4,13 @@ import numpy as np
 
 from semmem.errors import ModelError, SemmemError
 from semmem.models.rerankers import Reranker
-from semmem.retrieve.scorer import Ranking, rank
-from semmem.runtime.scope import Weights
+from semmem.retrieve.scorer import Ranking
 
 _CANDIDATES = 40
 _SHARE = 0.9
 
 
-def reranked(ranked: Ranking, reranker: Reranker, weights: Weights) -> Ranking:
+def reranked(ranked: Ranking, reranker: Reranker) -> Ranking:
     top = ranked.order[:_CANDIDATES]
     part = np.zeros(len(ranked.pool.rows))
     if top:
@@ -20,9 +19,8 @@ def reranked(ranked: Ranking, reranker: Reranker, weights: Weights) -> Ranking:
         opinion = dict(zip(distinct, _scores(reranker, ranked.pool.query, distinct), strict=True))
         scores = np.array([opinion[text] for text in texts])
         part[top] = (scores - scores.min()) / max(np.ptp(scores), 1e-9)
-    # Ranked again, so that neighbours and names follow what the reranker prefers.
-    again = rank(ranked.pool, weights, part)
-    return Ranking(ranked.pool, {**again.parts, "reranker": _SHARE * part})
+    # Scored again, so that neighbours and names follow what the reranker prefers.
+    return Ranking(ranked.pool, ranked.model, ranked.weights, _SHARE * part)
 
 
 def _in_context(ranked: Ranking, position: int) -> str:

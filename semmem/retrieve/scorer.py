@@ -1,55 +1,123 @@
-"""How a hit is scored: a weighted sum of its `features`, the same on every backend."""
+"""How a hit is scored. Boosted trees turn `features` into the log-odds that a fact is evidence.
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+The first stage sees each candidate alone. Each later one adds to the stage before, from the
+`link_features`. Every step down a tree is credited to the part of the score whose feature it
+tested, and the user's `Weights` scale those parts.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from semmem.retrieve import features
+from semmem.retrieve import trees
+from semmem.retrieve.adjustments import adjustments, speaker_asked
 from semmem.retrieve.disputes import rivals_in
+from semmem.retrieve.features import Features, own_features
 from semmem.retrieve.keywords import Scores
+from semmem.retrieve.link_features import Links
 from semmem.retrieve.pool import Pool
+from semmem.retrieve.question_features import question_features
+from semmem.retrieve.trees import PARTS, Trees
 from semmem.runtime.scope import Weights
+from semmem.store.db.protocol import Ids
 from semmem.store.tables.occurrences import Occurrence
 
-# For each feature: the entry of `Weights` that scales it, and its own coefficient.
-SHARES: dict[str, tuple[str, float]] = {
-    "cosine": ("meaning", 0.45),
-    "statement": ("meaning", 0.15),
-    "terms": ("keywords", 0.3),
-    "terms_nearby": ("keywords", 0.7),
-    "missing_terms": ("keywords", 0.4),
-    "adjacent": ("neighbours", 0.05),
-    "paragraph": ("neighbours", 0.45),
-    "paragraph_cosine": ("neighbours", 0.35),
-    "reply": ("neighbours", 0.45),
-    "replied_to": ("neighbours", 0.2),
-    "best_in_source": ("source", 1.0),
-    "terms_in_source": ("source", 0.15),
-    "speaker_asked": ("names", 0.5),
-    "subject_asked": ("names", 0.4),
-    "subject_mentioned": ("names", 1.7),
-    "introduction": ("names", 0.7),
-    "shared_names": ("names", 0.2),
-    "recency": ("recency", 1.0),
-    "importance": ("importance", 1.0),
-    "citation": ("importance", -4.0),
-    "faded": ("fading", -1.0),
-}
-# A multi-hop boost may raise a score only to this share of the best direct match.
-_FOLLOWED_CEILING = 0.98
+STAGES = ("alone", "linked", "linked again")
+# Two small models of the question as a whole: whether the memory has evidence for it, and whether
+# the best fact alone is all of that evidence.
+ANSWERABLE, SETTLED = "answerable", "settled"
+# A speaker's name is too common a word to count for much, yet it shows whom a query is about.
+_SPEAKER_ASKED = 3.0
+# A point of score is this much in log-odds.
+_LOG_ODDS = 4.0
+# The trees start from these two features, which also break the ties between their steps.
+_START = {"meaning": ("meaning.relative", 0.25), "keywords": ("keywords.bm25", 0.5)}
+_ADJUSTED = ("recency", "importance", "fading")
+
+Model = Mapping[str, Trees]
 
 
-@dataclass(frozen=True)
+def shipped() -> Model:
+    return trees.load(trees.SHIPPED)
+
+
+def starting_log_odds(features: Features) -> Scores:
+    total: Scores = sum(np.asarray(features[name]) * share for name, share in _START.values())  # type: ignore[assignment]
+    return total * _LOG_ODDS
+
+
+def probability(log_odds: Scores) -> Scores:
+    chances: Scores = 1 / (1 + np.exp(-log_odds.clip(-60, 60)))
+    return chances
+
+
+@dataclass
 class Ranking:
+    """A pool's scores after the stages that have been run so far."""
+
     pool: Pool
-    parts: Mapping[str, Scores]
+    model: Model
+    weights: Weights
+    # A reranker's part of each score, if there is one.
+    opinion: Scores | None = None
+    _reached: list[tuple[Trees, Ids]] = field(default_factory=list)
+    _stages: list[Scores] = field(default_factory=list)
 
     @cached_property
-    def scores(self) -> Scores:
-        total: Scores = np.sum([*self.parts.values()], axis=0)
-        return total
+    def features(self) -> Features:
+        return self._without_unwanted(own_features(self.pool))
+
+    @cached_property
+    def links(self) -> Links:
+        return Links.of(self.pool)
+
+    def log_odds(self, stage: int = len(STAGES) - 1) -> Scores:
+        if not self.pool.rows:
+            return np.zeros(0)
+        while len(self._stages) <= stage:
+            features, each = self.features, self.model[STAGES[len(self._stages)]]
+            if self._stages:
+                so_far = self._stages[-1]
+                features = features | self._without_unwanted(
+                    self.links.features(probability(so_far))
+                )
+            else:
+                so_far = _LOG_ODDS * (np.sum([*self._added.values()], axis=0) - self._usual)
+            self._reached.append((each, each.leaves(features, len(so_far))))
+            self._stages.append(so_far + each.total(self._reached[-1][1], self._part_weights))
+        return self._stages[stage]
+
+    @cached_property
+    def chances(self) -> Scores:
+        """The probability that each candidate is evidence, if the memory has any."""
+        return probability(self.log_odds())
+
+    @cached_property
+    def about_question(self) -> Features:
+        return question_features(self.pool, self.features, self.chances, self.order)
+
+    @cached_property
+    def answerable(self) -> float:
+        """The probability that the memory has evidence for the query."""
+        if not self.pool.rows:
+            return 0.0
+        return self._judged(ANSWERABLE, _SPEAKER_ASKED * speaker_asked(self.pool).max())
+
+    @cached_property
+    def settled(self) -> float:
+        """The probability that the best fact is all the evidence that there is."""
+        return self._judged(SETTLED)
+
+    def parts(self, positions: Sequence[int]) -> list[dict[str, float]]:
+        """They add up to a score that ranks as the probability does."""
+        self.log_odds()
+        learned = sum(each.parts(leaves[:, positions]) for each, leaves in self._reached)
+        by_part = dict(zip(PARTS, (learned * self._part_weights / _LOG_ODDS).T, strict=True))
+        for name, values in self._added.items():
+            by_part[name] = by_part.get(name, 0) + values[[*positions]]
+        return [{name: float(v[at]) for name, v in by_part.items()} for at in range(len(positions))]
 
     @cached_property
     def rivals(self) -> dict[int, list[Occurrence]]:
@@ -57,55 +125,47 @@ class Ranking:
 
     @cached_property
     def order(self) -> list[int]:
+        return self.order_after(len(STAGES) - 1)
+
+    def order_after(self, stage: int) -> list[int]:
         """Positions in the pool, best first, with each fact once."""
         rows = self.pool.rows
         best: dict[int, int] = {}
-        for position in np.argsort(-self.scores.round(6), kind="stable").tolist():
+        for position in np.argsort(-self.log_odds(stage).round(5), kind="stable").tolist():
             known = best.setdefault(rows[position].fact, position)
             if rows[known].valid_to is not None and rows[position].valid_to is None:
                 best[rows[position].fact] = position
         return [*best.values()]
 
+    @cached_property
+    def _part_weights(self) -> Scores:
+        return np.array([getattr(self.weights, part, 1.0) for part in PARTS], np.float32)
 
-def leaders(pool: Pool, weights: Weights, count: int) -> list[Occurrence]:
-    """The best direct matches. Their neighbours and the sources they name become candidates too."""
-    if not pool.rows:
-        return []
-    relevance = (
-        _relevance(features.query_match(pool), weights)
-        + features.speaker_asked(pool) * 0.2 * weights.names
-    )
-    return [pool.rows[position] for position in np.argsort(-relevance, kind="stable")[:count]]
+    @cached_property
+    def _added(self) -> dict[str, Scores]:
+        """The parts of the score that do not come from the trees."""
+        added = {
+            part: np.asarray(self.features[name]) * share for part, (name, share) in _START.items()
+        }
+        match = sum(added.values()) / sum(share for _, share in _START.values())
+        for part, values in adjustments(self.pool, np.asarray(match)).items():
+            added[part] = added.get(part, 0) + values
+        added = {part: values * getattr(self.weights, part) for part, values in added.items()}
+        return added if self.opinion is None else added | {"reranker": self.opinion}
 
+    @cached_property
+    def _usual(self) -> float:
+        """An amount that every candidate gets must not make them all seem probable."""
+        unlearned = [self._added[name] for name in (*_ADJUSTED, "reranker") if name in self._added]
+        return float(np.median(np.sum(unlearned, axis=0)))
 
-def rank(pool: Pool, weights: Weights, opinion: Scores | float = 0) -> Ranking:
-    """Score the pool. A reranker's `opinion`, from 0 to 1, adds to each candidate's relevance."""
-    parts = {part: np.zeros(len(pool.rows)) for part, _ in SHARES.values()}
-    if not pool.rows:
-        return Ranking(pool, parts)
-    own = features.query_match(pool)
-    relevance = features.scaled(_relevance(own, weights) + opinion)
-    context = features.context_match(pool, own["cosine"], relevance)
-    # Squared, so that holding all of the query's terms counts for more than twice holding half.
-    direct = _weighted(
-        own | {"terms": own["terms"] ** 2} | context | features.priors(pool), weights
-    )
-    followed = _weighted(features.name_links(pool, relevance, context["best_in_source"]), weights)
-    base, lift = np.sum([*direct.values()], axis=0), np.sum([*followed.values()], axis=0)
-    allowed = np.clip((_FOLLOWED_CEILING * base.max() - base) / np.maximum(lift, 1e-9), 0, 1)
-    for name, values in (direct | {name: v * allowed for name, v in followed.items()}).items():
-        parts[SHARES[name][0]] += values
-    return Ranking(pool, parts)
+    def _judged(self, name: str, added: float = 0) -> float:
+        each = self.model[name]
+        log_odds = each.total(each.leaves(self.about_question, 1), np.ones(len(PARTS)))
+        return float(probability(log_odds + added)[0])
 
-
-def _weighted(found: Mapping[str, Scores], weights: Weights) -> dict[str, Scores]:
-    return {
-        name: values * (SHARES[name][1] * getattr(weights, SHARES[name][0]))
-        for name, values in found.items()
-    }
-
-
-def _relevance(own: Mapping[str, Scores], weights: Weights) -> Scores:
-    """Cosine and BM25 combined. The boosts for neighbours and names are computed from this."""
-    by_keyword = own["terms"] + own["terms_nearby"] / 2
-    return features.scaled(own["cosine"] * weights.meaning + by_keyword * weights.keywords)
+    def _without_unwanted(self, features: Features) -> Features:
+        """A signal with a weight of 0 must not steer the trees either."""
+        off = tuple(f"{part}." for part in PARTS if not getattr(self.weights, part, 1))
+        blank = np.zeros(len(self.pool.rows))
+        return features | {name: blank for name in features if name.startswith(off)}

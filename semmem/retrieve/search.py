@@ -14,7 +14,8 @@ from semmem.errors import InputError
 from semmem.models.embedders.protocol import Vectors
 from semmem.records import Context, Hit, Where
 from semmem.retrieve import relevance
-from semmem.retrieve.candidates import Request, gather
+from semmem.retrieve.candidates import Request, gather, without_copies
+from semmem.retrieve.coverage import Coverage
 from semmem.retrieve.exact import matches, pack_matches
 from semmem.retrieve.facts import fact_fields, facts_at, standings
 from semmem.retrieve.lists import listing_in
@@ -22,11 +23,11 @@ from semmem.retrieve.pack import Packed, pack
 from semmem.retrieve.read import captures_cited, source_name
 from semmem.retrieve.render import Passage
 from semmem.retrieve.rerank import reranked
-from semmem.retrieve.scorer import Ranking, rank
+from semmem.retrieve.scorer import Ranking, shipped
 from semmem.runtime.scope import Scope
 from semmem.store import filters
 from semmem.store.db.protocol import Sql
-from semmem.store.ids import fact_name
+from semmem.store.ids import fact_name, fingerprint
 from semmem.store.tables import jobs, occurrences, settings, vectors
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text import markup, times
@@ -165,9 +166,12 @@ def _packed(
 ) -> Packed:
     """Interleave the rankings, with every other place going to the first, and pack them."""
     first, *others = (
-        [r.pool.rows[at] for at in relevance.worth_showing(r, scope.weights.floor)]
+        [r.pool.rows[at] for at in relevance.worth_showing(r, budget, fill=found.request.fill)]
         for r in found.rankings
     )
+    main = found.rankings[0]
+    coverage = Coverage.of(main) if first else Coverage({})
+    first[1:1] = (main.pool.rows[main.pool.positions[id_]] for id_ in coverage.first())
     rest = [row for turn in zip_longest(*others) for row in turn if row]
     chosen: dict[int, int] = {}
     for row in (row for turn in zip_longest(first, rest) for row in turn if row):
@@ -180,6 +184,7 @@ def _packed(
     def footer(shown: Sequence[Passage], omitted: int) -> str:
         notices = [
             (listing and listing.notice(shown)) or (omitted and f"{omitted} more left out"),
+            *coverage.notices(shown),
             found.partial and _partial_search(found.partial),
             not chosen and not found.partial and "nothing relevant is stored",
         ]
@@ -190,7 +195,10 @@ def _packed(
     packed = pack(wanted, known, budget, scope.count, footer, most)
     listing = listing_in(found.sql, scope.namespace, found.request, packed.passages)
     if listing and listing.notice(packed.passages):
-        return pack(wanted, known, budget, scope.count, footer, most)
+        packed = pack(wanted, known, budget, scope.count, footer, most)
+    # These repeat words of the query, which are in no record.
+    notices = map(markup.notice, coverage.notices(packed.passages))
+    scope.store.notices.extend(map(fingerprint, notices))
     return packed
 
 
@@ -213,23 +221,22 @@ def _ranked(scope: Scope, requests: Sequence[Request]) -> Iterator[_Ranked]:
         waiting = jobs.pending_captures(sql, scope.namespace.id, jobs.EMBED)
     settings.refuse_conflict(stored, embedder=scope.embedding.name)
     # Keywords are looked up afterwards: doing so in parallel would slow the embedder.
-    nearest = [_nearest(scope, stored, each) for each in requests]
+    nearest = [nearest_to(scope, stored, each) for each in requests]
     missed = sum(any(request.allows(capture) for request in requests) for capture in waiting)
     partial = f"{missed} source(s) await embedding" if missed else None
     if any(ids is None for _, ids in nearest):
         partial = "the vector index is away"
     with scope.read() as sql:
-        pools = (
-            gather(sql, scope, request, vector, ids or [])
+        rankings = [
+            gather(sql, scope, request, vector, ids or [], shipped())
             for request, (vector, ids) in zip(requests, nearest, strict=True)
-        )
-        rankings = [rank(pool, scope.weights) for pool in pools]
+        ]
         if scope.reranker:
-            rankings = [reranked(each, scope.reranker, scope.weights) for each in rankings]
+            rankings = [reranked(each, scope.reranker) for each in rankings]
         yield _Ranked(sql, requests[0], rankings, partial, max(scope.now(), rankings[0].pool.now))
 
 
-def _nearest(
+def nearest_to(
     scope: Scope, stored: settings.Settings, request: Request
 ) -> tuple[Vectors | None, list[int] | None]:
     """The query's vector, and the nearest ids. Those are `None` while the index is away."""
@@ -238,9 +245,19 @@ def _nearest(
     vector = scope.embedding.query(request.query, scope.meter)
     vectors.check_dimensions(stored, len(vector))
     partitions = request.partitions(scope.namespace.id)
-    return vector, scope.store.index(stored).search(
-        vector, request.depth, partitions, request.captures
-    )
+    index, answered = scope.store.index(stored), list[bool]()
+
+    def find(count: int) -> list[int]:
+        ids = index.search(vector, count, partitions, request.captures)
+        answered.append(ids is not None)
+        return ids or []
+
+    def facts_of(ids: list[int]) -> dict[int, int]:
+        with scope.read() as sql:
+            return occurrences.facts_of(sql, ids)
+
+    ids = without_copies(find, facts_of, request.depth)
+    return vector, ids if all(answered) else None
 
 
 def _passages(found: _Ranked) -> dict[int, Passage]:
@@ -264,7 +281,7 @@ def _ended(sql: Sql, rows: Sequence[Occurrence], now: int) -> dict[int, int | No
 def _place(rankings: Sequence[Ranking], id_: int) -> tuple[Ranking, int]:
     """The ranking that scores an occurrence highest, and its position there."""
     places = ((r, at) for r in rankings if (at := r.pool.positions.get(id_)) is not None)
-    return max(places, key=lambda place: place[0].scores[place[1]])
+    return max(places, key=lambda place: place[0].log_odds()[place[1]])
 
 
 def _hits(found: _Ranked, places: Sequence[tuple[Ranking, int]]) -> list[Hit]:
@@ -272,12 +289,14 @@ def _hits(found: _Ranked, places: Sequence[tuple[Ranking, int]]) -> list[Hit]:
     standing = standings(found.sql, facts, found.now)
     hits = []
     for ranked, at in places:
+        (parts,) = ranked.parts([at])
         row, cosine = ranked.pool.rows[at], float(ranked.pool.similarity[at])
         hits.append(
             Hit(
                 **fact_fields(row, ranked.pool.captures[row.capture], standing[row.fact]),
-                score=float(ranked.scores[at]),
-                parts={name: float(values[at]) for name, values in ranked.parts.items()},
+                score=sum(parts.values()),
+                parts=parts,
+                probability=ranked.answerable * float(ranked.chances[at]),
                 similarity=None if math.isnan(cosine) else cosine,
                 disputed_by=tuple(fact_name(each.fact) for each in ranked.rivals.get(row.id, ())),
             )

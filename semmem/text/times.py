@@ -13,7 +13,10 @@ Clock: TypeAlias = Callable[[], datetime]
 DAY = 86_400_000_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
-_MONTHS = "January February March April May June July August September October November December"
+MONTHS = (
+    *("January", "February", "March", "April", "May", "June", "July", "August", "September"),
+    *("October", "November", "December"),
+)
 _NUMERIC_DAY = re.compile(r"\s*(\d{1,2})([/.-])(\d{1,2})\2(\d{2,4})\b")
 
 
@@ -36,7 +39,7 @@ def iso_day(ticks: int) -> str:
 
 def day_in_words(ticks: int) -> str:
     day = to_datetime(ticks)
-    return f"{day.day} {_MONTHS.split()[day.month - 1]} {day.year}"
+    return f"{day.day} {MONTHS[day.month - 1]} {day.year}"
 
 
 def span(when: When, argument: str) -> tuple[int, int]:

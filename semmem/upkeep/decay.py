@@ -1,8 +1,8 @@
 """`forget`: events that have faded are closed."""
 
 from semmem.records import Fact
+from semmem.retrieve.adjustments import faded
 from semmem.retrieve.facts import facts_at
-from semmem.retrieve.features import faded
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
 from semmem.store.tables import captures, occurrences

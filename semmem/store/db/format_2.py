@@ -38,6 +38,7 @@ _CHANGES = (
     "ALTER TABLE sources ADD COLUMN file BIGINT",
     "ALTER TABLE sources ADD COLUMN folders INTEGER NOT NULL DEFAULT 0",
     "CREATE INDEX sources_by_file ON sources (file) WHERE file IS NOT NULL",
+    "CREATE INDEX captures_by_date ON captures (namespace, (COALESCE(date, valid_from)))",
     # Facts that were closed from a date that was still to come.
     "CREATE INDEX closing_later ON occurrences (namespace, valid_to) WHERE valid_to > closed_at",
 )

@@ -243,6 +243,13 @@ def about(
     )
 
 
+def dated(sql: Sql, namespace: Namespace, start: int, end: int) -> list[int]:
+    """The captures from `start` until before `end`, by their own date or else their storing."""
+    statement = """SELECT id FROM captures WHERE namespace = ?
+        AND COALESCE(date, valid_from) >= ? AND COALESCE(date, valid_from) < ?"""
+    return sorted(sql.column(statement, namespace.id, start, end))
+
+
 def text(sql: Sql, capture: int, *, raw: bool = False) -> str:
     column = "COALESCE(raw, clean)" if raw else "clean"
     found: str = sql.value(f"SELECT {column} FROM texts WHERE capture = ?", capture)

@@ -193,6 +193,18 @@ def by_id(sql: Sql, ids: Iterable[int]) -> list[Occurrence]:
     return select(sql, "id IN [?]", [*ids])
 
 
+def ids_in(sql: Sql, namespace: int) -> list[int]:
+    return sql.column(
+        f"""SELECT o.id FROM captures c JOIN occurrences o ON o.id >= c.id << {POSITION_BITS}
+        AND o.id < (c.id + 1) << {POSITION_BITS} WHERE c.namespace = ?""",
+        namespace,
+    )
+
+
+def facts_of(sql: Sql, ids: list[int]) -> dict[int, int]:
+    return dict(sql.all("SELECT id, fact FROM occurrences WHERE id IN [?]", ids))
+
+
 def of_facts(sql: Sql, facts: Iterable[int]) -> list[Occurrence]:
     return select(sql, "fact IN [?]", [*facts])
 

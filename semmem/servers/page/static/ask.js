@@ -33,6 +33,8 @@ function weightSliders(weights, given) {
   });
 }
 
+const gains = (hit) => Object.values(hit.parts).reduce((sum, value) => sum + Math.max(value, 0), 0);
+
 function score(hit, best) {
   const parts = Object.entries(hit.parts).filter(([, value]) => Math.abs(value) >= 0.005);
   const width = (value) => `${(100 * Math.max(value, 0)) / best}%`;
@@ -40,6 +42,7 @@ function score(hit, best) {
     h(
       "span.score",
       h("strong", hit.score.toFixed(2)),
+      h("span.quiet", { title: "The probability that this is evidence" }, `${Math.round(100 * hit.probability)}%`),
       h("span.bar", parts.map(([name, value]) => h("i", { style: { ...colour(name), width: width(value) } }))),
     ),
     h("span.parts", parts.map(([name, value]) => h("span.key", { style: colour(name) }, `${name} ${value.toFixed(2)}`))),
@@ -49,7 +52,7 @@ function score(hit, best) {
 function results({ context, left_out: leftOut, budget }) {
   const { hits, tokens, omitted, pending } = context;
   if (!hits.length && !omitted) return empty("Nothing relevant is stored. A lower floor shows weaker matches.");
-  const best = Math.max(0.01, ...[...hits, ...leftOut].map((hit) => hit.score));
+  const best = Math.max(0.01, ...[...hits, ...leftOut].map(gains));
   const scored = (hit) => score(hit, best);
   const used = `${count(hits.length, "fact")} · ${number(tokens)} of ${number(budget)} tokens`;
   return [

@@ -8,7 +8,9 @@ const VOICES = { note: "note", model: "gist" };
 const panel = document.getElementById("fact");
 const confirmation = document.getElementById("confirm");
 
-const words = (fact) => h("span.words", { dir: "auto" }, fact.speaker ? `${fact.speaker}: ` : "", fact.text);
+const isVerbatim = (fact) => ["code", "line"].includes(fact.type);
+const words = (fact) =>
+  h(isVerbatim(fact) ? "span.words.verbatim" : "span.words", { dir: "auto" }, fact.speaker ? `${fact.speaker}: ` : "", fact.text);
 
 function marks(fact) {
   return [
@@ -21,7 +23,8 @@ function marks(fact) {
 }
 
 function place(fact) {
-  const parts = [sourceName(fact), fact.heading, fact.quote.page && `p. ${fact.quote.page}`, fact.date && day(fact.date)];
+  const line = isVerbatim(fact) && fact.quote.line && `line ${fact.quote.line}`;
+  const parts = [sourceName(fact), fact.heading, fact.quote.page && `p. ${fact.quote.page}`, line, fact.date && day(fact.date)];
   return h("bdi", parts.filter(Boolean).join(" · "));
 }
 
@@ -43,7 +46,7 @@ function inSource({ fact, before, after, is_open: isOpen }, position) {
     "details.place",
     { open: position === 0 },
     h("summary", heading),
-    h("blockquote", { dir: "auto" }, before, h("mark", fact.quote.text), after),
+    h(isVerbatim(fact) ? "blockquote.verbatim" : "blockquote", { dir: "auto" }, before, h("mark", fact.quote.text), after),
     link("source", { id: fact.label }, fact.source),
   );
 }

@@ -1,0 +1,71 @@
+"""What is added to a score without being learned: the training sets have no dates, no speakers,
+and no facts of different importance. Each amount is in the units of a hit's score.
+"""
+
+import numpy as np
+
+from semmem.retrieve.keywords import Scores
+from semmem.retrieve.pool import Groups, Pool, at_ids
+from semmem.store.tables.captures import Capture
+from semmem.store.tables.occurrences import Occurrence
+from semmem.text.names import words
+from semmem.text.periods import period_in
+from semmem.text.times import DAY
+
+_HALF_LIFE_DAYS = 90
+# An event lives this long if it has no importance, and three times as long if it has full.
+_SHORTEST_LIFE_DAYS = 30
+_IN_PERIOD = 0.5
+_SPEAKER_ASKED = 0.3
+_QUESTION = -0.15
+_CITATION = -4.0
+_REPLY = 0.35
+
+
+def adjustments(pool: Pool, match: Scores) -> dict[str, Scores]:
+    """By the entry of `Weights` that scales each. `match` is from 0 to 1."""
+    rows = pool.rows
+    dates = np.array([c.valid_from if c.date is None else c.date for c in pool.row_captures])
+    start, end = period_in(pool.query, pool.now) or (0, 0)
+    importance = np.array([row.importance for row in rows])
+    is_citation = np.array([row.type == "line" for row in rows]) & (importance == 0)
+    fading = [
+        faded(row, pool.captures[row.capture], pool.now) if row.kind == "event" else 0
+        for row in rows
+    ]
+    return {
+        "keywords": _IN_PERIOD * ((start <= dates) & (dates < end)),
+        # In whole days, so that facts stored minutes apart tie.
+        "recency": 0.5 ** (np.maximum(pool.now - dates, 0) // DAY / _HALF_LIFE_DAYS),
+        "importance": importance + _CITATION * is_citation,
+        "fading": -np.array(fading, float),
+        **_in_conversation(pool, match),
+    }
+
+
+def faded(event: Occurrence, capture: Capture, now: int) -> float:
+    """The share of its life that an event has used up."""
+    life = _SHORTEST_LIFE_DAYS * (1 + 2 * event.importance)
+    return min(max(now - capture.valid_from, 0) // DAY / life, 1)
+
+
+def speaker_asked(pool: Pool) -> Scores:
+    speakers = {row.speaker for row in pool.rows if row.speaker}
+    asked = set(words(pool.query)) if speakers else set()
+    named = {speaker for speaker in speakers if asked & set(words(speaker))}
+    return np.array([row.speaker in named for row in pool.rows], float)
+
+
+def _in_conversation(pool: Pool, match: Scores) -> dict[str, Scores]:
+    """The answer often follows the message that matches the question, and is no question."""
+    spoken = np.array([row.speaker is not None for row in pool.rows])
+    if not spoken.any():
+        return {}
+    in_message = Groups(pool.block_ids).best(match)
+    before = at_ids(pool.ids, pool.block_ids - 1, in_message)
+    is_question = np.array([row.text.endswith(("?", "？")) for row in pool.rows])
+    return {
+        "names": _SPEAKER_ASKED * speaker_asked(pool),
+        "neighbours": _REPLY * before * spoken,
+        "meaning": _QUESTION * (is_question & spoken),
+    }

@@ -1,0 +1,69 @@
+"""When a question names several things, each gets evidence or is named as lacking it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from semmem.retrieve.render import Passage
+from semmem.retrieve.scorer import Ranking
+from semmem.store.ids import POSITION_BITS
+from semmem.text.terms import is_loose, terms
+from semmem.text.things import things_in
+
+# A source is about a thing if it has this share of the facts that name it.
+_MOSTLY = 0.6
+
+
+@dataclass(frozen=True)
+class Coverage:
+    # For each thing, the ids of the candidates that are about it, best first.
+    about: dict[str, list[int]]
+
+    @classmethod
+    def of(cls, ranked: Ranking) -> Self:
+        things = {thing: _terms(thing) for thing in things_in(ranked.pool.query)}
+        things = {thing: own for thing, own in things.items() if own}
+        # "Model A" and "Model B" differ only in their last words.
+        shared = set.intersection(*things.values()) if len(things) > 1 else set()
+        homes = {thing: _home(ranked, own - shared or own) for thing, own in things.items()}
+        rows, about = ranked.pool.rows, {}
+        for thing, own in things.items():
+            is_alone = [*homes.values()].count(homes[thing]) == 1
+            about[thing] = [
+                rows[at].id
+                for at in ranked.order
+                if (is_alone and rows[at].capture == homes[thing])
+                or (own - shared or own).issubset(rows[at].terms.split())
+            ]
+        return cls(about)
+
+    def first(self) -> list[int]:
+        """The best fact about each thing."""
+        return [ids[0] for ids in self.about.values() if ids]
+
+    def notices(self, shown: Sequence[Passage]) -> list[str]:
+        ids = {passage.row.id for passage in shown}
+        unknown = [thing for thing, found in self.about.items() if not found]
+        left_out = [thing for thing, found in self.about.items() if found and ids.isdisjoint(found)]
+        return [
+            f"{opening} {', '.join(things)}"
+            for opening, things in (("no evidence on", unknown), ("no room for", left_out))
+            if things and shown
+        ]
+
+
+def _terms(thing: str) -> set[str]:
+    return {term for term in terms(thing) if not is_loose(term)}
+
+
+def _home(ranked: Ranking, own: set[str]) -> int | None:
+    """The capture that is about a thing: a paper need not name its method in every sentence."""
+    found = ranked.pool.keywords.only(own)
+    if len(found.terms) < len(own):
+        return None
+    named = found.common() >> POSITION_BITS
+    captures, counts = np.unique(named, return_counts=True)
+    is_clear = len(named) > 2 and counts.max() >= _MOSTLY * len(named)
+    return int(captures[counts.argmax()]) if is_clear else None

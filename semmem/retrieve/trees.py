@@ -1,0 +1,76 @@
+"""Boosted decision trees, evaluated for all candidates at once with NumPy.
+
+Each test that fails rules out the leaves on its left, and the first leaf left over is the one
+reached. A leaf's value is split among the parts of a score by the features tested on the way to it.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from semmem.retrieve.features import Features
+from semmem.retrieve.keywords import Scores
+from semmem.store.db.protocol import Ids
+
+PARTS = ("meaning", "keywords", "neighbours", "source", "names", "form")
+MOST_LEAVES = 16
+SHIPPED = Path(__file__).with_name("scorer.npz")
+
+
+@dataclass(frozen=True)
+class Trees:
+    names: NDArray[np.str_]
+    # By test and tree: the feature's position in `names`, and the value up to which it goes left.
+    features: Ids
+    thresholds: NDArray[np.float32]
+    # Likewise, a bit for each leaf on the left.
+    left_leaves: NDArray[np.uint16]
+    # By tree, leaf and part, in log-odds.
+    values: NDArray[np.float32]
+    bias: Scores
+
+    def leaves(self, features: Features, count: int) -> Ids:
+        """By tree and candidate: the leaf reached, counting through all the trees."""
+        table = as_table(features, self.names.tolist(), count)
+        goes_right = table[self.features] > self.thresholds[..., None]
+        ruled_out = np.bitwise_or.reduce(goes_right * self.left_leaves[..., None], axis=0)
+        first = np.bitwise_count(ruled_out ^ (ruled_out + 1)) - 1
+        leaves: Ids = first + np.arange(len(first))[:, None] * MOST_LEAVES
+        return leaves
+
+    def total(self, leaves: Ids, weights: Scores) -> Scores:
+        """`weights` scales each of `PARTS`."""
+        by_leaf = np.einsum("tlp,p->tl", self.values, weights).ravel()
+        total: Scores = by_leaf[leaves].sum(axis=0) + self.bias
+        return total
+
+    def parts(self, leaves: Ids) -> Scores:
+        """By candidate and part, without the bias."""
+        parts: Scores = self.values.reshape(-1, len(PARTS))[leaves].sum(axis=0, dtype=float)
+        return parts
+
+
+def as_table(features: Features, names: list[str], count: int) -> NDArray[np.float32]:
+    table = np.empty((len(names), count), np.float32)
+    for at, name in enumerate(names):
+        table[at] = features[name]
+    return table
+
+
+def save(path: Path, models: dict[str, Trees]) -> None:
+    arrays = {f"{name}/{key}": v for name, each in models.items() for key, v in vars(each).items()}
+    np.savez_compressed(path, **arrays)
+
+
+@cache
+def load(path: Path) -> dict[str, Trees]:
+    fields: dict[str, dict[str, NDArray[Any]]] = {}
+    with np.load(path) as arrays:
+        for key, array in arrays.items():
+            name, _, field = key.partition("/")
+            fields.setdefault(name, {})[field] = array
+    return {name: Trees(**each) for name, each in fields.items()}

@@ -1,0 +1,1 @@
+"""Trains the scorer that ships in the package: python -m training --data DIR"""
