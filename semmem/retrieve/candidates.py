@@ -32,7 +32,7 @@ _PAST_COPIES = 16
 _EXPANDED = 12
 _REACH = 2
 # How many leads each later round follows, and how probable each must be beside the best.
-_LEADS = ((5, 0.05), (3, 0.1))
+_LEADS = ((5, 0.05), (3, 0.04))
 _PER_LEAD = 8
 _MOST_BEARERS = 500
 _NAMED_SOURCES = 12

@@ -13,7 +13,7 @@ from semmem.store.ids import Namespace
 from semmem.store.tables import captures
 from semmem.text.terms import as_words, is_loose, terms
 
-_ASKS_FOR_ALL = re.compile(r"\b(?:all|every|each|list|how many)\b", re.IGNORECASE)
+_ASKS_FOR_ALL = re.compile(r"\b(?:all|every|list|(how many))\b", re.IGNORECASE)
 _FEWEST = 3
 _MOST_TRIED = 3
 _SHORT_QUERY = 3
@@ -35,16 +35,23 @@ class Listing(NamedTuple):
         return f"{told}; {advice}" if count < len(self.matches) else None
 
 
+def _values(passage: Passage) -> str:
+    """Every row has its columns' names, which therefore make no list."""
+    return " ".join(cell.value for cell in passage.row.cells()) or passage.row.text
+
+
 def listing_in(
     sql: Sql, namespace: Namespace, request: Request, shown: Sequence[Passage]
 ) -> Listing | None:
     """A question may ask for a list. A short query makes one of rows, records or lines."""
     asks_for_all = _ASKS_FOR_ALL.search(request.query)
     asked = {term for term in terms(request.query) if not is_loose(term)}
-    items = [each for each in shown if asks_for_all or each.row.type not in ("prose", "code")]
+    # In prose, "how many" asks for a stated number and not for a count of sentences.
+    others = ("prose",) * bool(asks_for_all[1]) if asks_for_all else ("prose", "code")
+    items = [each for each in shown if each.row.type not in others]
     if len(items) < _FEWEST or not (asks_for_all or len(asked) <= _SHORT_QUERY):
         return None
-    written = dict.fromkeys(as_words(" ".join(each.row.text for each in items)).split())
+    written = dict.fromkeys(as_words(" ".join(map(_values, items))).split())
     words = {word.casefold(): word for word in written if asked.intersection(terms(word))}
     listings: list[Listing] = []
     for folded, word in words.items():

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from semmem.retrieve.scorer import Ranking
+from semmem.store.tables.occurrences import Occurrence
 from semmem.text.templates import LineLayout
 
 # Below this probability of having any evidence, the memory says that it has none. It goes by
@@ -21,9 +22,11 @@ _RISE_WHEN_SETTLED, _FREE_IN_SOURCE = 0.1, 4
 _USUAL_BUDGET, _USUAL_TOKENS = 500, 35
 # Facts are taken by probability over tokens to this power.
 _PRICE_OF_LENGTH = 0.6
-_TOKENS_PER_PLACE = 8
+_TOKENS_PER_PLACE, _SHORTEST_TOKENS = 8, 25
 # Each further line of one template is worth this share of the one before.
 _REPEAT = 0.5
+_SCRAP = 0.1
+_IMPORT = re.compile(r"import\b|from \S+ import |use \w+::|#include")
 _MOST_REORDERED = 60
 # The scorer has seen only English, so it is trusted less to refuse or to stop in other words.
 _ENGLISH = re.compile(r"\b(?:the|of|is|are|and|to|for|wh\w+|how|do|does|did)\b", re.IGNORECASE)
@@ -79,6 +82,8 @@ def _values_and_sizes(ranked: Ranking) -> tuple[list[float], list[float]]:
     whole = [*sizes]
     for at in ranked.order:
         row = pool.rows[at]
+        if _is_scrap(row):
+            values[at] *= _SCRAP
         if row.type == "line" and LineLayout.decode(row.layout).alike:
             values[at] *= _REPEAT ** repeats[row.id - row.twin]
             repeats[row.id - row.twin] += 1
@@ -88,8 +93,22 @@ def _values_and_sizes(ranked: Ranking) -> tuple[list[float], list[float]]:
             whole[at] = sum(
                 sizes[pool.positions[i]] for i in row.companions() if i in pool.positions
             )
+        # A fragment is cheap, but says too little to be worth a place for that reason.
+        whole[at] = max(whole[at], _SHORTEST_TOKENS * (row.type in ("prose", "code")))
         whole[at] += _TOKENS_PER_PLACE * bool(row.heading and row.type != "row")
     return values, whole
+
+
+def _is_scrap(row: Occurrence) -> bool:
+    """A list of imports, or a stray label from a figure. No training set holds such evidence."""
+    if row.type == "code":
+        lines = row.text.split("\n")
+        return 3 * sum(bool(_IMPORT.match(line)) for line in lines) >= len(lines) or (
+            bool(_IMPORT.match(lines[0])) and bool(_IMPORT.match(lines[-1]))
+        )
+    return (
+        row.page is not None and row.type == "prose" and " " not in row.text and row.text.isascii()
+    )
 
 
 def _tokens(text: str) -> float:

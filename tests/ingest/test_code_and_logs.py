@@ -60,12 +60,14 @@ def test_code_cannot_close_its_fence_or_forge_a_label(memory):
 
 
 def test_a_folder_is_read_without_what_git_ignores(semmem, tmp_path):
-    files = {".gitignore": "build/\n*.log", "src/.gitignore": "!keep.log"}
+    files = {".gitignore": "build/\n*.log", "src/.gitignore": "!keep.log", "__init__.py": ""}
     files |= dict.fromkeys(["a.py", "x.log", "build/b.py", "src/keep.log"], "x = 1")
     for name, text in files.items():
         (path := tmp_path / "repository" / name).parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
-    sources = semmem("ingest", tmp_path / "repository", "--json").json["sources"]
+    result = semmem("ingest", tmp_path / "repository", "--json")
+    sources = result.json["sources"]
+    assert result.status == 0
     assert [source.rpartition("repository/")[2] for source in sources] == ["a.py", "src/keep.log"]
 
 

@@ -149,12 +149,12 @@ def test_a_reranker_is_fused_with_the_first_ranking(open_memory):
 def test_what_a_reranker_prefers_lifts_its_paragraph(open_memory):
     open_memory().ingest(LIGHTHOUSE)
 
-    def lent_to_the_keepers(memory):
-        (hit,) = (hit for hit in memory.search("whale oil", k=6) if "keepers" in hit.text)
-        return hit.parts["neighbours"]
+    def lent_to_the_keepers(word):
+        hits = open_memory(reranker=Prefers(word)).search("life at Varde", k=6)
+        return next(hit.parts["neighbours"] for hit in hits if "keepers" in hit.text)
 
-    reranked = open_memory(reranker=Prefers("storm"))
-    assert lent_to_the_keepers(reranked) > lent_to_the_keepers(open_memory()) + 0.1
+    # One word is in the keepers' paragraph, and the other is not.
+    assert lent_to_the_keepers("Supplies") > lent_to_the_keepers("basalt") + 0.1
 
 
 @pytest.mark.parametrize(

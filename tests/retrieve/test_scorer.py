@@ -26,8 +26,11 @@ def test_a_lead_is_followed_over_three_sources(memory, open_memory):
             title=f"Pier {n}",
         )
     question = "Which river flows through the home town of the Varde lighthouse's designer?"
-    assert "Storelva" in memory.recall(question).text
-    assert "Storelva" not in open_memory(weights={"names": 0}).recall(question).text
+    led, unled = (
+        each.search(question, k=8) for each in (memory, open_memory(weights={"names": 0}))
+    )
+    assert {"Varde lighthouse", "Ingrid Solheim", "Kvalvik"} <= {hit.title for hit in led}
+    assert not {"Ingrid Solheim", "Kvalvik"} & {hit.title for hit in unled}
 
 
 def test_a_settled_question_leaves_its_budget_unspent_unless_asked_to_fill_it(memory):

@@ -38,10 +38,15 @@ def files_in(place: Path) -> list[Path]:
         visible = (name for name in sorted(names) if not name.startswith((".", "~$")))
         paths = (Path(folder, name) for name in visible if not _is_ignored(here, name, active))
         # One that cannot be reached is kept, so that reading it reports why.
-        found += [path for path in paths if not checks.names_a_file(str(path)) or path.is_file()]
+        found += [p for p in paths if not checks.names_a_file(str(p)) or _has_content(p)]
     if not found:
         raise InputError(f"{place} holds no files; check the path.")
     return found
+
+
+def _has_content(path: Path) -> bool:
+    """An empty file, such as a package's __init__.py, is no fault in a folder."""
+    return path.is_file() and path.stat().st_size > 0
 
 
 def _rules_in(folder: Path) -> _Rules:

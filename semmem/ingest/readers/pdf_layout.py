@@ -13,6 +13,7 @@ from semmem.ingest.readers.tables import is_figure, table_blocks
 _NUMBERING = re.compile(
     r"(\d{1,2}(?:\.\d{1,2})*|[A-Z](?:\.\d{1,2})+|(?:[IVX]{1,4}|[A-H])(?=\.))\.? +(?=[^\W\da-z])"
 )
+_ROMAN_HEADING = re.compile(r"[IVX]{1,4}\. [A-Z][A-Z -]+")
 _CAPTION = re.compile(
     r"(?i:table|tab\.|figure|fig\.|tabelle|abbildung|algorithm) ?"
     r"[\dIVX]+(?:\.\d+)?(?:[:.](?!\d)| [A-Z]|$)"
@@ -158,7 +159,7 @@ class _Flow:
             return True
         if (
             first.size < 0.95 * self._size
-            or text[0].islower()
+            or (text[0].islower() and (first.size < 1.5 * self._size or text.startswith("arXiv:")))
             or (len(first.spans) > 1 and not numbered)
         ):
             return False
@@ -280,6 +281,10 @@ def _belongs(group: Sequence[Line], line: Line, following: Line) -> bool:
     last = group[-1]
     drop, size = last.baseline - line.baseline, max(last.size, line.size)
     if last.page != line.page or abs(last.size - line.size) > 0.06 * size or drop < 0.3 * size:
+        return False
+    if _ROMAN_HEADING.fullmatch(line.text) or (
+        _ROMAN_HEADING.fullmatch(last.text) and not line.text.isupper()
+    ):
         return False
     if len(group) > 1 and _is_table(group):
         is_subheading = len(line.text) < 40 and _is_row(following) and not _CAPTION.match(line.text)
