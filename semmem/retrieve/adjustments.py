@@ -19,7 +19,7 @@ _IN_PERIOD = 0.5
 _SPEAKER_ASKED = 0.3
 _QUESTION = -0.15
 _CITATION = -4.0
-_REPLY = 0.35
+_REPLY = 0.45
 
 
 def adjustments(pool: Pool, match: Scores) -> dict[str, Scores]:

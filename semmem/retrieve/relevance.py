@@ -4,9 +4,11 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator
+from heapq import nlargest
 
 import numpy as np
 
+from semmem.retrieve.features import cosines
 from semmem.retrieve.scorer import Ranking
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text.templates import LineLayout
@@ -14,11 +16,16 @@ from semmem.text.templates import LineLayout
 # Below this probability of having any evidence, the memory says that it has none. It goes by
 # log(facts): a small memory has few chance matches, so there a lower bar refuses as well.
 _ANSWER_BAR = {math.log(300): 0.04, math.log(8_000): 0.15}
+# With no word in common, a query whose best cosine is below this is about something else.
+_UNRELATED_COSINE = 0.1
 # A fact of usual length is left out below this probability, in a budget of the usual size.
 _FACT_BAR = 0.001
 # Where one sentence seems to settle the question, the bar rises with each further sentence from
 # a source, after the first few.
 _RISE_WHEN_SETTLED, _FREE_IN_SOURCE = 0.1, 4
+# The training questions share words with their evidence, so the scorer underrates a paraphrase.
+# The few facts that are nearest in meaning get the benefit of the doubt.
+_NEAREST, _NEAR_ENOUGH = 3, 0.7
 _USUAL_BUDGET, _USUAL_TOKENS = 500, 35
 # Facts are taken by probability over tokens to this power.
 _PRICE_OF_LENGTH = 0.6
@@ -37,8 +44,7 @@ def worth_showing(ranked: Ranking, budget: int, *, fill: bool) -> list[int]:
     """Positions in the pool: the best match, then the rest by value for cost while they pay."""
     pool, floor = ranked.pool, ranked.weights.floor
     trust = 1 if _ENGLISH.search(pool.query) else _TRUST_ELSEWHERE
-    least = float(np.interp(math.log(max(pool.facts, 1)), [*_ANSWER_BAR], [*_ANSWER_BAR.values()]))
-    if not pool.rows or _odds(ranked.answerable) < floor**3 * trust * _odds(least):
+    if not pool.rows or not _has_evidence(ranked, trust):
         return []
     values, sizes = _values_and_sizes(ranked)
     # A caller who offers a large budget would rather pay for a fact than miss it.
@@ -57,6 +63,14 @@ def worth_showing(ranked: Ranking, budget: int, *, fill: bool) -> list[int]:
         chosen.append(max(waiting, key=value_for_cost))
         waiting.remove(chosen[-1])
     return chosen + later
+
+
+def _has_evidence(ranked: Ranking, trust: float) -> bool:
+    pool, floor = ranked.pool, ranked.weights.floor
+    if not pool.keywords.terms and cosines(pool).max() < floor * _UNRELATED_COSINE:
+        return False
+    least = float(np.interp(math.log(max(pool.facts, 1)), [*_ANSWER_BAR], [*_ANSWER_BAR.values()]))
+    return _odds(ranked.answerable) >= floor**3 * trust * _odds(least)
 
 
 def _probable(
@@ -78,6 +92,9 @@ def _probable(
 def _values_and_sizes(ranked: Ranking) -> tuple[list[float], list[float]]:
     pool = ranked.pool
     values, sizes = ranked.chances.round(7).tolist(), [_tokens(row.text) for row in pool.rows]
+    nearness = np.asarray(ranked.features["meaning.relative"]).tolist()
+    for at in nlargest(_NEAREST, ranked.order, key=nearness.__getitem__):
+        values[at] = max(values[at], 2 * _FACT_BAR * (nearness[at] > _NEAR_ENOUGH))
     repeats: Counter[int] = Counter()
     whole = [*sizes]
     for at in ranked.order:

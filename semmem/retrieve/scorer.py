@@ -17,7 +17,7 @@ from semmem.retrieve.disputes import rivals_in
 from semmem.retrieve.features import Features, own_features
 from semmem.retrieve.keywords import Scores
 from semmem.retrieve.link_features import Links
-from semmem.retrieve.pool import Pool
+from semmem.retrieve.pool import Groups, Pool
 from semmem.retrieve.question_features import question_features
 from semmem.retrieve.trees import PARTS, Trees
 from semmem.runtime.scope import Weights
@@ -34,6 +34,8 @@ _SPEAKER_ASKED = 3.0
 _LOG_ODDS = 4.0
 # The trees start from these two features, which also break the ties between their steps.
 _START = {"meaning": ("meaning.relative", 0.25), "keywords": ("keywords.bm25", 0.5)}
+# The share of a reranker's opinion of a sentence that goes to the rest of its paragraph.
+_LENT_TO_PARAGRAPH = 0.15
 _ADJUSTED = ("recency", "importance", "fading")
 
 Model = Mapping[str, Trees]
@@ -150,6 +152,9 @@ class Ranking:
         match = sum(added.values()) / sum(share for _, share in _START.values())
         for part, values in adjustments(self.pool, np.asarray(match)).items():
             added[part] = added.get(part, 0) + values
+        if self.opinion is not None:
+            lent = _LENT_TO_PARAGRAPH * Groups(self.pool.block_ids).best(self.opinion)
+            added["neighbours"] = added.get("neighbours", 0) + lent
         added = {part: values * getattr(self.weights, part) for part, values in added.items()}
         return added if self.opinion is None else added | {"reranker": self.opinion}
 
