@@ -1,1 +1,1 @@
-"""The way in. `pipeline` turns content into facts, and `write` stores them."""
+"""Ingestion: `pipeline` turns content into facts, and `write` stores them."""

@@ -18,11 +18,11 @@ class Block:
     text: str
     # An "aside" is kept for reading, but is not searched.
     type: FactType | Literal["heading", "aside"] = "prose"
-    # What separates it from the block before.
+    # The whitespace between the previous block and this one.
     gap: str = "\n\n"
     # A heading's depth.
     level: int = 0
-    # What it is inside, below its headings: a class, a table's caption, a JSON path.
+    # The enclosing scope below the headings: a class, a table's caption or a JSON path.
     section: str | None = None
     page: int | None = None
     line: int | None = None
@@ -34,12 +34,12 @@ class Block:
     importance: float = DEFAULT_IMPORTANCE
     speaker: str | None = None
     role: Role | None = None
-    # The position of its message in a list of them.
+    # The index of the chat message that this block comes from.
     turn: int | None = None
 
 
 class Note(NamedTuple):
-    """What `remember` is told about its fact."""
+    """The attributes that the caller of `remember` gives a fact."""
 
     kind: Kind
     importance: float
@@ -54,12 +54,12 @@ class Document:
     source: str | None = None
     title: str | None = None
     date: int | None = None
-    # Whether this is only part of what its source says, unless the caller knows better.
+    # Whether this is only an excerpt of its source. The caller's `whole` overrides it.
     partial: bool = False
     origin: Origin = "source"
     # Set when all of the text is one fact, which is not split.
     note: Note | None = None
-    # What could not be read.
+    # Messages about the parts that could not be read.
     warnings: tuple[str, ...] = ()
 
     def clean_text(self) -> str:
@@ -79,7 +79,7 @@ class Document:
 
 
 class Content(NamedTuple):
-    """Some content as it came, and a document for each source in it."""
+    """The raw input, and a document for each source in it."""
 
     raw: str
     documents: list[Document]
@@ -95,7 +95,7 @@ def cell_block(
 
 
 def link_blocks(links: Sequence[tuple[str, str]]) -> list[Block]:
-    """Links go at a document's end, so that its sentences stay as a reader sees them."""
+    """List links in one block for the document's end, to keep URLs out of its sentences."""
     lines = [f"[{squeeze(text)}]({url})" for text, url in links if text.strip() not in ("", url)]
     return [Block("\n".join(dict.fromkeys(lines)), "aside")] if lines else []
 

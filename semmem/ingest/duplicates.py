@@ -1,4 +1,4 @@
-"""Finding duplicates: which statements are one fact.
+"""Deduplication: decides which statements are the same fact.
 
 Only the same words about the same subject merge. Cosine similarity cannot decide this, since
 "$4.2 billion" and "$4.7 billion" have nearly the same vector.
@@ -86,7 +86,7 @@ def fact_id(
     earlier: Sequence[str],
     form: Callable[[str], str] = normal_form,
 ) -> int:
-    """Equal for statements that are one fact. `earlier` has the texts before this one."""
+    """A hash that duplicate statements share. `earlier` holds the preceding statements' texts."""
     text = statement.text
     if statement.type != "prose":
         return fingerprint(

@@ -1,8 +1,8 @@
-"""Recognising semmem's own output, so that a memory never feeds on itself.
+"""Detects echoes (semmem's own output passed back as input), so they are not stored again.
 
-Text counts as an echo only if the store holds every word of it under the label that it carries,
-or has its checksum from a digest or an erasure. So leaving it out loses nothing, and a page that
-imitates the format is stored like any other.
+Text is an echo only if all of it is stored under the label it cites, or its checksum was recorded
+by a digest or an erasure. So dropping an echo loses nothing, and a page that merely imitates the
+format is stored like any other.
 """
 
 import json
@@ -27,7 +27,7 @@ _PAGE_LINE_OR_DAY = re.compile(
     r"p\. \d{1,5}|(?:lines? )?\d{1,7}(?:-\d{1,7})?|(?:outdated as of )?\d{4}-\d\d-\d\d|elsewhere"
 )
 _ONLY_MARKUP = re.compile(r"…(?: \d+ more like this)?|\| - \||`{3,}")
-# The notices whose words are all semmem's own.
+# Matches the notices that contain only semmem's fixed wording.
 _NOTICE = re.compile(
     r"""\[semmem:\ (?:
     \d+\ more\ left\ out | nothing\ relevant\ is\ stored | continues\ at\ offset\ \d+
@@ -74,7 +74,7 @@ def drop_echoes(scope: Scope, text: str) -> str:
 
 
 def note_as_shown(sql: Sql, namespace: Namespace, digest: str) -> bool:
-    """Record a digest, whose counts and summaries are in no record. Returns whether it is new."""
+    """Save a digest's checksums, to detect its echoes later. Returns whether any was new."""
     sections = (squashed("".join(lines)) for _, lines in _sections(digest.split("\n")))
     return checksums.add(sql, namespace.id, sections) > 0
 
@@ -131,7 +131,7 @@ def _end_of_evidence(lines: list[str], start: int) -> int:
 
 
 class _Held:
-    """All that the store holds under one label or handle."""
+    """The stored text under one label (S1) or handle (R1), for checking suspected echoes."""
 
     def __init__(self, sql: Sql, namespace: Namespace, label: str) -> None:
         found = captures_named(sql, namespace, label)

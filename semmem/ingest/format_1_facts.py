@@ -20,7 +20,7 @@ def last_capture(sql: Sql) -> int:
 def with_known_ids(
     sql: Sql, about: NewCapture | Capture, rows: Sequence[Occurrence]
 ) -> Sequence[Occurrence]:
-    """Each row takes the id that format 1 gave the same words, if the store has that fact."""
+    """Give each row its format 1 fact id, if the store already has the same text under that id."""
     if not last_capture(sql):
         return rows
     old_ids, earlier = [], list[str]()
@@ -38,7 +38,7 @@ def with_known_ids(
 
 
 def is_read_differently(sql: Sql, known: Capture, rows: Sequence[Occurrence]) -> bool:
-    """Whether `known` is a capture of format 1, from whose content `rows` are now made."""
+    """Whether `known` is a format 1 capture whose stored rows differ from the new `rows`."""
     if known.id > last_capture(sql) or known.origin != "source":
         return False
     old = [row for row in occurrences.of_capture(sql, known.id) if row.origin == "source"]

@@ -36,7 +36,7 @@ class Details:
     metadata: Any = None
     # Content with no readable text is kept raw, instead of being refused.
     allow_blank: bool = False
-    # Nothing in it counts as a person's words, whatever roles it claims.
+    # Treat all of the content as tool output, even messages that claim the user role.
     from_tool: bool = False
 
 
@@ -45,7 +45,7 @@ def tool_result(source: str | None, whole: bool = False) -> Details:
 
 
 def prepare(scope: Scope, content: object, details: Details) -> Batch:
-    """A draft for each source in `content`. semmem's own output gives none. Nothing is stored."""
+    """Build a draft for each source in `content`, skipping semmem's own output. Stores nothing."""
     details = _checked(scope, details)
     name = str(content) if isinstance(content, Path) else details.source or "The content"
     found = _read(scope, content, name, details.allow_blank)
@@ -94,7 +94,7 @@ def _read(scope: Scope, content: object, name: str, allow_blank: bool) -> Conten
 def _described(
     scope: Scope, found: Content, content: object, details: Details
 ) -> Iterator[Document]:
-    """Each document with its source, title and date: its own, the caller's, or its file's."""
+    """Fill in each document's source, title and date from itself, the caller or the file name."""
     source, file_title, since = details.source, None, _since(details)
     if isinstance(content, Path):
         source = source or scope.policy.redact(checks.storable(str(checks.real_path(content))))
@@ -116,12 +116,12 @@ def _new_capture(
     scope: Scope, document: Document, rows: list[Occurrence], details: Details
 ) -> NewCapture:
     since, whole = _since(details), not document.partial
-    # Stores hold these digests, so what goes into one must not change.
+    # This hash is saved in existing stores, so its inputs must not change.
     digest = fingerprint(
         *(document.raw, document.origin, document.title, whole, since),
         json.dumps(details.metadata, sort_keys=True),
         [(row.kind, row.importance, row.key) for row in rows[:1] if row.origin == "note"],
-        # The same event told on another day has happened again.
+        # Hash today's date for an undated event: repeated on another day, it is a new event.
         [scope.now() // times.DAY for row in rows[:1] if row.kind == "event" and since is None],
     )
     about = (document.origin, whole, document.title, document.date, details.metadata, since)

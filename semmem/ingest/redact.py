@@ -1,4 +1,4 @@
-"""Applying the write policy to what a reader found, in its clean text and its raw text alike."""
+"""Redacts secrets from a reader's output, in both the clean text and the raw text."""
 
 import html
 import json
@@ -11,13 +11,13 @@ from semmem.ingest.blocks import Block, Content, Document
 from semmem.text.cells import SEPARATOR, Cell, row_text
 from semmem.text.policy import Policy, Secret, find, merged, replaced
 
-# Each secret's value, and its kind.
+# Maps each secret's value to its kind.
 Values = Mapping[str, str]
 _TELLING_START = 12
 
 
 def redact(policy: Policy, content: Content) -> tuple[Content, int]:
-    """Also returns how many different secrets there were."""
+    """Return the redacted content and the number of distinct secrets found."""
     redacted = [_redact_document(policy, document) for document in content.documents]
     documents = [document for document, _ in redacted]
     values = {value: kind for _, found in redacted for value, kind in found.items()}
@@ -44,7 +44,7 @@ def _redact_document(policy: Policy, document: Document) -> tuple[Document, Valu
 
 
 def _blocks(policy: Policy, document: Document, secrets: list[Secret]) -> Iterator[Block]:
-    """A secret may run over several blocks, as a private key does."""
+    """Redact each block. One secret, such as a private key, may span several blocks."""
     starts, ends = [each.start for each in secrets], [each.end for each in secrets]
     for offset, block in document.placed_blocks():
         inside = secrets[bisect_right(ends, offset) : bisect_left(starts, offset + len(block.text))]
@@ -58,7 +58,7 @@ def _blocks(policy: Policy, document: Document, secrets: list[Secret]) -> Iterat
 
 
 def _with_safe_sections(policy: Policy, blocks: Sequence[Block], values: Values) -> Sequence[Block]:
-    """A section may repeat a secret, or the start of one, without the words that gave it away."""
+    """Redact section names, which may repeat a secret or its prefix in a form no rule matches."""
     safe = {section: policy.redact(section) for section in {b.section for b in blocks} if section}
     for value, kind in values.items():
         pattern = re.compile(re.escape(value[:_TELLING_START]) + r"\S*")
@@ -69,7 +69,7 @@ def _with_safe_sections(policy: Policy, blocks: Sequence[Block], values: Values)
 
 
 def _cells(block: Block, secrets: list[Secret], offset: int, redacted: str) -> tuple[Cell, ...]:
-    """The block's cells, redacted alike. There are none if a secret runs over two of them."""
+    """The block's cells, redacted like its text. Empty if a secret spans two cells."""
     cells = []
     for cell in block.cells if secrets else ():
         start, end = offset + len(cell.text) - len(cell.value), offset + len(cell.text)
@@ -80,7 +80,7 @@ def _cells(block: Block, secrets: list[Secret], offset: int, redacted: str) -> t
 
 
 def _redact_raw(policy: Policy, raw: str, values: Values) -> str | None:
-    """`None` if markup has split one of `values`, so that the raw text cannot be kept."""
+    """Redact `raw`. `None` if one of `values` cannot be located, as when markup splits it."""
     secrets = find(policy, raw)
     covered = {_letters(raw[each.start : each.end]) for each in secrets}
     for value, kind in values.items():

@@ -20,10 +20,10 @@ from semmem.text.templates import LineLayout, grouped, template
 
 _LONGEST_HEADING = 150
 _FURTHEST_ANTECEDENT = 6
-# Such as "Dose: 5 mg", which is about the short line above it.
+# A "name: value" line, such as "Dose: 5 mg". Its subject is the short line above it.
 _FIELD = re.compile(r"(?:[-*•] )?[^:.]{1,30}: .{1,60}(?<![.!?])")
 _LONGEST_OWNER = 60
-# In characters: what stays in one piece, and the pieces that anything longer is cut into.
+# In characters: the longest text kept whole, and the size of the parts that longer text is cut to.
 _LONGEST_VERBATIM = 1_200
 _LONGEST_PART = 600
 _FEW_TEMPLATES = 280
@@ -100,7 +100,7 @@ class _Part(NamedTuple):
     end: int
     layout: str | None = None
     lines_before: int = 0
-    # What identifies a wide row, for those parts of it that lack that cell.
+    # The id or name of a split row, added to the heading of each part after the first.
     owner: str = ""
 
 
@@ -109,7 +109,7 @@ def _sentences(block: Block) -> Iterator[_Part]:
 
 
 def _verbatim(block: Block) -> Iterator[_Part]:
-    """Whole, unless it is too long. Then it is cut between lines, or inside a longer line."""
+    """Keep the block whole or, if too long, split it at line breaks (mid-line if necessary)."""
     text, start, lines_before = block.text, 0, 0
     while start < len(text):
         end = len(text)
@@ -125,7 +125,7 @@ def _verbatim(block: Block) -> Iterator[_Part]:
 
 
 def _cells(block: Block) -> Iterator[_Part]:
-    """Whole, unless it is too wide. Then it is cut between cells, or inside a longer cell."""
+    """Keep the row whole or, if too long, split it between cells (mid-cell if necessary)."""
     if not block.cells:
         yield from (_Part(*span) for span in bounded_spans(block.text, 0, len(block.text)))
         return
@@ -162,7 +162,7 @@ _CUTTERS = {
 
 
 def _share_vectors(statements: list[Statement]) -> None:
-    """Point each line at the first with the same template, which alone is embedded."""
+    """Link each log line to the first one with the same template. Only that one is embedded."""
     lines = [(at, each) for at, each in enumerate(statements) if each.type == "line"]
     most = max(_FEW_TEMPLATES, len(lines) // 8)
     keys = grouped([each.text for _, each in lines], most)
@@ -194,7 +194,7 @@ def _under_headings(document: Document) -> Iterator[tuple[int, Block, str | None
 
 
 def _antecedent(statement: Statement, earlier: list[Statement], subject: str | None) -> int:
-    """How far back the sentence is that names its subject, or 0 if it needs none."""
+    """The distance back to the sentence that names this statement's subject, or 0 for none."""
     is_field = _FIELD.fullmatch(statement.text) and not statement.speaker
     if not is_field and not opens_with_pronoun(statement.text):
         return 0
@@ -209,6 +209,6 @@ def _antecedent(statement: Statement, earlier: list[Statement], subject: str | N
             return distance * (len(other.text) <= _LONGEST_OWNER)
         if not is_field and not opens_with_pronoun(other.text):
             opening = [word for word in words(other.text[:80]) if word != "the"][:1]
-            # The label already shows the title, so its subject needs no second mention.
+            # No antecedent is needed if the subject is in the title, which the label shows.
             return 0 if subject and opening == subject.split()[:1] else distance
     return 0

@@ -23,7 +23,7 @@ class Draft:
 
     # A model's facts join the stored capture that they were extracted from.
     capture: NewCapture | Capture
-    # Their ids count from 0 until they are written.
+    # Row ids are relative (from 0) until the rows are written.
     rows: Sequence[Occurrence]
     # For each row, the position of the chat message that it comes from, if any.
     turns: Sequence[int | None] = ()
@@ -60,7 +60,7 @@ def write(
 
     Args:
         as_result: Give the batch a handle, such as R7.
-        replayed: It comes from an old chat history, so a stored copy that is outdated stays so.
+        replayed: The batch is from old chat history, so do not revive an outdated stored copy.
     """
     written = Written(batch.secrets, batch.warnings)
     for draft in batch.drafts:
@@ -93,7 +93,7 @@ def write(
 def _capture_for(
     sql: Sql, scope: Scope, draft: Draft, replayed: bool
 ) -> tuple[Capture, int | None]:
-    """The draft's capture and its first fact's id, which is `None` if it is already stored."""
+    """Find or add the draft's capture. Also returns the first row id, `None` if already stored."""
     new, now = draft.capture, scope.now()
     if isinstance(new, Capture):
         count = draft.rows[-1].id + 2 if draft.rows else 0
@@ -110,7 +110,7 @@ def _capture_for(
 
 
 def _queue_extraction(sql: Sql, scope: Scope, capture: Capture, rows: Sequence[Occurrence]) -> None:
-    """Once for each capture, including one that was first stored without an extractor."""
+    """Queue extraction once per capture, even for one first stored without an extractor."""
     if (
         scope.extractor
         and capture.origin == "source"

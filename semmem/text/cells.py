@@ -16,7 +16,7 @@ class Cell(NamedTuple):
 
 
 SEPARATOR = "; "
-# The column that numbers the inner lists of a list of lists.
+# The name of the column that records which inner list of a list of lists a record came from.
 GROUP = "#"
 EMPTY = ("null", '""', "[]", "{}")
 _PLAIN_NAMES = ("id", "doi", "key", "sha", "title", "name")
@@ -28,12 +28,12 @@ _NAME = re.compile(r"(?:^|[_. -])(?:name|title|login|label)$|[a-z](?:Name|Title)
 
 
 def row_text(cells: Sequence[Cell]) -> str:
-    """Such as "city: Bern; people: 134794"."""
+    """Join cells into one line, such as "city: Bern; people: 134794"."""
     return SEPARATOR.join(cell.text for cell in cells)
 
 
 def layout_of(cells: Sequence[Cell]) -> str:
-    """Each cell's column and lengths. With these, `row_text` can be taken apart unambiguously."""
+    """Encode each cell's column, name length and value length, so `cells_in` can parse the row."""
     return " ".join(f"{cell.column}:{len(cell.name)}:{len(cell.value)}" for cell in cells)
 
 
@@ -55,7 +55,7 @@ def identifying(cells: Sequence[Cell]) -> list[Cell]:
     """The cells that tell a record from others: its own identifier, and its name or title."""
 
     def remoteness(cell: Cell) -> tuple[int, bool, bool]:
-        # A plain `id` or `title` is the record's own, where `author_id` is another's.
+        # Prefer a plain `id` or `title`: a key such as `author_id` identifies another record.
         own_name = cell.name.rpartition(".")[2].casefold()
         return cell.name.count("."), own_name not in _PLAIN_NAMES, own_name == "name"
 

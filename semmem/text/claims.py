@@ -16,7 +16,7 @@ _NUMBERED_NAME = re.compile(r"\b([A-Z][A-Za-z]*)[ -]?(\d[\d.]*)")
 
 
 def claim_of(own_terms: Iterable[str]) -> str:
-    """A sentence's terms without its numbers and negations. Contradicting sentences share it."""
+    """A sentence's terms minus numbers and negations: a key that contradicting sentences share."""
     fixed = (t for t in own_terms if not (is_loose(t) or t in _VARIABLE or _DIGIT.search(t)))
     return " ".join(sorted(fixed))
 
@@ -24,7 +24,7 @@ def claim_of(own_terms: Iterable[str]) -> str:
 def disagree(one: str, other: str) -> bool:
     """Whether two sentences with the same claim differ in exactly one number, or a negation."""
     if _numbered_names(one) != _numbered_names(other):
-        return False  # Apollo 11 and Apollo 12
+        return False  # different subjects, such as Apollo 11 and Apollo 12
     ours, theirs = numbers(one), numbers(other)
     if bool(_NEGATION.search(one)) != bool(_NEGATION.search(other)):
         return ours == theirs

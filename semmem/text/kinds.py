@@ -1,4 +1,4 @@
-"""Telling a stated preference or rule from other speech. English only."""
+"""Classifies a chat sentence as a preference, a rule or a plain fact. English only."""
 
 import re
 from typing import Literal, TypeAlias
@@ -28,12 +28,12 @@ _RULE = re.compile(
 
 
 def role_of(name: str) -> Role:
-    """The role that a message's own name for it stands for."""
+    """Map a provider's role name to a `Role`. Unknown names count as "user"."""
     return _ROLES.get(name.casefold(), "user")
 
 
 def stated_kind(sentence: str, role: Role | None) -> Kind:
-    """Only a person states rules and preferences."""
+    """Classify a sentence. Only a user's sentence can be a rule or a preference."""
     if role != "user" or sentence.endswith("?"):
         return "fact"
     plain = sentence.casefold().replace("’", "'")

@@ -25,7 +25,7 @@ PLACE = "§ "
 # On a line of its own, between rows or lines that are not neighbours in their source.
 GAP_LINE = "…"
 HEADER_RULE = "| - |"
-# Takes the place of each erased character, so that offsets hold.
+# Replaces each erased character, so that offsets stay valid.
 ERASED = "█"
 PREFIXES: dict[Origin, str] = {"source": "> ", "note": "note: ", "model": "gist: "}
 
@@ -35,7 +35,7 @@ FENCE = re.compile("`{3,}")
 EVIDENCE_OPENINGS = (PLACE, "| ", GAP_LINE, *PREFIXES.values())
 NOTICE_LINE = re.compile(r"\[semmem: (.{1,600})\]")
 _OUR_BRACKETS = re.compile(r"\[(?=\s*(?:[SR]\d+\s*[\],;]|semmem\b))", re.IGNORECASE)
-# In code, `registers[R0]` is no label.
+# Like `_OUR_BRACKETS`, but skips indexing such as `registers[R0]`.
 _LABEL_IN_CODE = re.compile(rf"(?<![\w\])]){_OUR_BRACKETS.pattern}", re.IGNORECASE)
 _UNSAFE_IN_CODE = re.compile("[\r\x1c-\x1e\x85\u2028\u2029]")
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -44,12 +44,12 @@ _LONGEST_NAME = 200
 
 
 def printable(text: str) -> str:
-    """`text` without the characters that steer a terminal."""
+    """Replace terminal control and bidirectional override characters with U+FFFD."""
     return _CONTROLS.sub("\ufffd", text)
 
 
 def inert(text: str) -> str:
-    """`text` without anything that could pass for a label or a notice."""
+    """Escape brackets in `text` that could be mistaken for a label or a notice."""
     return _OUR_BRACKETS.sub("⟦", printable(text))
 
 
@@ -58,7 +58,7 @@ def one_line(text: str) -> str:
 
 
 def fenced(lines: Sequence[str]) -> list[str]:
-    """`lines` as they are, between fences that are longer than any that they hold."""
+    """Wrap `lines` in a code fence longer than any run of backticks in them."""
     text = _LABEL_IN_CODE.sub("⟦", _UNSAFE_IN_CODE.sub("\ufffd", printable("\n".join(lines))))
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
     return [fence, text, fence]
@@ -74,7 +74,7 @@ def table_cells(line: str) -> list[str]:
 
 
 def escape(text: str) -> str:
-    """Stored text as it must be written to stay text in Markdown."""
+    """Escape stored text so that Markdown renders it literally."""
     return _MARKDOWN_SIGNS.sub(r"\\\g<0>", one_line(text))
 
 
@@ -89,7 +89,7 @@ def notice(text: str) -> str:
 def label_line(
     label: str, source: str, title: str | None, day: str | None = None, folders: int = 0
 ) -> str:
-    """A file is named with this many of its `folders`."""
+    """Format a source's label line. `folders` is how many parent folders of a file to show."""
     name = shorten(short_name(source, folders), _LONGEST_NAME)
     file = short_name(source, 0)
     if title and _letters(title) not in (_letters(file), _letters(file.rpartition(".")[0])):
@@ -106,7 +106,7 @@ def short_name(source: str, folders: int) -> str:
 
 
 def folders_needed(source: str, others: Iterable[str]) -> int:
-    """How many of a file's folders tell it from other files of the same name."""
+    """How many parent folders are needed to distinguish `source` from files of the same name."""
     folders, rivals = 0, set(others) - {source}
     while rivals := {r for r in rivals if short_name(r, folders) == short_name(source, folders)}:
         if folders > len(source):

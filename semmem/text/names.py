@@ -4,7 +4,7 @@ import re
 
 from semmem.text.terms import STOP_WORDS, fold
 
-# Each run of words, with the positions of its first and last.
+# Maps each phrase to the indexes of its first and last words.
 Mentions = dict[str, tuple[int, int]]
 
 _WORD = re.compile(r"[^\W_]+")

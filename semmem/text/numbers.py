@@ -1,4 +1,4 @@
-"""The numbers in a text, spelled one way, for checking a claim against its evidence."""
+"""Extracts a text's numbers in canonical form, for checking a claim against its evidence."""
 
 import re
 import unicodedata
@@ -23,7 +23,7 @@ _GROUPED = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?")
 
 
 def numbers(text: str) -> set[str]:
-    """ "1,200.50" gives "1200.5", and "twelve" gives "12". A sign and a scale word count."""
+    """Canonical numbers: "1,200.50" is "1200.5", "twelve" is "12". Keeps signs and scale words."""
     found = set()
     for match in _NUMBER.finditer(unicodedata.normalize("NFKC", text)):
         if digits := match["digits"]:

@@ -19,7 +19,7 @@ _COUNTS = {"a": 1, "an": 1, "one": 1, "two": 2, "three": 3}
 
 
 def period_in(question: str, now: int) -> tuple[int, int] | None:
-    """Its first tick, and the first after it."""
+    """The period that `question` names, as a half-open range of ticks, or `None`."""
     try:
         if date := _DATE.search(question):
             month = [name[:3] for name in MONTHS].index(date[2][:3].title()) + 1

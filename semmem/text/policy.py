@@ -49,12 +49,12 @@ class Policy:
         return cls(defaults=policy != "off")
 
     def redact(self, text: str) -> str:
-        """`text` with a placeholder that names the kind of each secret in it."""
+        """Replace each secret in `text` with a placeholder that names its kind."""
         return replaced(text, find(self, text))
 
 
 def find(policy: Policy, text: str) -> list[Secret]:
-    """In order, and without overlaps. A placeholder is never a secret."""
+    """The secrets in `text`, sorted and with overlaps merged. Skips existing placeholders."""
     lowered = text.lower()
     found = [Secret(*at, rule.kind) for rule in policy._rules for at in rule.spans(text, lowered)]
     if not found:
@@ -79,7 +79,7 @@ def merged(secrets: Iterable[Secret]) -> list[Secret]:
 
 
 def replaced(text: str, secrets: Iterable[Secret], offset: int = 0) -> str:
-    """`text` begins at `offset`. Of a secret that began before it, the rest is just removed."""
+    """Redact `text`, a slice starting at `offset`. A secret begun earlier gets no placeholder."""
     pieces, position = [], 0
     for secret in secrets:
         start = secret.start - offset
@@ -96,7 +96,7 @@ def refuse_secrets(policy: Policy, text: str) -> None:
 
 
 def redact_data(policy: Policy, value: Any, key: str = "") -> Any:
-    """JSON data without its secrets. A value is judged together with its key."""
+    """Redact JSON data. Each value is matched together with its key, as "key: value"."""
     if isinstance(value, Mapping):
         return {policy.redact(str(k)): redact_data(policy, v, str(k)) for k, v in value.items()}
     if isinstance(value, list | tuple):

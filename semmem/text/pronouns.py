@@ -29,7 +29,7 @@ def opens_with_pronoun(sentence: str) -> bool:
 
 
 def is_interjection(sentence: str) -> bool:
-    """Whether it is like "Wow, nice!", and so adds nothing to its message."""
+    """Whether `sentence` is a short exclamation with no information, such as "Wow, nice!"."""
     return len(sentence) <= 16 and sentence.endswith("!") and not _ANSWERING.search(sentence)
 
 
@@ -46,7 +46,7 @@ def points_elsewhere(sentence: str) -> bool:
 
 
 def lacks_subject(sentence: str) -> bool:
-    """Whether it is like "The museum opened in 1998.", which any museum's page might say."""
+    """Whether `sentence` names no specific subject, as in "The museum opened in 1998."."""
     found: list[str] = _WORD.findall(sentence)
     if len(found) >= _DISTINCTIVE_WORDS or len(sentence.encode()) >= 9 * _DISTINCTIVE_WORDS:
         return False

@@ -17,9 +17,9 @@ def _as_matched(match: re.Match[str]) -> Span | None:
 class Rule:
     kind: str
     pattern: str | re.Pattern[str]
-    # The secret's place in a match, or `None` if on a closer look there is none.
+    # Returns the secret's span within a match, or `None` for a false positive.
     judge: Callable[[re.Match[str]], Span | None] = _as_matched
-    # Most text holds none of these in lower case, and the pattern is then not even compiled.
+    # Prefilter: the pattern is compiled and run only if the lowercased text contains one of these.
     hints: tuple[str, ...] = ("",)
 
     def spans(self, text: str, lowered: str) -> Iterator[Span]:
@@ -58,7 +58,7 @@ _CARD_ISSUER = re.compile(r"4|5[1-5]|2[2-7]|3[04-8]|6[0245]")
 
 
 def _random(match: re.Match[str]) -> Span | None:
-    """Words joined by hyphens are no key, however they start."""
+    """The secret's span, unless it is plain words, a pagination token or a placeholder."""
     value = match["secret"]
     is_words = re.fullmatch(r"(?:[A-Z]?[a-z]{1,15}(?:[-_./]|$))++|[A-Z_]+", value)
     is_paging = _PAGING.search(match.string[max(match.start() - 16, 0) : match.start()])
@@ -90,7 +90,7 @@ def _password(match: re.Match[str]) -> Span | None:
 
 
 def _plain_password(match: re.Match[str], start: int) -> Span | None:
-    """Ordinary words are a password only where they end a clause and describe nothing."""
+    """Accept plain words as a password only if they end a clause and are not a description."""
     text = match.string
     if match["verb"] and not _SOMEONES.search(text[max(match.start() - 30, 0) : match.start()]):
         return None
@@ -99,7 +99,7 @@ def _plain_password(match: re.Match[str], start: int) -> Span | None:
         return None
     words = phrase[0].casefold().split()
     describes = any(word in STOP_WORDS or _DESCRIPTIVE_ENDING.search(word) for word in words)
-    # A passphrase may well open with "correct".
+    # Skip the first word of a long phrase, as in "correct horse battery staple".
     if describes or _DESCRIPTIONS.intersection(words[len(words) > 3 :]):
         return None
     return start, start + phrase.end()

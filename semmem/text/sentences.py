@@ -7,7 +7,7 @@ import sentencex
 
 # About 200 tokens in any script. Anything longer is split, so that it can fit a small budget.
 _LONGEST_BYTES = 900
-_WINDOW = 20_000  # the splitter's time grows faster than its input on some texts
+_WINDOW = 20_000  # characters per call: sentencex is superlinear on some texts
 _GERMAN = re.compile(r"\b(?:der|und|von|wurde|ist|eine?|nicht|mit|für)\b")
 _ENGLISH = re.compile(r"\b(?:the|and|of|was|is|to|with|for)\b")
 _INITIAL_OR_NUMBER = re.compile(r"(?:(?:^|[\s.])[A-Z]\.[A-Z]|^\W*\d{1,3})\.\s*$")
@@ -28,7 +28,7 @@ def sentence_spans(text: str) -> Iterator[Span]:
         window = text[start : start + _WINDOW]
         ends = _sentence_ends(window)
         if start + len(window) < len(text) and len(ends) > 1:
-            ends.pop()  # the window cut that one short
+            ends.pop()  # the window may have truncated the last sentence
         base = start
         for end in ends:
             yield from bounded_spans(text, start, base + end)
@@ -71,7 +71,7 @@ def _runs_on(before: str, after: str) -> bool:
     is_dotted_name = before[-1] == "." and after[0].isascii() and after[0].isalnum()
     if is_dotted_name or _ABBREVIATION.search(before[-12:]):
         return True
-    # "Panic! at the Disco" runs on, but text typed all in lower case still has sentences.
+    # Do not split "Panic! at the Disco", but do split text typed all in lower case.
     return after.islower() and before[0].isupper() and before.rstrip()[-1:] in '!?"”'
 
 

@@ -15,11 +15,11 @@ _LONGEST = 400
 
 
 class LineLayout(NamedTuple):
-    """How a fact of type code or line stands in its source."""
+    """Layout of a code or log-line fact: whether it was cut mid-line, and its repeat count."""
 
     starts_mid_line: bool = False
     ends_mid_line: bool = False
-    # How many lines of its source have its template, if that is several.
+    # The number of lines in the source with the same template, or 0 if there are few.
     alike: int = 0
 
     def encode(self) -> str | None:
@@ -41,7 +41,7 @@ def coarse_template(line: str) -> str:
 
 
 def grouped(lines: Sequence[str], most: int) -> list[str]:
-    """A key for each line, as specific as it can be while there are at most `most` keys."""
+    """A grouping key for each line: its template, shortened until at most `most` keys remain."""
     keys = [*map(template, lines)]
     if len(set(keys)) <= most:
         return keys

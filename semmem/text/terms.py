@@ -81,7 +81,7 @@ def _word_terms(word: str) -> tuple[str, ...]:
             continue
         with _stemmer_lock:
             found.append(_stemmer.stemWord(lowered))
-        # A word's beginning matches its other forms in the languages the stemmer does not know.
+        # Add a prefix term, to match inflections in languages that the stemmer does not support.
         if len(lowered) >= _PREFIX_LENGTH and lowered.isalpha():
             found.append(f"{lowered[:_PREFIX_LENGTH]}_")
     return tuple(term[:_LONGEST_TERM] for term in found if term)

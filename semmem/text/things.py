@@ -1,4 +1,4 @@
-"""The things that a question names side by side, as in "How do A, B and C each handle X?"."""
+"""Finds the items that a question lists or compares, as in "How do A, B and C handle X?"."""
 
 import re
 
@@ -17,7 +17,7 @@ _LONGEST_QUESTION = 600
 
 
 def things_in(question: str) -> list[str]:
-    """Names in a list, or whatever is said to be compared. There are none, or at least two."""
+    """The listed names or compared items in `question`. Empty unless there are at least two."""
     question = question[:_LONGEST_QUESTION]
     listed = max((each[0] for each in _LIST.finditer(question)), key=len, default="")
     parts = re.findall(_THING, listed) if listed else []
@@ -28,7 +28,7 @@ def things_in(question: str) -> list[str]:
 
 
 def _bare(thing: str) -> str:
-    """Without a word that is capitalised only since it opens the question."""
+    """Strip quotes, and a leading stop word or a verb such as "Compare"."""
     first, _, rest = thing.strip('"“” ').partition(" ")
     opens = first.casefold() in (*STOP_WORDS, "compare", "contrast") and first != "A"
     return rest if opens else f"{first} {rest}".strip()

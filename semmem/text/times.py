@@ -1,4 +1,4 @@
-"""Times. The store keeps them as whole microseconds since 1970, in UTC."""
+"""Dates and times. The store keeps them as ticks: whole microseconds since 1970, in UTC."""
 
 import re
 from collections.abc import Callable
@@ -57,7 +57,7 @@ def span(when: When, argument: str) -> tuple[int, int]:
 
 
 def stated_date(text: object) -> int | None:
-    """The date that a page or a tool gives itself, if it is a clear one."""
+    """Parse a date stated by a page or a tool. `None` if it is invalid or ambiguous."""
     if not isinstance(text, str):
         return None
     try:
@@ -94,7 +94,7 @@ def _parse_spelled_out(text: str) -> date | datetime:
             raise ValueError(f"the time zone {name} has no fixed meaning")
         return offset or 0
 
-    # dateutil would read GMT+0200 as POSIX does, two hours behind. JavaScript adds a zone's name.
+    # Strip "GMT" (dateutil reads GMT+0200 as UTC-2) and the zone name that JavaScript appends.
     text = re.sub(r"(?i)(?<![a-z])(?:GMT|UTC) ?([+-]\d[\d:]*)(?: \(.*\))?", r" \1", text)
     # dateutil fills gaps from a default, so two defaults show which parts the text gave.
     one = parser.parse(text, default=datetime(2000, 1, 1, 0, tzinfo=UTC), tzinfos=zone)

@@ -91,7 +91,7 @@ def _passage(sql: Sql, job: Job) -> Passage | None:
 def _store(
     sql: Sql, scope: Scope, capture_id: int, passage: Passage, items: Sequence[Any]
 ) -> list[tuple[Occurrence, Any]]:
-    """Returns each fact that was kept, with the model's item."""
+    """Verify and store the model's facts. Returns each stored row with its item from the reply."""
     capture = captures.by_id(sql, [capture_id])[capture_id]
     checked = [grounded(item, passage) for item in items]
     settings.add_to_counter(sql, scope.namespace.id, "rejected", checked.count(None))
@@ -106,7 +106,7 @@ def _store(
     }
     statements = [statement for statement, _ in kept.values()]
     rows = as_occurrences(scope.namespace.id, capture, statements)
-    # Adjacent ids count as neighbouring sentences in ranking, so a model's facts skip one each.
+    # Ranking treats adjacent ids as neighbouring sentences, so space extracted facts' ids by 2.
     spaced = [row._replace(id=2 * row.id) for row in _as_closed_as_their_quotes(rows, passage)]
     written = write(sql, scope, Batch([Draft(capture, spaced)]))
     return [(row, kept[row.text][1]) for row in written.rows]

@@ -1,4 +1,4 @@
-"""Working through queued extractions, a few at a time, without paying for any twice."""
+"""Runs queued extraction jobs, a few at a time, without paying for any job twice."""
 
 import logging
 import threading

@@ -1,4 +1,4 @@
-"""A speaker's earlier statements: which to show the extracting model, and which it replaced."""
+"""Finds a speaker's earlier statements for the extractor, and closes those it says are replaced."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,7 @@ _CONSIDERED = 2_000
 
 
 def near_statements(sql: Sql, sentences: Sequence[Occurrence]) -> list[Occurrence]:
-    """What the passage's speakers said before, and notes that name them, nearest first."""
+    """Earlier statements by the passage's speakers, and notes naming them, most similar first."""
     speakers = {row.speaker for row in sentences if row.is_a_persons}
     first = sentences[0]
     prefix = partition(first.namespace, closed=False)
@@ -34,7 +34,7 @@ def near_statements(sql: Sql, sentences: Sequence[Occurrence]) -> list[Occurrenc
         for row in rows
         if (row.speaker in speakers or row.origin == "note") and when(row) < when(first)
     ]
-    # Where a model has reworded a sentence, only its wording is shown.
+    # If a fact was extracted from a sentence, show the fact and omit the sentence.
     gists = [row for row in earlier if row.origin == "model"]
     quoted = {row.id for row in occurrences.overlapping(sql, gists) if row.origin == "source"}
     newest_first = {row.fact: row for row in reversed(earlier) if row.id not in quoted}

@@ -21,7 +21,7 @@ _SHORTEST_QUOTE = 4
 
 @dataclass(frozen=True)
 class Passage:
-    """A stretch of a capture's clean text, which begins at `start`."""
+    """An excerpt of a capture's clean text, beginning at offset `start`."""
 
     text: str
     start: int
@@ -38,7 +38,7 @@ class Passage:
         return _skeleton(self.text)
 
     def find(self, quote: str) -> tuple[int, int] | None:
-        """Where `quote` stands, whatever its case, spacing and typography."""
+        """The span of `quote` in the passage, ignoring case, spacing and typography."""
         text, offsets = self._skeleton
         wanted = _skeleton(quote.strip().strip("\"'“”…").rstrip("."))[0]
         at = text.find(wanted) if len(wanted) >= _SHORTEST_QUOTE else -1

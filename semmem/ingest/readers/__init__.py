@@ -32,6 +32,6 @@ FORMATS = {f".{suffix}": form for form, listed in _SUFFIXES.items() for suffix i
 
 
 def reader(form: str) -> Callable[[Any, str], Document]:
-    """A reader's libraries are imported only when it is needed."""
+    """Return a format's `read` function, importing its module and libraries on first use."""
     read: Callable[[Any, str], Document] = import_module(f"{__name__}.{form}").read
     return read

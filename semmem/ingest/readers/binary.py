@@ -12,7 +12,7 @@ _IMAGES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a")
 
 
 def format_of(data: bytes, name: str, named: str | None) -> str | None:
-    """The reader for these bytes, or `None` for what may be text. `named` is that of its suffix."""
+    """The binary format of `data`, or `None` if it may be text. `named` is the suffix's format."""
     if data.startswith(_IMAGES):
         raise InputError(f"{name} is a binary image; run OCR on it first.")
     if data[:1024].lstrip().startswith(b"%PDF-"):
@@ -23,7 +23,7 @@ def format_of(data: bytes, name: str, named: str | None) -> str | None:
 
 
 def unpacked(data: bytes, name: str) -> bytes:
-    """Never more than one byte over the limit on a source, however well it was packed."""
+    """Decompress `data` if it is gzip, stopping one byte past the source size limit."""
     if not data.startswith(b"\x1f\x8b\x08"):
         return data
     try:

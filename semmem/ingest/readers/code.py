@@ -36,7 +36,7 @@ _WRAPPER = re.compile(
 )
 _PREAMBLE = ("comment", "attribute_item", "decorator")
 _CLOSING = re.compile(r"[\s})\];,]*|\s*(?:end|fi|done|#endif)\b.{0,40}")
-# In characters. A whole definition may be longer than the parts that a longer one is cut into.
+# In characters: the longest definition kept whole, and the target size of a longer one's parts.
 _LONGEST_WHOLE = 1_100
 _LONGEST_PART = 600
 _DEEPEST = 40
@@ -83,7 +83,7 @@ def _language(grammar: str) -> Language:
 def _ranges(
     cuts: Sequence[_Cut], lines: Sequence[str], ends: Sequence[int]
 ) -> Iterator[tuple[int, int, tuple[str, ...]]]:
-    """Join the stretches between cuts into blocks. Closing brackets stay with what they close."""
+    """Merge the line ranges between cuts into blocks. Never cut before a closing bracket."""
     by_row: dict[int, _Cut] = {}
     for cut in sorted(cuts, key=lambda cut: (cut.row, not cut.is_required)):
         if cut.row < len(lines) and not _CLOSING.fullmatch(lines[cut.row]):
@@ -105,7 +105,7 @@ def _between(
     last_row, after_definition = -2, False
     for node in nodes:
         first, last = node.start_point[0], node.end_point[0] - (node.end_point[1] == 0)
-        # A comment or an attribute goes with the definition right below it.
+        # Keep a comment or an attribute with the definition right below it.
         start = preamble if preamble is not None and first <= last_row + 1 else first
         is_preamble = node.type.endswith(_PREAMBLE) and first > last_row
         inner = _unwrapped(node)
@@ -120,7 +120,7 @@ def _between(
             body = inner.child_by_field_name("body") if is_definition else None
             inside = (*names, name) if name else names
             parts = _between((body or inner).named_children, inside, ends, depth + 1)
-            # A long function's local functions are statements like any other.
+            # Inside a long function, a nested function does not force a cut.
             whole = is_container or not is_definition
             yield from (
                 c if whole else c._replace(is_required=False) for c in parts if c.row > first
@@ -160,7 +160,7 @@ def _name(node: Node) -> str:
 def _by_indentation(
     lines: Sequence[str], ends: Sequence[int], start: int, end: int, names: tuple[str, ...]
 ) -> Iterator[_Cut]:
-    """Cuts before the least indented lines, and likewise inside each stretch that is too long."""
+    """Cut before each least-indented line, then recurse into any range that is too long."""
     depths = {
         row: len(lines[row]) - len(lines[row].lstrip())
         for row in range(start, end)

@@ -21,7 +21,7 @@ from semmem.ingest.readers.json import map_texts, parse_json, read_json
 from semmem.ingest.readers.sniff import HTML, is_surely_output, sniff
 
 _HIGHLIGHT = re.compile(r"</?(?:b|strong|em|mark)>")
-# What comes between two facts, in each kind of text.
+# Fact boundaries in each format, used to estimate the number of facts before parsing.
 _SENTENCE_BREAK = r"[.!?]\s+|[。！？](?=.)\s*"
 _TEXT_BREAK = re.compile(rf"{_SENTENCE_BREAK}|\n\s*")
 _HTML_BREAK = re.compile(rf"{_SENTENCE_BREAK}|<(?:p|li|tr|br|div)\b", re.IGNORECASE)
@@ -58,14 +58,14 @@ def read_content(content: object, name: str, drop_echoes: Callable[[str], str]) 
     raw = checks.storable(raw)
     if not raw.strip("\ufeff").strip():
         raise InputError(f"{name} is empty; there is nothing to store.")
-    # A URL or a tool's argument may name a file whose text comes in a page, JSON or output.
+    # Ignore the suffix if it misleads: a URL or tool may return a file as HTML, JSON or a log.
     if form in (*BINARY, "plain") or (not is_file and _is_wrapped(raw, form)):
         form = None
     return Content(raw, _Reader(name, drop_echoes).documents(raw, form))
 
 
 def as_text(value: object, name: str = "The content") -> str:
-    """Text as it is, and anything else as the JSON that a model would be shown."""
+    """Return a string unchanged, and anything else as the JSON that a model would be shown."""
     if isinstance(value, str):
         return value
     try:
@@ -128,7 +128,7 @@ class _Reader:
             return None
 
     def _inner_blocks(self, text: str) -> list[Block]:
-        """Text inside JSON may be a page, a log, code, or JSON again."""
+        """Read a string found inside JSON, which may itself be HTML, a log, code or more JSON."""
         self._depth += 1
         try:
             plain = text if HTML.match(text) else _HIGHLIGHT.sub("", text)
@@ -136,7 +136,7 @@ class _Reader:
         finally:
             self._depth -= 1
         blocks = (block for each in documents for block in messages.as_hearsay(each).blocks)
-        # Its line numbers would not be the source's.
+        # Drop line numbers: they refer to the embedded string, not the source.
         found = [replace(b, line=None, breaks=()) for b in blocks if b.text or b.type == "heading"]
         return [replace(found[0], gap="\n\n"), *found[1:]] if found else []
 

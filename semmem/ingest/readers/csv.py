@@ -21,7 +21,7 @@ _COLUMN_NAME = re.compile(r"[^\W\d][^.!?=({]{0,39}|\w+ \(\S+\)|\d{4}")
 
 
 def looks_tabular(text: str) -> bool:
-    """For text with no file name: a row of short names, then rows of the same width."""
+    """Whether unnamed text looks like CSV: a row of short names, then rows of the same width."""
     for delimiter in "\t;,":
         rows = _sample(text[:5_000], delimiter)[:20]
         is_even = len(rows) > 2 and {len(row) for row in rows[:-1]} == {len(rows[0])} != {1}

@@ -19,7 +19,7 @@ _TYPOGRAPHY = str.maketrans(
 def decode(data: bytes, name: str) -> str:
     import chardet
 
-    # The whole file is examined, since its only accent may be on the last line.
+    # Scan the whole file, since its only non-ASCII character may be on the last line.
     encoding = chardet.detect(
         data,
         max_bytes=len(data) + 1,
@@ -38,11 +38,11 @@ def looks_binary(text: str) -> bool:
 
 
 def plain_lines(text: str) -> str:
-    """One spelling for line ends, and no terminal colours. Nothing else changes."""
+    """Normalise line endings, strip ANSI colours and a BOM, and replace unstorable characters."""
     return _LINE_ENDS.sub("\n", _COLOUR_CODE.sub("", storable(text))).removeprefix("\ufeff")
 
 
 def normalize(text: str) -> str:
-    """`plain_lines`, with one spelling for accents, ligatures and spaces too. Not for code."""
+    """Apply `plain_lines`, then normalise accents, ligatures and spaces. Not for code."""
     text = _OTHER_BREAKS.sub("\n", plain_lines(text))
     return text if text.isascii() else unicodedata.normalize("NFC", text.translate(_TYPOGRAPHY))

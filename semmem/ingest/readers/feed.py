@@ -1,4 +1,4 @@
-"""Atom and RSS feeds, through feedparser. Each entry stands under its title."""
+"""Atom and RSS feeds, through feedparser. Each entry's title becomes its heading."""
 
 import io
 from dataclasses import replace

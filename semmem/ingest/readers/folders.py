@@ -14,7 +14,7 @@ _Rules = list[tuple[Path, GitIgnoreSpec]]
 
 
 def files_in(place: Path) -> list[Path]:
-    """`place` itself, or the files below it, without hidden or git-ignored ones, or a store's."""
+    """`place` if a file, else the files under it, except hidden, git-ignored and store files."""
     place = checks.path(place)
     try:
         place.stat()
@@ -37,7 +37,7 @@ def files_in(place: Path) -> list[Path]:
         rules |= {Path(folder, name): active for name in inner}
         visible = (name for name in sorted(names) if not name.startswith((".", "~$")))
         paths = (Path(folder, name) for name in visible if not _is_ignored(here, name, active))
-        # One that cannot be reached is kept, so that reading it reports why.
+        # Keep inaccessible paths, so that reading them reports the error.
         found += [p for p in paths if not checks.names_a_file(str(p)) or _has_content(p)]
     if not found:
         raise InputError(f"{place} holds no files; check the path.")
@@ -45,7 +45,7 @@ def files_in(place: Path) -> list[Path]:
 
 
 def _has_content(path: Path) -> bool:
-    """An empty file, such as a package's __init__.py, is no fault in a folder."""
+    """Whether `path` is a non-empty file. Empty ones, such as __init__.py, are skipped silently."""
     return path.is_file() and path.stat().st_size > 0
 
 
@@ -60,7 +60,7 @@ def _rules_in(folder: Path) -> _Rules:
 
 
 def _inherited_rules(folder: Path) -> _Rules:
-    """Those of the repository around `folder`, unless they ignore the very folder asked for."""
+    """The enclosing repository's .gitignore rules, or none if they ignore `folder` itself."""
     rules: _Rules = []
     for parent in [] if (folder / ".git").exists() else folder.parents:
         rules = _rules_in(parent) + rules

@@ -17,11 +17,11 @@ from semmem.ingest.readers.tables import spread, table_blocks
 from semmem.text.times import stated_date
 
 with warnings.catch_warnings():
-    warnings.filterwarnings("ignore", "SOCKS support")  # for its downloader, which is not used
+    warnings.filterwarnings("ignore", "SOCKS support")  # from trafilatura's unused downloader
     import trafilatura
     from trafilatura.settings import Document as Extracted
 
-# Both vocabularies: HTML's own, and that of trafilatura's output.
+# Tag names from both HTML and trafilatura's output.
 _HEADINGS = {"head", "h1", "h2", "h3", "h4", "h5", "h6"}
 _BREAKS = {
     *_HEADINGS,
@@ -30,10 +30,10 @@ _BREAKS = {
     *("table", "tr", "row", "td", "th", "cell", "caption", "details", "summary", "pre", "nav"),
 }
 _UNSEEN = ("script", "style", "template", "noscript", "svg", "head", "title")
-# Below this much text, there is too little to tell an article from its surroundings.
+# Pages up to this many characters skip main-text extraction, which needs more text to work.
 _SHORT_PAGE = 600
 _STYLES = {"sup": raised, "sub": lowered, "del": struck, "s": struck, "strike": struck}
-# Marks the paragraph that stands in for a table or for code.
+# Prefix of the placeholder paragraph that replaces a table or a code block.
 _HELD = "⟪⟫"
 _UNWRITABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _MOST_LINKS = 2_000
@@ -43,7 +43,7 @@ def read(text: str, name: str) -> Document:
     tree = _parse(text, name)
     if tree is None:
         return Document([], text)
-    # The text is that of the last change, so that is its date.
+    # Use the page's last-modified date: the text is its latest version.
     latest = {"original_date": False, "extensive_search": False}
     about = trafilatura.extract_metadata(deepcopy(tree), date_config=latest, extensive=False)
     title = squeeze(normalize(about.title or tree.findtext(".//title") or "")) or None
@@ -77,7 +77,7 @@ def _parse(text: str, name: str) -> Any:
         encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True
     )
     tree = etree.fromstring(text.replace(_HELD, "").encode(), parser)
-    # The parser gives up at its depth limit, and would leave the rest out without a word.
+    # At its depth limit the parser silently drops the rest of the page.
     too_deep = any("depth" in entry.message for entry in parser.error_log)
     if too_deep or (tree is not None and _depth(tree) > 250):
         raise InputError(f"{name} nests its tags more than 250 deep; save it as text instead.")
@@ -100,7 +100,7 @@ def _visible(tree: Any) -> Any:
 
 
 def _prepare(tree: Any) -> list[list[Block]]:
-    """Write out the markup that carries meaning, which trafilatura would drop.
+    """Convert formulas, superscripts, list numbers etc. to text, or trafilatura would drop them.
 
     Tables and code are read here. Each is replaced by a paragraph that starts with its position
     in the returned list, so that trafilatura still decides whether it is part of the main text.
@@ -109,7 +109,7 @@ def _prepare(tree: Any) -> list[list[Block]]:
         tex = formula.findtext(".//annotation[@encoding='application/x-tex']") or formula.get(
             "alttext"
         )
-        # KaTeX and MediaWiki put a second, drawn copy beside it.
+        # KaTeX and MediaWiki add a rendered copy of the formula, so replace the wrapper of both.
         twins = formula.xpath("ancestor::*[@class='katex' or contains(@class, 'mwe-math-element')]")
         _replace(
             twins[0] if twins else formula, "span", f"${tex.strip()}$" if tex else _mathml(formula)

@@ -23,9 +23,9 @@ _TEXT_KEYS = (
     *("content", "snippet", "text", "body", "description", "summary", "abstract"),
     *("raw_content", "markdown", "highlights", "extra_snippets", "excerpts"),
 )
-# What a provider's own search gives in place of a page's text.
+# The key that a model provider's built-in web search returns instead of the page's text.
 _SEALED_TEXT = "encrypted_content"
-# The request, as a search engine repeats it. Stored as a fact, it would be its own best match.
+# Keys under which a search API echoes the query. If stored, the query would be its own top hit.
 _ECHOED_KEYS = ("q", "query")
 _CONTENT_BLOCKS = ("text", "image", "audio", "resource")
 _BASE64 = re.compile(r"(?:data:[\w/+.-]+;base64,)?[A-Za-z0-9+/_\n-]{1000,}={0,2}")
@@ -36,11 +36,11 @@ _VISIBLE = re.compile(r"\S")
 
 
 class Number(str):
-    """A number as it was written: 1.10 and 1e400 must not be reworded."""
+    """A JSON number kept as its source text, so that 1.10 and 1e400 are not altered."""
 
 
 def parse_json(text: str, name: str) -> Any:
-    """JSON Lines give a list. Raises `json.JSONDecodeError` for text that is neither."""
+    """Parse JSON, or JSON Lines as a list. Raises `json.JSONDecodeError` for anything else."""
     too_deep = InputError(f"{name} nests JSON more than {limits.JSON_DEPTH} deep; flatten it.")
     try:
         values = [*_values(text)] or [json.loads(text)]
@@ -86,7 +86,7 @@ def read_json(value: Any, raw: str, read_text: ReadText) -> list[Document]:
 
 
 def _content_blocks(value: Any) -> list[str] | None:
-    """The texts of an MCP tool's result, if that is what `value` is. An image has none."""
+    """The text parts of an MCP tool result, or `None` if `value` is not one. Skips images."""
     is_result = isinstance(value, dict) and value.keys() <= {"content", "isError"}
     parts = value.get("content") if is_result else value
     if not isinstance(parts, list) or not parts:
@@ -102,7 +102,7 @@ def _content_blocks(value: Any) -> list[str] | None:
 
 
 def _without_echo(value: Any) -> Any:
-    """What is left beside search results, without the query and the lists that held them."""
+    """Remove the echoed query and the emptied result lists from a search response."""
     if not isinstance(value, dict):
         return value or {}
     kept = {key: _without_echo(v) if isinstance(v, dict) else v for key, v in value.items()}
@@ -155,7 +155,7 @@ def _result_document(result: dict[str, Any], read_text: ReadText) -> Document:
 
 
 def records(value: Any, path: str, read_text: ReadText) -> Iterator[Block]:
-    """`path` says where `value` is: its keys, and the identifiers of the records around it."""
+    """Convert JSON to blocks. `path` lists the keys and record identifiers that lead to `value`."""
     columns: dict[str, int] = {}
     for position, (key, item) in enumerate(_items(value), 1):
         if isinstance(item, dict):
@@ -177,7 +177,7 @@ def records(value: Any, path: str, read_text: ReadText) -> Iterator[Block]:
 
 
 def _items(value: Any) -> list[tuple[str | None, Any]]:
-    """An object whose values are alike objects is a list too, with a key for each item."""
+    """The (key, item) pairs of a list, or of an object of similar objects; else `value` alone."""
     if isinstance(value, list):
         return [(None, item) for item in value]
     return [*value.items()] if _is_keyed_list(value) else [(None, value)]
@@ -199,7 +199,7 @@ def _record(
     columns: dict[str, int],
     read_text: ReadText,
 ) -> Iterator[Block]:
-    """`place` is its key or group in its list, and `columns` numbers that list's field names."""
+    """Blocks for one object. `place` is its key or group cell; `columns` maps names to indexes."""
     flat = [*place, *_flattened(item, "", 0)]
     fields = [(name, _field(inner)) for name, inner in flat if _is_field(inner, name)]
     cells = [Cell(columns.setdefault(name, len(columns)), name, text) for name, text in fields]

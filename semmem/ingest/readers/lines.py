@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from semmem.ingest.blocks import Block, Document
 
-# The file that a diff's next lines belong to.
+# A diff header, which names the file that the following lines belong to.
 _DIFF_FILE = re.compile(r"diff --git a/.* b/(.+)|\+\+\+ (?:b/)?(?!/dev/null)([^\t]+).*")
 _OPENS_ENTRY = re.compile(
     r"\W{0,2}(?:\d{4}[-/]\d\d|\d\d:\d\d|\w{3} [\w ]{2,6} \d\d:)|@@ |diff |commit "
@@ -40,7 +40,7 @@ def line_blocks(text: str, first_line: int = 1) -> list[Block]:
 
 
 def with_margins(blocks: list[Block], text: str) -> list[Block]:
-    """Add the line breaks at both ends of `text`, so that the blocks spell it exactly."""
+    """Add the leading and trailing newlines of `text`, so that the blocks reproduce it exactly."""
     before, after = len(text) - len(text.lstrip("\n")), len(text) - len(text.rstrip("\n"))
     if not blocks:
         return []

@@ -31,7 +31,7 @@ def read(data: bytes, name: str) -> Document:
         raise InputError(f"{name} is a damaged mail message: {error}.") from error
     return Document(
         blocks,
-        # The raw form could hide a secret from redaction in base64.
+        # Use the decoded text as the raw text: base64 could hide a secret from redaction.
         Document(blocks, "").clean_text(),
         title=only.get("Subject") or None,
         date=stated_date(only.get("Date")),

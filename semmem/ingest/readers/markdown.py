@@ -23,7 +23,7 @@ _SCRIPT_TAG = re.compile(r"<(sup|sub|del|s|strike)>([^<]*)</\1>", re.IGNORECASE)
 # Past its nesting limit the parser drops text, so such a file is read as plain text.
 _DEEPEST = 60
 _LONGEST_PARENT = 80
-# Formulas are parsed only so that they are left as written. "$5 and $10" is none.
+# Formulas are parsed only to keep them verbatim. "$5 and $10" is not a formula.
 _PARSER = (
     MarkdownIt("commonmark", {"maxNesting": _DEEPEST})
     .enable("table")
@@ -49,7 +49,7 @@ def read(text: str, name: str) -> Document:
     dates = {
         key: stated_date(fields.get(key)) for key in ("updated", "lastmod", "modified", "date")
     }
-    # The label shows the title and the date, so they need not be facts.
+    # The source's label already shows the title and the date, so do not store them as facts.
     head = [
         Block(f"{key}: {value}", "aside" if key == "title" or dates.get(key) else "prose", "\n")
         for key, value in fields.items()
@@ -62,14 +62,14 @@ def read(text: str, name: str) -> Document:
 
 
 def _fields(front_matter: str) -> dict[str, str] | None:
-    """`None` unless it is a YAML mapping; the lines of dashes around it are then just rules."""
+    """Parse front matter. `None` if it is not a YAML mapping (the `---` lines are then rules)."""
     try:
         found = yaml.load(front_matter, yaml.BaseLoader)  # builds only text, lists and dicts
     except (yaml.YAMLError, RecursionError):
         return None
     if not isinstance(found, dict):
         return None
-    # Dumping keeps aliases as they are, where walking them could multiply the text without bound.
+    # Dump nested values instead of walking them: expanding YAML aliases could exhaust memory.
     return {
         key: squeeze(
             normalize(
@@ -83,7 +83,7 @@ def _fields(front_matter: str) -> dict[str, str] | None:
 
 
 def _blocks(tokens: Iterator[Token]) -> Iterator[Block]:
-    # The first line of each list item that is open, and the number still to be put before one.
+    # The first paragraph of each open list item, and the pending number of an ordered item.
     items: list[str] = []
     number = ""
     for token in tokens:
@@ -147,7 +147,7 @@ def _inline(token: Token) -> str:
         if child.type in ("softbreak", "hardbreak"):
             pieces.append("\r" if child.type == "hardbreak" else "\n")
         elif child.type in ("em_open", "strong_open"):
-            # `__init__` and `2*3*4` parse as emphasis, and would change meaning without marks.
+            # `__init__` and `2*3*4` parse as emphasis, so keep their `_` and `*` characters.
             inside_word = bool(pieces) and pieces[-1][-1:].isascii() and pieces[-1][-1:].isalnum()
             stars.append(child.markup if inside_word or child.markup == "__" else "")
             pieces.append(stars[-1])

@@ -25,7 +25,7 @@ def _is_message_list(value: Any) -> bool:
 
 
 def read_messages(value: Any, raw: str, read_text: ReadText) -> Document | None:
-    """`None` unless `value` is a list of messages, alone or in an object as in a request."""
+    """Read a message list, bare or under a "messages" key. `None` if `value` is neither."""
     messages = value.get("messages") if isinstance(value, dict) else value
     if not messages or not _is_message_list(messages):
         return None
@@ -53,7 +53,7 @@ def without_thinking(text: str) -> str:
 
 
 def as_hearsay(document: Document) -> Document:
-    """`document` as a tool's words, whatever roles the messages in it claim."""
+    """Set every message's role to "tool", so that none counts as the user's words."""
     blocks = [replace(block, role="tool") if block.role else block for block in document.blocks]
     return replace(document, blocks=blocks)
 

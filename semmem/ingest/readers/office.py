@@ -91,7 +91,7 @@ class _Reader:
         if self._is_spreadsheet:
             yield from sheet_blocks(grid)
             return
-        # anydoc takes any first row for a header. In two columns, that needs a visible sign.
+        # anydoc treats any first row as a header. In a two-column table, trust only a bold one.
         is_marked = len(slots) > 1 and _is_bold(slots[0]) and not _is_bold(slots[1])
         is_sure = is_marked or (table.header_rows and len(grid[0]) > 2)
         yield from table_blocks(grid, max(table.header_rows, 1) if is_sure else None, caption)

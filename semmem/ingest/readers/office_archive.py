@@ -1,4 +1,4 @@
-"""The zip archive of an office file: its size limits, its title, and what anydoc would flatten."""
+"""Preprocesses an office file's zip: checks sizes, reads the title, keeps super- and subscripts."""
 
 import io
 import re
@@ -17,7 +17,7 @@ from semmem.ingest.readers.scripts import lowered, raised
 _MARKUP = (".xml", ".rels", ".html", ".xhtml", ".htm")
 _HAS_SCRIPTS = re.compile(rb'vertAlign|baseline="-?[1-9]|text-position|<su[pb][ >]|:sym ')
 _TEMPLATE_TITLES = ("Word Document", "PowerPoint Presentation", "")
-# The Symbol font shows these letters and signs at the codes of Latin ones.
+# Maps the Symbol font's character codes to the Greek letters and signs that it displays.
 _SYMBOLS = dict(
     zip(
         b"abcdefghiklmnpqrstuwxyzDFGLPQSW\xa3\xb3\xb1\xb4\xb0\xb9\xbb\xae\xa5",
@@ -28,7 +28,7 @@ _SYMBOLS = dict(
 
 
 def prepared(data: bytes, name: str) -> tuple[bytes, str | None]:
-    """The archive with raised and lowered text written out, and its title if it has one."""
+    """Return the archive with superscripts and subscripts as plain text, and its title if any."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             _check_sizes(archive, name)
@@ -57,7 +57,7 @@ def prepared(data: bytes, name: str) -> tuple[bytes, str | None]:
 
 
 def _title(parts: dict[str, bytes]) -> str | None:
-    """From the file's properties, or else the paragraph that has Word's Title style."""
+    """The title from the file's properties, or else from the paragraph in Word's Title style."""
     body, found = parts.get("word/document.xml", b""), []
     about = parts.get("docProps/core.xml") or parts.get("meta.xml")
     if about and (root := _parse(about)) is not None:
@@ -96,7 +96,7 @@ def _with_scripts(content: bytes) -> bytes:
                 symbol.tag.removesuffix("sym") + "t",
                 _SYMBOLS.get(int(code[2:], 16), "�"),
             )
-    # OpenDocument names a style, where the other formats mark the text itself.
+    # OpenDocument sets super- and subscript in a named style; other formats mark the text itself.
     positions = {
         _attribute(each.getparent(), "name"): _attribute(each, "text-position")
         for each in root.iter("{*}text-properties")
@@ -116,6 +116,6 @@ def _with_scripts(content: bytes) -> bytes:
 
 
 def _attribute(element: Any, name: str) -> str:
-    """By its local name, since Strict files use other namespaces."""
+    """Get an attribute by its local name, since Strict OOXML files use different namespaces."""
     attributes = {} if element is None else element.attrib
     return next((str(v) for key, v in attributes.items() if key.rpartition("}")[2] == name), "")

@@ -31,7 +31,7 @@ _LONGEST_HEADING = 120
 
 
 def blocks_of(pages: Sequence[Sequence[Line]], outline: Collection[str]) -> list[Block]:
-    """`outline` holds the `letters` of the titles in the file's own table of contents."""
+    """Convert pages to blocks. `outline` holds the PDF's bookmark titles, reduced by `letters`."""
     lines = _without_running_heads(pages)
     sizes: Counter[float] = Counter()
     for line in lines:
@@ -58,7 +58,7 @@ def _without_running_heads(pages: Sequence[Sequence[Line]]) -> list[Line]:
 
     def is_running(line: Line) -> bool:
         numbers = re.findall(r"\d+", line.text)
-        # A table's first row on each page differs in more numbers than a page number would.
+        # In a running header at most one number (the page) varies; in a table row, more do.
         alike = [re.findall(r"\d+", each.text) for each in by_key[key(line)][:50]]
         varying = sum(len(set(column)) > 1 for column in zip(*alike, strict=True))
         is_number = (
@@ -71,7 +71,7 @@ def _without_running_heads(pages: Sequence[Sequence[Line]]) -> list[Line]:
     by_key: dict[tuple[str, int], list[Line]] = {}
     for line in margins:
         by_key.setdefault(key(line), []).append(line)
-    # The first copy of a worded head stays, since it may be the title.
+    # Keep a running header's copy on page 1, since it may be the title.
     dropped = {id(line) for line in margins if is_running(line)}
     dropped -= {
         id(each[0])
@@ -83,7 +83,7 @@ def _without_running_heads(pages: Sequence[Sequence[Line]]) -> list[Line]:
 
 
 class _Flow:
-    """A paragraph runs on over columns and pages. Footnotes, captions and tables wait for it."""
+    """Joins paragraphs across columns and pages, deferring footnotes, captions and tables."""
 
     def __init__(self, lines: Sequence[Line], body_size: float, outline: Collection[str]) -> None:
         self._lines = lines
@@ -113,7 +113,7 @@ class _Flow:
         return _with_captions(self._done)
 
     def _groups(self) -> Iterator[list[Line]]:
-        """Runs of lines that are set alike, one right below the other."""
+        """Group consecutive lines that have the same style and are vertically adjacent."""
         group: list[Line] = []
         for line, following in pairwise([*self._lines, self._lines[-1]]):
             if group and not _belongs(group, line, following):
@@ -126,14 +126,14 @@ class _Flow:
         return abs(line.size - self._size) < 0.045 * self._size
 
     def _is_flowing(self, group: Sequence[Line]) -> bool:
-        """Whether it is part of the main text, unlike a caption or the labels of a figure."""
+        """Whether `group` is body text, as opposed to a caption or a figure's labels."""
         first = group[0]
         is_wide = any(line.right - line.left > 0.6 * self._width for line in group)
         is_text = is_wide or _ENDS_SENTENCE.search(group[-1].text) or self._is_beside(first)
         return self._is_body(first) and bool(is_text) and not _CAPTION.match(first.text)
 
     def _is_beside(self, line: Line) -> bool:
-        """Whether it goes on from the open line, as the pieces of a formula in a sentence do."""
+        """Whether `line` is level with the open paragraph's last line, as in an inline formula."""
         last = self._open[-1] if self._open else None
         return bool(
             last
@@ -169,7 +169,7 @@ class _Flow:
         return bool(is_set_apart) and not text.endswith((".", ",", ";"))
 
     def _is_lettered_heading(self, text: str, group: Sequence[Line]) -> bool:
-        """IEEE's "II. METHOD" is in small capitals and its "A. Data" in italics, neither bold."""
+        """Detect IEEE headings, which are not bold: "II. METHOD" (small caps), "A. Data"."""
         is_short = len(group) == 1 and group[0].right - group[0].left < 0.9 * self._width
         is_title = text.isupper() or (is_short and self._is_body(group[0]))
         return is_title and not self._in_references and not re.search(r"[.,;]", text[4:])
@@ -206,7 +206,7 @@ class _Flow:
         self._open, self._waiting = [], []
 
     def _with_run_in_heading(self, paragraph: Block, first: Line) -> list[Block]:
-        """Bold words that open a paragraph of a paper are a heading of the lowest level."""
+        """Split a paragraph's bold opening words off as a lowest-level heading."""
         words = first.text.split()
         count = sum(end <= first.bold for end in accumulate(map(len, words)))
         title, rest = " ".join(words[:count]), " ".join(words[count:])
@@ -230,7 +230,7 @@ class _Flow:
             # If the next word would have fitted, the line was ended on purpose.
             room = (len(following.text.split()[0]) + 3) * 0.6 * line.size
             is_short = right - line.right > room or right - line.left < 0.6 * self._width
-            # A new reference hangs out to the left, where a new paragraph is indented.
+            # A new reference is outdented (hanging indent), whereas a new paragraph is indented.
             indent = (following.left - line.left) * (-1 if self._in_references else 1)
             is_item = _BULLET.match(following.text) and (ended or not following.text[0].isalnum())
             if is_item or (is_short and not runs_on) or (ended and indent > 0.7 * line.size):
@@ -243,15 +243,15 @@ class _Flow:
         ends = zip(accumulate(map(len, pieces)), pairwise(lines), strict=False)
         breaks = tuple(end for end, (a, b) in ends for _ in range(b.page - a.page))
         block = Block("".join(pieces), page=lines[0].page, breaks=breaks)
-        # A cited work's title matches many questions, and answers few.
+        # Give references importance 0: their titles match many queries but answer few.
         return replace(block, type="line", importance=0) if self._in_references else block
 
     def _without_note_marks(self, line: Line) -> str:
-        """A footnote follows its paragraph, and its number would read as an exponent."""
+        """Remove footnote reference numbers, which would be mistaken for exponents."""
         return _NOTE_MARK.sub(lambda m: m[0] * ((line.page, m[1]) not in self._notes), line.text)
 
     def _joined(self, line: str, following: str) -> str:
-        """`line` with what joins it to the next. A hyphen stays if the document spells it so."""
+        """`line`, ready to concatenate: add a space, or drop a hyphen that only splits a word."""
         cut, rest = re.search(r"([^\W\d_]+)-$", line), re.match(r"[^\W\d_]+", following)
         if not line.endswith(("-", "/", "—")) or line[-2:-1].isspace():
             return line + " " * (line[-1] < "\u3000" or following[0] < "\u3000")
@@ -270,7 +270,7 @@ class _Flow:
             for c in zip(*full, strict=True)
         ]
         grid = [_placed(line.spans, columns) for line in group]
-        # A first line that lacks several columns is only a fragment of the header.
+        # Allow a header only if one of the first two rows is complete and has no numbers.
         header_rows = (
             None if any(all(row[1:]) and not any(map(is_figure, row)) for row in grid[:2]) else 0
         )
@@ -302,7 +302,7 @@ def _belongs(group: Sequence[Line], line: Line, following: Line) -> bool:
 
 
 def _is_row(line: Line) -> bool:
-    """Whether it has cells. A bullet, a section's number or an equation's is not one."""
+    """Whether `line` is a table row. Bullets and section or equation numbers are not cells."""
     texts = [span.text for span in line.spans]
     if len(texts) == 2 and (
         (_MARKER.fullmatch(texts[0]) and len(texts[1]) > 6)
@@ -319,7 +319,7 @@ def _is_table(group: Sequence[Line]) -> bool:
 
 
 def _placed(spans: Sequence[Span], columns: Sequence[Span]) -> list[str]:
-    """Each span goes in the columns that it lies over, or else in the nearest."""
+    """Assign each span to the columns that it overlaps, or else to the nearest one."""
     if len(spans) == len(columns):
         return [span.text for span in spans]
     cells: list[list[str]] = [[] for _ in columns]
@@ -329,7 +329,7 @@ def _placed(spans: Sequence[Span], columns: Sequence[Span]) -> list[str]:
             overlaps.index(max(overlaps))
         ]
         words = span.text.split()
-        # Cells that stand too close to be told apart have a word each.
+        # Closely spaced cells merge into one span, so give each column one of its words.
         is_merged = len(words) == len(covered) and any(map(str.isdigit, span.text))
         for at, text in zip(
             covered, words if is_merged else [span.text] * len(covered), strict=True
@@ -339,7 +339,7 @@ def _placed(spans: Sequence[Span], columns: Sequence[Span]) -> list[str]:
 
 
 def _with_captions(blocks: list[Block]) -> list[Block]:
-    """Give each table's rows the caption that stands right above or below them."""
+    """Add the caption right above or below each table to the `section` of its rows."""
     runs = [[*run] for _, run in groupby(blocks, lambda block: block.type == "row")]
     used: set[int] = set()
     for before, run, after in zip([[], *runs], runs, [*runs[1:], []], strict=False):

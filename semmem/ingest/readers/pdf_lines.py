@@ -15,7 +15,7 @@ from semmem.ingest.readers.decode import normalize
 from semmem.ingest.readers.scripts import lowered, raised
 
 _BOLD = re.compile(rb"bold|black|demi|medi|-?bd\b|bx|heavy|CMB", re.IGNORECASE)
-_LINE_END_HYPHENS = "\x02\ufffe"  # PDFium's marks for one
+_LINE_END_HYPHENS = "\x02\ufffe"  # how PDFium encodes a hyphen at a line's end
 # TeX's older fonts draw an accent as a character of its own, before its letter.
 _ACCENTS = dict(zip("´`¨ˆ˜ˇ", "\u0301\u0300\u0308\u0302\u0303\u030c", strict=True))
 _LOOSE_ACCENT = re.compile("([´¨ˆ˜ˇ])([aeiouyıncszAEIOUCSZ])")
@@ -48,7 +48,7 @@ class Line:
     page: int
     baseline: float
     size: float
-    # How many of its first characters are bold.
+    # The number of leading bold characters, not counting spaces.
     bold: int
 
     @property
@@ -69,7 +69,7 @@ class Line:
 
 
 def page_lines(layer: Any, page: int) -> Iterator[Line]:
-    """In the order in which the file draws them, which nearly always is the reading order."""
+    """Yield a page's lines in drawing order, which is nearly always the reading order."""
     line: list[_Character] = []
     main = None
     for each in _characters(layer):
@@ -98,7 +98,7 @@ def _characters(layer: Any) -> Iterator[_Character]:
             code = 0x10000 + (first_half & 0x3FF) * 0x400 + (code & 0x3FF)
         text = "-" if chr(min(code, 0x10FFFF)) in _LINE_END_HYPHENS else chr(min(code, 0x10FFFF))
         if text.isspace() or text < " ":
-            # PDFium also makes up line breaks around raised text, where there is no space.
+            # PDFium inserts line breaks around superscripts, so they do not count as spaces.
             after_space, is_new_word = after_space or text not in "\r\n", True
             continue
         pdfium.FPDFText_GetLooseCharBox(layer, at, box)
@@ -108,7 +108,7 @@ def _characters(layer: Any) -> Iterator[_Character]:
         if is_new_word:
             pdfium.FPDFText_GetFontInfo(layer, at, font, len(font), flags)
             is_bold = bool(_BOLD.search(font.value))
-        if abs(matrix.b) > abs(matrix.a):  # turned by a quarter: along the page, and not across
+        if abs(matrix.b) > abs(matrix.a):  # text rotated by 90 degrees
             turn = 1 if matrix.b > 0 else -1
             left, right = sorted((turn * box.bottom, turn * box.top))
             yield _Character(text, left, right, -turn * x.value, size, is_bold, after_space)

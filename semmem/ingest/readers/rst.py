@@ -68,7 +68,7 @@ def _blocks(node: Any, level: int) -> Iterator[Block]:
 
 
 def _directive(source: str, level: int) -> Iterator[Block]:
-    """One that docutils does not know, or other markup that it could not parse."""
+    """Read a directive unknown to docutils, or other markup that it could not parse."""
     match = _DIRECTIVE.match(source)
     if not match:
         yield from code_blocks(source, first_line=None)

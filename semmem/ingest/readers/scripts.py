@@ -1,9 +1,9 @@
-"""Raised, lowered and struck text as plain text, so that 10⁶ never becomes 106."""
+"""Superscript, subscript and strikethrough as plain text, so that 10⁶ never becomes 106."""
 
 import re
 
 _LOWERED = str.maketrans("0123456789+-", "₀₁₂₃₄₅₆₇₈₉₊₋")
-# Ordinals, note marks and citations mean the same on the line.
+# Superscripts that need no "^": ordinal suffixes, footnote symbols and citations.
 _SAME_ON_THE_LINE = re.compile(r"st|nd|rd|th|e|er|[^\w+−-]+|\[.*\]|")
 
 

@@ -1,4 +1,4 @@
-"""Guessing the format of text that has no file name. In doubt, it is kept as it was typed."""
+"""Guesses the format of text that has no file name. The fallback is plain text."""
 
 import re
 from collections.abc import Sequence
@@ -54,7 +54,7 @@ _OPENS_OUTPUT = re.compile(
     r"\s*(?:=+ test session starts|commit [0-9a-f]{40}|Traceback \(most|diff --git |--- .*\n\+\+\+ "
     r"|[.sxFE]+ +\[ *\d+%\]|(?:(?:[^\s:]+:)?\d+[:-].*\n(?:--\n)?){5})"
 )
-# From a test run, a compiler or a crash, wherever it stands in the output.
+# A failure message from a test run, a compiler or a crash, anywhere in the output.
 _COMMAND_FAILURE = re.compile(
     r"^(?:Traceback \(most recent call last\):|=+ FAILURES =+|--- FAIL: .*|error\[E\d+\]: .*"
     r"|\S+[:(]\d+[:,\d)]+ (?:fatal )?(?:error|warning)\b.*)$",
@@ -91,12 +91,12 @@ def sniff(text: str) -> str:
 
 
 def is_surely_output(text: str) -> bool:
-    """Whether a command printed it, though the command may have been given a file's name."""
+    """Whether `text` starts like command output. This overrides a file name given as its source."""
     return bool(_OPENS_OUTPUT.match(text[:_SAMPLE_CHARACTERS]))
 
 
 def looks_like_code(lines: Sequence[str]) -> bool:
-    """Comments are not counted, since Markdown's headings look the same."""
+    """Whether `lines` look like code. Ignores `#` comments, which resemble Markdown headings."""
     counted = [
         line[:300]
         for line in lines

@@ -1,4 +1,4 @@
-"""A grid of cells as rows, each value under its own headers. All formats' tables end here."""
+"""Converts a table from any format to row blocks, pairing each value with its column name."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -31,7 +31,7 @@ def table_blocks(
     """A block for each row. A merged cell must be repeated in each place that it covers.
 
     Args:
-        header_rows: How many the format declares. With `None`, the content decides.
+        header_rows: The number of header rows that the format declares, or `None` to infer it.
         lines: The line on which each row starts.
         is_data_file: The first row is the header by convention, and no row is a subheading.
     """
@@ -62,7 +62,7 @@ def table_blocks(
 
 
 def sheet_blocks(grid: Sequence[Sequence[str]]) -> list[Block]:
-    """A spreadsheet may hold several tables, with empty rows or columns between them."""
+    """Split a sheet into tables at empty rows or columns, and return their blocks."""
     rows = [[cell.strip() for cell in row] for row in grid]
     top = next((row for row in rows if len(_distinct(row)) > 1), [])
     used = _used_columns(rows)
@@ -85,9 +85,9 @@ def sheet_blocks(grid: Sequence[Sequence[str]]) -> list[Block]:
 
 
 def spread(rows: Sequence[Sequence[tuple[str, int, int]]]) -> list[Row]:
-    """The grid for cells given as text, rows spanned and columns spanned."""
+    """Expand (text, rowspan, colspan) cells into a grid, repeating each merged cell."""
     grid: list[dict[int, str]] = [{} for _ in rows]
-    room = limits.FACTS_PER_SOURCE  # a few bytes of markup must not fill the memory
+    room = limits.FACTS_PER_SOURCE  # caps expansion, so huge spans cannot exhaust memory
     for at, row in enumerate(rows):
         column = 0
         for text, down, across in row:
@@ -101,7 +101,7 @@ def spread(rows: Sequence[Sequence[tuple[str, int, int]]]) -> list[Row]:
 
 
 def is_figure(cell: str) -> bool:
-    """Whether it is a number that a header would not hold. A year may be a column's name."""
+    """Whether `cell` is a numeric value. Years are excluded, since they may be column names."""
     return bool(_FIGURE.fullmatch(cell)) and not _YEAR.fullmatch(cell.strip())
 
 
@@ -149,7 +149,7 @@ def _is_header(rows: Sequence[Row], is_data_file: bool) -> bool:
 
 
 def _extends_header(rows: Sequence[Row], at: int) -> bool:
-    """Whether a row holds more column names, or units: words above columns of numbers."""
+    """Whether row `at` continues the header with more column names or with units."""
     row, below = rows[at], rows[at + 1 : at + 12]
     filled = [column for column, cell in enumerate(row) if cell and column]
     if not filled or any(map(is_figure, row)) or any(map(_MISSING.fullmatch, row)):
