@@ -13,7 +13,7 @@ from semmem.errors import InputError
 # SQLite cannot store a lone surrogate, nor PostgreSQL a NUL.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
-# The surrogates left out stand for the bytes of a name in another encoding.
+# Characters invalid in a path. U+DC80 to U+DCFF are allowed: they escape undecodable bytes.
 _NO_PATH = re.compile("[\x00\ud800-\udc7f\udd00-\udfff]")
 
 
@@ -58,19 +58,19 @@ def flag(value: object, argument: str) -> bool:
 
 
 def path(value: str | os.PathLike[str]) -> Path:
-    """With `~` expanded. `Path.expanduser` raises for a name such as Word's "~$notes.docx"."""
+    """Expand `~`. Avoids `Path.expanduser`, which raises for a name such as "~$notes.docx"."""
     if _NO_PATH.search(str(value)):
         raise InputError(f"{str(value)[:100]!r} holds a character that no path can.")
     return Path(os.path.expanduser(value))  # noqa: PTH111
 
 
 def real_path(value: str | os.PathLike[str]) -> Path:
-    """A file's one name. `Path.resolve` raises for a link that leads to itself."""
+    """The canonical absolute path. Avoids `Path.resolve`, which raises on a symlink loop."""
     return Path(os.path.realpath(path(value)))
 
 
 def names_a_file(value: str) -> bool:
-    """For any text: `Path.exists` raises if it is too long to be a name."""
+    """Whether the path exists. Avoids `Path.exists`, which raises if the text is too long."""
     return os.path.exists(value)  # noqa: PTH110
 
 

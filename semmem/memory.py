@@ -1,4 +1,4 @@
-"""`AgentMemory`: the library's front. Each call checks its arguments and delegates the work."""
+"""`AgentMemory`: the main class. Each call checks its arguments and delegates the work."""
 
 from __future__ import annotations
 
@@ -76,7 +76,7 @@ class AgentMemory:
     Args:
         path: A folder, ":memory:" or a PostgreSQL URL. Default: `SEMMEM_PATH`, or the data folder.
         namespace: The user or project whose part of the store this is.
-        backend: "qdrant", "chroma" or a server's URL. Like the next two, it belongs to the store.
+        backend: "qdrant", "chroma" or a server's URL. This and the next two are store-wide.
         quantization: "4bit", "int8", "2bit", "1bit" or "none".
         embedder: A model's name, or an `Embedder`. Default: MiniLM, run locally.
         extractor: A chat model that adds facts in its own words, such as "openai:gpt-6-luna".
@@ -188,8 +188,8 @@ class AgentMemory:
             source: The URL or name to cite. Default: the file's path, or a hash of the content.
             title: Default: the content's own.
             date: When its facts became true. Default: now.
-            whole: Whether this is all that the source now says, so that what only earlier
-                versions say is closed. Default: true for documents, not for snippets or chats.
+            whole: Whether this is the source's full content, so that facts found only in earlier
+                versions are closed. Default: true for documents, not for snippets or chats.
             metadata: JSON data, which `where` can filter by.
             progress: Called with the facts embedded so far, and the total.
 
@@ -278,8 +278,8 @@ class AgentMemory:
             source: A source's name or path, a label ("S3"), a handle ("R7") or "topic:NAME".
             offset: Where to start: the previous page's `next_offset`.
             budget: The most tokens in the page. Default: all of the text.
-            raw: Give the text as it came, with its markup.
-            at: Start where these words, this heading, "p. 7" or "line 120" stand.
+            raw: Return the original text, with its markup.
+            at: Start at these words, this heading, "p. 7" or "line 120".
             rows: Tests that a row must pass: "state=open; price<9", or a dict as for `where`.
             columns: The columns to show. With this or `rows`, `Page.matches` is the count.
 
@@ -305,7 +305,7 @@ class AgentMemory:
         Args:
             result: Anything that `ingest` takes. Text that fits the budget comes back unchanged.
             source: The URL or name to cite.
-            query: What the model was looking for; its matches follow errors and identifiers.
+            query: What the model was looking for. Matches are shown after errors and identifiers.
             budget: The most tokens in the digest.
             whole: As for `ingest`.
 
@@ -370,7 +370,7 @@ class AgentMemory:
         """Return the conversation `id`, which is stored with its first message.
 
         Args:
-            limit: How many of the latest messages it keeps at hand. Default: 1,000.
+            limit: How many of the latest messages are in its active window. Default: 1,000.
         """
         return Thread(lambda: self._scope, self._session.finish, id, limit)
 
@@ -418,13 +418,13 @@ class AgentMemory:
         everything: bool = False,
         dry_run: bool = False,
     ) -> Erasure:
-        """Destroy one thing for good, with whatever derives from it, and return what went.
+        """Permanently delete a fact, a source or the namespace, with all data derived from it.
 
         Args:
             fact: A fact, or its id.
             source: A source's name or path, a label, a handle or "thread:ID".
             everything: The whole namespace.
-            dry_run: Only report what would go.
+            dry_run: Only report what would be deleted.
 
         Raises:
             NotFoundError: There is no such fact or source.
@@ -470,7 +470,7 @@ class AgentMemory:
         embedder: str | Embedder | None = None,
         progress: Progress | None = None,
     ) -> None:
-        """Build the whole store's vector index afresh. The old one serves until then.
+        """Rebuild the whole store's vector index. Searches use the old one until it is done.
 
         Args:
             backend, quantization, embedder: New settings. Only a new embedder embeds again.
@@ -524,7 +524,7 @@ class AgentMemory:
         return self._session.scope
 
     def _within(self, scope: Scope) -> Self:
-        """A view that pays through a research run's meter. It is never closed itself."""
+        """A copy that uses `scope`, so that a research run meters its costs. It is never closed."""
         view = copy(self)
         view._session = Session(self._session.runtime, scope)
         return view

@@ -1,4 +1,4 @@
-"""What semmem hands back."""
+"""The record types that the public API returns."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, fields, is_dataclass
@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any, Literal, TypeAlias
 
 Kind: TypeAlias = Literal["fact", "preference", "rule", "event"]
-# Whose words a fact is in: the source's, those given to `remember`, or an extracting model's.
+# Who worded a fact: the source, a caller of `remember`, or an extracting model.
 Origin: TypeAlias = Literal["source", "note", "model"]
 # What a fact is: a sentence, a definition, a table's row, a JSON object, or a line of a log.
 FactType: TypeAlias = Literal["prose", "code", "row", "record", "line"]
@@ -17,7 +17,7 @@ Progress: TypeAlias = Callable[[int, int], None]
 
 @dataclass(frozen=True)
 class Quote:
-    """The words behind a fact: `read(capture).text[start:end]`."""
+    """The source text that supports a fact: `read(capture).text[start:end]`."""
 
     text: str
     source: str
@@ -34,7 +34,7 @@ class Quote:
 
 @dataclass(frozen=True, kw_only=True)
 class Fact:
-    """One statement. `source` is where `quote` stands; `sources` are all that say it."""
+    """One statement. `source` is where `quote` is from; `sources` lists all that state the fact."""
 
     id: str
     text: str
@@ -76,7 +76,7 @@ class Hit(Fact):
     similarity: float | None
     # The ids of other sources' facts that differ from it in a number or a negation.
     disputed_by: tuple[str, ...]
-    # That it is evidence for the query, as the trained scorer estimates it.
+    # The trained scorer's estimate of the probability that this fact is evidence for the query.
     probability: float = 1.0
 
 
@@ -113,7 +113,7 @@ class Page:
     # Whether it holds code or lines, whose white space matters, and the number of its first line.
     verbatim: bool = False
     line: int | None = None
-    # When rows were picked: how many match in all. The offsets then count rows.
+    # With `rows` or `columns`: the total number of matching rows. The offsets then count rows.
     matches: int | None = None
 
     def __str__(self) -> str:
@@ -161,7 +161,7 @@ class ThreadInfo:
 
 @dataclass(frozen=True, kw_only=True)
 class ThreadPrompt:
-    """A thread within a budget. `skipped` are the recalled facts that it held already."""
+    """A thread as a prompt. `skipped` lists recalled facts already in the summary or the turns."""
 
     text: str
     tokens: int
@@ -187,17 +187,17 @@ class Consolidation:
 
 
 class Erasure(int):
-    """How many facts an erasure took, or would take, with all else that it touches.
+    """The number of facts erased (or that a dry run would erase), with details as attributes.
 
     Attributes:
         facts: The text of each of those facts.
-        sources, threads, runs: The names or numbers of those that go altogether.
+        sources, threads, runs: The names or numbers of those that are deleted entirely.
         edited_sources, edited_runs: Those that stay, with some words blanked.
         edited_messages: Likewise, each as its thread and its number.
-        topics: Those that are renamed, or go.
-        replies: How many cached model replies go.
-        scrubbed: Whether the store's files have been cleared of every trace. If not, for want
-            of disk space, that is tried again on each `flush` and opening.
+        topics: Those that are renamed or deleted.
+        replies: How many cached model replies are deleted.
+        scrubbed: Whether the store's files have been cleared of every trace. If the disk was too
+            full for that, it is retried on each `flush` and whenever the store is opened.
     """
 
     facts: tuple[str, ...]
@@ -217,7 +217,7 @@ class Erasure(int):
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """What `doctor` mended, and what is still wrong."""
+    """What `doctor` repaired, and what is still wrong."""
 
     repaired: list[str]
     problems: list[str]
@@ -225,9 +225,9 @@ class Diagnosis:
 
 @dataclass(frozen=True)
 class BillLine:
-    """The calls to one model for one purpose. `input_tokens` leaves out those of the cache.
+    """The calls to one model for one purpose. `input_tokens` excludes cache reads and writes.
 
-    An unconfirmed call got no answer that said what it used, and counts at its worst cost.
+    An unconfirmed call got no usage report from the provider, and counts at its worst-case cost.
     An unpriced call is missing from `cost`.
     """
 
@@ -255,7 +255,7 @@ class Bill:
 
     @property
     def cost(self) -> float | None:
-        """`None` if any call has no known price, since that does not make it free."""
+        """The total cost, or `None` if any call has no known price."""
         return None if any(line.unpriced for line in self.lines) else self.known_cost
 
     def total(self) -> str:
@@ -303,7 +303,7 @@ class Stats:
     facts: int
     closed: int
     pending: int
-    # A model's facts that their source did not bear out.
+    # How many model-extracted facts were dropped because their source did not support them.
     rejected: int
     threads: int
     topics: int

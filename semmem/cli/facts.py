@@ -1,4 +1,4 @@
-"""Putting facts in, and getting them out."""
+"""Commands that store and retrieve facts."""
 
 import sys
 from collections.abc import Iterator, Sequence

@@ -103,7 +103,7 @@ def quantization(target: Target, questions: Path | None, limit: int, image: Path
 
 def _sample(target: Target, questions: Path | None, limit: int) -> tuple[Vectors, Vectors]:
     namespace = Namespace(target.namespace).id
-    # Not an `AgentMemory`, which would carry on with queued work.
+    # Open the `Store` directly: an `AgentMemory` would resume queued background jobs.
     with closing(Store(target.existing_location(), None, None, DEFAULT_EMBEDDER)) as store:
         with store.database.read() as sql:
             blobs = vectors.distinct(sql, namespace, max(limit, _FEWEST_VECTORS))

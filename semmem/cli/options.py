@@ -24,7 +24,7 @@ _RANGE_WORDS = {">=": "gte", "<=": "lte", ">": "gt", "<": "lt"}
 
 @dataclass(frozen=True)
 class Target:
-    """The store that a command works on, and how it should answer."""
+    """The store that a command works on, and its output format."""
 
     path: str | None
     namespace: str
@@ -41,7 +41,7 @@ class Target:
         return self.open(**more)
 
     def existing_location(self) -> str:
-        """A mistyped path should not leave an empty store behind."""
+        """The store's location. Raises if there is no store, so that a typo does not create one."""
         if not location.exists(place := location.locate(self.path)):
             raise StoreError(f"There is no store at {place}; check --store, or ingest something.")
         return place
@@ -52,7 +52,7 @@ def together(*options: Decorator) -> Decorator:
 
 
 def store_options(*, creates: bool = False) -> Decorator:
-    """Adds the options, and hands the command a `Target` in their place."""
+    """Add --store, --namespace and --json to a command, which receives them as one `Target`."""
     options = [
         click.option("--store", metavar="PATH", help="Default: SEMMEM_PATH, or your data folder."),
         click.option("--namespace", default="default", show_default=True),

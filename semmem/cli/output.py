@@ -1,4 +1,4 @@
-"""Writing to the terminal. Stored text never carries its control characters there."""
+"""Terminal output. Control characters in stored text are never printed."""
 
 import json
 import sys

@@ -61,7 +61,7 @@ def ui(target: Target, port: int, opens: bool) -> None:
         say_json({"url": url}) if target.as_json else say(f"Serving {url} (Ctrl-C to stop)")
         if opens:
             click.launch(url)
-        with suppress(KeyboardInterrupt):  # the usual way to end it
+        with suppress(KeyboardInterrupt):  # Ctrl-C is the normal way to stop the server
             server.build_server(memory).run([listener])
 
 

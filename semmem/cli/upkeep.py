@@ -1,4 +1,4 @@
-"""Keeping a memory true: history, forgetting, erasure and consolidation."""
+"""Maintenance commands: history, forget, erase, consolidate and overview."""
 
 from collections.abc import Sequence
 from pathlib import Path

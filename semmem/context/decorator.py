@@ -32,7 +32,7 @@ def offloading(tool: Callable[..., Any], offload: Offload, policy: Policy) -> Ca
 
     is_async = any(map(inspect.iscoroutinefunction, (tool, type(tool).__call__)))
     wrapper: Any = functools.wraps(tool)(call_async if is_async else call)
-    # Frameworks build a tool's schema from these, and the result is now always text.
+    # Frameworks build a tool's schema from its signature, so declare the new return type.
     wrapper.__signature__ = signature.replace(return_annotation=str)
     wrapper.__annotations__ = {**wrapper.__annotations__, "return": str}
     return wrapper  # type: ignore[no-any-return]

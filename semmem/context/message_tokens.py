@@ -8,13 +8,13 @@ from typing import Any
 from semmem.context.formats.message import Message
 from semmem.models.tokens import Tokenizer
 
-# About the most that a provider charges for one image. Its base64 says nothing of the price.
+# About the most that a provider charges for one image; the base64 length is no guide.
 _MEDIA_TOKENS = 1_600
 _MEDIA = (
     *("image", "image_url", "input_image", "input_audio", "computer_screenshot"),
     "image_generation_call",
 )
-# A provider shows its model each page of a PDF twice: as text, and as an image.
+# Tokens per PDF page. Providers send each page to the model both as text and as an image.
 _PAGE_TOKENS = 3_000
 _CIPHERTEXT = ("encrypted_content", "encrypted_index", "signature")
 # Encrypted text is base64, so a token of about four bytes takes about five characters.
@@ -22,7 +22,7 @@ _CIPHERTEXT_PER_TOKEN = 5
 
 
 def message_tokens(message: Message, count: Tokenizer) -> int:
-    """The message as JSON, which is a little more than any provider's own framing."""
+    """Estimate a message's tokens from its JSON, which slightly exceeds any provider's count."""
     extra: list[int] = []
     visible = _without_payloads(message.data, extra)
     return count(json.dumps(visible, ensure_ascii=False)) + sum(extra) + 2
@@ -48,7 +48,7 @@ def _without_payloads(value: Any, extra: list[int]) -> Any:
 
 @lru_cache(maxsize=16)
 def _file_tokens(encoded: str) -> int:
-    """For an attached file, as base64 or a data URL."""
+    """Estimate the tokens of an attached file, given as base64 or a data URL."""
     from semmem.ingest.readers.pdf import count_pages
 
     try:

@@ -31,7 +31,7 @@ def offload(
     if shown is not None and shown.strip() in _NOTHING:
         return shown
     batch = prepare(scope, result if is_file else shown, tool_result(source, whole))
-    shown = batch.raw  # as it came, with its secrets redacted
+    shown = batch.raw  # the original text, with secrets redacted
     if not batch.drafts:
         return shown
     is_small = within(shown, budget, scope.count)
@@ -48,7 +48,7 @@ def offload(
 
 
 def _passages(batch: Batch, written: Written) -> Iterator[Passage]:
-    """From the result itself, since what the store knows of its facts may change."""
+    """Build passages from the batch, not the store, so that later writes cannot alter a digest."""
     for draft, stored in zip(batch.drafts, written.captures, strict=True):
         capture = stored._replace(folders=0)
         for row in draft.rows:

@@ -54,7 +54,7 @@ def purge(scope: Scope, messages: object, keep: int, budget: int | None) -> list
 
 
 def _sendable(scope: Scope, history: list[Message], edited: list[Message]) -> list[Any]:
-    """The caller's list. Thinking and citations that the edits have voided are stored first."""
+    """Return the messages in the caller's format, archiving invalidated thinking and citations."""
     mended = research_log.mended(history, edited)
     untouched = set(map(id, mended))
     for message in edited:
@@ -65,7 +65,7 @@ def _sendable(scope: Scope, history: list[Message], edited: list[Message]) -> li
 
 @dataclass(frozen=True)
 class _Outcome:
-    # What takes the result's place, if anything does.
+    # The text that replaces the result, or `None` to leave the result in place.
     stub: str | None = None
     handle: str | None = None
     is_safe: bool = True
@@ -73,7 +73,7 @@ class _Outcome:
 
 def _stub_results(scope: Scope, round_: Round) -> None:
     for position, answered in _results_with_calls(round_):
-        # A program that is still running needs its results themselves.
+        # Skip calls made by model-written code that is still running: it needs the raw results.
         pairs = [
             (call, result) for call, result in answered if not (call.by_program and round_.is_open)
         ]

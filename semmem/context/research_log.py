@@ -28,7 +28,7 @@ _log = logging.getLogger("semmem")
 _HEADER = "research log: earlier steps are stored as {}; search or read for their results"
 _HEADER_PATTERN = re.compile(re.escape(markup.notice(_HEADER)).replace(r"\{\}", r"R(\d{1,12})"))
 _STEP = re.compile(r"- (?:R\d+ )?.{1,100}\(.{0,100}\)")
-# A fold invalidates the provider's prompt cache, so it frees enough room for several turns.
+# Fold down to this share of the budget, so that folds, which break the prompt cache, are rare.
 _FOLD_TO = 0.75
 
 
@@ -84,7 +84,7 @@ def mended(history: Sequence[Message], edited: Sequence[Message]) -> list[Messag
 
 
 def _first(most: int, is_enough: Callable[[int], bool]) -> int:
-    """The smallest number up to `most` that is enough, or `most`."""
+    """The smallest n below `most` for which `is_enough(n)` is true, or else `most`."""
     return bisect_left(range(most), True, key=is_enough)
 
 
@@ -115,7 +115,7 @@ def _persons_part(message: Message) -> Message | None:
 
 
 def _is_log(scope: Scope, round_: Round) -> bool:
-    """A person's message that merely looks like a log must never be folded."""
+    """Whether the round is a research log that semmem stored, not a user's lookalike message."""
     message = round_.messages[0]
     header, *steps = message.prose().split("\n")
     match = _HEADER_PATTERN.fullmatch(header)
@@ -125,7 +125,7 @@ def _is_log(scope: Scope, round_: Round) -> bool:
         ids = results.captures_of(sql, scope.namespace, int(match[1]))
         logs = [capture for capture in captures.by_id(sql, ids).values() if capture.is_log]
         stored = {line for each in logs for line in captures.text(sql, each.id).split("\n")}
-    # An erasure blanks a step after its handle.
+    # Erasure blanks a stored step's text but keeps its handle, so match those steps by handle.
     blanked = {
         line.split()[1] for line in stored if line.startswith("- R") and markup.ERASED in line
     }

@@ -52,7 +52,7 @@ def split_rounds(history: list[Message], keep: int) -> list[Round]:
 def before_open_thinking(rounds: list[Round]) -> int:
     """How many messages come before the latest thinking of a turn that is still calling tools.
 
-    Its signature covers them all, and the provider expects that thinking back with the results.
+    These must not be edited: the thinking's signature covers them, and the provider checks it.
     """
     for position in reversed(range(len(rounds))):
         messages = rounds[position].messages
@@ -66,7 +66,7 @@ def before_open_thinking(rounds: list[Round]) -> int:
 
 
 def _is_openais(history: list[Message]) -> bool:
-    """Whether it has something that Anthropic's API would refuse."""
+    """Whether the history is OpenAI's: it has a leading system message or a non-Anthropic role."""
     return any(message.is_system for message in history[:1]) or any(
         message.data.get("role") not in ("user", "assistant", "system") for message in history
     )

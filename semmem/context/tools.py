@@ -50,7 +50,7 @@ class _Memory(Protocol):
 class Tools:
     """A model's tools, from `AgentMemory.tools`. `functions` holds them as plain functions.
 
-    A bad call gets a reply that tells the model how to mend it. `StoreError` and `ModelError` are
+    A bad call gets a reply that tells the model how to fix it. `StoreError` and `ModelError` are
     raised, since the model can do nothing about them.
     """
 
@@ -192,7 +192,7 @@ def _define(memory: _Memory, budget: int) -> list[Callable[..., str]]:
             source: Its URL or name.
             title: Its title.
         """
-        # A model may pass any excerpt, which must not close the rest of its source.
+        # `whole=False`: the content may be an excerpt, so the source's other facts stay open.
         receipt = memory._session.ingest(
             content, Details(source, title, whole=False, from_tool=True)
         )
@@ -246,7 +246,7 @@ def _checked(name: str, tool: Callable[..., str], arguments: object) -> dict[str
 
 
 def _as_meant(value: object, types: tuple[type, ...]) -> object:
-    """Models often write null, a number or a boolean as text, and several names as a list."""
+    """Coerce a model's common type slips: null, a number or a boolean as text; text as a list."""
     if isinstance(value, list) and str in types and all(isinstance(each, str) for each in value):
         value = "; ".join(value)
     if isinstance(value, str):

@@ -10,7 +10,7 @@ from semmem.memory import AgentMemory
 
 _log = logging.getLogger("semmem")
 
-# An agent often has a `search` or a `read` of its own.
+# Prefix for the memory's tool names, since an agent often has its own `search` or `read`.
 PREFIX = "memory_"
 REPLY_BUDGET = 500
 

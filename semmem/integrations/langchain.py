@@ -88,7 +88,7 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
 
 
 def _answering_in_json(request: ToolCallRequest) -> ToolCallRequest:
-    """LangChain shows an object by its `repr`, in which a page's text is one escaped line."""
+    """Make the tool return objects as JSON. LangChain would use `repr`, which escapes newlines."""
     tool: Any = request.tool
     if not isinstance(tool, StructuredTool | Tool) or tool.response_format != "content":
         return request

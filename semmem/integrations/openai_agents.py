@@ -42,7 +42,7 @@ def with_memory(
 def offloading(
     memory: AgentMemory, *, digest_budget: int = DIGEST_BUDGET, skip: Collection[str] = ()
 ) -> agents.ToolOutputGuardrail[Any]:
-    """The offloading alone, for the `tool_output_guardrails` of an MCP server."""
+    """A guardrail that offloads results, for the `tool_output_guardrails` of an MCP server."""
     return _guardrail(Bridge(memory, PREFIX, REPLY_BUDGET, digest_budget, skip))
 
 
@@ -56,7 +56,7 @@ def _memory_tool(bridge: Bridge, schema: dict[str, Any]) -> agents.FunctionTool:
 def _guarded(tool: agents.Tool, guardrail: agents.ToolOutputGuardrail[Any]) -> agents.Tool:
     if not isinstance(tool, agents.FunctionTool) or tool.output_json_schema:
         return tool
-    # As the last guardrail: the tool's own see the whole result, and what they stop is not stored.
+    # Ours runs last: the tool's guardrails see the full result, and what they block is not stored.
     guarded = copy(tool)
     guarded.tool_output_guardrails = [*(tool.tool_output_guardrails or ()), guardrail]
     return guarded
@@ -77,7 +77,7 @@ def _guardrail(bridge: Bridge) -> agents.ToolOutputGuardrail[Any]:
 
 
 def _ends_the_run(agent: agents.Agent[Any], tool: str) -> bool:
-    """Such a result goes to the program, and not to the model."""
+    """Whether the tool's result may be the run's final output, which the model never sees."""
     behaviour = agent.tool_use_behavior
     if isinstance(behaviour, dict):
         return tool in behaviour["stop_at_tool_names"]
@@ -85,7 +85,7 @@ def _ends_the_run(agent: agents.Agent[Any], tool: str) -> bool:
 
 
 def _text_of(output: object) -> str | None:
-    """`None` if it holds an image or a file, which a guardrail cannot hand on."""
+    """The output as text, or `None` if it has an image or a file: a guardrail returns only text."""
     try:
         text = as_text(output)
     except InputError:

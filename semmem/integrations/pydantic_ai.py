@@ -34,7 +34,7 @@ class MemoryCapability(AbstractCapability[Any]):
 
     @classmethod
     def get_serialization_name(cls) -> None:
-        """An open memory cannot be written in an agent's spec."""
+        """Opt out of agent specs, since an open memory cannot be serialized."""
 
     def get_toolset(self) -> FunctionToolset[Any]:
         return FunctionToolset(self._bridge.tools.functions)

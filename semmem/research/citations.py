@@ -16,7 +16,7 @@ _LIST_NUMBER = re.compile(r"^[\s#>*]*\d+[.)]\s")
 
 @dataclass(frozen=True)
 class Flag:
-    """Something in the answer that the evidence does not bear out."""
+    """Something in the answer that the evidence does not support."""
 
     problem: Literal["unknown label", "unsupported number", "no citations"]
     detail: str

@@ -16,7 +16,7 @@ from semmem.errors import InputError
 
 _HEADERS = {"User-Agent": "semmem", "Accept-Encoding": "gzip", "Connection": "close"}
 _REDIRECTS = (301, 302, 303, 307, 308)
-# These carry an IPv4 address in their last 32 bits.
+# IPv6 ranges whose addresses embed an IPv4 address in their last 32 bits.
 _EMBEDDING_IPV4 = [ipaddress.ip_network(net) for net in ("64:ff9b::/96", "::ffff:0:0/96", "::/96")]
 
 
@@ -78,7 +78,7 @@ class Fetcher:
             for address in addresses:
                 if not is_public(address):
                     raise ValueError(f"{host} is a private address; allow_private permits it")
-        # The checked address is the one connected to, so a second lookup cannot swap it.
+        # Connect to the checked address, not the host name, to prevent DNS rebinding.
         for address in addresses[:-1]:
             with suppress(OSError):  # the last address reports the failure
                 return socket.create_connection((address, port), _left(deadline) / 2)
@@ -124,7 +124,7 @@ def _cut_off(connected: socket.socket, deadline: float) -> Iterator[None]:
         finally:
             timer.cancel()
             timer.join()
-    _left(deadline)  # a body that was cut off can look complete
+    _left(deadline)  # raises after the deadline, since a truncated body can look complete
 
 
 def _left(deadline: float) -> float:

@@ -14,7 +14,7 @@ from semmem.models.chat import (
 from semmem.models.replies import UnusableReplyError, listed
 from semmem.runtime.billing import priced
 
-# The sizes of answer that are tried in turn, as shares of the full one.
+# Fractions of the full answer and evidence size, tried in turn until one fits the cost cap.
 SHARES = (1, 0.5, 0.25)
 
 _ANSWER_TOKENS = 1_500
@@ -48,7 +48,7 @@ def parse_answer(reply: Reply) -> Reply:
 
 
 def reserve_for_answer(model: ChatModel, question: str, budget: int, cap: float) -> float:
-    """The worst cost of the fullest answer that `cap` can pay for."""
+    """The worst-case cost of the longest answer that `cap` can pay for."""
     for share in SHARES:
         stand_in = " " * int(min(budget, 10**6) * share * _BYTES_PER_TOKEN)
         worst = priced(

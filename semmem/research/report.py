@@ -16,7 +16,7 @@ _ACTIVE_MARKDOWN = re.compile(r"<(?=[A-Za-z/!?])|(?<=!)\[")
 
 @dataclass(frozen=True)
 class Step:
-    """`read` is all the text read so far; `carried` is what this step put in a prompt."""
+    """A run's step. `read` counts all tokens read so far; `carried`, those put in its prompt."""
 
     action: str
     subject: str
@@ -30,13 +30,13 @@ class Citation:
     source: str
     title: str | None
     quotes: list[str]
-    # What was remembered about the source, which is not in its words.
+    # Notes saved under this source with `remember`. They are not quotes.
     notes: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
-    """`answer` is `None` when no model wrote one. `evidence` is what it was, or would be, shown."""
+    """A run's outcome. `answer` is `None` if no model wrote one; `evidence` is what was found."""
 
     run: int
     question: str
@@ -79,7 +79,7 @@ class Report:
     def _sections(self) -> Iterator[str]:
         yield f"# {escape(self.question)}"
         if self.answer:
-            # A page can talk a model into writing an image link or HTML that calls home.
+            # Escape images and HTML: a prompt injection could use them to leak data to a server.
             yield _ACTIVE_MARKDOWN.sub(r"\\\g<0>", markup.printable(self.answer))
         for heading, items in (
             ("Check these", self.flags),

@@ -234,7 +234,7 @@ class Run:
         )
 
     def _answer(self, model: ChatModel, full: Context) -> tuple[str | None, Context]:
-        """When money is short, a briefer answer from less evidence is better than none."""
+        """Ask for the answer. If the cost cap refuses it, try a shorter one from less evidence."""
         for share in SHARES:
             try:
                 context = full if share == 1 else self._evidence(int(self._plan.budget * share) + 1)

@@ -1,1 +1,1 @@
-"""The way out. `search` finds candidates, scores them, and packs the best into a budget."""
+"""Retrieval: `search` finds candidates, scores them, and packs the best into a budget."""

@@ -1,5 +1,6 @@
-"""What is added to a score without being learned: the training sets have no dates, no speakers,
-and no facts of different importance. Each amount is in the units of a hit's score.
+"""Fixed score adjustments for dates, speakers and importance, which the training sets lack.
+
+Each amount is in the units of a hit's score.
 """
 
 import numpy as np
@@ -13,7 +14,7 @@ from semmem.text.periods import period_in
 from semmem.text.times import DAY
 
 _HALF_LIFE_DAYS = 90
-# An event lives this long if it has no importance, and three times as long if it has full.
+# An event's lifetime at importance 0. At importance 1 it is three times as long.
 _SHORTEST_LIFE_DAYS = 30
 _IN_PERIOD = 0.5
 _SPEAKER_ASKED = 0.3
@@ -23,7 +24,7 @@ _REPLY = 0.45
 
 
 def adjustments(pool: Pool, match: Scores) -> dict[str, Scores]:
-    """By the entry of `Weights` that scales each. `match` is from 0 to 1."""
+    """Adjustments keyed by the `Weights` field that scales them. `match` is relevance, 0 to 1."""
     rows = pool.rows
     dates = np.array([c.valid_from if c.date is None else c.date for c in pool.row_captures])
     start, end = period_in(pool.query, pool.now) or (0, 0)
@@ -44,7 +45,7 @@ def adjustments(pool: Pool, match: Scores) -> dict[str, Scores]:
 
 
 def faded(event: Occurrence, capture: Capture, now: int) -> float:
-    """The share of its life that an event has used up."""
+    """The fraction of an event's lifetime that has elapsed."""
     life = _SHORTEST_LIFE_DAYS * (1 + 2 * event.importance)
     return min(max(now - capture.valid_from, 0) // DAY / life, 1)
 
@@ -57,7 +58,7 @@ def speaker_asked(pool: Pool) -> Scores:
 
 
 def _in_conversation(pool: Pool, match: Scores) -> dict[str, Scores]:
-    """The answer often follows the message that matches the question, and is no question."""
+    """Boost speakers the query names and replies to matching messages; penalize questions."""
     spoken = np.array([row.speaker is not None for row in pool.rows])
     if not spoken.any():
         return {}

@@ -1,4 +1,4 @@
-"""Candidate retrieval, in up to three rounds: by the query, and then by what the best facts add."""
+"""Candidate retrieval, in up to three rounds: by the query, then by names in the best facts."""
 
 import math
 import re
@@ -25,22 +25,22 @@ from semmem.text.periods import period_in
 from semmem.text.terms import is_loose, terms
 from semmem.text.things import things_in
 
-# Each of the two indexes brings at least this many different facts.
+# The least number of candidates requested from each of the vector and keyword indexes.
 _DEPTH = 40
-# Where copies take most of those places, this many times as many are looked through.
+# If many results are duplicates of the same facts, fetch this many times more and deduplicate.
 _PAST_COPIES = 16
 _EXPANDED = 12
 _REACH = 2
-# How many leads each later round follows, and how probable each must be beside the best.
+# For rounds 2 and 3: the most leads to follow, and their minimum probability relative to the best.
 _LEADS = ((5, 0.05), (3, 0.04))
 _PER_LEAD = 8
 _MOST_BEARERS = 500
 _NAMED_SOURCES = 12
 _OPENING_SENTENCES = 3
-# The first round is sure if its best fact is this probable, and has every word of the query.
+# No leads are followed if the best fact exceeds this probability and has every query word.
 _SURE = 0.5
 _NAME = re.compile(r"\b[^\W\d_a-z][\w'-]+(?:\.? (?:of |de |von |the )?[^\W\d_a-z][\w'-]*){0,3}")
-# A namespace of up to this many facts is ranked whole.
+# In a namespace of up to this many facts, every fact is a candidate.
 _FEW_FACTS = 300
 _MOST_NAMES = 8
 
@@ -98,7 +98,7 @@ class Request:
 def without_copies(
     find: Callable[[int], list[int]], facts_of: Callable[[list[int]], dict[int, int]], depth: int
 ) -> list[int]:
-    """The best ids that `find` gives, counted in facts: many copies of one must not fill them."""
+    """The best `depth` ids from `find`. If many are duplicates, keep at most two per fact."""
     ids = find(depth)
     if len(ids) < depth or 4 * len(set(facts_of(ids).values())) > 3 * depth:
         return ids
@@ -119,7 +119,7 @@ def gather(
     nearest: Sequence[int],
     model: Model,
 ) -> Ranking:
-    """`nearest` is from the vector index. A `model` that lacks its later stages ends sooner."""
+    """Collect and rank candidates. `nearest` is the vector hits; a partial `model` ends early."""
     rounds = _Rounds(sql, scope, request, vector)
     rounds.load([*nearest, *rounds.by_query()])
     ranking = Ranking(rounds.pool(), model, scope.weights)
@@ -130,7 +130,7 @@ def gather(
         chances = probability(ranking.log_odds(stage))
         is_sure = stage == 0 and chances[order[0]] > _SURE and _holds_all(ranking.pool, order[0])
         good = [rows[at] for at in order[:8] if chances[at] >= share * chances[order[0]]]
-        # A third round starts only from sources that the second has brought forward.
+        # Round 3 follows only facts from captures that have not yet supplied a lead.
         good = [row for row in good if stage == 0 or rounds.was_led_to(row)]
         found = [] if is_sure else rounds.by_leads(good, count)
         leaders = order[: max(_EXPANDED, request.depth // 3) * (stage == 0)]
@@ -176,7 +176,7 @@ class _Rounds:
         self._leads: dict[int, Lead] = {}
 
     def by_query(self) -> list[int]:
-        """By its keywords, the titles and things that it names, and its period."""
+        """Candidate ids from the query's keywords, and the titles, things and dates it names."""
         request, named = self._request, self._sources_named(self._mentions)
         facts_of = partial(occurrences.facts_of, self._sql)
         found = without_copies(partial(self._best, self._keywords), facts_of, request.depth)
@@ -194,7 +194,7 @@ class _Rounds:
         return found
 
     def by_leads(self, good: Sequence[Occurrence], count: int) -> list[int]:
-        """By the names that each good fact adds, together with the query's terms that it lacks."""
+        """Candidate ids from the new names in `good` facts, plus the query terms they lack."""
         anchors = [row for row in good if row.id not in self._leads and row.type == "prose"]
         anchors = [row for row in anchors if not row.speaker][:count]
         if not anchors or len(self._captures) < 2 or not self._scope.weights.names:
@@ -215,7 +215,7 @@ class _Rounds:
         return all(capture_of(anchor) != row.capture for anchor in self._leads)
 
     def _bearing(self, anchor: Occurrence, bearers: Sequence[tuple[float, Ids]]) -> list[int]:
-        """Other sources' facts with a rare name of `anchor`, near the terms that it lacks."""
+        """Other sources' facts that share a rare name with `anchor`, near query terms it lacks."""
         lacking = self._keywords.only(set(self._asked).difference(anchor.terms.split()))
         ids = np.concatenate([each[-_MOST_BEARERS:] for _, each in bearers])
         counts = [min(len(each), _MOST_BEARERS) for _, each in bearers]
@@ -228,7 +228,7 @@ class _Rounds:
         return found
 
     def load(self, ids: Iterable[int]) -> bool:
-        """Returns whether any candidate is new."""
+        """Load these ids and their companions as candidates. Returns whether any was new."""
         missing = sorted(set(ids) - self._tried)
         self._tried.update(missing)
         found = occurrences.with_vectors(self._sql, self._scope.namespace.id, missing)
@@ -273,7 +273,7 @@ class _Rounds:
         return keywords.best(count, allowed, request.only)
 
     def _names_in(self, row: Occurrence) -> list[tuple[str, ...]]:
-        """The terms of each name that the query lacks, the longest names first."""
+        """The terms of each name in `row` that is not in the query, multi-word names first."""
         title = self._captures[row.capture].title or ""
         written = _NAME.findall(f"{title}; {row.text}")
         names = dict.fromkeys(tuple(t for t in terms(name) if not is_loose(t)) for name in written)

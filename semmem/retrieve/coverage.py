@@ -1,4 +1,4 @@
-"""When a question names several things, each gets evidence or is named as lacking it."""
+"""For a question about several things ("A, B and C"): find evidence on each, or report the gap."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -59,7 +59,7 @@ def _terms(thing: str) -> set[str]:
 
 
 def _home(ranked: Ranking, own: set[str]) -> int | None:
-    """The capture that is about a thing: a paper need not name its method in every sentence."""
+    """The capture that has most of the mentions of a thing's terms (`own`), if there is one."""
     found = ranked.pool.keywords.only(own)
     if len(found.terms) < len(own):
         return None

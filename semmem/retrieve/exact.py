@@ -1,4 +1,4 @@
-"""Searching for text literally, in the order of the sources, with a true count."""
+"""Literal text search, with matches in source order and an exact total count."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -29,7 +29,7 @@ def matches(sql: Sql, namespace: Namespace, request: Request) -> list[Passage]:
             for passage in _in_capture(sql, capture, pattern):
                 row = passage.row
                 if request.admits(row):
-                    # Two readings of one source may hold the same words in the same place.
+                    # Deduplicate across a source's captures, preferring the open occurrence.
                     key = capture.source, row.fact, row.span_start
                     if row.valid_to is None or key not in found:
                         found[key] = passage
@@ -50,7 +50,7 @@ def pack_matches(
         return count(text_of(shown)) <= budget
 
     shown = rest[: most_that_fit(len(rest[:most]), lambda number: fits(rest[:number]))]
-    if rest and not shown:  # one long match must not keep the caller from all that follow
+    if rest and not shown:  # truncate an oversized match, or paging could never pass it
         match = literal(request.query).search(rest[0].row.text)
         start = max(match.start() - _CHARACTERS_BEFORE, 0) if match else 0
         length = longest_prefix(
@@ -68,7 +68,7 @@ def _in_capture(sql: Sql, capture: Capture, pattern: re.Pattern[str]) -> Iterato
     inside: dict[int, list[tuple[int, int]]] = {}
     for start, end in places:
         first, after = bisect_right(ends, start), bisect_left(starts, end)
-        # A heading is no fact, so the first fact under it stands for it.
+        # Headings are not facts, so a match in one is assigned to the first fact below it.
         for _, _, id_ in spans[first : max(after, first + 1)]:
             inside.setdefault(id_, []).append((start, end))
     for row in occurrences.by_id(sql, inside):

@@ -11,7 +11,7 @@ from semmem.text import markup
 
 
 def page_of_facts(blank: Page, facts: Sequence[Passage], fits: Callable[[Page], bool]) -> Page:
-    """`blank` with as many facts as fit, from its offset on."""
+    """A copy of the page `blank`, filled with as many facts as fit from its offset on."""
     offset, name = blank.offset, blank.source
     if offset > len(facts):
         raise InputError(f"offset {offset} is past the end of {name}, which is {len(facts)}.")
@@ -31,7 +31,7 @@ def page_of_facts(blank: Page, facts: Sequence[Passage], fits: Callable[[Page], 
 
 
 def most_that_fit(total: int, fits: Callable[[int], bool]) -> int:
-    """By doubling and then halving, so that a long list is never rendered whole."""
+    """The largest count that `fits`, by exponential search to avoid rendering a long list whole."""
     limit = 1
     while limit < total and fits(limit):
         limit *= 2

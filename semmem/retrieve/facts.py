@@ -16,7 +16,7 @@ from semmem.text.times import to_datetime
 
 
 class Standing(NamedTuple):
-    """A fact across all its occurrences: who says it, and when the last of them stopped."""
+    """A fact's status over all its occurrences: its sources, and when the last one ended."""
 
     sources: tuple[str, ...]
     valid_to: int | None

@@ -1,6 +1,6 @@
-"""The features that a candidate has by itself. Each is named for its part of a hit's score.
+"""Per-candidate scorer features. Each name's prefix is the score part that it counts towards.
 
-None depends on one embedder's range of cosines, or on the size of the query.
+No feature depends on one embedder's range of cosines, or on the length of the query.
 """
 
 import re
@@ -60,7 +60,7 @@ def own_features(pool: Pool) -> Features:
         "meaning.relative": relative,
         "meaning.rank": ranks(cosine),
         "meaning.centred": _centred(pool),
-        # Where the two disagree, the embedder may not know the language or the subject.
+        # Mean cosine of the top 5 by BM25. If low, the embedder may not know the language or topic.
         "meaning.agreement": float(relative[np.argsort(-bm25, kind="stable")[:5]].mean()),
         **found,
         "neighbours.before": at_ids(pool.ids, pool.ids - 1, both),
@@ -81,7 +81,7 @@ def own_features(pool: Pool) -> Features:
 
 
 def cosines(pool: Pool) -> Scores:
-    """From 0 for unrelated text to 1. Some embedders give any two texts a cosine of 0.7."""
+    """Cosines rescaled so that unrelated text gets 0; some embedders give any two texts 0.7."""
     known = pool.similarity[~np.isnan(pool.similarity)]
     trust = min(max(len(known) - 2, 0) / _ENOUGH_FOR_A_BASELINE, 1)
     baseline = min(float(known.min(initial=1)), 0.9) * trust
@@ -89,7 +89,7 @@ def cosines(pool: Pool) -> Scores:
 
 
 def _centred(pool: Pool) -> Scores:
-    """The cosine once what all candidates share, such as their paper's title, is taken away."""
+    """The cosine after subtracting the candidates' mean vector, to remove their shared topic."""
     known = ~np.isnan(pool.similarity)
     if known.sum() < 3:
         return np.zeros(len(known))
@@ -227,6 +227,6 @@ def _looks(text: str) -> tuple[bool, bool, int, bool]:
 
 @lru_cache(maxsize=4096)
 def _section_class(heading: str | None) -> int:
-    """From others' work, through summaries and unknown sections, to a paper's own findings."""
+    """-2 for related work, -1 for summaries, 1 for experiments and results, and 0 otherwise."""
     found = (at for at, pattern in enumerate(_SECTIONS) if pattern.search(heading or ""))
     return (-2, -1, 1, 0)[next(found, 3)]

@@ -16,7 +16,7 @@ from semmem.text.terms import is_loose, terms
 
 Scores = NDArray[np.float64]
 
-# A term with more occurrences than this says little, and only its newest are read.
+# The most postings read per term, newest first. A term this common has little weight anyway.
 _MOST_POSTINGS = 10_000
 _MOST_TERMS = 96
 _LOOSE_WEIGHT = 0.5
@@ -70,7 +70,7 @@ class Keywords:
         return np.concatenate([*every, offsets[:0]]), offsets[:, None]
 
     def distances(self, ids: Ids) -> Ids:
-        """For each term and each id, how many sentences away the term next appears."""
+        """For each term and id, the distance in sentences to the term's nearest occurrence."""
         every, offsets = self._lanes
         wanted = ids + offsets
         after = every.searchsorted(wanted)
@@ -82,7 +82,7 @@ class Keywords:
 
     @cached_property
     def _matches(self) -> tuple[Ids, Scores]:
-        """Every id that has a term, in order, and the weight of the terms that it has."""
+        """The sorted ids that have any query term, and each id's summed term weights."""
         every = np.concatenate(self.postings)
         order = every.argsort(kind="stable")  # merges the sorted runs
         weights = np.repeat(self.weights, [len(ids) for ids in self.postings])[order]
@@ -93,7 +93,7 @@ class Keywords:
     def best(
         self, count: int, captures: Sequence[int] | None = None, only: Set[int] | None = None
     ) -> list[int]:
-        """The `count` ids with the highest IDF sum, over themselves and two neighbours each way."""
+        """The top `count` ids by IDF sum, counting terms within two sentences as well."""
         if not self.postings or captures == []:
             return []
         ids, own = self._matches

@@ -1,6 +1,6 @@
-"""The features that a candidate gets from others: those beside it, and those that lead to it.
+"""Features that a candidate gets from others: its neighbours, and the leads that link to it.
 
-They depend on how probable those others are, so each stage of the scorer computes them afresh.
+They depend on those candidates' probabilities, so each later scorer stage recomputes them.
 """
 
 from dataclasses import dataclass
@@ -37,15 +37,15 @@ class Links:
     blocks: Groups
     sections: Groups
     sources: Groups
-    # For each source and each candidate of another: how surely the candidate names its subject.
+    # Shape (source, candidate): confidence that the candidate names that other source's subject.
     mentions: Scores
-    # The position of each lead, and for each of `_LEAD_FEATURES` and each lead, every candidate's.
+    # Each lead's position in the pool, and `_LEAD_FEATURES` with shape (feature, lead, candidate).
     anchors: Ids
     from_leads: Scores
     # For each term of the query: its share of the weight, and which candidates hold it.
     shares: Scores
     held: Scores
-    # The cosine of each two candidates, from their common centre.
+    # Pairwise cosines of the candidates, after subtracting their mean vector.
     likeness: Vectors
 
     @classmethod
@@ -68,7 +68,7 @@ class Links:
         by_source = in_source[sources.starts]
         named = (self.mentions * relative).max(axis=1)[sources.numbers]
         followed = (self.from_leads * relative[self.anchors, None] ** 0.5).max(axis=1, initial=0)
-        # What the query asks that no more probable candidate holds.
+        # The weight of the query terms that a candidate has and no higher-ranked candidate has.
         order = np.argsort(-chances, kind="stable")
         before = np.maximum.accumulate(self.held[:, order], axis=1)
         new = np.empty(len(order))
@@ -139,7 +139,7 @@ def _from_leads(pool: Pool, sources: Groups, anchors: Ids, shares: Scores) -> Sc
         in_source = (rarity * (distances < SAME_CAPTURE)).max(axis=0, initial=0)
         lacking = shares * ~held[:, at]
         missing = lacking @ held
-        # The query with the lead projected out is what is still to be found.
+        # Similarity to the part of the query that the lead does not cover (lead projected out).
         likeness = pool.vectors @ pool.vectors[at]
         rest = _spread(pool.vectors @ pool.query_vector - likeness * similarity[at] * 0.7)
         whole = np.zeros(len(pool.rows))
@@ -161,5 +161,5 @@ def _from_leads(pool: Pool, sources: Groups, anchors: Ids, shares: Scores) -> Sc
 
 
 def _spread(values: Scores) -> Scores:
-    """From 0 for the lowest to 1 for the highest."""
+    """Min-max scale to the range 0 to 1."""
     return scaled(values - values.min())

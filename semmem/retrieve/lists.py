@@ -36,14 +36,14 @@ class Listing(NamedTuple):
 
 
 def _values(passage: Passage) -> str:
-    """Every row has its columns' names, which therefore make no list."""
+    """A row's values without its column names, which would match every row; else the text."""
     return " ".join(cell.value for cell in passage.row.cells()) or passage.row.text
 
 
 def listing_in(
     sql: Sql, namespace: Namespace, request: Request, shown: Sequence[Passage]
 ) -> Listing | None:
-    """A question may ask for a list. A short query makes one of rows, records or lines."""
+    """The list that `shown` is part of, if the query asks for all or is short and matches rows."""
     asks_for_all = _ASKS_FOR_ALL.search(request.query)
     asked = {term for term in terms(request.query) if not is_loose(term)}
     # In prose, "how many" asks for a stated number and not for a count of sentences.

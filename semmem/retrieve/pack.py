@@ -55,10 +55,10 @@ def pack(
         if misses > _GIVE_UP_AFTER or room - basket.tokens < _SHORTEST_USEFUL:
             break
     if not basket.groups and distinct:
-        # It may fit alone, where the estimate was too high.
+        # Nothing fitted by the estimate, which can be too high, so try the best passage alone.
         basket.groups.append([_first_lines(distinct[0], lambda p: count(render([p])) <= room)])
 
-    # Costs were added up piece by piece. Only the count of the whole text is binding.
+    # Per-piece token counts are estimates, so count the full text and drop groups until it fits.
     while True:
         passages = [passage for group in basket.groups for passage in group]
         shown = {passage.row.id for passage in passages}
@@ -101,7 +101,7 @@ def _without_repeats(wanted: Sequence[Passage], known: Mapping[int, Passage]) ->
         ]
         if row.antecedent and (subject := known.get(row.id - row.antecedent)):
             if not opens_with_pronoun(row.text):
-                keys = []  # the same field of another owner is another fact
+                keys = []  # the same field in a different parent record is not a repeat
             keys.append(
                 (subject.row.fact, row.text)
             )  # a pronoun with the same referent is a repeat
@@ -145,7 +145,7 @@ class _Basket:
         return True
 
     def _pieces(self, passage: Passage) -> dict[tuple[object, ...], str]:
-        """The text that showing `passage` takes, keyed so that shared pieces are paid once."""
+        """The strings that `passage` adds, keyed so that a shared label or header counts once."""
         row, capture = passage.row, passage.capture
         pieces: dict[tuple[object, ...], str] = {}
         label = ("label", capture.label_number, capture.title, capture.date)

@@ -25,7 +25,7 @@ def literal(words: str) -> re.Pattern[str]:
 
 
 def offset_of(sql: Sql, at: str, text: str, parts: Sequence[Part], start: int) -> int | None:
-    """Where `at` stands in `text`. Words are looked for from `start`. Raw text has no `parts`."""
+    """The offset of `at` in `text`, seeking words from `start`. `parts` is empty for raw text."""
     line, page = _LINE.fullmatch(at), _PAGE.fullmatch(at)
     found = None
     if line:
@@ -67,7 +67,7 @@ def _after(text: str, mark: str, count: int) -> int | None:
 
 
 def _of_words(sql: Sql, text: str, parts: Sequence[Part], words: str, start: int) -> int | None:
-    """A heading or a definition comes before a mention, as in a table of contents or a call."""
+    """The offset of `words`, preferring a heading or a definition to a mere mention."""
     own = literal(words.removeprefix("§ ").rpartition(" > ")[2] or words).pattern
     heading = rf"^[# ]*(?:[\dIVX]+[.\d]* )?{own} *$"
     definition = rf"^[ \t]*(?:\w+ ){{0,3}}(?:def|class|fn|func|function|struct) {own}\b"
@@ -75,7 +75,7 @@ def _of_words(sql: Sql, text: str, parts: Sequence[Part], words: str, start: int
         if found := re.compile(pattern, re.IGNORECASE | re.MULTILINE).search(text, start):
             line_start = max(text.rfind("\n", 0, found.start()) + 1, start)
             return line_start if found.start() - line_start <= _LONGEST_LEAD else found.start()
-    # A JSON path, or the class around a method, is a heading that the text does not spell out.
+    # Fall back to stored headings that are not in the text, such as a JSON path or a class.
     for capture, first in parts:
         for row in occurrences.of_capture(sql, capture):
             if first + row.span_start >= start and literal(words).search(row.heading or ""):

@@ -17,7 +17,7 @@ from semmem.text.names import Mentions
 
 
 class Lead(NamedTuple):
-    """A good candidate from which more were sought, and the names that it adds to the query."""
+    """A top candidate whose names, absent from the query, seed the next retrieval round."""
 
     anchor: int
     names: Keywords
@@ -31,7 +31,7 @@ class Pool:
     # In order of id, as are all the arrays.
     rows: Sequence[Occurrence]
     captures: Mapping[int, Capture]
-    # The query's vector and the candidates'. One that is still to be made is all zeros.
+    # The query's vector and the candidates'. A vector is all zeros if not yet embedded.
     query_vector: Vectors
     vectors: Vectors
     keywords: Keywords

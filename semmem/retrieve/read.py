@@ -46,7 +46,7 @@ class _Whole(NamedTuple):
 def read(
     scope: Scope, source: str | Path, asked: Reading, render: Callable[[Page], str] = str
 ) -> Page:
-    """The budget counts the page as `render` writes it."""
+    """Return one page of `source`. The budget applies to the output of `render`."""
     name = source_name(scope, source)
     checks.number(asked.offset, "offset")
     if asked.budget is not None:
@@ -117,7 +117,7 @@ def _page_of_text(
 
 
 def source_name(scope: Scope, source: str | Path) -> str:
-    """What the caller calls a source, as the store has it."""
+    """The stored form of a source's name: paths are resolved and secrets redacted."""
     name = str(checks.real_path(source)) if isinstance(source, Path) else source
     return scope.policy.redact(checks.text(name, "source"))
 
@@ -136,7 +136,7 @@ def captures_named(sql: Sql, namespace: Namespace, name: str) -> list[Capture]:
 
 
 def captures_cited(sql: Sql, namespace: Namespace, name: str) -> list[Capture]:
-    """`captures_named`, also by the end of a file's path, and with an error if there are none."""
+    """Like `captures_named`, but also matches a path's suffix, and raises if nothing is found."""
     if found := captures_named(sql, namespace, name) or _file_as_cited(sql, namespace, name):
         return found
     raise NotFoundError(

@@ -45,7 +45,7 @@ class Passage(NamedTuple):
 
 
 def render(passages: Sequence[Passage]) -> str:
-    """Sources come in the order of their first passage."""
+    """Render passages as cited text, with sources in the order of their first passage."""
     by_source: dict[int, list[Passage]] = {}
     for passage in passages:
         by_source.setdefault(passage.capture.label_number, []).append(passage)
@@ -54,7 +54,7 @@ def render(passages: Sequence[Passage]) -> str:
 
 def render_page(page: Page) -> str:
     lines = [page.text]
-    if page.label:  # a topic or some picked rows have none, and are cited text already
+    if page.label:  # topics and picked rows have no label: their text already has citations
         lines = [markup.label_line(page.label, page.source, page.title), *_page_lines(page)]
     if page.matches is not None:
         rest = f"; continues at offset {page.next_offset}" * (page.next_offset is not None)
@@ -188,7 +188,7 @@ def _paragraph(run: Sequence[Passage]) -> str:
 
 
 def _table_lines(rows: Sequence[Occurrence], header: Header) -> Iterator[str]:
-    """`header` is the one in force, which is replaced only if these rows do not fit under it."""
+    """Render rows as table lines. Updates and prints `header` only if their columns differ."""
     if not all(_fits(header, row) for row in rows):
         header.clear()
         header |= sorted({(cell.column, cell.name) for row in rows for cell in row.cells()})
@@ -222,7 +222,7 @@ def _verbatim_lines(rows: Sequence[Occurrence]) -> Iterator[str]:
 
 
 def _is_next(last: Occurrence, row: Occurrence) -> bool:
-    """Whether nothing but line breaks stands between them in their source."""
+    """Whether only line breaks separate `last` and `row` in their source."""
     breaks = row.span_start - last.span_end
     is_inside_a_line = (
         LineLayout.decode(last.layout).ends_mid_line

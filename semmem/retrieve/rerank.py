@@ -19,7 +19,7 @@ def reranked(ranked: Ranking, reranker: Reranker) -> Ranking:
         opinion = dict(zip(distinct, _scores(reranker, ranked.pool.query, distinct), strict=True))
         scores = np.array([opinion[text] for text in texts])
         part[top] = (scores - scores.min()) / max(np.ptp(scores), 1e-9)
-    # Scored again, so that neighbours and names follow what the reranker prefers.
+    # Rank again, so that the neighbour and name features reflect the reranker's scores.
     return Ranking(ranked.pool, ranked.model, ranked.weights, _SHARE * part)
 
 

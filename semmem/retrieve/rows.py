@@ -26,7 +26,7 @@ _SIGNS: dict[str, Callable[[Any, Any], bool]] = {
 _WORDS = {"gte": ">=", "lte": "<=", "gt": ">", "lt": "<"}
 _TEST = re.compile(rf"(.+?)({'|'.join(_SIGNS)})(.*)", re.DOTALL)
 _NEXT_TEST = re.compile(r"""(?:[;,]| and | AND |&&)(?=[^;,=<>"']+[=<>])""")
-# A comma must part thousands: 1,5 could mean two things, and is compared as text.
+# A comma is accepted only as a thousands separator: "1,5" is ambiguous, so is compared as text.
 _NUMBER = re.compile(
     r"[$€£]? ?(\(|-|−)?[$€£]? ?((?:\d{1,3}(?:,\d{3})+|\d*)(?:\.\d+)?(?<=\d)(?:[eE][+-]?\d{1,3})?)"
     r"\)? ?%?"
@@ -37,7 +37,7 @@ _MOST_NAMED = 40
 class _Test(NamedTuple):
     column: str
     sign: str
-    # Any one of them will do.
+    # A cell passes if it satisfies the test for any of these values.
     values: Sequence[str]
 
 
@@ -105,7 +105,7 @@ def _names(columns: Columns | None, tables: Sequence[Table]) -> list[str]:
 
 
 def _columns(table: Table, asked: str) -> list[int]:
-    """By its whole name, or else by either end: "price" is price.net and price.gross."""
+    """Match columns by full name, or else by prefix or suffix: "price" matches price.net."""
     name = asked.casefold()
     names = {column: each.casefold() for column, each in table.names.items()}
     ends = re.compile(rf"^{re.escape(name)}[. ]|[. ]{re.escape(name)}$")

@@ -28,13 +28,13 @@ STAGES = ("alone", "linked", "linked again")
 # Two small models of the question as a whole: whether the memory has evidence for it, and whether
 # the best fact alone is all of that evidence.
 ANSWERABLE, SETTLED = "answerable", "settled"
-# A speaker's name is too common a word to count for much, yet it shows whom a query is about.
+# Log-odds added to `answerable` when the query names a speaker; BM25 gives such names little.
 _SPEAKER_ASKED = 3.0
-# A point of score is this much in log-odds.
+# Log-odds per point of a hit's score.
 _LOG_ODDS = 4.0
-# The trees start from these two features, which also break the ties between their steps.
+# The features and weights of the base score that the trees add to. It also breaks their ties.
 _START = {"meaning": ("meaning.relative", 0.25), "keywords": ("keywords.bm25", 0.5)}
-# The share of a reranker's opinion of a sentence that goes to the rest of its paragraph.
+# The fraction of a paragraph's best reranker score that is added to each of its sentences.
 _LENT_TO_PARAGRAPH = 0.15
 _ADJUSTED = ("recency", "importance", "fading")
 
@@ -113,7 +113,7 @@ class Ranking:
         return self._judged(SETTLED)
 
     def parts(self, positions: Sequence[int]) -> list[dict[str, float]]:
-        """They add up to a score that ranks as the probability does."""
+        """Each candidate's score by part. The sum ranks candidates as their probability does."""
         self.log_odds()
         learned = sum(each.parts(leaves[:, positions]) for each, leaves in self._reached)
         by_part = dict(zip(PARTS, (learned * self._part_weights / _LOG_ODDS).T, strict=True))
@@ -160,7 +160,7 @@ class Ranking:
 
     @cached_property
     def _usual(self) -> float:
-        """An amount that every candidate gets must not make them all seem probable."""
+        """The median adjustment, subtracted so that a boost common to all raises no probability."""
         unlearned = [self._added[name] for name in (*_ADJUSTED, "reranker") if name in self._added]
         return float(np.median(np.sum(unlearned, axis=0)))
 
@@ -170,7 +170,7 @@ class Ranking:
         return float(probability(log_odds + added)[0])
 
     def _without_unwanted(self, features: Features) -> Features:
-        """A signal with a weight of 0 must not steer the trees either."""
+        """Zero the features of any part whose weight is 0, so that they cannot affect splits."""
         off = tuple(f"{part}." for part in PARTS if not getattr(self.weights, part, 1))
         blank = np.zeros(len(self.pool.rows))
         return features | {name: blank for name in features if name.startswith(off)}

@@ -82,7 +82,7 @@ def make_request(
         bool(include_closed),
         among.captures,
         only=None if among.occurrences is None else frozenset(among.occurrences),
-        # The vector index filters by capture alone, so it may miss a few among many others.
+        # Add the filter's matches as candidates: the vector index can filter only by capture.
         seeds=(among.occurrences or ())[-_MOST_SEEDS:],
     )
 
@@ -164,7 +164,7 @@ def _packed(
     most: int | None,
     skip: Callable[[Occurrence], bool] | None,
 ) -> Packed:
-    """Interleave the rankings, with every other place going to the first, and pack them."""
+    """Interleave the rankings, giving the first ranking every second slot, and pack them."""
     first, *others = (
         [r.pool.rows[at] for at in relevance.worth_showing(r, budget, fill=found.request.fill)]
         for r in found.rankings
@@ -196,7 +196,7 @@ def _packed(
     listing = listing_in(found.sql, scope.namespace, found.request, packed.passages)
     if listing and listing.notice(packed.passages):
         packed = pack(wanted, known, budget, scope.count, footer, most)
-    # These repeat words of the query, which are in no record.
+    # Remember these notices, which quote the query, so that ingestion knows them as our output.
     notices = map(markup.notice, coverage.notices(packed.passages))
     scope.store.notices.extend(map(fingerprint, notices))
     return packed
@@ -239,7 +239,7 @@ def _ranked(scope: Scope, requests: Sequence[Request]) -> Iterator[_Ranked]:
 def nearest_to(
     scope: Scope, stored: settings.Settings, request: Request
 ) -> tuple[Vectors | None, list[int] | None]:
-    """The query's vector, and the nearest ids. Those are `None` while the index is away."""
+    """The query's vector and its nearest ids. The ids are `None` if the index is unavailable."""
     if not stored.dimensions or request.captures == []:
         return None, []
     vector = scope.embedding.query(request.query, scope.meter)

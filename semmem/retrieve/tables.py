@@ -7,7 +7,7 @@ from functools import cached_property
 from semmem.retrieve.render import Passage
 from semmem.text.cells import Cell, layout_of, row_text
 
-# Rows get new ids, which are consecutive within a table and far apart between tables.
+# Rendered rows get ids that are consecutive within a table, and this far apart between tables.
 _TABLE_STEP = 1 << 32
 
 
@@ -43,7 +43,7 @@ class Table:
 
 
 def tables_in(passages: Iterable[Passage]) -> list[Table]:
-    """A wide row was stored in parts, and nested records stand between their parents."""
+    """Rebuild tables: rejoin wide rows stored in parts, and group rows by capture and heading."""
     whole_rows: dict[tuple[int, int], tuple[Passage, list[Cell]]] = {}
     for passage in passages:
         if passage.row.type in ("row", "record"):

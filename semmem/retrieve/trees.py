@@ -1,7 +1,7 @@
 """Boosted decision trees, evaluated for all candidates at once with NumPy.
 
-Each test that fails rules out the leaves on its left, and the first leaf left over is the one
-reached. A leaf's value is split among the parts of a score by the features tested on the way to it.
+A split that goes right rules out the leaves of its left subtree; the leftmost remaining leaf is
+the one reached. A leaf's value is divided among the score parts by the features on its path.
 """
 
 from dataclasses import dataclass
@@ -24,17 +24,17 @@ SHIPPED = Path(__file__).with_name("scorer.npz")
 @dataclass(frozen=True)
 class Trees:
     names: NDArray[np.str_]
-    # By test and tree: the feature's position in `names`, and the value up to which it goes left.
+    # Shape (split, tree): the feature's index in `names`, and the highest value that goes left.
     features: Ids
     thresholds: NDArray[np.float32]
-    # Likewise, a bit for each leaf on the left.
+    # Shape (split, tree): a bitmask of the leaves in the split's left subtree.
     left_leaves: NDArray[np.uint16]
-    # By tree, leaf and part, in log-odds.
+    # Shape (tree, leaf, part): leaf values in log-odds.
     values: NDArray[np.float32]
     bias: Scores
 
     def leaves(self, features: Features, count: int) -> Ids:
-        """By tree and candidate: the leaf reached, counting through all the trees."""
+        """The leaf reached, with shape (tree, candidate). Leaves are numbered across all trees."""
         table = as_table(features, self.names.tolist(), count)
         goes_right = table[self.features] > self.thresholds[..., None]
         ruled_out = np.bitwise_or.reduce(goes_right * self.left_leaves[..., None], axis=0)
@@ -43,13 +43,13 @@ class Trees:
         return leaves
 
     def total(self, leaves: Ids, weights: Scores) -> Scores:
-        """`weights` scales each of `PARTS`."""
+        """Each candidate's log-odds, with each of `PARTS` scaled by its entry in `weights`."""
         by_leaf = np.einsum("tlp,p->tl", self.values, weights).ravel()
         total: Scores = by_leaf[leaves].sum(axis=0) + self.bias
         return total
 
     def parts(self, leaves: Ids) -> Scores:
-        """By candidate and part, without the bias."""
+        """Log-odds with shape (candidate, part), without the bias."""
         parts: Scores = self.values.reshape(-1, len(PARTS))[leaves].sum(axis=0, dtype=float)
         return parts
 

@@ -1,1 +1,1 @@
-"""Conversations on record, and the prompts that they make."""
+"""Stored conversations, and rendering them as prompts."""

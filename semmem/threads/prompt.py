@@ -28,7 +28,7 @@ def render(scope: Scope, thread: ThreadRow, budget: int, query: str | None) -> T
         window = threads.messages(sql, thread, thread.left_to)
     asked = (row.content for row in reversed(window) if row.role == "user" and row.content.strip())
     query = next(asked, "")[: limits.QUERY_CHARACTERS] if query is None else checks.query(query)
-    # The turns get their share first, and later whatever the summary and the facts leave.
+    # The latest turns get a fixed share first, then any budget that the summary and facts leave.
     turns = _latest(window, int(budget * _TURNS_SHARE), scope.count)
     if window and not turns:
         turns = [_clipped(window[-1], budget, scope.count)]

@@ -1,4 +1,4 @@
-"""`Thread`: one conversation on record."""
+"""`Thread`: one stored conversation."""
 
 import json
 import math
@@ -30,9 +30,9 @@ _SEARCHED_AT_ONCE = 2_000
 
 
 class Thread:
-    """A conversation on record, from `AgentMemory.thread`. Its lists come oldest first.
+    """A stored conversation, from `AgentMemory.thread`. Messages are listed oldest first.
 
-    It keeps its latest `limit` messages at hand. Older and cleared ones stay in its transcript.
+    Its active window is the latest `limit` messages. Older and cleared ones stay in its transcript.
     """
 
     def __init__(
@@ -91,7 +91,7 @@ class Thread:
         return row.record(self.id)
 
     def messages(self, *, type: str | None = None, last: int | None = None) -> list[Message]:
-        """Return the messages at hand, or only the `last` few of one `type`."""
+        """Return the messages in the active window, or only the `last` few of one `type`."""
         with self._scope().read() as sql:
             thread = self._row(sql)
             rows = threads.messages(sql, thread, thread.left_to)
@@ -118,7 +118,7 @@ class Thread:
             return [row.record(self.id) for row in threads.messages(sql, self._row(sql))]
 
     def clear(self) -> None:
-        """Start afresh. To destroy the transcript too, erase the source "thread:ID"."""
+        """Empty the active window. To delete the transcript too, erase the source "thread:ID"."""
         with self._scope().write() as sql:
             if (thread := self._row(sql)).length:
                 threads.save(sql, thread._replace(cleared_to=thread.length))
@@ -139,7 +139,7 @@ class Thread:
         return render(scope, thread, budget, query)
 
     def end(self) -> Receipt:
-        """Store what was said since the last end as facts, and return the counts."""
+        """Store the messages added since the last `end` as facts, and return the counts."""
         scope = self._scope()
         with scope.read() as sql:
             thread = self._row(sql)
@@ -167,7 +167,7 @@ class Thread:
         return f"Thread({self.id!r})"
 
     def _row(self, sql: Sql) -> ThreadRow:
-        """A thread is stored with its first message."""
+        """The thread's stored row, or an unsaved default if it has no messages yet."""
         scope = self._scope()
         namespace, now = scope.namespace.id, scope.now()
         identity = threads.thread_id(namespace, self.id), namespace, self.id
@@ -179,7 +179,7 @@ class Thread:
 def _write_ending(
     sql: Sql, scope: Scope, thread: ThreadRow, said: Sequence[MessageRow], batch: Batch
 ) -> Written:
-    """Store the facts, and link each message to those that it became."""
+    """Store the facts, and link each message to the facts extracted from it."""
     written = write(sql, scope, batch)
     for draft, capture in zip(batch.drafts, written.captures, strict=True):
         for turn, group in groupby(enumerate(draft.turns), key=itemgetter(1)):
@@ -195,7 +195,7 @@ def _write_ending(
 def search_transcripts(
     scope: Scope, text: str | None, days: float | None, limit: int
 ) -> list[Message]:
-    """Case is folded here, since each SQL engine would do it differently."""
+    """Search all threads. Case is folded in Python, since SQL engines differ in how they do it."""
     wanted = [] if text is None else checks.query(text).casefold().split()
     checks.number(limit, "limit", 1)
     if days is not None and not (isinstance(days, int | float) and 0 <= days < math.inf):

@@ -1,8 +1,8 @@
 """Digests: what a model is shown in place of a large tool result.
 
-Each shape of result has a module whose `plan` says what is worth showing, in order. `fitting` then
-takes as much as the budget allows. Nothing here uses the embedder or the rest of the store, so a
-digest is the same whenever it is made.
+Each kind of result (log, diff, table...) has a module whose `plan` ranks what to show. `fitting`
+then takes as much as the budget allows. Nothing here uses the embedder or the rest of the store,
+so the same result, query and budget always give the same digest.
 """
 
 from collections import Counter
@@ -25,7 +25,7 @@ from semmem.context.digests.plan import Plan, Result
 from semmem.models.tokens import Tokenizer
 from semmem.retrieve.render import Passage
 
-# For each type of fact, its shapes. The first that recognises the result is used.
+# The planners to try for each fact type, in order. The first that returns a plan is used.
 _SHAPES: dict[str, Sequence[Callable[[Result], Plan | None]]] = {
     "record": [records.plan],
     "line": [each.plan for each in (commits, diffs, test_runs, diagnostics, grep, traces, logs)],
@@ -37,7 +37,7 @@ _SHAPES: dict[str, Sequence[Callable[[Result], Plan | None]]] = {
 def digest(
     passages: Sequence[Passage], query: str | None, handle: str, budget: int, count: Tokenizer
 ) -> str:
-    """A result may mix types, as a JSON reply that holds a log does. The largest leads."""
+    """Build a digest from one plan per fact type. The type with the most text is the main plan."""
     if not passages:
         return shortest_footer(handle)
     by_type: dict[str, list[Passage]] = {}

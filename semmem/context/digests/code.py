@@ -28,7 +28,7 @@ def plan(result: Result) -> Plan:
                     outline.rows.append((row.line + index if row.line else "", _signature(line)))
                     depths.append(len(line) - len(line.lstrip()))
                 break
-    # Outer and public definitions say most about a file.
+    # List outer definitions before nested ones, and public before private.
     order = sorted(
         range(len(depths)), key=lambda at: (depths[at], " _" in str(outline.rows[at][1]))
     )
@@ -44,7 +44,7 @@ def plan(result: Result) -> Plan:
 
 
 def _signature(line: str) -> str:
-    """Without its parameters, unless they are short."""
+    """A definition's first line, with the parameters cut off unless the line is short."""
     text = line.strip().rstrip(" :{")
     name = re.match(r"(?:func \(.*?\))?[^(]*\(", text)
     is_whole = len(text) <= _LONGEST_SIGNATURE and text.count("(") == text.count(")")

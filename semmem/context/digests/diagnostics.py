@@ -5,7 +5,7 @@ from itertools import chain
 
 from semmem.context.digests.plan import Choice, Plan, Result, in_turns
 
-# As gcc, clang, javac, mypy, tsc, go and flake8 print them; rustc gives the place on the next line.
+# Diagnostics of gcc, clang, javac, mypy, tsc, go and flake8. `_ARROW` matches rustc's.
 _DIAGNOSTIC = re.compile(
     r"\S+[:(]\d+[:,\d)]+(?: -)? (?:fatal )?(?:(?P<warning>warning)|error)\b"
     r"|\S+\.go:\d+:\d+: |\S+:\d+:\d+: [A-Z]{1,4}\d{3} |.*undefined reference to "

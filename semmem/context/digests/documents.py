@@ -36,7 +36,7 @@ def plan(result: Result) -> Plan:
     urgent = [*_forms(result, failures[:3])]
     failed = bool(failures)
     if len(by_source) > 1:
-        # What stands beside search results, such as their count and a cursor, comes last.
+        # The last capture may be the search results' JSON envelope, with a count or a cursor.
         beside = [passages[at] for at in [*by_source.values()][-1] if passages[at].row.cells()]
         if beside and not beside[0].capture.title:
             envelope = records.plan(Result(beside, None))
@@ -64,21 +64,21 @@ def _reports_failure(result: Result, at: int, sources: int) -> bool:
 
 
 def _facts(result: Result, positions: Sequence[int]) -> Iterator[Choice]:
-    """Each with the sentence that names its subject, if it needs one."""
+    """A choice per fact, which includes the fact's antecedent sentence if it has one."""
     for at in positions:
         together = sorted({max(at - result.passages[at].row.antecedent, 0), at})
         yield Choice([result.passages[each] for each in together], units=together)
 
 
 def _forms(result: Result, positions: Sequence[int]) -> Iterator[Choice]:
-    """Each cut short and then whole, so that a long one is shown as far as it fits."""
+    """Two choices per fact, truncated and then whole, so that a long fact still shows its start."""
     for at in positions:
         yield Choice([result.line(at, width=_SHORT_FORM)], units=[at])
         yield Choice([result.passages[at]], units=[at])
 
 
 def _headings(result: Result) -> Iterator[Choice]:
-    """As one passage with a gap between each two, the outermost first."""
+    """A choice per heading, outermost first. They render as one paragraph with gap marks."""
     paths = dict.fromkeys(each.row.heading for each in result.passages if each.row.heading)
     depths = {part: depth for path in paths for depth, part in enumerate(path.split(" > "))}
     last = result.passages[-1]

@@ -13,7 +13,7 @@ from semmem.text.cells import row_text
 # After this many choices in a row that did not fit, the rest are not tried.
 _GIVE_UP_AFTER = 24
 _FULL_WITHIN = 3
-# No text has more characters to a token than this, even with its keys stated once.
+# Upper bound on characters per token, even for records rendered as a table with one header.
 _DENSEST = 30
 
 
@@ -24,7 +24,7 @@ def shortest_footer(handle: str) -> str:
 def fit(
     passages: Sequence[Passage], plans: Sequence[Plan], handle: str, budget: int, count: Tokenizer
 ) -> str:
-    """The first plan is the main one, whose units the footer counts."""
+    """Render the choices that fit `budget`. The footer counts only the first plan's units."""
     main = plans[0]
     failure = "it reports errors; " * any(plan.failed for plan in plans)
     if sum(len(each.row.text) for each in passages) <= _DENSEST * budget:
@@ -93,7 +93,7 @@ def _evidence(chosen: Sequence[Choice]) -> Iterator[str]:
 
 
 def _rows(table: Table, rows: set[int], columns: set[int], is_counted: bool) -> Iterator[Passage]:
-    """A column that has one value throughout is stated once, in the place line."""
+    """The chosen rows as passages. A constant column is stated once, after the table's heading."""
     once = table.constants & columns if columns - table.constants else set()
     shown = {row: cells for row in sorted(rows) if (cells := table.cells(row, columns - once))}
     is_partial = len(shown) < len(table.rows) and not is_counted

@@ -1,4 +1,4 @@
-"""Logs and other lines: each kind of trouble once, worst first; then matches and rare lines."""
+"""Logs: one example of each distinct error or warning, worst first; then matches and rare lines."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,7 @@ _LEVEL = re.compile(
     rf"\b({_NAMES})\b|(?i:(?:\[(?:\w+:)?|level=\"?|^)({_NAMES})(?=[\]\":]| \w+=))"
     r"|^([EWIF])(?=\d{4} )|(?<=\d )([VDIWEF])(?= \S+ *:)"
 )
-# What stands between the level and the message: a thread, a logger, a place in the code.
+# The fields between the log level and the message: thread, logger name, file and line.
 _HEADER_FIELDS = re.compile(
     r"(?:\s*(?:[-:|\]\"](?!\w)|\[(?:[^\[\]]|\[[^\]]*\])*\]|\d[\d:.]*(?=\s)|msg=\"?"
     r"|[\w$]+(?:\.[\w$]+)+(?<!Error)(?<!Exception)(?::\d+)?[:\]]?(?=\s)))*\s*"
@@ -35,7 +35,7 @@ _TROUBLE = re.compile(
     r"(?i:\b(?:errors?|fail(?:ed|ure|s)?|fatal|panic(?:ked)?|exception|denied|refused|timed out|"
     r"not found|unauthori[sz]ed|forbidden|segmentation fault|killed)\b)|\w(?:Error|Exception)\b"
 )
-# Outside a log, a word such as "error" may be anyone's, as in a commit's subject.
+# Stricter than `_TROUBLE`, for lines with no timestamp: "error" may be in a commit's subject.
 _COMPLAINT = re.compile(
     r"^\W*(?:\S+: )*(?i:error|fatal|failed|panic|segmentation fault|killed)\b"
     r"|\w(?:Error|Exception):|\bFAIL(?:ED)?\b"
@@ -52,7 +52,7 @@ _MOST_KINDS = 400
 class _Kind:
     rank: int
     level: str | None
-    # Its first line's position, and where the message starts in that line.
+    # The index of the first line of this kind, and the offset of the message in that line.
     at: int
     start: int
     count: int = 0
@@ -109,7 +109,7 @@ def _level(line: str) -> tuple[str | None, int, int]:
 
 
 def _says_trouble(message: str) -> bool:
-    """Unlike a path such as src/errors.py, or "0 failed"."""
+    """Whether `message` has an error word, other than in a path (src/errors.py) or "0 failed"."""
     return any(
         not re.search(r"(?:\b0|\bno|[/_.-]) ?$", message[max(word.start() - 4, 0) : word.start()])
         and not re.match(r"[/_]|\.\w|[:=] ?0\b", message[word.end() : word.end() + 4])
@@ -120,7 +120,7 @@ def _says_trouble(message: str) -> bool:
 def _examples(
     result: Result, kinds: Sequence[_Kind], width: int, skipped: int = 0, *, counted: bool = True
 ) -> Iterator[Choice]:
-    """The first line of each kind, with its count. They are shown in this order, by level."""
+    """The first line of each kind, with its count. New ids make them render in `kinds` order."""
     first = result.passages[0].row
     for order, kind in enumerate(kinds[:_MOST_KINDS], skipped):
         passage = result.line(kind.at, kind.start, width)

@@ -1,4 +1,4 @@
-"""What the shapes of digest have in common: a result, and the choices of what to show of it."""
+"""Types shared by all digest planners: a tool's result, and the choices of what to show of it."""
 
 import math
 from collections import Counter
@@ -27,25 +27,25 @@ class Cells(NamedTuple):
 
 
 class Choice(NamedTuple):
-    """Shown all together or not at all. A passage replaces an earlier, shorter form of itself."""
+    """Content that is shown whole or not at all. A passage replaces its earlier, shorter form."""
 
     passages: Sequence[Passage] = ()
     cells: Cells | None = None
-    # A source that is named even if nothing of it is shown.
+    # A source whose label line is shown even if none of its text is.
     label: Capture | None = None
-    # Which of its plan's units this shows, if any.
+    # The items (failures, rows...) that this adds to the footer's "N of M shown" count.
     units: Sequence[object] = ()
 
 
 class Plan(NamedTuple):
-    # Errors, identifiers and cursors, which come before anything else of any plan.
+    # Errors, identifiers and cursors. These are tried before the `rest` of any plan.
     urgent: Iterable[Choice]
     rest: Iterable[Choice]
     # What the footer counts, such as 30 "failures".
     total: int
     unit: str
     failed: bool = False
-    # More for the footer, such as a log's span of time.
+    # Extra text for the footer, such as a log's time range.
     remark: str = ""
     advice: str = "search or read it"
 
@@ -77,7 +77,7 @@ class Result:
             for term, count in counts.items()
         }
         own = [math.fsum(map(weights.__getitem__, found)) for found in held]
-        # A fact also has the terms of its title and heading, which say less than its own words.
+        # Count terms in the fact's own text twice; `row.terms` includes its title and heading.
         for at in sorted(range(len(own)), key=lambda at: -own[at])[: 5 * _MOST_MATCHES]:
             own[at] += math.fsum(map(weights.__getitem__, held[at] & set(terms(self.texts[at]))))
         scores = [
@@ -88,7 +88,7 @@ class Result:
         return sorted(found, key=lambda at: -scores[at])[:_MOST_MATCHES]
 
     def lines(self, positions: Iterable[int], *, counted: bool = False) -> Iterator[Choice]:
-        """A choice for each line. If `counted`, each is one of its plan's units."""
+        """A choice for each line. If `counted`, each adds to the footer's "N of M shown"."""
         for at in positions:
             yield Choice([self.line(at)], units=[at] * counted)
 
@@ -103,7 +103,7 @@ class Result:
         )
 
     def head_and_tail(self) -> Iterator[int]:
-        """Positions from both ends inwards: a command says how it went in its last lines."""
+        """Positions from both ends inwards, since a command's outcome is in its last lines."""
         last = len(self.passages) - 1
         for step in range(last // 2 + 1):
             yield from dict.fromkeys((step, last - step))
@@ -131,7 +131,7 @@ class Summary:
 
 
 def in_turns(*choices: Iterable[Choice]) -> Iterator[Choice]:
-    """One of each in turn, so that a long list does not crowd out the others."""
+    """Interleave the lists round-robin, so that a long one does not crowd out the others."""
     waiting = [*map(iter, choices)]
     while waiting:
         if (choice := next(waiting[0], None)) is not None:

@@ -1,4 +1,4 @@
-"""Tables and JSON: errors, counts and cursors; each row's identifiers; then the most telling."""
+"""Tables and JSON: errors, counts and cursors first; then row identifiers; then other columns."""
 
 import math
 import re
@@ -27,7 +27,7 @@ _PAGING = re.compile(
 )
 _BAD = re.compile(r"(?:err(?:or|ored)?|fail(?:ed|ure)?|fatal|critical|denied|timed?.?out)", re.I)
 _NOTHING = (*EMPTY, "false", "0")
-# What a model could not guess, and may have to pass on: codes first, then dates.
+# A cell's priority by its value's format. Ids and dates rank highest: a model cannot guess them.
 _WORTH_BY_FORM = [
     (re.compile(r"\d{4}-\d\d-\d\d"), 0.7),
     (re.compile(r"\d{4}-\d\d-\d\d[T ].*|\S*(?:://|@)\S*"), 0.15),
@@ -66,7 +66,7 @@ def plan(result: Result) -> Plan:
 
 
 def is_list(passages: Sequence[Passage]) -> bool:
-    """Whether these are the items of a JSON list, however long the texts beside them are."""
+    """Whether the result's main table is a JSON list of several records."""
     tables = tables_in(each for each in passages if each.row.type == "record")
     return bool(tables) and len(_main(tables).rows) > 1
 
@@ -81,7 +81,7 @@ def _counted(choice: Choice, main: Table) -> Choice:
 
 
 def _shorten_headings(tables: Sequence[Table]) -> None:
-    """A list needs its parent's identifiers only where several parents have such a list."""
+    """Drop the parent path from a nested list's heading, unless another list has the same name."""
     names = [(table.first.row.heading or "").rpartition(" > ")[2] for table in tables]
     counts = Counter(names)
     for table, name in zip(tables, names, strict=True):
@@ -90,7 +90,7 @@ def _shorten_headings(tables: Sequence[Table]) -> None:
 
 
 def _singled_out(main: Table, rows: Sequence[int], scores: Sequence[float]) -> Iterator[Choice]:
-    """A row of a long list that the query names is shown in full, before the others."""
+    """If one row of a long list clearly matches the query best, show it first, in detail."""
     if len(rows) > _SHORT_LIST and scores[rows[0]] >= scores[rows[1]] + 0.5:
         first = main.first.row
         before = first._replace(id=-first.id, span_start=first.span_start - 1)
@@ -104,7 +104,7 @@ def _depth(table: Table) -> int:
 
 
 def _main(tables: Sequence[Table]) -> Table:
-    """The record or the list that the result is about, as opposed to its envelope or its parts."""
+    """The table with the result's payload, rather than its JSON envelope or a nested list."""
     outermost = min(tables, key=_depth)
     inner = [table for table in tables if table is not outermost]
     own = identifying(outermost.cells(0))
@@ -169,7 +169,7 @@ def _worth(cell: Cell) -> float:
 
 
 def _row_scores(table: Table, asked: set[str]) -> list[float]:
-    """How far the query names each row's values. A word that only one row has counts 1."""
+    """Each row's match with the query. A term in n rows adds 1/n; common terms add nothing."""
     held = [asked and asked.intersection(terms(" ".join(row.values()))) for row in table.rows]
     counts = Counter(term for found in held for term in found)
     rare = {term: 1 / count for term, count in counts.items() if 2 * count < len(held)}
@@ -177,7 +177,7 @@ def _row_scores(table: Table, asked: set[str]) -> list[float]:
 
 
 def _by_worth(depths: dict[Table, int], main: Table, asked: set[str]) -> Iterator[Choice]:
-    """The other columns, and the rows of the other tables, with the most telling first."""
+    """Choices for the main table's columns and the other tables' rows, highest priority first."""
     ranked: list[tuple[float, Choice]] = []
     for table in sorted(depths, key=depths.__getitem__)[:_MOST_TABLES]:
         nearness = 1 if table is main else 0.8 * 0.5 ** max(depths[table] - 1, 0)

@@ -6,7 +6,7 @@ from itertools import chain
 from semmem.context.digests.plan import Choice, Plan, Result, in_turns
 from semmem.retrieve.render import Passage
 
-# As pytest, unittest, go test, cargo test, Jest and node --test print them.
+# The summary lines of pytest, unittest, go test, cargo test, Jest and node --test.
 _TOTALS = re.compile(
     r"=* ?(?:\d+ \w+,? )*\d+ (?:passed|failed|errors?)\b.* in [\d.]+s|Ran \d+ tests? in"
     r"|FAILED \(\w+=|OK(?: \(.*\))?$|(?:ok|FAIL) *\t\S+\s"
@@ -53,7 +53,7 @@ def plan(result: Result) -> Plan | None:
 
 
 def _name_end(line: str) -> int:
-    """pytest adds the start of the reason to a failure's name."""
+    """The width at which to cut a failure line: before pytest's " - reason" suffix, if any."""
     name, dash, _ = line.partition(" - ")
     return len(name) + 1 if dash and line.startswith(("FAILED", "ERROR")) else _NAME_WIDTH
 

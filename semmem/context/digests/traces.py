@@ -24,7 +24,7 @@ def plan(result: Result) -> Plan | None:
     python = [at for at, text in enumerate(texts) if _PYTHON_FRAME.match(text)]
     frames = python or [at for at, text in enumerate(texts) if _OTHER_FRAME.match(text)]
     if not frames or sum(bool(_DATED.search(text[:60])) for text in texts) > len(frames):
-        return None  # a log with a trace in it is a log
+        return None  # no frames, or a timestamped log, which `logs.plan` handles
     # In Python the exception is the first line after the frames that is not indented.
     after_frames = (
         next((at for at in range(frame, end) if not texts[at][0].isspace()), None)

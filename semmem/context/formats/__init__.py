@@ -8,7 +8,7 @@ from semmem.context.formats.message import Message, plain
 from semmem.context.formats.responses import ResponsesItem
 from semmem.errors import InputError
 
-# The first that recognises a message reads it, so the caller never has to name a format.
+# The first class that recognises a message parses it, so the caller never names a format.
 _FORMATS = (ResponsesItem, ChatMessage, AnthropicMessage, Message)
 
 
@@ -33,7 +33,7 @@ def parse(original: Any, position: int = 0) -> Message:
 
 
 def _is_of_another_api(data: dict[str, Any]) -> bool:
-    """Gemini has parts, Bedrock blocks with no type, and frameworks their own words for roles."""
+    """Detect unsupported formats: Gemini's `parts`, Bedrock's untyped blocks, frameworks' own."""
     content = data.get("content")
     blocks = [p for p in content if isinstance(p, dict)] if isinstance(content, list) else []
     if "role" not in data:

@@ -56,7 +56,7 @@ class AnthropicMessage(Message):
         return self._with([part for at, part in enumerate(self.data["content"]) if at not in gone])
 
     def after_an_edit(self, *, searches_gone: bool) -> Self | None:
-        """Thinking is signed over the history, and citations point into earlier searches."""
+        """Drop thinking, whose signature covers the old history, and citations of lost searches."""
         blocks = self.blocks() if self.author == "model" else []
         kept = [part for part in blocks if part.get("type") not in _THINKING]
         if searches_gone and not any(map(_is_server_result, blocks)):

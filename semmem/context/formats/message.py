@@ -1,4 +1,4 @@
-"""One view of a chat message, whichever API it belongs to."""
+"""A common interface to a chat message, whichever API's format it is in."""
 
 import json
 from collections.abc import Mapping
@@ -25,9 +25,9 @@ class Result:
     call_id: str
     # Its block's position in an Anthropic message; `None` where it is the whole message.
     block: int | None
-    # Everything in it that can be stored.
+    # The result's storable content, as text.
     text: str
-    # Whether it also holds what cannot, such as an image.
+    # Whether the result also has content that cannot be stored, such as an image.
     has_more: bool
 
 
@@ -37,7 +37,7 @@ class Message:
     `original` is the caller's object, and `data` a private copy of it as plain JSON.
     """
 
-    # The types of block that a research log can stand in for.
+    # Block types that can be folded: removed from the history and listed in the research log.
     foldable_blocks: tuple[str, ...] = (*TEXT_PARTS, "refusal")
     has_thinking = False
 
@@ -68,7 +68,7 @@ class Message:
         return []
 
     def update_waiting(self, waiting: set[str]) -> None:
-        """Add the ids of the calls that it opens, and remove those that it answers."""
+        """Add this message's call ids to `waiting`, and remove the ids that it answers."""
         waiting |= {call.id for call in self.calls}
         waiting -= {result.call_id for result in self.results}
 
@@ -78,7 +78,7 @@ class Message:
 
     @property
     def can_fold(self) -> bool:
-        """Whether it may leave the history once it is stored. An unknown block must stay."""
+        """Whether the message may be folded into the research log. Unknown blocks prevent it."""
         blocks = self.blocks() if self.author == "model" else []
         return all(str(part.get("type")).endswith(self.foldable_blocks) for part in blocks)
 
@@ -101,11 +101,11 @@ class Message:
         return type(self)(data, data)
 
     def without_results(self) -> Self | None:
-        """What a person wrote beside the tool results, if anything."""
+        """The message with its tool results removed, or `None` if nothing else is in it."""
         return None
 
     def after_an_edit(self, *, searches_gone: bool) -> Self | None:
-        """The message without whatever its provider ties to the exact history before it."""
+        """The message without the blocks that an edit earlier in the history invalidates."""
         return self
 
 

@@ -6,7 +6,7 @@ from semmem.context.formats.message import Call, Message, Result, read_call, rea
 
 _OUTPUT_ITEMS = ("function_call_output", "custom_tool_call_output")
 _MODEL_ITEMS = ("_call", "reasoning", "program", "mcp_approval_request")
-# Where an item keeps the result of a tool that the provider ran.
+# For each type of provider-run tool call, the field that holds its result.
 _SERVER_OUTPUTS = {
     "mcp_call": "output",
     "file_search_call": "results",
@@ -42,7 +42,7 @@ class ResponsesItem(Message):
 
     @property
     def can_fold(self) -> bool:
-        # An approval whose call is gone would make the provider call the tool again.
+        # Keep an approved call: an approval without its call makes the provider run it again.
         if self._type == "image_generation_call" or self.data.get("approval_request_id"):
             return False
         return self._type.endswith(("_call", "_output", "reasoning"))

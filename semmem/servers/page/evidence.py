@@ -1,4 +1,4 @@
-"""What the page shows of a question, and of one fact."""
+"""The web page's JSON views of its settings, a recall and a single fact."""
 
 from dataclasses import asdict, replace
 from typing import Any

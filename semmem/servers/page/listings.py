@@ -20,7 +20,7 @@ from semmem.upkeep.consolidation import why_not_due
 
 _T = TypeVar("_T")
 PAGE = 30
-# One more than is shown is fetched: it is where the next page starts.
+# Fetch one extra row, which tells whether there is a next page and where it starts.
 _FETCHED = PAGE + 1
 
 
