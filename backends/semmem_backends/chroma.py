@@ -38,7 +38,7 @@ class ChromaEmbedded:
 
 
 class ChromaServer:
-    """`api_key` defaults to CHROMA_API_KEY, and is sent as Chroma's token and as a bearer's."""
+    """`api_key` defaults to CHROMA_API_KEY. It is sent as X-Chroma-Token and a Bearer token."""
 
     embedded = False
     quantizations = ("none",)
@@ -52,7 +52,7 @@ class ChromaServer:
 
     def open(self, place: str, dimensions: int, quantization: str) -> ChromaCollection:
         collection = CloudCollection if self._is_cloud else ChromaCollection
-        # Any server may have a write quota, and small writes cost the others little.
+        # Use Cloud's batch size for every server: any may have a quota, and it costs little.
         return collection(self._connect(), place, _CLOUD_RECORDS)
 
     def drop(self, place: str) -> None:
@@ -62,7 +62,7 @@ class ChromaServer:
     def _connect(self) -> Any:
         url = urlsplit(self._url)
         secure = url.scheme == "https"
-        # Chroma Cloud reads the first header, and a proxy before your own server the second.
+        # Chroma Cloud reads X-Chroma-Token; a self-hosted server's proxy reads Authorization.
         headers = {"X-Chroma-Token": f"{self._api_key}", "Authorization": f"Bearer {self._api_key}"}
         settings = Settings(
             anonymized_telemetry=False,
@@ -174,7 +174,7 @@ class CloudCollection(ChromaCollection):
             return self._nearest(vector, min(k, _CLOUD_RECORDS), where)
         if not groups:
             return []
-        # A list of groups could exceed the predicates, so their range is asked for instead.
+        # Listing the groups could exceed the predicate quota, so query their range, then filter.
         bounds = [{"group": {"$gte": min(groups)}}, {"group": {"$lte": max(groups)}}]
         with engine_errors("Chroma"):
             found = self._collection.query(

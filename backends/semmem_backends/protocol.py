@@ -21,7 +21,7 @@ class IndexFailedError(Exception):
 
 @contextmanager
 def engine_errors(engine: str) -> Iterator[None]:
-    """Give one type to the failures of engines that raise plain `Exception` or panic."""
+    """Wrap any engine failure, even a Rust panic, in `IndexFailedError`."""
     try:
         yield
     except (IndexFailedError, KeyboardInterrupt, SystemExit):
@@ -32,7 +32,7 @@ def engine_errors(engine: str) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Points:
-    """Unit vectors. Every search names partitions, and may name groups within them."""
+    """Unit vectors with ids. Searches filter by partition, and optionally by group."""
 
     ids: Sequence[int]
     vectors: Vectors
@@ -74,7 +74,7 @@ class VectorIndex(Protocol):
         """Whether `optimize` would now make searches much cheaper."""
 
     def optimize(self, cancel: Event) -> None:
-        """Build the graph and the codes. Nothing else uses the index meanwhile."""
+        """Build the HNSW graph and quantized vectors. The caller has exclusive use meanwhile."""
 
     def flush(self) -> None:
         """Make all changes so far survive a crash."""
@@ -84,11 +84,11 @@ class VectorIndex(Protocol):
 
 @runtime_checkable
 class Backend(Protocol):
-    """An engine and the way to reach it."""
+    """A vector engine with its connection settings. It opens and drops indexes."""
 
     @property
     def name(self) -> str:
-        """What the store records. It must hold no secret."""
+        """The backend's name, saved in the store's settings. It must contain no secret."""
 
     @property
     def quantizations(self) -> Sequence[str]:
@@ -96,7 +96,7 @@ class Backend(Protocol):
 
     @property
     def embedded(self) -> bool:
-        """If so, a place is a folder that one process owns; if not, a collection that all share."""
+        """True if `place` is a folder owned by one process; False if a shared collection."""
 
     def drop(self, place: str) -> None: ...
 

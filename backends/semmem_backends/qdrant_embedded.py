@@ -14,9 +14,9 @@ import qdrant_edge as edge
 from semmem_backends import qdrant_codes as codes
 from semmem_backends.protocol import IndexFailedError, Points, Vectors, engine_errors
 
-# Below this many vectors a scan is as quick as a graph.
+# Below this many vectors, a full scan is as fast as an HNSW search.
 _GRAPH_FROM = 20_000
-# The engine makes scalar codes only while optimizing, so int8 is optimized much sooner.
+# Qdrant applies int8 quantization only while optimizing, so int8 indexes optimize much earlier.
 _INT8_FROM = 250
 _OPTIMIZE = (
     "import sys, qdrant_edge; shard = qdrant_edge.EdgeShard.load(sys.argv[1]); "
@@ -25,7 +25,7 @@ _OPTIMIZE = (
 
 
 class QdrantEmbedded:
-    """`rescore=False` trusts the codes alone, which is only of use to measure them."""
+    """`rescore=False` ranks by the quantized vectors alone, which is useful only in benchmarks."""
 
     name = "qdrant"
     embedded = True
@@ -79,7 +79,7 @@ class QdrantShard:
         partitions: Sequence[str],
         groups: Sequence[int] | None = None,
     ) -> list[tuple[int, float]]:
-        # Matching one value is a good deal quicker than matching any of one.
+        # MatchValue is much faster than a MatchAny with one element.
         among = (
             edge.MatchValue(partitions[0]) if len(partitions) == 1 else edge.MatchAny([*partitions])
         )
@@ -147,7 +147,7 @@ def _config(dimensions: int, quantization: str) -> edge.EdgeConfig:
         dimensions,
         edge.Distance.Dot,
         quantization_config=_codes(quantization),
-        # With codes in memory, the originals are read only to rescore a few candidates.
+        # With quantization, the original vectors stay on disk and are read only for rescoring.
         memory=edge.Memory.Cached if quantization == "none" else edge.Memory.Cold,
     )
     return edge.EdgeConfig(

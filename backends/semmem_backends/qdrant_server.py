@@ -16,7 +16,7 @@ from semmem_backends import qdrant_codes as codes
 from semmem_backends.protocol import Points, Vectors, engine_errors
 
 _MOST_POINTS = 500
-# The server takes 32 MiB in one request, and a number takes up to 24 bytes of JSON.
+# Floats per request: the server accepts 32 MiB, and a float takes up to 24 bytes of JSON.
 _MOST_NUMBERS = 1_000_000
 _MOST_IDS = 100_000
 _TIMEOUT_SECONDS = 15
@@ -47,7 +47,7 @@ class QdrantServer:
         self._url = url.rstrip("/")
         self._api_key = api_key or os.environ.get("QDRANT_API_KEY") or None
         self._grpc, self._shards, self._replicas = grpc, shards, replicas
-        # Half of the replicas, so that losing one of two does not stop every write.
+        # Writes need half of the replicas, rounded up, so losing one of two does not block them.
         self._quorum = (replicas + 1) // 2
         self._given = client
         options = {
@@ -67,7 +67,7 @@ class QdrantServer:
                 # An existing collection may still demand an answer from every replica.
                 quorum = models.CollectionParamsDiff(write_consistency_factor=self._quorum)
                 _unless_read_only(client.update_collection, place, collection_params=quorum)
-            # Each time, since a crash may have come between the collection and its indexes.
+            # Run on every open, in case a crash left the collection without its payload indexes.
             for field, schema in _PAYLOAD_INDEXES.items():
                 _unless_read_only(client.create_payload_index, place, field, schema)
             return QdrantCollection(client, place, quantization, resources.pop_all())
@@ -95,7 +95,7 @@ class QdrantServer:
             place,
             models.VectorParams(size=dimensions, distance=models.Distance.DOT, memory=originals),
             quantization_config=_codes(quantization),
-            # Every search names its tenant, so each tenant gets a graph and the whole gets none.
+            # Every search filters by partition, so build an HNSW graph per partition, none global.
             hnsw_config=models.HnswConfigDiff(
                 m=0, payload_m=codes.GRAPH_LINKS, ef_construct=codes.GRAPH_BUILD_BEAM
             ),
@@ -106,7 +106,7 @@ class QdrantServer:
 
 
 def _unless_read_only(change: Callable[..., object], *args: Any, **kwargs: Any) -> None:
-    """A key that may only read can still search a collection that others keep up."""
+    """Call `change`, ignoring a 403, so that a read-only API key can still search."""
     try:
         change(*args, **kwargs)
     except UnexpectedResponse as error:
@@ -182,7 +182,7 @@ class QdrantCollection:
         """The server optimizes by itself."""
 
     def flush(self) -> None:
-        """Each write waited for the server."""
+        """Nothing to do: every write is sent with `wait=True`."""
 
     def close(self) -> None:
         with engine_errors("Qdrant"):

@@ -21,7 +21,7 @@ File: TypeAlias = "str | os.PathLike[str] | IO[str]"
 
 
 def export(scope: Scope, file: File, namespace: str | None) -> int:
-    """A path is replaced only once the export is whole."""
+    """Export as JSON Lines. A path is replaced atomically, once the export is complete."""
     if not isinstance(file, str | os.PathLike):
         _require_open(file, "write")
         if namespace is not None:
@@ -55,7 +55,7 @@ def import_from(scope: Scope, file: File) -> int:
 
 
 def backup(scope: Scope, folder: str | os.PathLike[str], namespace: str | None) -> int:
-    """A store of its own, from one snapshot. It appears only once it is whole."""
+    """Copy one snapshot into a new store at `folder`, which appears only once it is complete."""
     if not isinstance(folder, str | os.PathLike) or "://" in str(folder):
         raise InputError("A backup goes to a new folder; export and import reach a server.")
     path = checks.path(folder)

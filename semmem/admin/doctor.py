@@ -1,4 +1,4 @@
-"""`doctor`: check a whole store's records against what is derived from them."""
+"""`doctor`: check that a store's indexes, vectors and quotes agree with its records."""
 
 from collections.abc import Callable
 from functools import partial
@@ -14,7 +14,8 @@ from semmem.store.tables import captures, changes, jobs, occurrences, settings, 
 
 _PROBES = 200
 _FOUND = 50
-# A sound graph can miss a point: Chroma's parallel insertion now and then leaves one unlinked.
+# Share of probe vectors that a healthy HNSW index may miss: Chroma's parallel insertion
+# occasionally leaves a point unlinked.
 _SHARE_A_GRAPH_MAY_MISS = 0.05
 
 
@@ -43,7 +44,7 @@ def doctor(scope: Scope, repair: bool) -> Diagnosis:
 
 
 def _keywords(scope: Scope) -> str | None:
-    """Each fact is looked up by its longest keyword."""
+    """Check the keyword index by looking up each fact under its longest keyword."""
     try:
         with scope.read() as sql:
             missing = 0
@@ -73,7 +74,7 @@ def _queue_vectors(sql: Sql) -> None:
 
 
 def _index(scope: Scope) -> str | None:
-    """The count must match, and a sample of vectors must find themselves."""
+    """Check the vector index's point count, and that searches for sampled vectors return them."""
     with scope.read() as sql:
         stored, seq = settings.load(sql), changes.newest(sql)
         if vectors.unsound(sql):
@@ -95,7 +96,7 @@ def _index(scope: Scope) -> str | None:
 
 
 def _is_crowded_out(scope: Scope, vector: Vectors, found: list[int]) -> bool:
-    """Whether the results are all near-duplicates of `vector`, which explains its absence."""
+    """Whether near-duplicates of `vector` fill the results, so that it may rightly be absent."""
     with scope.read() as sql:
         others = [*vectors.by_id(sql, found).values()]
     if len(others) < _FOUND:

@@ -1,4 +1,4 @@
-"""From users and facts to load, memory, disk and a daily bill. Arithmetic, not measurement."""
+"""Estimate load, memory, disk and daily cost from user and fact counts. Nothing is measured."""
 
 import math
 from collections.abc import Mapping
@@ -14,9 +14,9 @@ BITS = {"none": 32, "int8": 8, "4bit": 4, "2bit": 2, "1bit": 1}
 _SECONDS_PER_DAY = 86_400
 _DAYS_PER_MONTH = 30
 _GB = 1e9
-# Two links' worth of 4-byte ids on the graph's lowest layer, and the id and payload indexes.
+# Index bytes per vector: 2 * m four-byte links on HNSW's base layer, plus id and payload indexes.
 _INDEX_BYTES = 2 * GRAPH_LINKS * 4 + 50
-# A sentence in the record store, with its source's text and keywords, but without its vector.
+# SQL bytes per fact, including its source text and keywords but not its vector.
 _RECORD_BYTES = 1_100
 _TOKENS_PER_FACT = 25
 _INSTRUCTION_TOKENS = 350

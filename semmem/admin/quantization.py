@@ -1,4 +1,4 @@
-"""What each quantization gives up and saves, measured on given vectors."""
+"""Benchmark the recall, latency, memory and disk use of each quantization on given vectors."""
 
 import importlib
 import json
@@ -27,8 +27,8 @@ class Measurement:
     setting: Setting
     recall: float
     median_ms: float
-    # What opening and searching added to the process, where the system tells. Files that are
-    # only mapped count as resident, but not as private: the system can drop them at need.
+    # Memory growth from opening and searching, or `None` if the OS does not report it.
+    # Memory-mapped files count as resident but not as private, since the OS can evict them.
     private_bytes: int | None
     resident_bytes: int | None
     disk_bytes: int
@@ -61,7 +61,7 @@ def compare(
 
 
 def trial(setting_json: str, place: str) -> None:
-    """Runs in a new process, whose memory then shows this index alone."""
+    """Measure one setting. Run in a new process, so that memory use reflects only this index."""
     setting = Setting(**json.loads(setting_json))
     queries = np.load(Path(place).with_name("queries.npy"))
     importlib.import_module(setting.module)
@@ -133,13 +133,13 @@ def plot(measurements: Sequence[Measurement], path: Path) -> None:
 
 
 def disk_bytes(place: Path) -> int:
-    """Blocks in use, since Qdrant's files are sparse."""
+    """Disk usage by allocated blocks, not file sizes, since Qdrant's files are sparse."""
     stats = (path.stat() for path in (place, *place.rglob("*")))
     return sum(getattr(stat, "st_blocks", stat.st_size // 512) * 512 for stat in stats)
 
 
 def _recall(vectors: Vectors, queries: Vectors, found: list[list[int]]) -> float:
-    """A result that ties with the exact tenth counts, since either is right."""
+    """Recall@K against exact search. A result tied with the true Kth neighbour is a hit."""
     hits = 0
     for query, ids in zip(queries, found, strict=True):
         exact = vectors @ query

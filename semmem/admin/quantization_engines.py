@@ -1,4 +1,4 @@
-"""The engines that the quantization benchmark compares, each built and searched in one way."""
+"""One build and search interface over the engines that the quantization benchmark compares."""
 
 import threading
 from collections.abc import Callable
@@ -32,7 +32,7 @@ class Setting:
         return {"qdrant": "qdrant_edge", "chroma": "chromadb"}.get(self.engine, self.engine)
 
     def backend(self) -> Backend | None:
-        """What semmem would use for this setting, if it can use it at all."""
+        """The semmem backend for this setting, or `None` for a benchmark-only engine."""
         if self.engine == "qdrant":
             return QdrantEmbedded(rescore=self.rescore)
         return resolve_backend("chroma") if self.engine == "chroma" else None
@@ -53,7 +53,7 @@ def build(setting: Setting, vectors: Vectors, place: Path) -> None:
         index = backend.open(str(place), dimensions, setting.codes)
         for batch in Points(range(count), vectors, ["all"] * count, [0] * count).batches(1_000):
             index.upsert(batch)
-        if setting.codes == "int8" or index.needs_optimizing():  # int8 has no codes until then
+        if setting.codes == "int8" or index.needs_optimizing():  # int8 is applied by `optimize`
             index.optimize(threading.Event())
         index.flush()
         index.close()

@@ -1,4 +1,4 @@
-"""Embedding a whole store again. The new vectors wait beside the old until all are made."""
+"""Re-embedding a whole store. New vectors are staged, then swapped in once all are ready."""
 
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ _BATCH = 128
 
 
 def reembed(meter: Meter, embedding: Embedding, progress: Progress | None) -> None:
-    """After an interruption, the same embedder carries on from where it stopped."""
+    """Re-embed every fact. An interrupted run resumes if it is given the same embedder."""
     database, embedder = meter.database, fingerprint(embedding.name)
     dimensions = len(embedding.query("A model that cannot work should fail first.", meter))
     with database.write() as sql:
@@ -50,7 +50,7 @@ def _stage(meter: Meter, embedding: Embedding, ids: list[int]) -> None:
 
 
 def _switch(sql: Sql, embedder: str, dimensions: int) -> None:
-    # What was written since the last batch is queued like any other fact without a vector.
+    # Facts written since the last batch have no staged vector, so queue them for embedding.
     late = occurrences.by_id(sql, vectors.unstaged(sql))
     jobs.add(sql, (jobs.Job(jobs.EMBED, row.id, row.id, row.namespace) for row in late))
     vectors.remove(sql, [row.id for row in late])

@@ -47,7 +47,7 @@ def reindex(
 
 
 def rebuild(store: Store, wanted: Settings, progress: Progress | None = None) -> None:
-    """Build a new index from the records. The old one serves until the new one is whole."""
+    """Build a new index from the records. Searches use the old one until it is complete."""
     old, new = store.settings(), replace(wanted, generation=new_generation())
 
     def switch() -> None:

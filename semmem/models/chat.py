@@ -1,4 +1,4 @@
-"""Chat models, on OpenAI's Chat Completions or Anthropic's Messages, or a server like them."""
+"""Chat models that use OpenAI's Chat Completions API, Anthropic's Messages API, or equivalents."""
 
 from __future__ import annotations
 
@@ -13,18 +13,18 @@ from semmem.checks import storable
 from semmem.models.prices import PaidCall, Price, ProviderError, Usage
 from semmem.models.providers import exchange, make_client, split_name, tokens
 
-# Room for what a provider adds around the messages and the schema.
+# Token allowance for the formatting that a provider adds around the messages and the schema.
 _FRAMING_TOKENS = 400
-# Thinking is billed as output, and these tasks need little. Each family has its own lowest level.
+# Each model family's lowest reasoning effort. Reasoning is billed, and these tasks need little.
 _OPENAI_EFFORT = {
     r"gpt-(5\.[1-9]|6-luna)": "none",
     r"gpt-5(-mini|-nano|-2|$)": "minimal",
     r"gpt-6|o[134]": "low",
 }
-# These charge extra to write a cache that a one-off prompt never reads.
+# Models that charge extra for prompt-cache writes, which are wasted on a one-off prompt.
 _OPENAI_PAID_CACHE = r"gpt-(5\.[6-9]|[6-9])"
 _ANTHROPIC_WITH_EFFORT = r"claude-[a-z]+-[5-9]"
-# OpenAI's own hosts take the newer name for the output limit. Many others know only the older.
+# Names of the output limit. OpenAI's own hosts take the new one; many others only the old one.
 _OLD_LIMIT, _NEW_LIMIT = "max_tokens", "max_completion_tokens"
 _OPENAI_HOSTS = ("api.openai.com", ".azure.com")
 # The output limit for a short reply. Thinking counts against it, and unused room costs nothing.
@@ -164,7 +164,7 @@ class ChatModel:
 
 
 def _merged(ours: Any, theirs: Any) -> Any:
-    """`theirs` laid over `ours`. Objects merge key by key, unless they differ in `type`."""
+    """Deep-merge, with `theirs` winning. An object whose `type` differs is replaced, not merged."""
     if not isinstance(ours, Mapping) or not isinstance(theirs, Mapping):
         return theirs
     if theirs.get("type", ours.get("type")) != ours.get("type"):

@@ -12,7 +12,7 @@ _T = TypeVar("_T")
 
 @dataclass(frozen=True)
 class Usage:
-    """Tokens. `input` leaves out those read from or written to the cache."""
+    """Token counts. `input` excludes tokens read from or written to the prompt cache."""
 
     input: int = 0
     output: int = 0
@@ -22,7 +22,7 @@ class Usage:
 
 @dataclass(frozen=True)
 class Price:
-    """US dollars for a million tokens. Cache prices left out are that of input."""
+    """US dollars per million tokens. The cache prices default to the input price."""
 
     input: float
     output: float = 0
@@ -57,7 +57,7 @@ def cost(model: str, usage: Usage, price: Price | None = None) -> float | None:
 
 @dataclass(frozen=True)
 class PaidCall(Generic[_T]):
-    """A request that is ready to send, and the most that it can use."""
+    """A request that is ready to send, with upper bounds on its input and output tokens."""
 
     model: str
     price: Price | None

@@ -19,7 +19,7 @@ _KEY_VARIABLES = {
 }
 # Where the SDKs' clients, Bedrock's and Vertex's among them, keep their credentials.
 _CREDENTIALS = ("api_key", "auth_token", "access_token", "aws_secret_key", "aws_session_token")
-# A provider that asks for a longer pause is not waited for.
+# The longest Retry-After to wait for. With a longer one, the call fails without a retry.
 _LONGEST_WAIT_SECONDS = 300
 
 _T = TypeVar("_T")
@@ -73,7 +73,7 @@ def exchange(
     module = sdk(split_name(model)[0])
     response = None
     try:
-        # The raw form parses later, which tells a request never sent from a reply not understood.
+        # Parsing separately distinguishes a request that was never sent from an unreadable reply.
         response = endpoint.with_raw_response.create(**request)
         return read(response.parse())
     except module.APIStatusError as error:

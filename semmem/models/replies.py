@@ -16,7 +16,7 @@ class UnusableReplyError(ModelError):
 
 
 def json_objects(text: str) -> Iterator[dict[str, Any]]:
-    """Every whole object that is not inside another whole one."""
+    """Every complete JSON object in `text` that is not nested in another complete one."""
     decoder = json.JSONDecoder(strict=False)
     position = 0
     for _ in range(_MOST_TRIES):
@@ -32,7 +32,7 @@ def json_objects(text: str) -> Iterator[dict[str, Any]]:
 
 
 def listed(text: str, key: str, item_key: str | None = None) -> list[Any]:
-    """The list under `key`, or else the loose objects that have `item_key`."""
+    """The list under `key` or, failing that, the top-level objects that have `item_key`."""
     objects = list(json_objects(text))
     lists = [found[key] for found in objects if isinstance(found.get(key), list)]
     loose = [found for found in objects if item_key in found]

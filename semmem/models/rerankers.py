@@ -44,5 +44,5 @@ class _CrossEncoder:
         return [float(score) for score in scores]
 
 
-# Memories that name the same model share it.
+# Cached, so that memories using the same model name share one loaded model.
 cross_encoder = cache(_CrossEncoder)

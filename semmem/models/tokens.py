@@ -18,7 +18,7 @@ _CLAUDE_MARGIN = 1.6
 
 
 def resolve_tokenizer(tokenizer: str | Tokenizer | None) -> Tokenizer:
-    """The counter for an encoding's name or a model's. Its vocabulary loads on first use."""
+    """The token counter for an encoding or model name. Its vocabulary loads on first use."""
     if callable(tokenizer):
         return tokenizer
     name = tokenizer or os.environ.get("SEMMEM_TOKENIZER") or "o200k_base"
@@ -34,7 +34,7 @@ def resolve_tokenizer(tokenizer: str | Tokenizer | None) -> Tokenizer:
 
 
 def longest_prefix(text: str, fits: Callable[[str], bool]) -> int:
-    """The length of a longest start of `text` that fits, in time that grows with that length."""
+    """The length of the longest prefix of `text` that fits. Long texts are not scanned in full."""
     low, high = 0, 256
     while high < len(text) and fits(text[:high]):
         low, high = high, high * 2
@@ -56,5 +56,5 @@ def within(text: str, budget: int, count: Tokenizer) -> bool:
 def _count(encoding: str, text: str) -> int:
     import toktok
 
-    # `truncate` counts the whole text too, and costs a fiftieth of `batch_count` for each call.
+    # `truncate` also returns the full token count, at 1/50 of the per-call cost of `batch_count`.
     return int(toktok.truncate(text if text.isascii() else storable(text), 0, encoding)[1])

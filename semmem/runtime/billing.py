@@ -1,4 +1,4 @@
-"""Every paid call goes through a `Meter`, which keeps the ledger and holds the cap."""
+"""Every paid call goes through a `Meter`, which records it and enforces the cost cap."""
 
 import random
 import time
@@ -57,7 +57,7 @@ class Meter:
             return parse(Reply(known[0], "truncated" if known[1] else "done"))
 
         def keep(sql: Sql, reply: Reply) -> None:
-            # A reply may repeat what was erased while the model worked.
+            # Skip caching if a prompt's fact was erased during the call: the reply may repeat it.
             if occurrences.all_exist(sql, shown) and _complaint(reply, parse) is None:
                 truncated = reply.stop == "truncated"
                 ledger.cache_reply(sql, key, self.namespace, reply.text, truncated, shown)

@@ -16,12 +16,12 @@ from semmem.text.templates import template
 from semmem.text.terms import as_words
 
 _LONGEST_TITLE = 150
-# A definition's name and first statements say most about it.
+# Characters of a code block to embed. Its name and first statements carry most of the meaning.
 _LONGEST_CODE = 600
 
 
 def embedded_text(capture: Capture, row: Occurrence) -> str:
-    # No date: an unchanged sentence in a new version of its page then needs no new vector.
+    # The date is left out, so that a sentence unchanged in a new version reuses its vector.
     title = (capture.title or "")[:_LONGEST_TITLE]
     heading, text = row.heading, row.text
     if row.type == "line":
@@ -32,10 +32,10 @@ def embedded_text(capture: Capture, row: Occurrence) -> str:
 
 
 class Embedding:
-    """A store's embedder, whose answers are checked and scaled.
+    """A store's embedder, with its vectors validated and normalized.
 
-    `shared` is that of the other memories on the store. It takes over if a reindex changes the
-    store's embedder.
+    `shared` is the `Embedding` that the store's other memories use. It takes over if a reindex
+    changes the store's embedder.
     """
 
     def __init__(self, embedder: Embedder, shared: Embedding | None = None) -> None:

@@ -14,7 +14,7 @@ from semmem.store.ids import capture_of, fingerprint
 from semmem.store.tables import captures, jobs, occurrences, vectors
 from semmem.store.tables.jobs import Job
 
-# Under a second of work, which is the most that Ctrl-C loses and that `close` waits for.
+# Facts per batch: under a second of work, the most that Ctrl-C loses or `close` waits for.
 _BATCH = 128
 # After this many failures in a row the embedder itself is assumed broken, and the run stops.
 _FAILURES_IN_A_ROW = 3
@@ -59,7 +59,7 @@ class EmbeddingQueue:
         done, total = 0, sum(job.size for job in queue)
         errors: list[ModelError] = []
         in_a_row = 0
-        # Those that failed before go last and alone, so that they hold up no others.
+        # Jobs that failed before run last, one per batch, so that they cannot block the others.
         waiting = deque(_batches([job for job in queue if job not in self._failed]))
         waiting += ([job] for job in queue if job in self._failed)
         while waiting and in_a_row < _FAILURES_IN_A_ROW and not self._stop.is_set():
@@ -87,7 +87,7 @@ class EmbeddingQueue:
     def _drain(self) -> None:
         if (embedding := self._embedding) is None:
             return
-        # What a research run queued must be paid for under its cap, so it is left to the run.
+        # With a paid embedder, skip a research run's jobs: the run pays for them under its cap.
         run = jobs.NO_RUN if embedding.is_paid else None
         try:
             with self._meter.database.read() as sql:

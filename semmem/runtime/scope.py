@@ -31,9 +31,9 @@ class Weights:
     names: float = 1.0
     recency: float = 0.03
     importance: float = 0.2
-    # Taken off an event's score as it nears the end of its life.
+    # Penalty on an event's score as the event nears expiry.
     fading: float = 0.5
-    # Scales the bar below which `recall` says that nothing is relevant.
+    # Scales the relevance threshold below which `recall` reports that nothing is relevant.
     floor: float = 1.0
 
     def __post_init__(self) -> None:

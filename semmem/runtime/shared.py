@@ -28,9 +28,9 @@ from semmem_backends import Backend
 _log = logging.getLogger("semmem")
 
 _TIDY_DELAY_SECONDS = 1.0
-# How long an embedder's call is waited for, before it is taken to hang.
+# How long to wait for an embedder call before assuming that it has hung.
 _PATIENCE_SECONDS = 10
-# A store that is closing is briefly waited for, since its index can then be used again.
+# How long opening waits for the same store to finish closing, so that its index can be reused.
 _CLOSING_SECONDS = 2
 
 
@@ -75,7 +75,7 @@ class Runtime:
         quantization: str | None,
         embedder: str | Embedder | None,
     ) -> tuple[Runtime, Embedding]:
-        """The runtime of the store at `location`, and the embedder for this user of it."""
+        """The shared runtime of the store at `location`, and the embedder for this caller."""
         engine = None if backend is None else resolve_backend(backend)
         model = None if embedder is None else resolve_embedder(embedder)
         name = None if model is None else recorded_name(model)
@@ -104,7 +104,7 @@ class Runtime:
             return runtime, runtime._embedding_for(model, is_object=model is embedder)
 
     def release(self) -> None:
-        """The last user closes the store."""
+        """Drop one reference to the runtime. The last release closes the store."""
         place = self._place
         with place.lock:
             self._users -= 1
@@ -143,7 +143,7 @@ class Runtime:
         return Embedding(model, self.embedding) if is_object else self.embedding
 
     def _resume_embedding(self) -> None:
-        """Take up the work that earlier processes left, a namespace at a time."""
+        """Resume the embedding jobs that earlier processes left, one namespace at a time."""
         with self.store.database.read() as sql:
             namespaces = jobs.namespaces_with(sql, jobs.EMBED)
         for namespace in namespaces:

@@ -53,7 +53,7 @@ def _counts(result: object) -> Iterator[tuple[str, int]]:
 
 @contextmanager
 def _opentelemetry_span(name: str, attributes: dict[str, Any]) -> Iterator[None]:
-    # A program that collects spans has imported the library, and no other should wait for it.
+    # Use OpenTelemetry only if the program has already imported it, to avoid the import cost.
     trace: Any = sys.modules.get("opentelemetry.trace")
     if not hasattr(trace, "get_tracer"):
         yield

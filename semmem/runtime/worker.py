@@ -14,7 +14,7 @@ _T = TypeVar("_T")
 
 
 class Worker:
-    """Runs `work` on a thread after each wake, once the wakes have paused for `delay` seconds.
+    """Runs `work` on a thread after `wake` is called, debounced by `delay` seconds.
 
     The thread starts on demand, and ends when there is nothing to do.
     """
@@ -49,7 +49,7 @@ class Worker:
                 self._work()
             except SemmemError as error:
                 _log.warning("Background work stays queued: %s", error)
-            except Exception:  # noqa: BLE001 - logged whole, and the next wake must find a worker
+            except Exception:  # noqa: BLE001 - logged; the worker must survive for the next wake
                 _log.exception("Background work failed, and stays queued.")
 
     def _take_wake(self) -> bool:

@@ -22,7 +22,7 @@ class SourceRow(NamedTuple):
 
 
 def sources(sql: Sql, namespace: int, text: str, start: int, limit: int) -> list[SourceRow]:
-    """From the label `start` down, those with `text` in their name or a title."""
+    """Sources with `text` in their name or a title, from label number `start` downwards."""
     pattern = "%" + re.sub("[%_!]", r"!\g<0>", text) + "%"
     rows = sql.all(
         f"""SELECT label, name, newest.title, newest.recorded_at,
@@ -41,7 +41,7 @@ def sources(sql: Sql, namespace: int, text: str, start: int, limit: int) -> list
 
 
 def facts_of(sql: Sql, source: int, start: int, limit: int) -> list[Occurrence]:
-    """From the id `start` on: the newest capture first, and each in its own order."""
+    """A page of a source's facts from id `start`: newest capture first, then in text order."""
     rows: list[Occurrence] = []
     newest = capture_of(start)
     listing = (
@@ -70,7 +70,7 @@ def fact_saying(sql: Sql, source: int, words: str) -> int | None:
 
 
 def growth(sql: Sql, namespace: int, now: int) -> list[tuple[int, int, int]]:
-    """Times, each with the facts on record by then and how many of those were open."""
+    """Points of (time, facts stored by then, how many of those were open)."""
     start = sql.value("SELECT MIN(recorded_at) FROM captures WHERE namespace = ?", namespace)
     if start is None:
         return []

@@ -1,4 +1,4 @@
-"""`where` filters, as the captures and occurrences that they let through."""
+"""Resolving a `where` filter to the ids of the matching captures and occurrences."""
 
 from collections.abc import Callable, Iterator, Mapping
 from datetime import date
@@ -35,7 +35,7 @@ class Selection(NamedTuple):
 
     captures: list[int] | None
     occurrences: list[int] | None
-    # The moment at which a fact must hold, if being open is not the test.
+    # The time at which facts must be valid, or `None` to test only whether they are open.
     as_of: int | None
 
 
@@ -49,13 +49,13 @@ def select(
     now: int,
     as_stored: Callable[[str], str],
 ) -> Selection:
-    """`as_stored` gives a source's name as the store has it."""
+    """Apply the filters. `as_stored` converts a source's name to its stored form."""
     if where is not None and not isinstance(where, Mapping):
         raise InputError('where must be a dict, such as {"source": "example.org"}.')
     on_captures: list[Clause] = []
     on_facts: list[Clause] = []
     for name, test in _tests(where or {}):
-        # Metadata of the same name comes first; "metadata.kind" always means that.
+        # A metadata key shadows a fact field of the same name. "metadata.kind" is always metadata.
         if name in _FACT_FIELDS and not _has_metadata(sql, namespace, name):
             on_facts.append(_any_of(name, test, partial(_field_test, name)))
         else:

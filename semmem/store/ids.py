@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
 
-# An occurrence's id is its capture's number followed by its position there. So its neighbours
-# are at id - 1 and id + 1, and a list of ids tells which captures it touches, with no lookup.
+# An occurrence's id is its capture's id in the high bits and its position in the low bits. So its
+# neighbours are at id - 1 and id + 1, and its capture is known with no lookup.
 POSITION_BITS = 24
-# A model's facts come after a gap, so that they are no sentence's neighbours.
+# First position for model-extracted facts. The gap keeps them from being a sentence's neighbour.
 FIRST_DISTILLED = 1 << (POSITION_BITS - 1)
 
 
@@ -50,7 +50,7 @@ def fact_name(fact: int) -> str:
 
 
 def partition(namespace: int, *, closed: bool) -> str:
-    """Both indexes keep closed facts apart, so that they never crowd out open ones."""
+    """Index partition name. Closed facts get their own, so they never crowd out open ones."""
     return f"{namespace:016x}{'c' if closed else 'o'}"
 
 

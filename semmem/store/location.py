@@ -1,4 +1,4 @@
-"""Where a store is."""
+"""Resolving and checking a store's location: a folder, ":memory:" or a PostgreSQL URL."""
 
 import os
 import re
@@ -14,7 +14,7 @@ RECORDS_FILE = "records.sqlite"
 
 
 def locate(path: str | os.PathLike[str] | None) -> str:
-    """The one name by which this process knows the store at `path`."""
+    """The canonical location of the store at `path`, which identifies it in this process."""
     if path is None:
         path = os.environ.get("SEMMEM_PATH") or _data_folder()
     if not isinstance(path, str | os.PathLike) or not str(path).strip() or "\0" in str(path):
@@ -31,7 +31,7 @@ def is_postgres(location: str) -> bool:
 
 
 def exists(location: str) -> bool:
-    """Whether opening it would leave no new folder behind."""
+    """Whether the store's folder already has a database. True for in-memory and PostgreSQL."""
     if location == IN_MEMORY or is_postgres(location):
         return True
     with folder_errors(location):

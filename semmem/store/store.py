@@ -57,7 +57,7 @@ class Store:
         self.is_read_only = is_read_only(location)
         self.is_folder = location != IN_MEMORY and not is_postgres(location)
         self._backends: dict[str, Backend] = {}
-        # Hashes of the tools' latest notices, whose words are in no record.
+        # Hashes of recent tool notices, which are not stored, so that ingestion can recognize them.
         self.notices: deque[int] = deque(maxlen=_NOTICES_KEPT)
         self._server: ServerIndex | None = None
         self._choosing = threading.Lock()
@@ -71,7 +71,7 @@ class Store:
             )
 
         if not exists(location):
-            first_settings()  # bad ones are refused before any file is made
+            first_settings()  # rejects invalid settings before any file is created
         with ExitStack() as resources, folder_errors(self.name):
             self.folder, self.database = _open_records(location, self.is_read_only, resources)
             resources.callback(self.database.close)
@@ -97,12 +97,12 @@ class Store:
             return settings.load(sql)
 
     def adopt(self, backend: Backend) -> None:
-        """Use this object, with its key and its options, wherever the store names its address."""
+        """Use this backend object, with its API key and options, for its address from now on."""
         address = settings.address(backend.name)
         known, self._backends[address] = self._backends.get(address), backend
         if known is None or (type(known), _state(known)) == (type(backend), _state(backend)):
             return
-        # What the earlier object opened is closed, so that the next search uses this one.
+        # Close the previous backend's indexes, so that the next search uses the new backend.
         with self._choosing:
             self._close_server()
         self.local_index.close_when_built()
@@ -123,7 +123,7 @@ class Store:
             return self._server
 
     def tidy(self, cancel: threading.Event) -> None:
-        """Catch the vector index up, optimize what has grown enough, and scrub after an erasure."""
+        """Scrub after an erasure, update the vector index, and optimize indexes that have grown."""
         self.scrub()
         with self.database.read() as sql:
             stored, added = settings.load(sql), settings.counter(sql, WHOLE_STORE, "added")
@@ -152,7 +152,7 @@ class Store:
         return True
 
     def unscrubbed_erasures(self) -> int | None:
-        """The number of the latest erasure, unless the files were scrubbed after it."""
+        """The store's erasure count, or `None` if the files were scrubbed after the last one."""
         with self.database.read() as sql:
             erasures = settings.counter(sql, WHOLE_STORE, "erasures")
             return erasures if erasures > settings.counter(sql, WHOLE_STORE, "scrubbed") else None
@@ -177,14 +177,14 @@ def _state(backend: Backend) -> object:
 
 
 def _open_records(location: str, read_only: bool, resources: ExitStack) -> tuple[Path, Database]:
-    """The records, and the folder for what this machine derives from them."""
+    """The folder for local derived files, such as the vector index, and the opened database."""
     if not is_postgres(location):
         sqlite.require_version()
     if location == IN_MEMORY or read_only:
         folder = Path(resources.enter_context(_scratch_folder()))
         if not read_only:
             return folder, Sqlite(None, folder)
-        # Searching needs an index, and an old format a migration, so both get a private copy.
+        # Searching writes an index and an old format needs migrating, so work on a temporary copy.
         sqlite.copy_read_only(Path(location, RECORDS_FILE), folder / RECORDS_FILE)
         Slot.prepare(folder / "index")
         return folder, Sqlite(folder / RECORDS_FILE, folder)

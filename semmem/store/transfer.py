@@ -16,10 +16,10 @@ from semmem.store.tables import captures, changes, occurrences, settings, vector
 
 _ROWS_AT_ONCE = 500
 _OF_ITS_CAPTURES = "capture IN (SELECT id FROM captures WHERE namespace = {0})"
-# How a namespace's rows are picked from the tables that need more than a `namespace` column.
+# WHERE clauses that select one namespace's rows, where "namespace = {0}" is not enough.
 _BELONGS = {
     "namespaces": "id = {0}",
-    # These number the records of the whole store, and the copy must not use a number again.
+    # Also export the store-wide id counters, so that the copy never reuses an id.
     "counters": "namespace = {0} "
     "OR (namespace = 0 AND name IN ('captures', 'spend', 'format 1 captures'))",
     "texts": _OF_ITS_CAPTURES,
@@ -93,7 +93,7 @@ def import_lines(database: Database, lines: Iterable[str], name: str) -> int:
 def _entries(lines: Iterator[str], name: str) -> Iterator[dict[str, Any]]:
     number = 0
     try:
-        for number, line in enumerate(lines, 1):  # noqa: B007 - the error names it
+        for number, line in enumerate(lines, 1):  # noqa: B007 - used in the error message
             if line.strip():
                 yield dict(json.loads(line.lstrip("\ufeff")).items())
     except (ValueError, AttributeError, RecursionError) as error:

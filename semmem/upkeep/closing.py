@@ -1,4 +1,4 @@
-"""Closing facts that are no longer true. A closed fact stays on record, with both its dates."""
+"""Closing facts that are no longer true. A closed fact stays on record, with its valid period."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -16,7 +16,7 @@ def settle_versions(
 ) -> int:
     """Close the versions of a source that `new` supersedes. Returns how many facts closed.
 
-    A capture is valid until the next whole one. A fact that both state stays open.
+    A capture is valid until the source's next whole capture. A fact in both stays open.
     Captures up to the id `last_untyped` were written in format 1.
     """
     if new.origin != "source":
@@ -39,7 +39,7 @@ def settle_versions(
 
 
 def with_spoken_quotes(sql: Sql, rows: Sequence[Occurrence]) -> list[Occurrence]:
-    """Add the model's rewordings of spoken rows, and the reverse, so both close together."""
+    """`rows` plus overlapping chat sentences and model-extracted facts, to close them together."""
     return sorted({*rows, *occurrences.overlapping(sql, [row for row in rows if row.speaker])})
 
 
@@ -51,7 +51,7 @@ def replace(
 
 
 def settle_key(sql: Sql, note: Occurrence, now: int) -> None:
-    """Of the notes that share a key, each holds until the next that says something else."""
+    """Close each note with this key when the next note with a different value takes effect."""
     if note.key is None:
         return
     rows = occurrences.with_key(sql, note.namespace, note.key)
@@ -75,14 +75,14 @@ def close(
     replaced_by: int | None = None,
 ) -> None:
     occurrences.close(sql, rows, at=at, now=now, because=because, replaced_by=replaced_by)
-    # A note is its capture's only fact, so remembering it again later makes a new capture.
+    # End a closed note's capture too, so that remembering the note again makes a new capture.
     for row in rows:
         if row.origin == "note" and row.span_start == 0:
             captures.end(sql, row.capture, at)
 
 
 def _link_revisions(sql: Sql, earlier: list[int], new: int, closed: set[int]) -> None:
-    """Where a new version changes only a number or a negation, the two facts form a chain."""
+    """Link each closed fact to a new one that differs from it only in a number or negation."""
     old = [row for capture in earlier for row in occurrences.of_capture(sql, capture)]
     known = {row.fact for row in old}
     successors: dict[int | None, list[int]] = {}
@@ -101,9 +101,9 @@ def _end_capture(sql: Sql, capture: int, at: int, now: int) -> set[int]:
 
 
 def _end_untyped(sql: Sql, capture: int, new: Capture, now: int) -> set[int]:
-    """Format 1 cut text in other places, so its facts are compared with `new` by their words.
+    """Close a format 1 capture's facts, comparing by words since format 1 split text differently.
 
-    One that `new` still says, as part of some other fact, stays open but gives way in searches.
+    A fact whose words `new` holds within another fact stays open, but is marked as reread.
     """
     raw = captures.text(sql, new.id, raw=True)
     is_same = (

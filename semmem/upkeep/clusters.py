@@ -16,7 +16,7 @@ _WORDS_IN_A_NAME = 3
 
 
 def cluster(vectors: Vectors) -> list[list[int]]:
-    """Spherical k-means. The largest group comes first, and in each its most central row."""
+    """Spherical k-means. Groups of row indexes, largest first, each sorted by centrality."""
     wanted = min(max(round(math.sqrt(len(vectors) / 2)), 1), _MOST_GROUPS)
     centres = _spread_centres(vectors, wanted)
     for _ in range(_ROUNDS):
@@ -29,7 +29,7 @@ def cluster(vectors: Vectors) -> list[list[int]]:
 
 
 def names_for(groups: Sequence[Sequence[str]]) -> list[str]:
-    """The words that are common in each group of texts, and rare in the others."""
+    """Name each group of texts by the words that are common in it and rare in the others."""
     counts = [Counter(word for text in group for word in _telling(text)) for group in groups]
     spread = Counter(word for count in counts for word in count)
 

@@ -1,4 +1,4 @@
-"""`consolidate`: group the open facts into topics, and expire what has faded."""
+"""`consolidate`: group the open facts into topics, and close expired events."""
 
 from collections.abc import Sequence
 
@@ -59,7 +59,7 @@ def consolidate(scope: Scope, model: ChatModel | None, force: bool) -> Consolida
 
 
 def rename_after_erasure(sql: Sql, namespace: int, erased: list[int], now: int) -> None:
-    """Rename the topics that held an erased fact: a name or a summary may repeat any of them."""
+    """Rename the topics that held an erased fact, whose name or summary could reveal it."""
     touched = topics.holding(sql, namespace, erased)
     if not touched:
         return
@@ -76,7 +76,7 @@ def rename_after_erasure(sql: Sql, namespace: int, erased: list[int], now: int) 
 
 
 def _run(scope: Scope, model: ChatModel | None) -> Consolidation:
-    """All the slow work comes first, and then one transaction."""
+    """Cluster and name outside any transaction, then save the results in one."""
     namespace = scope.namespace.id
     with scope.read() as sql:
         endings, erasures = (settings.counter(sql, namespace, n) for n in ("endings", "erasures"))

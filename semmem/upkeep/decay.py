@@ -1,4 +1,4 @@
-"""`forget`: events that have faded are closed."""
+"""`forget`: close the events that have expired."""
 
 from semmem.records import Fact
 from semmem.retrieve.adjustments import faded
@@ -22,7 +22,7 @@ def faded_events(sql: Sql, namespace: int, now: int) -> list[Occurrence]:
 
 
 def expire(sql: Sql, namespace: int, now: int) -> list[Occurrence]:
-    """Returns an occurrence of each event that no later mention keeps open."""
+    """Close expired events. Returns one occurrence of each that has no open occurrence left."""
     rows = faded_events(sql, namespace, now)
     closing.close(sql, closing.with_spoken_quotes(sql, rows), at=now, now=now, because="expired")
     still_open = occurrences.open_facts(sql, {row.fact for row in rows})

@@ -12,7 +12,7 @@ from semmem.store.tables.occurrences import Occurrence
 
 
 def history(scope: Scope, fact: str | Fact) -> list[Fact]:
-    """One entry for each stretch of time in which a fact of the chain held, oldest first."""
+    """The fact's predecessors and successors, oldest first, with one entry per valid period."""
     with scope.read() as sql:
         keyed = []
         if not isinstance(fact, Fact):
@@ -43,7 +43,7 @@ def _linked(sql: Sql, rows: list[Occurrence]) -> list[Occurrence]:
 
 
 def _joined(earlier: Fact, later: Fact) -> Fact | None:
-    """One period for two of the same fact, unless it was closed in between."""
+    """Merge two periods of the same fact, or return `None` if it was closed in between."""
     end = earlier.valid_to
     if end and (end < later.valid_from or (end == later.valid_from and earlier.replaced_by)):
         return None

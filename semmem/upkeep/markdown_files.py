@@ -15,7 +15,7 @@ from semmem.upkeep import overview
 
 
 def write_files(scope: Scope) -> None:
-    """In a write transaction, so that no erasure can come between reading and writing."""
+    """Regenerate the files, in a write transaction so that no erasure can happen midway."""
     folder = _folder(scope)
     with scope.write() as sql, _file_errors():
         if folder is None or not settings.counter(sql, scope.namespace.id, "consolidated_at"):
@@ -37,7 +37,7 @@ def delete_files(scope: Scope) -> None:
 
 
 def _folder(scope: Scope) -> Path | None:
-    """Only a store that is a folder has files: an erasure could not reach another machine's."""
+    """The output folder, for folder stores only: erasure cannot reach files on other machines."""
     if not scope.store.is_folder or scope.store.is_read_only:
         return None
     name = "default" if scope.namespace.name == "default" else f"{scope.namespace.id:016x}"

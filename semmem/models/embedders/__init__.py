@@ -5,7 +5,7 @@ from importlib import import_module
 from semmem.errors import ConfigurationError
 from semmem.models.embedders.protocol import DEFAULT_EMBEDDER, Embedder
 
-# The start of a name, and its module. Any other name is a sentence-transformers model.
+# Maps an embedder name's prefix to its module. Any other name is a sentence-transformers model.
 _PROVIDERS = {
     "onnx:": "minilm",
     "openai:": "openai",

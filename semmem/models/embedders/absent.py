@@ -1,4 +1,4 @@
-"""A stand-in for an embedder object that the caller used earlier, and has not passed now."""
+"""A placeholder for the custom embedder that built a store, when the caller does not pass it."""
 
 from collections.abc import Sequence
 from typing import NoReturn
@@ -7,7 +7,7 @@ from semmem.errors import ConfigurationError
 
 
 class AbsentEmbedder:
-    """Lets the store be opened and read. Embedding says what is missing."""
+    """Lets the store be opened and read. Embedding raises an error naming the missing embedder."""
 
     def __init__(self, name: str) -> None:
         self.name = name

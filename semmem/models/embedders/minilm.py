@@ -67,7 +67,7 @@ def _run(texts: list[str]) -> Vectors:
 
 
 def _batches(lengths: list[int]) -> Iterator[list[int]]:
-    """Positions grouped by similar length, shortest first, since padding wastes time."""
+    """Batches of indexes into `lengths`, grouped by similar length to minimize padding."""
     batch: list[int] = []
     tokens = 0
     for position in sorted(range(len(lengths)), key=lengths.__getitem__):
@@ -97,7 +97,7 @@ def _tokenizer() -> Callable[[str], list[int]]:
 
 @cache
 def _session() -> Any:
-    # ONNX Runtime reports its use to its makers, and gives the machine an id as it is imported.
+    # ONNX Runtime sends telemetry, and creates a machine id on import, unless this is set first.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 

@@ -1,4 +1,4 @@
-"""OpenAI's embeddings, or those of a server like it."""
+"""Embeddings from OpenAI or an OpenAI-compatible server."""
 
 from collections.abc import Sequence
 from functools import cache, partial

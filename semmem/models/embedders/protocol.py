@@ -16,7 +16,7 @@ DEFAULT_EMBEDDER = "onnx:all-MiniLM-L6-v2"
 
 @runtime_checkable
 class Embedder(Protocol):
-    """Turns text into vectors. `name` is recorded in the store, and must change if they do."""
+    """Turns text into vectors. `name` is saved in the store, and must change if the model does."""
 
     @property
     def name(self) -> str: ...
@@ -29,7 +29,7 @@ class Embedder(Protocol):
 
 @runtime_checkable
 class PaidEmbedder(Embedder, Protocol):
-    """An embedder whose requests go on the bill."""
+    """An embedder whose requests cost money and are recorded in the ledger."""
 
     price: Price | None
 
@@ -46,7 +46,7 @@ def unit(vectors: Vectors) -> Vectors:
 def embed_in_pieces(
     texts: Sequence[str], fits: Callable[[str], bool], embed: Callable[[list[str]], Vectors]
 ) -> Vectors:
-    """Embed texts of any length: one over the model's limit gets the mean of its pieces."""
+    """Embed texts of any length. An overlong text is split, and its pieces' vectors averaged."""
     pieces = [_pieces(text, fits) for text in texts]
     flat = [piece for group in pieces for piece in group]
     weighted = unit(embed(flat)) * np.array([[len(piece) + 1] for piece in flat], np.float32)

@@ -13,7 +13,7 @@ from semmem.errors import ModelError, needs_extra
 from semmem.models.embedders.protocol import Vectors, embed_in_pieces
 
 _PROVIDER = "sentence-transformers:"
-# Families that were trained with prefixes, but whose configuration does not say so.
+# (query, document) prefixes of model families that need them but omit them from their config.
 _KNOWN_PREFIXES = {
     r"\be5-(small|base|large)(?!-instruct)": ("query: ", "passage: "),
     r"\bbge-\w+-en": ("Represent this sentence for searching relevant passages: ", ""),

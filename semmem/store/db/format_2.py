@@ -1,4 +1,4 @@
-"""Format 2: what was derived from what, who said it, and the type of each fact."""
+"""The migration to format 2, which adds provenance links, speaker roles and fact types."""
 
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import id_range
@@ -17,22 +17,22 @@ _CHANGES = (
         PRIMARY KEY (namespace, kind, owner, part, first_id)
     )""",
     "CREATE INDEX links_by_capture ON links (capture)",
-    # 0 for those of format 1, whose links were not recorded.
+    # `linked` is 0 for rows written in format 1, which recorded no links.
     "ALTER TABLE runs ADD COLUMN linked INTEGER NOT NULL DEFAULT 0",
     "ALTER TABLE replies ADD COLUMN linked INTEGER NOT NULL DEFAULT 0",
-    # Of digests and of erased text, by which earlier output is known and not stored again.
+    # Checksums of digests and erased text, to recognize semmem's own output and not store it.
     """CREATE TABLE checksums (
         namespace BIGINT NOT NULL,
         checksum BIGINT NOT NULL,
         PRIMARY KEY (namespace, checksum)
     )""",
-    # "user", "assistant" or "tool", for what has a speaker.
+    # The speaker's role: "user", "assistant" or "tool". NULL if there is no speaker.
     "ALTER TABLE occurrences ADD COLUMN role TEXT",
-    # A `FactType`, its first line, and how its text divides into cells or lines.
+    # The fact's `FactType`, its first line number, and how its text divides into cells or lines.
     "ALTER TABLE occurrences ADD COLUMN type TEXT NOT NULL DEFAULT 'prose'",
     "ALTER TABLE occurrences ADD COLUMN line INTEGER",
     "ALTER TABLE occurrences ADD COLUMN layout TEXT",
-    # How many ids back the line is whose vector this one shares; 0 if it has its own.
+    # A line that shares another's vector uses that of id - twin. 0 if it has its own vector.
     "ALTER TABLE occurrences ADD COLUMN twin INTEGER NOT NULL DEFAULT 0",
     # For a file: a hash of its name without folders, and how many folders its label shows.
     "ALTER TABLE sources ADD COLUMN file BIGINT",
@@ -53,7 +53,7 @@ def fill_rows(sql: Sql) -> None:
     settings.set_counter(sql, 0, "format 1 captures", settings.counter(sql, 0, "captures"))
     for source in sql.all("SELECT namespace, id, name FROM sources"):
         captures.name_apart(sql, *source)
-    # Format 1 took any named speaker for a person. A thread's messages have the true roles.
+    # Format 1 treated every named speaker as a person, so copy the real roles from the messages.
     speakers = sql.all(
         """SELECT DISTINCT c.id, m.speaker, m.role FROM messages m
         JOIN threads t ON t.id = m.thread

@@ -10,11 +10,11 @@ from semmem.store.db.protocol import Database, Sql
 
 # Entry n takes a store from format n + 1 to the next. A released format is never edited.
 MIGRATIONS: list[Callable[[Sql], None]] = [format_2.change_tables]
-# What each migration then does to existing rows. An import does it to an older export's rows.
+# Each migration's data updates. They also run on rows imported from an older export.
 ROW_UPDATES: list[Callable[[Sql], None]] = [format_2.fill_rows]
 
 
-# What an export holds. The other tables are settings, or are derived from these.
+# The tables that an export includes. The others are settings, or are derived from these.
 RECORD_TABLES = (
     *("namespaces", "counters", "sources", "captures", "texts", "metadata_values", "occurrences"),
     *("vectors", "results", "result_captures", "jobs", "spend", "replies", "runs"),

@@ -1,6 +1,6 @@
 """PostgreSQL as the record store, with a GIN index for keywords.
 
-Nothing is kept in a session. Behind a pooler such as PgBouncer, each transaction may run on a
+No session state is used: behind a pooler such as PgBouncer, each transaction may run on a
 server connection that another store has just used.
 """
 
@@ -63,7 +63,7 @@ class PostgresSql(Sql):
         self.run("ANALYZE keywords, occurrences, captures, vectors")  # autovacuum does the rest
 
     def postings(self, tokens: list[str], first: int, last: int, limit: int) -> list[Ids]:
-        # "+ 0" keeps the planner on the GIN index, and off a walk down the primary key.
+        # "+ 0" makes the planner use the GIN index instead of scanning the primary key.
         found = self.column(
             """SELECT ARRAY(
                 SELECT id FROM keywords WHERE tokens @> ARRAY[token] AND id + 0 BETWEEN ? AND ?
@@ -106,7 +106,7 @@ class Postgres:
         self._transactions = Pool(self._url, _TRANSACTIONS)
         # Locks have their own pool, or their holders could take every connection and deadlock.
         self._locks = Pool(self._url, _LOCKS)
-        # This process's writers queue here, which leaves its connections to the readers.
+        # Writers wait on this lock before taking a connection, leaving the pool free for readers.
         self._writing = threading.Lock()
 
     def prepare(self) -> None:
@@ -157,7 +157,7 @@ class Postgres:
             reason = " ".join(str(error).split()).partition(" DETAIL:")[0]
             for secret in self._secrets:
                 reason = reason.replace(secret, "***")
-            # Not chained, since the driver repeats a URL that it cannot parse.
+            # Not chained: the driver's error can quote the URL, password included.
             raise StoreError(f"Cannot use {self._name}: {reason}") from None
 
 

@@ -1,4 +1,4 @@
-"""A bounded pool of PostgreSQL connections, which says why when it cannot connect."""
+"""A bounded pool of PostgreSQL connections that reports the cause of a connection failure."""
 
 import time
 from collections.abc import Iterator
@@ -27,8 +27,8 @@ class Pool:
             @classmethod
             def connect(cls, _: str = "", **options: Any) -> Self:  # type: ignore[override]
                 try:
-                    # Never prepared: that is session state, and a plan made for one list of ids
-                    # can be very wrong for another.
+                    # No prepared statements: they are session state, and a plan made for one list
+                    # of ids can be very slow for another.
                     made = super().connect(
                         url, autocommit=True, prepare_threshold=None, client_encoding="utf8"
                     )
@@ -46,15 +46,15 @@ class Pool:
             min_size=0,
             max_size=size,
             max_idle=_IDLE_SECONDS,
-            reconnect_timeout=0,  # the next request tries again, with no pause that keeps growing
+            reconnect_timeout=0,  # no backoff: the next request tries to connect again
             num_workers=1,
             open=True,
         )
 
     @contextmanager
     def begun(self, begin: str) -> Iterator[Connection]:
-        """Lend a connection that has run `begin`. What it has not committed is rolled back."""
-        # Idle connections die with a server that restarts, so those are passed over.
+        """Lend a connection after running the SQL in `begin`. Uncommitted work is rolled back."""
+        # A server restart breaks idle connections, so skip broken ones and try the next.
         for tries_left in range(self._pool.max_size, -1, -1):
             with self._borrowed() as connection:
                 try:
@@ -91,7 +91,7 @@ class Pool:
             try:
                 return self._pool.getconn(_POLL_SECONDS)
             except PoolTimeout:
-                # A server that is full refuses new connections, but a lent one will come back.
+                # At the server's connection limit, wait if a borrowed connection will be returned.
                 if self._failures != earlier and not self._lent:
                     raise self._failures[-1] from None
                 if time.monotonic() - started > _WAIT_SECONDS:

@@ -50,10 +50,10 @@ class Sql(ABC):
 
     @abstractmethod
     def postings(self, tokens: list[str], first: int, last: int, limit: int) -> list[Ids]:
-        """For each token, the highest ids from `first` to `last` that have it, in any order."""
+        """For each token, its `limit` highest ids between `first` and `last`, in any order."""
 
     def damage(self) -> str | None:
-        """What the engine's own check of its files finds, if it has one."""
+        """The problem found by the engine's integrity check, or `None`."""
         return None
 
     def one(self, statement: str, *values: object) -> Row | None:
@@ -84,10 +84,10 @@ class Database(Protocol):
     def write(self) -> AbstractContextManager[Sql]: ...
 
     def lock(self, name: str, *, wait: bool = True) -> AbstractContextManager[bool]:
-        """A lock among all the store's users, freed if its holder dies. Yields if it was got."""
+        """A cross-process lock, released if its holder dies. Yields whether it was acquired."""
 
     def scrub(self) -> None:
-        """Leave nothing of deleted rows in the engine's files, as far as it allows."""
+        """Remove traces of deleted rows from the database files, as far as the engine allows."""
 
     def prepare(self) -> None:
         """Set up an empty database, before its tables are created."""

@@ -95,7 +95,7 @@ def require_version() -> None:
 
 def copy_read_only(records: Path, copy: Path) -> None:
     """Copy a database whose folder cannot be written."""
-    # Reading needs a shared-memory file beside the database, unless there is no log to read.
+    # Reading needs a -shm file in the folder, unless there is no WAL to read.
     has_log = records.with_name(f"{records.name}-wal").exists()
     address = f"{records.as_uri()}?{'mode=ro' if has_log else 'immutable=1'}"
     with (
@@ -138,7 +138,7 @@ class Sqlite:
         self._reading: AbstractContextManager[object] = nullcontext() if path else self._writing
 
     def prepare(self) -> None:
-        """Under a lock, since SQLite does not wait for another process to change to WAL mode."""
+        """Enable WAL. The caller must hold a lock: SQLite does not wait for a concurrent switch."""
         with self._connection() as connection:
             connection.execute("PRAGMA page_size = 8192")
             connection.execute("PRAGMA journal_mode = WAL")
@@ -176,7 +176,7 @@ class Sqlite:
     def scrub(self) -> None:
         with self._writing, self._connection() as connection:
             self._empty_log(connection)
-            # secure_delete zeroes a deleted row, but not the copies that moving it left behind.
+            # secure_delete zeroes deleted rows, but only VACUUM removes stale copies of moved ones.
             if self._path:
                 needed = self._path.stat().st_size
                 if shutil.disk_usage(self._path.parent).free < needed:

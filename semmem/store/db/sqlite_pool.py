@@ -1,7 +1,7 @@
-"""SQLite connections for many threads, none of which is left open across a fork.
+"""A thread-safe pool of SQLite connections, all of which are closed before a fork.
 
-A child inherits SQLite's record of the locks that its parent holds, but not the locks. It would
-write to a log that the parent, believing itself alone, deletes as it closes.
+A child inherits SQLite's record of its parent's locks, but not the locks themselves. It could
+then write to a WAL file that the parent, seeing no other user, deletes on closing.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ _unsafe_files: set[Path | None] = set()
 
 
 class Pool:
-    """As many connections as there are transactions at one time."""
+    """An unbounded pool, with one connection for each concurrent transaction."""
 
     def __init__(self, path: Path | None, connect: Callable[[], sqlite3.Connection]) -> None:
         if path in _unsafe_files:

@@ -15,7 +15,7 @@ class _Engine(NamedTuple):
     # Its module and class in `semmem_backends`.
     path: str
     extra: str = ""
-    # What a server's URL may hold besides its key, each with the function that parses it.
+    # The query options that a server's URL accepts besides api_key, each with its parser.
     options: Mapping[str, Callable[[str], object]] = {}
 
 

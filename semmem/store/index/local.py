@@ -22,7 +22,7 @@ from semmem_backends.protocol import Vectors
 
 _log = logging.getLogger("semmem")
 _T = TypeVar("_T")
-# Engines only mark a point as deleted. An index this small is quick to build again without it.
+# An index with fewer vectors is rebuilt after an erasure, since engines only mark points deleted.
 _REBUILT_AFTER_ERASURE = 20_000
 
 
@@ -61,7 +61,7 @@ class LocalIndex:
         self._checkpoint()
 
     def close_when_built(self) -> None:
-        """Close the index, which the next call opens again."""
+        """Wait for any rebuild to finish, then close the index. Its next use reopens it."""
         with self._building:
             self.close()
 
@@ -90,7 +90,7 @@ class LocalIndex:
                 self._discard()
 
     def delete_idle(self) -> None:
-        """Delete the indexes that no process is using. They are built again at need."""
+        """Delete the indexes that no process is using. They are rebuilt on demand."""
         with self._failures():
             for slot in Slot.idle(self._root):
                 slot.clear()
@@ -103,7 +103,7 @@ class LocalIndex:
         switch: Callable[[], None],
         progress: Progress | None,
     ) -> None:
-        """The index in use goes on serving while its successor is built beside it."""
+        """Build a new index and swap it in. Searches use the current one meanwhile."""
         with self._failures():
             with self._lock:
                 spare = self._create(stored)
@@ -153,7 +153,7 @@ class LocalIndex:
                     self._slot = None
 
     def _use(self, action: Callable[[VectorIndex], _T]) -> _T | None:
-        """Run `action` on an index that is up to date. There is none before the first vector."""
+        """Run `action` on the up-to-date index. Returns `None` if no vector was ever stored."""
         with self._lock, self._failures():
             try:
                 self._forget_if_deleted()
@@ -172,7 +172,7 @@ class LocalIndex:
             _destroy(self._replica)
             self._replica = None
         if self._slot and not self._slot.folder.is_dir():
-            self._slot.release()  # its lock file may be gone too, and with it the claim
+            self._slot.release()  # the lock file may be deleted too, voiding the lock
             self._slot = None
 
     def _current(self) -> VectorIndex | None:
@@ -223,7 +223,7 @@ class LocalIndex:
         if index.count() != saved.points:
             raise IndexFailedError("it has lost points")
         self._probe(index, saved.seq)
-        # Opening changes the engine's files, which must not look like damage after a kill.
+        # Opening changes the files' sizes, so clear the saved ones, or a crash looks like damage.
         self._save(self._replica, saved.points, {})
         return self._replica
 

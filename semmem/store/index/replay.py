@@ -1,4 +1,4 @@
-"""Bringing a vector index up to date from the change log. Building one is the same, from 0."""
+"""Updating a vector index by replaying the change log. A new index replays it from the start."""
 
 from collections.abc import Iterator
 
@@ -12,21 +12,21 @@ _POINTS_AT_ONCE = 1_000
 
 
 def batch_bytes(dimensions: int) -> int:
-    """The most that one step of `replay` adds to an index: its vectors, and their codes."""
+    """The most bytes that one step of `replay` adds to an index, quantized vectors included."""
     return 2 * _POINTS_AT_ONCE * 4 * dimensions
 
 
 def replay(
     database: Database, index: VectorIndex, seq: int, progress: Progress | None = None
 ) -> Iterator[int]:
-    """Apply what came after `seq`, and yield how far it has got. Doing it twice is harmless."""
+    """Apply the changes after `seq`, yielding the seq reached after each batch. Idempotent."""
     while True:
         with database.read() as sql:
             batch = _small_batch(changes.after(sql, seq, _CHANGES_AT_ONCE))
             newest = changes.newest(sql)
         if not batch:
             return
-        # Order within a batch does not matter: ids are never reused, and a put reads the latest.
+        # Order in a batch does not matter: ids are never reused, and a put reads the current row.
         put, erased = _ids(batch, "put"), _ids(batch, "erase")
         for start in range(0, len(put), _POINTS_AT_ONCE):
             with database.read() as sql:

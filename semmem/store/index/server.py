@@ -1,4 +1,4 @@
-"""A vector index on a server. All processes share it, and take turns to catch it up."""
+"""A vector index on a server, shared by all processes. One at a time applies the change log."""
 
 import logging
 import threading
@@ -22,7 +22,7 @@ _CONNECT_SECONDS = 20
 
 
 class ServerIndex:
-    """When the server is away, searches go on by keyword and changes wait in the log."""
+    """While the server is down, searches use keywords only and changes wait in the change log."""
 
     def __init__(self, database: Database, backend: Backend, stored: Settings) -> None:
         self.settings = stored
@@ -37,7 +37,7 @@ class ServerIndex:
     def search(
         self, vector: Vectors, k: int, partitions: Sequence[str], groups: Sequence[int] | None
     ) -> list[int] | None:
-        """The nearest ids, or `None` while the server is away."""
+        """The nearest ids, or `None` while the server is unavailable."""
         found = self._use(lambda index: index.search(vector, k, partitions, groups))
         return None if found is None else [id_ for id_, _ in found]
 
@@ -90,7 +90,7 @@ class ServerIndex:
                         self._backend.name,
                         error,
                     )
-                # A server that fails slowly is asked less often than one that fails at once.
+                # Back off for three times as long as the failed attempt took.
                 self._retry_at = time.monotonic() + 3 * (time.monotonic() - started)
                 return None
             self._retry_at = None
@@ -126,7 +126,7 @@ class ServerIndex:
             return index
 
     def _connect(self) -> VectorIndex:
-        """On a daemon thread, since a client may wait for ever and cannot be interrupted."""
+        """Connect on a daemon thread, since a client can hang and cannot be interrupted."""
         stored, opening = self.settings, Future[VectorIndex]()
 
         def connect() -> None:

@@ -84,12 +84,12 @@ class Slot:
         return shutil.disk_usage(self.folder).free >= _LEAST_FREE_BYTES + size
 
     def require_space(self, size: int = 0) -> None:
-        """The engines write through mapped files, where a full disk would kill the process."""
+        """Raise if the disk is nearly full: a failed write to a mapped file kills the process."""
         if not self.has_space(size):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     def mark_unsound(self) -> None:
-        """Called before the index is changed, so that a crash in between means a rebuild."""
+        """Delete the checkpoint before changing the index, so that a crash forces a rebuild."""
         self._checkpoint.unlink(missing_ok=True)
 
     def clear(self, spare: str | None = None, keep: str | None = None) -> None:
@@ -114,6 +114,6 @@ def file_sizes(folder: Path) -> dict[str, int]:
 
 
 def unfilled_bytes(folder: Path) -> int:
-    """The holes in sparse files. On a tmpfs, merely reading a mapped hole takes up its space."""
+    """Total size of the holes in sparse files. On tmpfs, reading a mapped hole allocates it."""
     stats = (path.stat() for path in folder.rglob("*") if path.is_file())
     return sum(max(s.st_size - 512 * getattr(s, "st_blocks", s.st_size), 0) for s in stats)

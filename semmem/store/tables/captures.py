@@ -13,7 +13,7 @@ from semmem.store.tables.settings import WHOLE_STORE, add_to_counter
 from semmem.text.markup import folders_needed, short_name
 from semmem.text.names import subject_of
 
-# Where the rounds that `purge` folds away are kept.
+# Name of the source that stores the conversation rounds that `purge` removes.
 LOG_SOURCE = "research log"
 _TEXTS_AT_ONCE = 20
 
@@ -32,7 +32,7 @@ class Capture(NamedTuple):
     recorded_at: int
     valid_from: int
     valid_to: int | None
-    # How many of a file's folders its label shows, to tell it from others of the same name.
+    # How many parent folders the label shows, to distinguish files with the same name.
     folders: int
 
     @property
@@ -50,7 +50,7 @@ class Capture(NamedTuple):
 
 class NewCapture(NamedTuple):
     source: str
-    # Equal for captures with the same content and details, so that a repeat is not stored again.
+    # Hash of the content and its details, used to avoid storing the same capture twice.
     digest: int
     origin: Origin
     whole: bool
@@ -102,7 +102,7 @@ def index_metadata(sql: Sql, namespace: int, capture: int, metadata: Mapping[str
 
 
 def comparable(value: object) -> tuple[str | None, float | None]:
-    """A metadata value as the `text` and `number` columns hold it. Kinds never compare equal."""
+    """A metadata value as (`text`, `number`) columns. Strings never equal other types."""
     if isinstance(value, str):
         return f'"{value}', None
     if isinstance(value, bool) or not isinstance(value, int | float):
@@ -119,7 +119,7 @@ def by_id(sql: Sql, ids: Iterable[int]) -> dict[int, Capture]:
 def of_source(
     sql: Sql, namespace: Namespace, source: str, digest: int | None = None
 ) -> list[Capture]:
-    """Oldest first, by the time they were true."""
+    """A source's captures, ordered by `valid_from`, oldest first."""
     same, values = ("", []) if digest is None else ("AND c.digest = ?", [digest])
     statement = f"{_SELECT} WHERE c.source = ? {same} ORDER BY c.valid_from, c.id"
     return [Capture._make(row) for row in sql.all(statement, namespace.source_id(source), *values)]
@@ -140,7 +140,7 @@ def with_texts(sql: Sql, namespace: Namespace) -> Iterator[tuple[Capture, str, s
 
 
 def not_yet_in_force(sql: Sql, namespace: Namespace, now: int) -> list[int]:
-    """The versions dated after `now` that are waiting for an earlier one to end."""
+    """Ids of captures dated after `now` whose previous version is still valid."""
     statement = f"SELECT DISTINCT valid_to FROM occurrences WHERE {CLOSING_LATER}"
     if not (dates := sql.column(statement, namespace.id, now)):
         return []
@@ -189,7 +189,7 @@ def count_sources(sql: Sql, namespace: int) -> int:
 
 
 def newest_sources(sql: Sql, namespace: int, limit: int) -> list[tuple[int, str, str | None]]:
-    """Each with its label's number, its name and its current title."""
+    """The newest sources, as (label number, name, current title)."""
     return sql.all(
         """SELECT label, name, (SELECT MAX(title) FROM captures WHERE source = s.id
         AND valid_to IS NULL) FROM sources s WHERE namespace = ? ORDER BY label DESC LIMIT ?""",
@@ -202,7 +202,7 @@ def ids_in(sql: Sql, namespace: Namespace) -> list[int]:
 
 
 def rewrite(sql: Sql, capture: int, clean: str, raw: str | None) -> None:
-    """Its digest is cleared, since it no longer holds the content that the digest stands for."""
+    """Replace a capture's texts, and clear its content hash, which no longer matches them."""
     sql.run("UPDATE texts SET raw = ?, clean = ? WHERE capture = ?", raw, clean, capture)
     sql.run("UPDATE captures SET digest = 0 WHERE id = ?", capture)
 
@@ -221,7 +221,7 @@ def labelled(sql: Sql, namespace: Namespace, label_number: int) -> str | None:
 
 
 def files_named(sql: Sql, namespace: Namespace, ending: str) -> list[str]:
-    """Up to two sources that are files whose path ends so."""
+    """Up to two file sources whose path ends with `ending`."""
     return sql.column(
         """SELECT name FROM sources WHERE namespace = ? AND substr(name, 1, 1) = '/'
         AND substr(name, length(name) - CAST(? AS INTEGER)) = ? LIMIT 2""",
@@ -244,7 +244,7 @@ def about(
 
 
 def dated(sql: Sql, namespace: Namespace, start: int, end: int) -> list[int]:
-    """The captures from `start` until before `end`, by their own date or else their storing."""
+    """Ids of captures dated in [start, end). An undated one counts by when it was stored."""
     statement = """SELECT id FROM captures WHERE namespace = ?
         AND COALESCE(date, valid_from) >= ? AND COALESCE(date, valid_from) < ?"""
     return sorted(sql.column(statement, namespace.id, start, end))
@@ -303,7 +303,7 @@ def _ensure_source(sql: Sql, namespace: Namespace, name: str) -> int:
 
 
 def name_apart(sql: Sql, namespace: int, source: int, name: str) -> None:
-    """Give a file, and those that share its name, enough folders in their labels to differ."""
+    """Add enough parent folders to the labels of files with this name to make each unique."""
     if (file := short_name(name, 0)) == name:
         return
     key = fingerprint(namespace, file)

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import id_ranges
 
-# "reset" says that the settings changed, and with them the index.
+# "reset" means that the store's settings changed, so the index must be rebuilt.
 Action = Literal["put", "erase", "reset"]
 
 
@@ -29,7 +29,7 @@ def log(sql: Sql, action: Action, ids: Iterable[int]) -> None:
 
 
 def restart(sql: Sql) -> None:
-    """Begin the log again from today's vectors. The index must get a new generation too."""
+    """Replace the log with a put of each stored vector. The index needs a new generation too."""
     last = newest(sql)
     log(sql, "reset", [0])
     sql.run("DELETE FROM changes WHERE seq <= ?", last)

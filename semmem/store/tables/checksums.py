@@ -1,5 +1,6 @@
-"""Checksums of semmem's own output, where the records do not spell it out: digests, and
-sentences and labels that have been erased. They tell that output from new text.
+"""Checksums that let ingestion recognize semmem's own output when it is passed back in.
+
+They cover text that the records do not hold: digests, and erased sentences and labels.
 """
 
 from collections.abc import Iterable
@@ -9,7 +10,7 @@ from semmem.store.ids import fingerprint
 
 
 def add(sql: Sql, namespace: int, texts: Iterable[str]) -> int:
-    """Returns how many of them are new."""
+    """Store the checksums of `texts`, and return how many were new."""
     wanted = {fingerprint("shown", namespace, text) for text in texts}
     statement = "SELECT checksum FROM checksums WHERE namespace = ? AND checksum IN [?]"
     new = wanted.difference(sql.column(statement, namespace, [*wanted]))

@@ -10,7 +10,7 @@ from semmem.store.ids import POSITION_BITS, id_range
 EMBED = "embed"
 EXTRACT = "extract"
 NO_RUN = 0
-# A holder renews its lease well within this time, so a lapsed one means that the holder died.
+# Length of a job's lease. Workers renew well within it, so an expired lease means a dead worker.
 LEASE_SECONDS = 20
 
 
@@ -19,7 +19,7 @@ class Job(NamedTuple):
     first_id: int
     last_id: int
     namespace: int
-    # The research run that pays for it.
+    # The research run whose cost cap covers this job.
     run: int = NO_RUN
     # Equal for jobs that would send a model the same prompt.
     digest: int = 0
@@ -100,7 +100,7 @@ def renew(sql: Sql, held: Iterable[Job]) -> None:
 
 
 def fail(sql: Sql, job: Job, error: str) -> None:
-    """A failed job waits for `flush` to report it, and is tried again only by the next one."""
+    """Mark a job as failed. One `flush` reports the failure, and the next retries the job."""
     sql.run(
         f"UPDATE jobs SET state = 'failed', error = ?, leased_until = 0 WHERE {_THIS}",
         *(error, job.task, job.first_id),
@@ -124,7 +124,7 @@ def report_failures(sql: Sql, namespace: int, run: int) -> list[str]:
 
 
 def abandon_extractions(sql: Sql, namespace: int, run: int) -> list[int]:
-    """Drop a run's unfinished extractions, which nobody else pays for. Returns their captures."""
+    """Delete a run's unfinished extraction jobs, and return the ids of their captures."""
     return sql.column(
         f"""DELETE FROM jobs WHERE task = ? AND namespace = ? AND run = ?
         RETURNING first_id >> {POSITION_BITS}""",

@@ -1,4 +1,4 @@
-"""The ledger of paid calls, and the replies that need not be paid for again."""
+"""The ledger of paid calls, and the cache of model replies."""
 
 from collections.abc import Iterable
 
@@ -11,7 +11,7 @@ from semmem.store.tables.settings import WHOLE_STORE, add_to_counter
 def open_entry(
     sql: Sql, namespace: int, run: int, now: int, purpose: str, model: str, worst: float | None
 ) -> int:
-    """Written before the call is sent, at its worst cost, so that a crash hides no spending."""
+    """Record a call at its worst-case cost before sending it, so that a crash hides no cost."""
     entry = add_to_counter(sql, WHOLE_STORE, "spend")
     sql.insert(
         "spend",

@@ -1,4 +1,4 @@
-"""Which stored facts each message, run and cached reply goes with. Erasure follows these links."""
+"""Links from messages, runs and cached replies to stored facts. Erasure follows these links."""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import capture_of, id_ranges
 
-# A "message" became the facts; `owner` is its thread and `part` its number.
-# A "run" was shown them, and a "reply" was a model's answer to them.
-# A "step" read their source; `owner` is its run and `part` its position.
+# "message": the facts came from this message; `owner` is its thread and `part` its number.
+# "run": the facts were shown to this run. "reply": they were in this cached reply's prompt.
+# "step": this step of a run read the facts' source; `owner` is the run and `part` the position.
 LinkKind = Literal["message", "run", "step", "reply"]
 
 
@@ -27,7 +27,7 @@ _COLUMNS = ", ".join(Link._fields)
 def add(
     sql: Sql, namespace: int, kind: LinkKind, owner: int, ids: Iterable[int], part: int = 0
 ) -> None:
-    """Link something to these occurrences."""
+    """Link a message, run, step or reply to the occurrences `ids`."""
     sql.many(
         f"""INSERT INTO links (namespace, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)
         ON CONFLICT (namespace, kind, owner, part, first_id) DO UPDATE SET last_id =

@@ -30,10 +30,10 @@ class Occurrence(NamedTuple):
     quote: str | None
     span_start: int
     span_end: int
-    # The position of the first fact in its paragraph, row or message, and how many that has.
+    # Position of the first fact in this paragraph, row or message, and its number of facts.
     block: int
     block_size: int
-    # How many sentences back its subject is named; 0 if it needs no other.
+    # How many sentences earlier this one's subject is named; 0 if it is self-contained.
     antecedent: int
     heading: str | None
     page: int | None
@@ -41,7 +41,7 @@ class Occurrence(NamedTuple):
     kind: Kind
     importance: float
     key: str | None
-    # One to a line.
+    # The names mentioned, separated by newlines.
     names: str | None
     terms: str
     claim: int | None
@@ -52,9 +52,9 @@ class Occurrence(NamedTuple):
     role: Role | None = None
     type: FactType = "prose"
     line: int | None = None
-    # For a row or a record, `layout_of` its cells. For code or a line, a `LineLayout`.
+    # For a row or record, the `layout_of` its cells. For code or a line, a `LineLayout`.
     layout: str | None = None
-    # How many ids back the line is whose vector this one shares; 0 if it has its own.
+    # A line that shares another's vector uses that of id - twin. 0 if it has its own vector.
     twin: int = 0
 
     @property
@@ -63,7 +63,7 @@ class Occurrence(NamedTuple):
 
     @property
     def was_reread(self) -> bool:
-        """Whether it is of format 1, and a later reading of its source states it in other facts."""
+        """Whether this is a format 1 fact whose text was re-ingested and split differently."""
         return self.closed_because == _REREAD
 
     def cells(self) -> list[Cell]:
@@ -75,7 +75,7 @@ class Occurrence(NamedTuple):
         return self.speaker is not None and (self.role or role_of(self.speaker)) == "user"
 
     def holds_at(self, now: int) -> bool:
-        """Whether it is open, or was closed from a date that is still to come."""
+        """Whether it is valid at `now`: open, or closed with effect from a future date."""
         return self.valid_to is None or self.valid_to > max(now, self.closed_at or now)
 
     @property
@@ -162,7 +162,7 @@ def first_from_page(sql: Sql, capture: int, page: int) -> Occurrence | None:
 
 
 def first_verbatim_after(sql: Sql, capture: int, offset: int) -> int | None:
-    """The start of the first code or line that ends after `offset`."""
+    """Start offset of the first "code" or "line" fact that ends after `offset`."""
     start: int | None = sql.value(
         """SELECT span_start FROM occurrences WHERE id BETWEEN ? AND ?
         AND type IN ('code', 'line') AND span_end > ? ORDER BY id LIMIT 1""",
@@ -240,7 +240,7 @@ def open_rules_and_values(sql: Sql, namespace: int, limit: int) -> list[Occurren
 
 
 def sample_of_open(sql: Sql, namespace: int, size: int) -> list[int]:
-    """A random sample of open facts, one occurrence each. Fact ids are hashes, so any will do."""
+    """One occurrence each of `size` open facts. Fact ids are hashes, so their order is random."""
     return sql.column(
         """SELECT MAX(id) FROM occurrences WHERE namespace = ? AND valid_to IS NULL
         GROUP BY fact ORDER BY fact LIMIT ?""",
@@ -271,7 +271,7 @@ def count_facts(sql: Sql, namespace: int, now: int) -> tuple[int, int]:
 def validity_by_source(
     sql: Sql, facts: Collection[int], now: int
 ) -> list[tuple[int, str, int | None, bool]]:
-    """For each fact and each source of it: when it ends there, and whether it has ended."""
+    """Rows of (fact, source name, end of validity in that source, whether it has ended)."""
     return sql.all(
         f"""SELECT o.fact, s.name, CASE WHEN COUNT(*) = COUNT(o.valid_to) THEN MAX(o.valid_to) END,
             COUNT(*) = COUNT(CASE WHEN o.valid_to <= ? OR o.valid_to <= o.closed_at THEN 1 END)
@@ -302,7 +302,7 @@ def all_exist(sql: Sql, ids: Collection[int]) -> bool:
 
 
 def closing_later(sql: Sql, namespace: int, now: int) -> list[Occurrence]:
-    """Those that a version dated after `now` will close."""
+    """The occurrences that a version dated after `now` will close."""
     return select(sql, CLOSING_LATER, namespace, now)
 
 
@@ -346,7 +346,7 @@ def remove(sql: Sql, rows: Sequence[Occurrence]) -> None:
 
 
 def replace_twins(sql: Sql, removed: Sequence[Occurrence]) -> list[Occurrence]:
-    """For lines that shared a removed line's vector, pick another to be embedded, and return it."""
+    """Regroup lines that shared a removed line's vector. Returns those that need embedding."""
     gone = {row.id for row in removed if row.type == "line" and not row.twin}
     heirs: dict[int, Occurrence] = {}
     moved = []

@@ -1,4 +1,4 @@
-"""Tool results. A handle such as R7 names one for good."""
+"""Tool results, each with a permanent handle such as R7."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -8,7 +8,7 @@ from semmem.store.tables.settings import add_to_counter
 
 
 def ensure(sql: Sql, namespace: Namespace, raw: str, captures: Sequence[int]) -> int:
-    """The number of this result, which is new only if the result is."""
+    """Store a result unless an identical one exists, and return its number."""
     digest = fingerprint(namespace.id, raw, *captures)
     known: int | None = sql.value("SELECT number FROM results WHERE digest = ?", digest)
     if known is not None:
@@ -36,7 +36,7 @@ def captures_of(sql: Sql, namespace: Namespace, number: int) -> list[int]:
 
 
 def own_raw(sql: Sql, namespace: Namespace, number: int) -> str | None:
-    """The result as it came, unless its captures hold that."""
+    """The result's raw text, or `None` if only its captures hold the text."""
     statement = "SELECT raw FROM results WHERE namespace = ? AND number = ?"
     raw: str | None = sql.value(statement, namespace.id, number)
     return raw

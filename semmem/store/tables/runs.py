@@ -13,7 +13,7 @@ class SavedRun(NamedTuple):
     number: int
     ended_at: int | None
     state: Any
-    # Whether what it read and was shown is recorded in `links`.
+    # Whether `links` records the sources that the run read and the facts that it was shown.
     is_linked: bool
 
 
@@ -33,7 +33,7 @@ def resume_or_start(sql: Sql, namespace: int, key: int, now: int) -> tuple[int, 
 
 
 def save(sql: Sql, namespace: int, number: int, state: object, ended_at: int | None = None) -> None:
-    """An ended run's state is its report."""
+    """Save a run's state. For a finished run, `state` is its report."""
     sql.run(
         "UPDATE runs SET state = ?, ended_at = ? WHERE namespace = ? AND number = ?",
         json.dumps(state, ensure_ascii=False),
@@ -44,7 +44,7 @@ def save(sql: Sql, namespace: int, number: int, state: object, ended_at: int | N
 
 
 def reports(sql: Sql, namespace: int, start: int, limit: int) -> list[tuple[int, dict[str, Any]]]:
-    """Ended runs from the number `start` down, each with the time that it ended."""
+    """(end time, report) of each finished run, from run number `start` downwards."""
     rows = sql.all(
         """SELECT ended_at, state FROM runs WHERE namespace = ? AND number <= ?
         AND ended_at IS NOT NULL ORDER BY number DESC LIMIT ?""",

@@ -1,4 +1,4 @@
-"""What a store was made with, and the counters that number its records."""
+"""A store's saved settings, and the counters that number its records."""
 
 from dataclasses import asdict, dataclass, fields
 from typing import Any
@@ -14,7 +14,7 @@ class Settings:
     backend: str
     quantization: str
     embedder: str
-    # Names the vector index. A new name makes every process build its index afresh.
+    # Random id of the vector index. Changing it makes every process rebuild its index.
     generation: str
     # 0 until the first vector is stored.
     dimensions: int = 0
@@ -35,7 +35,7 @@ def save(sql: Sql, settings: Settings) -> None:
 
 
 def address(backend: str) -> str:
-    """A backend's name without its options, in which two users of one server may differ."""
+    """A backend's name without its URL options, which may differ between clients of a server."""
     return backend.partition("?")[0]
 
 

@@ -28,7 +28,7 @@ class ThreadRow(NamedTuple):
 
     @property
     def left_to(self) -> int:
-        """Messages up to this number are in the transcript only."""
+        """Number of the last message that has left the active window. The transcript keeps it."""
         return max(self.cleared_to, self.length - self.size_limit)
 
     def info(self) -> ThreadInfo:

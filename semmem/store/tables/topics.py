@@ -23,7 +23,7 @@ class Members(NamedTuple):
     """One open occurrence of each of a topic's facts, the most central first."""
 
     rows: list[Occurrence]
-    # Whether every fact is still open, without which a summary may be out of date.
+    # Whether all the topic's facts are still open. If not, its summary may be out of date.
     all_open: bool
 
     def gist(self, topic: Topic) -> str:

@@ -21,7 +21,7 @@ def decode(blobs: Sequence[bytes]) -> Vectors:
 
 
 def known(sql: Sql, digests: Iterable[int]) -> dict[int, bytes]:
-    """The vectors that were already made for these texts."""
+    """The stored vectors for these text hashes, by hash."""
     return dict(
         sql.all(
             """SELECT digest, vector FROM vectors

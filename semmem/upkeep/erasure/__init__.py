@@ -1,1 +1,1 @@
-"""Destroying a fact, a source or a namespace, with all that came from it or copies it."""
+"""Erasing a fact, a source or a namespace, along with its copies and derived data."""

@@ -1,8 +1,8 @@
-"""What counts as a copy of erased text, and where copies stand in some other text.
+"""Finding copies of erased text in other text.
 
-There are two sorts. A *verbatim* copy repeats a sentence that is too particular to have been said
-again by chance. A *quotation* is semmem's own output: it stands under a label such as [S1], or
-after a handle in a research log, which says where it came from however short it is.
+There are two kinds. A *verbatim* copy repeats a sentence too distinctive to recur by chance.
+A *quotation* is semmem's own output, under a label such as [S1] or after a handle in a research
+log. The label identifies its source, so a quotation counts as a copy however short it is.
 """
 
 import json
@@ -28,7 +28,7 @@ _ENDS_AS_A_SENTENCE = re.compile(r"[.!?。！？][\"'”’)\]]*$")
 _FIELD_NAME = re.compile(r"(?:^|; )[^:;]{1,60}: |^\d{1,3}[.)] ")
 _LABEL = re.compile(r"\[([SR]\d{1,12})\] ")
 _OPENING = "|".join(map(re.escape, (*markup.EVIDENCE_OPENINGS, r"\u00a7 ", r"\u2026")))
-# Lines are parted by a line break, or within a JSON string by its escape.
+# One line of text inside a JSON string, where line breaks are escaped as \n.
 _ESCAPED_LINE = r'(?:[^\\"\n]|\\[^n])*'
 _EVIDENCE = re.compile(
     rf"(?:\r?\n(?:{_OPENING})[^\n]*|\r?\n(`{{3,}})(?:\r?\n[^\n]*?)*?\r?\n\1(?!`))+"
@@ -45,7 +45,7 @@ def sentences_in(fact: str) -> set[str]:
 
 
 def is_distinctive(sentence: str) -> bool:
-    """Whether it says enough that the same words elsewhere are a copy, and no coincidence."""
+    """Whether a sentence is distinctive enough that the same words elsewhere must be a copy."""
     telling = [word for word in words_of(sentence) if word not in _EVERYDAY]
     # One character of a script without spaces is about half a word.
     weight = sum(0.5 if len(word) == 1 and not word.isascii() else 1 for word in telling)
@@ -63,9 +63,9 @@ def stands_alone(sentence: str) -> bool:
 
 @dataclass(frozen=True)
 class Quotation:
-    """What must go from the evidence under one label."""
+    """The text to erase from the evidence that semmem printed under one label."""
 
-    # The lines that semmem introduces that evidence with.
+    # The header lines that semmem prints above that evidence.
     label_lines: set[str]
     # The erased words, or `None` if the whole source is gone.
     erased: Finder | None
@@ -78,7 +78,7 @@ class Quotation:
 
 @dataclass(frozen=True)
 class Copies:
-    # Every distinctive sentence, and those of them that stand alone.
+    # Finders for all distinctive erased sentences, and for those that name their own subject.
     distinctive: Finder
     standalone: Finder
     quotations: Mapping[str, Quotation] = field(default_factory=dict)

@@ -50,7 +50,7 @@ def erase(
         if everything:
             _remove_namespace(sql, scope)
         delete_files(scope)
-    # The erasure stands from here on, so what follows is reported and not raised.
+    # The erasure is committed, so later failures are reported and not raised.
     outcome.scrubbed = scope.store.scrub()
     try:
         write_files(scope)
@@ -100,7 +100,7 @@ def _apply(sql: Sql, scope: Scope, plan: Plan) -> None:
 
 
 def _remove_namespace(sql: Sql, scope: Scope) -> None:
-    """The ledger holds no text, and stays."""
+    """Delete the rest of the namespace's data, except the cost ledger, which holds no text."""
     topics.replace_all(sql, scope.namespace.id, [])
     checksums.clear(sql, scope.namespace.id)
     captures.remove_namespace(sql, scope.namespace)

@@ -13,8 +13,8 @@ from semmem.text.terms import STOP_WORDS, UNSPACED, fold
 Span = tuple[int, int]
 Words = tuple[str, ...]
 
-# In JSON, the letter of \n is no part of the next word, and \u00e9 is a letter. A script without
-# spaces is taken a character at a time.
+# A word, also in JSON-escaped text: the n of \n is not part of a word, and \u00e9 is a letter.
+# In scripts without spaces, each character is a word.
 _WORD = re.compile(
     rf"\\[nrt]|([{UNSPACED}]|\\u[3-9][0-9a-f]{{3}}"
     rf"|(?:[^\W_{UNSPACED}]|[\u0300-\u036f]|\\u0(?:0[c-f]|[1-9][0-9a-f])[0-9a-f])+)"
@@ -29,7 +29,7 @@ class Match(NamedTuple):
 
 
 class Finder:
-    """Finds many sentences in one pass. Each is looked for only where its rarest word stands."""
+    """Finds many sentences in one pass, by anchoring each on its rarest word."""
 
     def __init__(self, sentences: Iterable[Words]) -> None:
         self.sentences = set(filter(None, sentences))
@@ -43,7 +43,7 @@ class Finder:
             self._anchors.setdefault(sentence[at], set()).add((at, len(sentence)))
 
     def matches(self, text: str) -> list[Match]:
-        """In order."""
+        """Every match of the sentences in `text`, in order of position."""
         if not self._anchors or self._anchors.keys().isdisjoint(vocabulary(text)):
             return []
         found = [match for match in _WORD.finditer(text) if match[1]]
@@ -77,7 +77,7 @@ def ends_a_sentence(text: str, match: Match) -> bool:
 
 
 def blank(text: str, spans: Iterable[Span]) -> str:
-    """`text` with a mark in the place of each character in `spans`, so that offsets hold."""
+    """`text` with each character in `spans` masked, so that offsets do not change."""
     pieces, position = [], 0
     for start, end in sorted(spans):
         if end > position:
@@ -87,7 +87,7 @@ def blank(text: str, spans: Iterable[Span]) -> str:
 
 
 def blank_data(value: Any, spans_in: Callable[[str], list[Span]]) -> Any:
-    """JSON data with each of its texts blanked."""
+    """JSON data with `blank` applied to every string value."""
     if isinstance(value, dict):
         return {key: blank_data(inner, spans_in) for key, inner in value.items()}
     if isinstance(value, list):
@@ -96,10 +96,10 @@ def blank_data(value: Any, spans_in: Callable[[str], list[Span]]) -> Any:
 
 
 def in_original(original: str, clean: str, spans: Sequence[Span]) -> list[Span] | None:
-    """Where these spans of a clean text stand in the text that it was read from.
+    """Map spans of a cleaned text to the matching spans of its original.
 
     Returns:
-        `None` if markup hides one of them.
+        `None` if markup in the original prevents finding one of the spans.
     """
     finder = Finder(words_of(clean[start:end]) for start, end in spans)
     blanked = blank(clean, spans)
@@ -109,7 +109,7 @@ def in_original(original: str, clean: str, spans: Sequence[Span]) -> list[Span] 
         theirs = in_raw.get(words, [])
         if len(theirs) < len(ours):
             return None
-        # Words that stand several times are paired in order, so that only the erased ones go.
+        # Pair repeated phrases in order, so that only the erased instances are selected.
         pairs = zip(ours, theirs, strict=True) if len(ours) == len(theirs) else None
         going = [b for a, b in pairs if blanked[a.start] == markup.ERASED] if pairs else theirs
         found += ((match.start, match.end) for match in going)
@@ -117,7 +117,7 @@ def in_original(original: str, clean: str, spans: Sequence[Span]) -> list[Span] 
 
 
 def lost_words(before: str, after: str) -> set[str]:
-    """The telling words that blanking has removed from a text altogether."""
+    """The words, other than stop words, that blanking has removed from a text entirely."""
     return vocabulary(before) - vocabulary(after) - STOP_WORDS
 
 

@@ -1,4 +1,4 @@
-"""The third step of an erasure: the messages, runs and cached replies that are linked or copy."""
+"""Erasure step 3: the messages, runs and cached replies that link to or copy erased text."""
 
 import json
 from bisect import bisect_left
@@ -42,7 +42,7 @@ def extend(sql: Sql, namespace: Namespace, plan: Plan, copies: Copies) -> None:
     for run in runs.of_namespace(sql, namespace.id):
         _edit_run(plan, copies, run, [link for link in cut if link.owner == run.number])
     shown = {link.owner for link in cut if link.kind == "reply"}
-    # A reply of format 1 may come from anything, and losing it costs only another call.
+    # Format 1 replies have no links, so delete them all; that costs only a repeated model call.
     plan.replies = [
         key
         for key, text, is_linked in ledger.cached_replies(sql, namespace.id)
@@ -82,7 +82,7 @@ def _edit_thread(
 
 
 def _words_behind(sql: Sql, plan: Plan, link: Link, message: MessageRow) -> list[Span]:
-    """The words of a message that became erased facts; all of it, if markup hides them."""
+    """Spans of a message that produced erased facts, or the whole message if they are not found."""
     rows = occurrences.between(sql, link.first_id, link.last_id)
     start, end = rows[0].span_start, rows[-1].span_end
     whole_rows = [(row.span_start, row.span_end) for row in rows]
@@ -96,7 +96,7 @@ def _words_behind(sql: Sql, plan: Plan, link: Link, message: MessageRow) -> list
 
 
 def _edit_run(plan: Plan, copies: Copies, run: SavedRun, cut: list[Link]) -> None:
-    """An answer or a plan can reword what its model was shown, so such a run goes whole."""
+    """Delete a run that saw erased facts, since it may paraphrase them. Otherwise blank copies."""
     steps = [link.part for link in cut if link.kind == "step"]
     state = blank_data(run.state, copies.in_conversation)
     was_shown = any(link.kind == "run" for link in cut)
@@ -118,7 +118,7 @@ def _edit_run(plan: Plan, copies: Copies, run: SavedRun, cut: list[Link]) -> Non
 
 
 def _cites_erased(plan: Plan, run: SavedRun) -> bool:
-    """For a run of format 1, whose citations are the only record of what it was shown."""
+    """Whether a format 1 run cites erased text. Only its citations record what it was shown."""
     erased = {(plan.captures[r.capture].label, r.quote or r.text) for r in plan.rows.values()}
     return any(
         (cited["label"], words) in erased

@@ -1,4 +1,4 @@
-"""Everything that one erasure will change. Making a plan only reads, so it serves a dry run too."""
+"""Everything that one erasure will change. Planning is read-only, so dry runs use it too."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -17,13 +17,13 @@ class Texts(NamedTuple):
 
 @dataclass
 class Plan:
-    # The occurrences that go, by id, and the facts that then have none.
+    # The occurrences to delete, by id, and the facts left with no occurrence.
     rows: dict[int, Occurrence] = field(default_factory=dict)
     facts: dict[int, str] = field(default_factory=dict)
-    # Every capture that changes or goes, by id.
+    # Every capture to edit or delete, by id.
     captures: dict[int, Capture] = field(default_factory=dict)
     dropped: set[int] = field(default_factory=set)
-    # The sources that then have no capture.
+    # The sources left with no capture.
     sources: set[str] = field(default_factory=set)
     # What is blanked in each capture's clean text, and the texts and metadata that result.
     spans: dict[int, list[Span]] = field(default_factory=dict)

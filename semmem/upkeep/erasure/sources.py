@@ -1,4 +1,4 @@
-"""The second step of an erasure: what changes in the stored sources."""
+"""Erasure step 2: plan the changes to stored sources."""
 
 import json
 import re
@@ -36,7 +36,7 @@ _LINK = re.compile(r"^\[(.+)\]\(.*\)$", re.MULTILINE)
 
 
 def extend(sql: Sql, namespace: Namespace, plan: Plan) -> Copies:
-    """Add the edits of sources to `plan`, and return what to look for everywhere else."""
+    """Add source edits to `plan`. Returns the copies to find in messages, runs and replies."""
     is_whole_source = bool(plan.dropped)
     for id_ in [*plan.spans]:
         _remove_blanked(sql, plan, id_)
@@ -63,7 +63,7 @@ def _is_conversation(capture: Capture) -> bool:
 
 
 def _copies(sql: Sql, namespace: Namespace, plan: Plan, is_whole_source: bool) -> Copies:
-    """A sentence that another source states as its own has not been erased."""
+    """The erased text to find copies of, excluding what another source states independently."""
     others = _other_occurrences(sql, plan)
     homes = captures.by_id(sql, {row.capture for row in others})
     stated = {row.fact for row in others if not homes[row.capture].is_log}
@@ -72,7 +72,7 @@ def _copies(sql: Sql, namespace: Namespace, plan: Plan, is_whole_source: bool) -
     texts = {text for row in going for text in sentences_in(row.text)}
     erased = {words_of(text): text for text in texts if is_distinctive(text)}
     standalone = {words for words, text in erased.items() if stands_alone(text)} - titles
-    # An erased fact that names its subject goes even from another source that says it.
+    # When a fact is erased, a self-contained sentence is erased even from other sources.
     spared = _stated_elsewhere(
         sql, namespace, plan, erased.keys() - (set() if is_whole_source else standalone)
     )
@@ -105,12 +105,12 @@ def _stated_elsewhere(
 
 
 def _stated_by(row: Occurrence) -> set[str]:
-    """A record states each sentence in its fields; a sentence in prose states only itself."""
+    """The sentences that a fact states: its own text and, for a record, those in its fields."""
     return sentences_in(row.text) if row.block_size == 1 else {row.text}
 
 
 def _quotations(sql: Sql, namespace: Namespace, plan: Plan) -> Iterator[tuple[str, Quotation]]:
-    """What must go from under each label and handle that the plan touches."""
+    """The text to erase from under each label and handle that the plan touches."""
     under = {
         capture.label: captures.of_source(sql, namespace, capture.source)
         for capture in {each.source: each for each in plan.captures.values()}.values()
@@ -129,7 +129,7 @@ def _quotations(sql: Sql, namespace: Namespace, plan: Plan) -> Iterator[tuple[st
         texts = [text for row in rows if row.id not in plan.rows for text in _renderings(row)]
         kept = set(map(words_of, texts))
         going = {words for capture in found for words in erased.get(capture.id, ())}
-        # A fact may be shown shortened, so each word that only it had goes as well.
+        # Output may show a fact shortened, so also erase each word unique to the erased facts.
         framing = (*label_lines(label, staying), *(f"{r.heading} {r.speaker}" for r in rows))
         other_words = vocabulary(" ".join((*texts, *framing))) | STOP_WORDS
         going |= {(word,) for words in going for word in words if word not in other_words}
@@ -140,7 +140,7 @@ def _quotations(sql: Sql, namespace: Namespace, plan: Plan) -> Iterator[tuple[st
 
 
 def _renderings(row: Occurrence) -> list[str]:
-    """The forms in which all or part of a fact can stand under its label."""
+    """The forms in which all or part of a fact can be printed under its label."""
     values = [cell.value for cell in row.cells()]
     return [row.text, " ".join(values), *values, *(row.text.split("\n") if row.is_verbatim else ())]
 
@@ -158,7 +158,7 @@ def _edit(sql: Sql, plan: Plan, copies: Copies, capture: Capture, old: Texts) ->
     if raw is not None:
         same = in_original(raw, old.clean, spans) if spans else []
         raw = None if same is None else blank(raw, [*same, *spans_in(raw)])
-        # Markup can hide words from any search. If one is left, the raw text goes altogether.
+        # Markup can hide words from matching. If an erased word remains, drop the whole raw text.
         if raw and spans and lost_words(old.clean, clean) & vocabulary(raw):
             raw = None
     if (clean, raw) != old:
@@ -169,7 +169,7 @@ def _edit(sql: Sql, plan: Plan, copies: Copies, capture: Capture, old: Texts) ->
 
 
 def _remove_blanked(sql: Sql, plan: Plan, capture: int) -> None:
-    """A fact whose quote is blanked goes, and so does a capture with nothing else to say."""
+    """Plan to delete the facts whose quotes are blanked, and the capture if it is left empty."""
     clean = captures.text(sql, capture)
     rows = occurrences.of_capture(sql, capture)
     plan.spans[capture] += _orphaned_links(clean, plan.spans[capture], rows)
@@ -187,7 +187,7 @@ def _remove_blanked(sql: Sql, plan: Plan, capture: int) -> None:
 
 
 def _orphaned_links(clean: str, spans: list[Span], rows: list[Occurrence]) -> list[Span]:
-    """The links listed at a document's end whose words stood only in blanked text."""
+    """Spans of the links listed at a document's end whose link text occurs only in erased text."""
     end = max((row.span_end for row in rows), default=0)
     going, staying = " ".join(clean[a:b] for a, b in spans), blank(clean, spans)[:end]
     links = _LINK.finditer(clean, end)

@@ -1,4 +1,4 @@
-"""The first step of an erasure: what the caller named."""
+"""Erasure step 1: plan the deletion of the fact, source or namespace that the caller named."""
 
 from collections.abc import Iterator, Sequence
 
@@ -13,7 +13,7 @@ from semmem.upkeep.erasure.plan import Plan
 
 
 def fact(sql: Sql, namespace: Namespace, rows: Sequence[Occurrence]) -> Plan:
-    """Every place where a fact is stated. A model's fact takes the sentences that it quotes."""
+    """Plan to erase each occurrence of a fact and, if model-extracted, the sentences it quotes."""
     gists = [row for row in rows if row.origin == "model"]
     quoted = {row.fact for row in occurrences.overlapping(sql, gists)}
     rows = [*rows, *occurrences.of_facts(sql, quoted)]
@@ -27,7 +27,7 @@ def fact(sql: Sql, namespace: Namespace, rows: Sequence[Occurrence]) -> Plan:
 
 
 def source(sql: Sql, namespace: Namespace, name: str) -> Plan:
-    """The captures that a name, label or handle stands for, and a thread if it is named whole."""
+    """Plan to erase the captures behind a name, label or handle, and any thread named in full."""
     found = captures_named(sql, namespace, name)
     whole = {capture.source for capture in found if name.strip("[]") == capture.label} | {name}
     named = [thread for each in whole if (thread := threads.of_source(sql, namespace.id, each))]
@@ -68,7 +68,7 @@ def _of_same_sources(
 def _in_rereadings(
     versions: dict[str, list[Occurrence]], rows: Sequence[Occurrence]
 ) -> Iterator[Occurrence]:
-    """Where a source of format 1 was read again, the same words were cut into other facts."""
+    """Occurrences with the same words, split differently when a format 1 source was re-ingested."""
 
     def spaced(row: Occurrence) -> str:
         return f" {' '.join(words_of(row.text))} "
@@ -86,10 +86,10 @@ def _in_rereadings(
 def _in_other_versions(
     sql: Sql, versions: dict[str, list[Occurrence]], rows: Sequence[Occurrence]
 ) -> Iterator[Occurrence]:
-    """The same words under the same heading in other captures of the same sources.
+    """Occurrences with the same text and heading in other captures of the same sources.
 
-    A sentence such as "It opened in 1998." is another fact there if the sentence before it has
-    changed. One that also stands beside the erased one is about something else, and stays.
+    "It opened in 1998." gets a different fact id there if the sentence before it has changed.
+    A match whose fact also occurs in the erased row's capture has another subject, and is kept.
     """
     own = captures.by_id(sql, {row.capture for row in rows})
     wanted = {
@@ -100,7 +100,7 @@ def _in_other_versions(
     neighbours = {row.fact for capture in own for row in occurrences.of_capture(sql, capture)}
     for name, others in versions.items():
         for row in others:
-            # What a speaker says again on another day is another remark.
+            # Skip chat messages: a speaker repeating the words later makes a separate statement.
             is_same = (name, row.text, row.heading, None) in wanted and not row.speaker
             if is_same and row.fact not in neighbours:
                 yield row
