@@ -1,4 +1,4 @@
-"""The full-precision vectors in the record store, from which any index can be built."""
+"""The float16 vectors in the record store, from which any index can be built."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
