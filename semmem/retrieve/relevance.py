@@ -9,39 +9,41 @@ from heapq import nlargest
 import numpy as np
 
 from semmem.retrieve.features import cosines
+from semmem.retrieve.keywords import SAME_CAPTURE
 from semmem.retrieve.scorer import Ranking
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text.templates import LineLayout
 
-# Below this probability of having any evidence, the memory says that it has none. It goes by
-# log(facts): a small memory has few chance matches, so there a lower bar refuses as well.
+# The probability of having evidence below which `recall` returns none, by log(number of facts).
+# A small memory has few chance matches, so a lower threshold is enough there.
 _ANSWER_BAR = {math.log(300): 0.04, math.log(8_000): 0.15}
-# With no word in common, a query whose best cosine is below this is about something else.
+# Texts with no word in common and a cosine below this are treated as unrelated.
 _UNRELATED_COSINE = 0.1
-# A fact of usual length is left out below this probability, in a budget of the usual size.
+# The probability below which a fact of `_USUAL_TOKENS` is left out of `_USUAL_BUDGET`.
 _FACT_BAR = 0.001
-# Where one sentence seems to settle the question, the bar rises with each further sentence from
-# a source, after the first few.
+# If one sentence probably answers the question, the threshold rises by this much for each
+# sentence taken from a source after the first few.
 _RISE_WHEN_SETTLED, _FREE_IN_SOURCE = 0.1, 4
-# The training questions share words with their evidence, so the scorer underrates a paraphrase.
-# The few facts that are nearest in meaning get the benefit of the doubt.
+# The training questions share words with their evidence, so the scorer underrates paraphrases.
+# The few nearest facts pass the threshold if their cosine is at least this share of the best.
 _NEAREST, _NEAR_ENOUGH = 3, 0.7
 _USUAL_BUDGET, _USUAL_TOKENS = 500, 35
-# Facts are taken by probability over tokens to this power.
+# Facts are ordered by probability / tokens ** _PRICE_OF_LENGTH.
 _PRICE_OF_LENGTH = 0.6
 _TOKENS_PER_PLACE, _SHORTEST_TOKENS = 8, 25
-# Each further line of one template is worth this share of the one before.
+# Each further log line of one template is worth this share of the one before.
 _REPEAT = 0.5
+# Multiplies the value of a scrap, and of a fact unrelated to the query.
 _SCRAP = 0.1
 _IMPORT = re.compile(r"import\b|from \S+ import |use \w+::|#include")
 _MOST_REORDERED = 60
-# The scorer has seen only English, so it is trusted less to refuse or to stop in other words.
+# The scorer is trained on English only, so its thresholds are lowered for other languages.
 _ENGLISH = re.compile(r"\b(?:the|of|is|are|and|to|for|wh\w+|how|do|does|did)\b", re.IGNORECASE)
 _TRUST_ELSEWHERE = 0.1
 
 
 def worth_showing(ranked: Ranking, budget: int, *, fill: bool) -> list[int]:
-    """Positions in the pool: the best match, then the rest by value for cost while they pay."""
+    """Positions in the pool: the best match, then the probable ones by value per token."""
     pool, floor = ranked.pool, ranked.weights.floor
     trust = 1 if _ENGLISH.search(pool.query) else _TRUST_ELSEWHERE
     if not pool.rows or not _has_evidence(ranked, trust):
@@ -97,9 +99,11 @@ def _values_and_sizes(ranked: Ranking) -> tuple[list[float], list[float]]:
         values[at] = max(values[at], 2 * _FACT_BAR * (nearness[at] > _NEAR_ENOUGH))
     repeats: Counter[int] = Counter()
     whole = [*sizes]
+    shares_a_word = (pool.distances < SAME_CAPTURE).any(axis=0)
+    is_unrelated = ~shares_a_word & (cosines(pool) < _UNRELATED_COSINE)
     for at in ranked.order:
         row = pool.rows[at]
-        if _is_scrap(row):
+        if _is_scrap(row) or is_unrelated[at]:
             values[at] *= _SCRAP
         if row.type == "line" and LineLayout.decode(row.layout).alike:
             values[at] *= _REPEAT ** repeats[row.id - row.twin]

@@ -16,6 +16,14 @@ def test_the_scorer_that_ships_is_small():
     assert trees.SHIPPED.stat().st_size < 1_000_000
 
 
+def test_a_tiny_memory_does_not_pad_an_answer_with_an_unrelated_source(memory):
+    memory.ingest(LIGHTHOUSE, source="lighthouse")
+    memory.ingest(BAKERY, source="bakery")
+    memory.ingest("Surface codes correct qubit errors. They need many qubits.", source="codes")
+    hits = memory.recall("How are qubit errors corrected?").hits
+    assert {hit.source for hit in hits} == {"codes"}
+
+
 def test_a_lead_is_followed_over_three_sources(memory, open_memory):
     memory.ingest("The Varde lighthouse was designed by Ingrid Solheim.", title="Varde lighthouse")
     memory.ingest("Ingrid Solheim grew up in Kvalvik.", title="Ingrid Solheim")
