@@ -91,7 +91,10 @@ class Fetcher:
         if len(body) <= self.max_bytes and response.length:
             raise ValueError("the server stopped before the end")
         if len(body) <= self.max_bytes and response.getheader("Content-Encoding") == "gzip":
-            body = zlib.decompressobj(wbits=31).decompress(body, self.max_bytes + 1)
+            unpacker = zlib.decompressobj(wbits=31)
+            body = unpacker.decompress(body, self.max_bytes + 1)
+            if len(body) <= self.max_bytes and not unpacker.eof:
+                raise ValueError("the server stopped before the end")
         if len(body) > self.max_bytes:
             raise ValueError(f"it is larger than {self.max_bytes:,} bytes")
         return body

@@ -23,6 +23,8 @@ class Site(BaseHTTPRequestHandler):
             send(self, 302, headers={"Location": "/loop"})
         elif self.path == "/bomb":
             send(self, 200, gzip.compress(b"0" * 500_000), {"Content-Encoding": "gzip"})
+        elif self.path == "/short-gzip":
+            send(self, 200, gzip.compress(LIGHTHOUSE.encode())[:-40], {"Content-Encoding": "gzip"})
         elif self.path == "/short":
             send(self, 200, b"Half", {"Content-Length": 100})
         elif self.path == "/drip":
@@ -104,6 +106,7 @@ def test_private_addresses_are_refused_after_a_redirect_too(site, resolve_inner_
         ("/loop", "redirects more than 5"),
         ("/drip", "took over 1 seconds"),
         ("/short", "stopped before the end"),
+        ("/short-gzip", "stopped before the end"),
         ("/missing", "answered 404"),
         ("/to/file:///nowhere", "only http and https"),
     ],
