@@ -5,13 +5,16 @@ from collections.abc import Iterable
 
 from semmem.text.numbers import NUMBER_WORDS, numbers
 from semmem.text.terms import STOP_WORDS, is_loose, terms
+from semmem.text.times import MONTHS
 
 _NEGATIONS = "not no never cannot nicht kein keine nie pas jamais nunca"
 _CONTRACTED = "don doesn didn isn aren wasn weren hasn haven hadn couldn wouldn shouldn"
 _NEGATION = re.compile(rf"\b(?:{_NEGATIONS.replace(' ', '|')})\b(?!\.? ?\d| only)|n['’]t\b", re.I)
 _VARIABLE = {*terms(f"{_NEGATIONS} {_CONTRACTED} {' '.join(NUMBER_WORDS)} million billion")}
 _DIGIT = re.compile(r"\d")
-_MONTH = re.compile(r"jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|usd|eur|gbp")
+# A number after one of these is a date or an amount, not part of a name.
+_MONTHS = {name.casefold()[:length] for name in MONTHS for length in (3, None)}
+_NOT_NAMES = {*STOP_WORDS, *_MONTHS, "sept", "usd", "eur", "gbp"}
 _NUMBERED_NAME = re.compile(r"\b([A-Z][A-Za-z]*)[ -]?(\d[\d.]*)")
 
 
@@ -33,4 +36,4 @@ def disagree(one: str, other: str) -> bool:
 
 def _numbered_names(text: str) -> set[tuple[str, str]]:
     found = ((name.casefold(), number.rstrip(".")) for name, number in _NUMBERED_NAME.findall(text))
-    return {pair for pair in found if pair[0] not in STOP_WORDS and not _MONTH.match(pair[0])}
+    return {pair for pair in found if pair[0] not in _NOT_NAMES}

@@ -90,6 +90,8 @@ def test_a_key_or_replaces_makes_a_chain_that_can_return_to_its_start(memory, cl
         ("Coffee causes dehydration.", "Coffee does not cause dehydration.", True),
         ("Acme earned $4 billion in 2023.", "Acme earned $5 billion in 2024.", False),
         ("Apollo 11 landed on the Moon.", "Apollo 12 landed on the Moon.", False),
+        ("Mariner 6 flew past Mars.", "Mariner 7 flew past Mars.", False),
+        ("Acme moved to Oslo on March 3.", "Acme moved to Oslo on March 9.", True),
         ("It opened in 1998.", "It opened in 2005.", False),
     ],
 )
