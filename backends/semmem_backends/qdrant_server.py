@@ -9,6 +9,7 @@ from threading import Event
 from typing import Any
 from urllib.parse import urlencode
 
+import grpc
 from qdrant_client import QdrantClient, models
 from qdrant_client.http.exceptions import UnexpectedResponse
 
@@ -106,11 +107,14 @@ class QdrantServer:
 
 
 def _unless_read_only(change: Callable[..., object], *args: Any, **kwargs: Any) -> None:
-    """Call `change`, ignoring a 403, so that a read-only API key can still search."""
+    """Call `change`, ignoring a refusal, so that a read-only API key can still search."""
     try:
         change(*args, **kwargs)
     except UnexpectedResponse as error:
         if error.status_code != 403:
+            raise
+    except grpc.RpcError as error:
+        if error.code() != grpc.StatusCode.PERMISSION_DENIED:
             raise
 
 

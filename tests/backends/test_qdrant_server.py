@@ -4,9 +4,11 @@ import json
 import os
 from http.server import BaseHTTPRequestHandler
 
+import grpc
 import numpy as np
 import pytest
 from qdrant_client import QdrantClient, models
+from qdrant_client.http.exceptions import UnexpectedResponse
 
 from semmem_backends.qdrant_server import QdrantServer
 from tests.backends.contract import SIZE, IndexContract, points, unit_vectors
@@ -177,6 +179,25 @@ def test_a_collection_that_lacks_its_payload_indexes_gets_them(stand_in):
     stand_in.engine.create_collection("half_made", vectors)
     index = QdrantServer(stand_in.url).open("half_made", SIZE, "none")
     assert index.search(unit_vectors(1)[0], 5, ["a"], [1]) == []
+
+
+class DeniedOverGrpcError(grpc.RpcError):
+    def code(self):
+        return grpc.StatusCode.PERMISSION_DENIED
+
+
+@pytest.mark.parametrize(
+    "denial", [UnexpectedResponse(403, "Forbidden", b"", {}), DeniedOverGrpcError()]
+)
+def test_a_read_only_key_can_search(monkeypatch, denial):
+    def deny(*_):
+        raise denial
+
+    client = QdrantClient(":memory:")
+    server = QdrantServer("http://127.0.0.1:6333", client=client)
+    server.open("shared", SIZE, "none").upsert(points(unit_vectors(3)))
+    monkeypatch.setattr(client, "create_payload_index", deny)
+    assert server.open("shared", SIZE, "none").count() == 3
 
 
 def test_long_vectors_go_in_requests_that_the_server_takes(stand_in):
