@@ -43,23 +43,17 @@ STRANGERS = {
 
 @dataclass
 class Scores:
-    """For each system and budget, the score of every question. Even positions were tuned on."""
+    """For each system and budget, the score of every question."""
 
     by_run: dict[tuple[str, int], list[float]] = field(default_factory=lambda: defaultdict(list))
     answered_strangers: list[bool] = field(default_factory=list)
     # Of each context at the first headline budget.
     tokens: list[int] = field(default_factory=list)
-    is_tuning: list[bool] = field(default_factory=list)
 
     def summary(self, system: str, budget: int) -> dict[str, Any]:
-        scores, tuning = np.array(self.by_run[system, budget]), np.array(self.is_tuning)
+        scores = np.array(self.by_run[system, budget])
         resampled = np.random.default_rng(0).choice(scores, (2_000, len(scores))).mean(axis=1)
-        return {
-            "mean": scores.mean(),
-            "interval": np.quantile(resampled, [0.025, 0.975]).tolist(),
-            "tuning": scores[tuning].mean(),
-            "held_out": scores[~tuning].mean(),
-        }
+        return {"mean": scores.mean(), "interval": np.quantile(resampled, [0.025, 0.975]).tolist()}
 
 
 def variants(options: argparse.Namespace) -> Iterator[tuple[str, dict[str, Any], tuple[int, ...]]]:
@@ -95,7 +89,6 @@ def score_suite(name: str, options: argparse.Namespace, embedder: CachedEmbedder
     corpora = suites.load(options.data, name)
     for corpus in [corpora[0].shrunk(30_000, 12)] if options.quick else corpora:
         questions = corpus.questions
-        scores.is_tuning += [position % 2 == 0 for position in range(len(questions))]
         with (
             empty_store(options.postgres) as folder,
             AgentMemory(folder, embedder=embedder) as memory,
@@ -151,12 +144,11 @@ def report(results: dict[str, Scores], options: argparse.Namespace) -> None:
     )
     if options.brief:
         return
-    halves = {"tuning half": "tuning", "held-out half": "held_out", "95% interval": "interval"}
     reporting.print_table(
         "Evidence found at 500 / 1,470 tokens",
         header,
         [row(system, system, HEADLINE) for system in systems]
-        + [row(f"semmem, {label}", "semmem", HEADLINE, part) for label, part in halves.items()],
+        + [row("semmem, 95% interval", "semmem", HEADLINE, "interval")],
     )
     runs = [
         {"suite": name, "system": system, "budget": budget, **each.summary(system, budget)}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -65,7 +66,8 @@ class Embedding:
     def documents(self, texts: Sequence[str], meter: Meter) -> Vectors:
         embedder = self.embedder
         if isinstance(embedder, PaidEmbedder):
-            return embedder.embed_paying(texts, lambda call: meter.pay("embedding", call))
+            pay = partial(meter.pay, "embedding")
+            return self._checked(len(texts), lambda: embedder.embed_paying(texts, pay))
         return self._checked(len(texts), lambda: embedder.embed(texts))
 
     def query(self, text: str, meter: Meter) -> Vectors:
