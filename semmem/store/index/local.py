@@ -223,7 +223,7 @@ class LocalIndex:
         if index.count() != saved.points:
             raise IndexFailedError("it has lost points")
         self._probe(index, saved.seq)
-        # Opening changes the files' sizes, so clear the saved ones, or a crash looks like damage.
+        # Opening resizes files. Forget the recorded sizes, or a crash would fail the size check.
         self._save(self._replica, saved.points, {})
         return self._replica
 

@@ -13,7 +13,7 @@ from semmem.store.tables.settings import WHOLE_STORE, add_to_counter
 from semmem.text.markup import folders_needed, short_name
 from semmem.text.names import subject_of
 
-# Name of the source that stores the conversation rounds that `purge` removes.
+# The source under which `AgentMemory.purge` stores the old rounds that it takes out of a prompt.
 LOG_SOURCE = "research log"
 _TEXTS_AT_ONCE = 20
 
