@@ -255,3 +255,8 @@ def test_a_digest_fits_invents_nothing_is_stable_and_is_never_stored_again(open_
         assert set(re.findall(r"\b\w+\dz\b", digest)) <= set(re.findall(r"\w+", text))
         assert memory.offload(text, budget=budget, query=query) == digest
         assert digest == text or memory.ingest(digest).stored == 0
+
+
+def test_a_long_list_names_the_columns_that_it_has_no_room_for(memory):
+    orders = [{"id": f"A{1000 + n}", "state": f"step {n % 3}", "total": n} for n in range(60)]
+    assert "other columns: state, total\n" in memory.offload(orders, budget=90)

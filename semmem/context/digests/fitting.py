@@ -15,6 +15,8 @@ _GIVE_UP_AFTER = 24
 _FULL_WITHIN = 3
 # Upper bound on characters per token, even for records rendered as a table with one header.
 _DENSEST = 30
+# A longer table will be filtered rather than read, so its digest names the columns left out.
+_LONG_TABLE, _MOST_NAMED = 25, 8
 
 
 def shortest_footer(handle: str) -> str:
@@ -100,5 +102,12 @@ def _rows(table: Table, rows: set[int], columns: set[int], is_counted: bool) -> 
     remarks = [
         f"{len(shown)} of {len(table.rows)} rows" * is_partial,
         f"each with {row_text(table.cells(0, once))}" * bool(once),
+        _other_columns(table, columns) if is_counted and len(table.rows) > _LONG_TABLE else "",
     ]
     return table.passages(shown, ", ".join(filter(None, remarks)))
+
+
+def _other_columns(table: Table, shown: set[int]) -> str:
+    names = [markup.shorten(name, 30) for at, name in table.names.items() if at not in shown]
+    more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
+    return f"other columns: {', '.join(names[:_MOST_NAMED])}{more}" * bool(names)
