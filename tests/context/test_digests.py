@@ -153,6 +153,12 @@ def test_code_gives_an_outline_and_what_the_query_asks_for(memory):
     assert "\ndef retry_budget():\n    return 3\n```" in digest
 
 
+def test_an_outline_with_little_room_has_the_main_class_before_the_small_ones(memory):
+    errors = "".join(f"class Error{n}(Exception):\n    pass\n\n" for n in range(30))
+    methods = "".join(f"    def send{n}(self):\n        return {n}\n\n" for n in range(30))
+    assert "| class Client |" in memory.offload(f"{errors}class Client:\n{methods}", source="a.py")
+
+
 def test_a_document_without_a_query_gives_its_opening_and_headings(memory):
     parts = "".join(f"## {name}\n\n{survey(name, 9)}\n\n" for name in ("Auks", "Gulls", "Terns"))
     digest = memory.offload(f"# Birds\n\nThis is the census.\n\n{parts}")

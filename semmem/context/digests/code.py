@@ -1,6 +1,7 @@
 """Source code: an outline with line numbers, and the definitions that match the query."""
 
 import re
+from collections import Counter
 from itertools import chain
 
 from semmem.context.digests.plan import Choice, Plan, Result, Summary
@@ -19,7 +20,7 @@ _LONGEST_SIGNATURE = 30
 
 def plan(result: Result) -> Plan:
     outline = Summary(result, ("line", "definition"))
-    depths: list[int] = []
+    depths, sizes, enclosing = list[int](), Counter[int](), list[int]()
     for passage in result.passages:
         row = passage.row
         for index, line in enumerate(row.text.split("\n")):
@@ -27,10 +28,14 @@ def plan(result: Result) -> Plan:
                 if _DEFINITION.match(line[:300]):
                     outline.rows.append((row.line + index if row.line else "", _signature(line)))
                     depths.append(len(line) - len(line.lstrip()))
+                    enclosing = [at for at in enclosing if depths[at] < depths[-1]]
+                    enclosing.append(len(depths) - 1)
                 break
-    # List outer definitions before nested ones, and public before private.
+        sizes.update(dict.fromkeys(enclosing, len(row.text)))
+    # List outer definitions before nested ones, public before private, and large before small.
     order = sorted(
-        range(len(depths)), key=lambda at: (depths[at], " _" in str(outline.rows[at][1]))
+        range(len(depths)),
+        key=lambda at: (depths[at], " _" in str(outline.rows[at][1]), -sizes[at]),
     )
     matches = [Choice([result.passages[at]]) for at in result.matching]
     opening = (
