@@ -82,6 +82,9 @@ def _password(match: re.Match[str]) -> Span | None:
     start, end = match.start("bare"), match.start("bare") + len(value)
     if len(value) < 4 or _NOT_A_VALUE.match(value):
         return None
+    # In code, an unquoted name that is assigned to an attribute is a variable.
+    if value.isidentifier() and match.string.endswith(("self.", "this."), 0, match.start()):
+        return None
     if not match["verb"] and not match["sign"]:
         return (start, end) if re.match(r"(?=.*[a-z]{3})(?=.*\d)[^-]{6}", value) else None
     if re.search(r"\d|\w[@#$%^&*+!]+\w|[@#$%^&*+]|[a-z][A-Z]|\w[-_]\w+[-_]\w", value):

@@ -51,6 +51,7 @@ def test_a_secret_is_redacted_and_remember_refuses_it(kind, value, sentence, ope
         "The password is case-sensitive. The password was changed in 2019.",
         "def login(password: str): return check(password=password)",
         'api_key = os.environ["OPENAI_API_KEY"]',
+        "self.user, self.password = user, password",
         "Set PASSWORD=${DB_PASSWORD} or password: <your password>.",
         "Use sk-learn-style-estimators-everywhere with next_page_token=Cg8aDW5leHQ1cGFnZQ.",
         "Order 4111111111111112 weighs 0.4111111111111111 kg; ISBN 978-3-16-148410-0.",
