@@ -9,7 +9,7 @@ demo: $(VENV)/.base
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/.base
-	$(BIN)/python -m pytest --without-extras --ignore tests/data_sets
+	$(BIN)/python -m pytest --numprocesses 2 --without-extras --ignore tests/data_sets
 
 test-all: $(VENV)/.all
 	$(BIN)/python -m pytest --numprocesses 2 $(TESTS)

@@ -71,7 +71,7 @@ class Corpus:
         text = letters(
             json.dumps([source.content for source in kept], ensure_ascii=False).replace("\\n", "")
         )
-        answerable = [question for question in self.questions if question.score(text) == 1]
+        answerable = [each for each in self.questions if each.is_scorable and each.score(text) == 1]
         return replace(self, sources=kept, questions=answerable[:questions])
 
 

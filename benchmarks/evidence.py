@@ -87,7 +87,7 @@ def score_suite(name: str, options: argparse.Namespace, embedder: CachedEmbedder
         q for corpus in suites.load(options.data, STRANGERS[name]) for q in corpus.questions
     ]
     corpora = suites.load(options.data, name)
-    for corpus in [corpora[0].shrunk(30_000, 12)] if options.quick else corpora:
+    for corpus in [corpora[0].shrunk(10_000, 3)] if options.quick else corpora:
         questions = corpus.questions
         with (
             empty_store(options.postgres) as folder,
@@ -107,7 +107,7 @@ def score_suite(name: str, options: argparse.Namespace, embedder: CachedEmbedder
             if options.brief:
                 continue
             sentences = peers.Sentences(memory)
-            chunks = peers.Chunks(corpus.sources, memory.count_tokens)
+            chunks = peers.Chunks(corpus.sources, memory._scope.count)
         others = {chunks.name: peers.fused} | peers.chosen(options.peers, options.quick)
         for system, peer in others.items():
             held = chunks if system == chunks.name else sentences
