@@ -42,6 +42,15 @@ def test_a_handle_of_another_namespace_finds_nothing(open_memory):
             other.search("lamp", source=name, exact=True)
 
 
+def test_a_label_names_a_source_of_its_own_namespace(open_memory):
+    memories = {name: open_memory(namespace=name) for name in ("a", "b")}
+    for name, memory in memories.items():
+        memory.ingest(f"The lamp of {name} is lit.", source=f"notes of {name}")
+    for name, memory in memories.items():
+        assert texts(memory.search("lamp", source="S1")) == [f"The lamp of {name} is lit."]
+        assert f"The lamp of {name} is lit." in str(memory.read("S1"))
+
+
 def test_exact_matches_are_literal_in_order_and_counted(quick):
     quick.ingest("A.b is one. Axb is not. So is a.B here. Ärzte agree.", source="a")
     assert texts(quick.search("a.b", exact=True)) == ["A.b is one.", "So is a.B here."]
