@@ -11,7 +11,7 @@ demo: $(VENV)/.base
 test: $(VENV)/.base
 	$(BIN)/python -m pytest --numprocesses 2 --without-extras --ignore tests/data_sets
 
-test-all: $(VENV)/.all
+test-all: $(VENV)/.all $(VENV)/.node
 	$(BIN)/python -m pytest --numprocesses 2 $(TESTS)
 
 lint: $(VENV)/.all
@@ -28,6 +28,13 @@ constraints: $(VENV)/.all
 $(VENV)/.base: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(INSTALL) --editable '.[test]'
+	touch $@
+
+# The gateway is tested with MCP's TypeScript client, and with servers from npm.
+$(VENV)/.node: tests/servers/node/package.json
+	mkdir -p $(VENV)/node
+	cp $< $(VENV)/node
+	cd $(VENV)/node && npm install --silent --no-audit --no-fund --ignore-scripts
 	touch $@
 
 # PyTorch goes in first and by its exact version, so that a local CPU build is taken if there is one.

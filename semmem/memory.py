@@ -12,12 +12,14 @@ from pathlib import Path
 from typing import Any, Literal, ParamSpec, Self, overload
 
 from semmem import checks
+from semmem.admin import listings
 from semmem.admin.backup import File, backup, export, import_from
 from semmem.admin.doctor import doctor
 from semmem.admin.reindex import reindex
 from semmem.admin.stats import stats
 from semmem.context.decorator import offloading
 from semmem.context.offload import DIGEST_BUDGET, offload
+from semmem.context.places import Places
 from semmem.context.purge import purge
 from semmem.context.tools import Tools
 from semmem.errors import ConfigurationError
@@ -25,6 +27,7 @@ from semmem.ingest.blocks import Note
 from semmem.ingest.pipeline import Details
 from semmem.ingest.remember import DEFAULT_SOURCE, remember
 from semmem.ingest.session import Session
+from semmem.ingest.sync import sync
 from semmem.models.chat import ChatModel
 from semmem.models.embedders.protocol import Embedder
 from semmem.models.rerankers import Reranker, resolve_reranker
@@ -38,10 +41,13 @@ from semmem.records import (
     Hit,
     Kind,
     Message,
+    NamespaceInfo,
     Page,
     Progress,
     Receipt,
+    SourceInfo,
     Stats,
+    Sync,
     ThreadInfo,
     Where,
 )
@@ -85,6 +91,8 @@ class AgentMemory:
         weights: How much each signal counts in a hit's score.
         policy: Which secrets are redacted before anything is stored.
         clock: Gives the current time.
+        background: Whether threads do queued embedding and extraction. If not, it waits for
+            `flush` or another process, so that a short-lived program ends sooner.
 
     Raises:
         ConfigurationError: A setting is unknown, needs an extra, or conflicts with the store's.
@@ -104,8 +112,10 @@ class AgentMemory:
         weights: Weights | Mapping[str, float] | None = None,
         policy: Policy | Literal["default", "off"] | None = None,
         clock: Clock = system_clock,
+        background: bool = True,
     ) -> None:
         checks.text(namespace, "namespace")
+        checks.flag(background, "background")
         if not callable(clock):
             raise ConfigurationError("clock must be a function that returns a datetime.")
         count, ranking_weights = resolve_tokenizer(tokenizer), Weights.of(weights)
@@ -125,8 +135,10 @@ class AgentMemory:
             policy=write_policy,
         )
         self.namespace = namespace
-        self._session = Session(runtime, scope)
+        self._session = Session(runtime, scope, background=background)
         self._release = weakref.finalize(self, self._session.close)
+        if background:
+            runtime.resume()
 
     @property
     def aio(self) -> AsyncMemory:
@@ -201,6 +213,22 @@ class AgentMemory:
         )
 
     @traced
+    def sync(self, folder: str | os.PathLike[str], *, progress: Progress | None = None) -> Sync:
+        """Read a folder's new and changed files, and close the facts of its deleted ones.
+
+        Args:
+            folder: Its hidden and git-ignored files are left out.
+            progress: Called with the files looked at and their total, and then as for `flush`.
+
+        Raises:
+            InputError: The folder is missing, empty or unreadable. Nothing is closed.
+            ModelError: Embedding failed. The text is stored, and `flush` tries again.
+        """
+        outcome = sync(self._session, folder, progress)
+        self._session.flush(progress)
+        return outcome
+
+    @traced
     def search(
         self,
         query: str,
@@ -229,7 +257,9 @@ class AgentMemory:
         """
         scope, wanted = self._scope, checks.number(k, "k", 1)
         request = make_request(scope, query, wanted, where, as_of, include_closed, source)
-        return search(scope, as_exact(request, exact, offset))
+        hits = search(scope, as_exact(request, exact, offset))
+        self._found(hits, "\n".join(hit.text for hit in hits))
+        return hits
 
     @traced
     def recall(
@@ -258,7 +288,9 @@ class AgentMemory:
         most = None if k is None else checks.number(k, "k", 1)
         request = make_request(scope, query, wanted, where, as_of, include_closed, source)
         request = replace(request, fill=checks.flag(fill, "fill"))
-        return recall(scope, [as_exact(request, exact, offset)], budget, most)
+        context = recall(scope, [as_exact(request, exact, offset)], budget, most)
+        self._found(context.hits, context.text)
+        return context
 
     @traced
     def read(
@@ -288,7 +320,9 @@ class AgentMemory:
             BudgetError: Nothing fits the budget.
         """
         asked = Reading(offset=offset, budget=budget, raw=raw, at=at, rows=rows, columns=columns)
-        return read(self._scope, source, asked)
+        page = read(self._scope, source, asked)
+        self._session.read_back.add_page(source, page, page.text)
+        return page
 
     @traced
     def offload(
@@ -357,14 +391,23 @@ class AgentMemory:
         self._session.wrote()
         return purged
 
-    def tools(self, *, prefix: str = "", budget: int = 500) -> Tools:
+    def tools(
+        self,
+        *,
+        prefix: str = "",
+        budget: int = 500,
+        roots: Sequence[str | os.PathLike[str]] = (),
+        fetcher: Callable[[str], bytes] | None = None,
+    ) -> Tools:
         """Return `remember`, `search` and `read` as tools for a model.
 
         Args:
             prefix: Goes before each tool's name.
             budget: The most tokens in a reply.
+            roots: Adds the tool `ingest_from`, which may read the files under these folders.
+            fetcher: Lets `ingest_from` read URLs, through this `Fetcher`.
         """
-        return Tools(self, prefix, budget)
+        return Tools(self, prefix, budget, places=Places.of(roots, fetcher))
 
     def thread(self, id: str, *, limit: int | None = None) -> Thread:
         """Return the conversation `id`, which is stored with its first message.
@@ -457,8 +500,25 @@ class AgentMemory:
         """Return the tokens in `text`, as this memory's budgets count them."""
         return self._scope.count(text)
 
+    def sources(
+        self, *, prefix: str | Path | None = None, limit: int = 100, offset: int = 0
+    ) -> list[SourceInfo]:
+        """List the stored sources, the newest first.
+
+        Args:
+            prefix: Only those whose name starts with this, such as a folder or a site.
+            limit: The most to return.
+            offset: How many to skip.
+        """
+        return listings.sources(self._scope, prefix, limit, offset)
+
+    def namespaces(self) -> list[NamespaceInfo]:
+        """List all the namespaces of the store, by name."""
+        return listings.namespaces(self._scope)
+
     def stats(self) -> Stats:
-        """Return this namespace's size and bill, and its store's settings."""
+        """Return this namespace's size, savings and bill, and its store's settings."""
+        self._session.read_back.wait()
         return stats(self._scope)
 
     @traced
@@ -523,6 +583,10 @@ class AgentMemory:
     def _scope(self) -> Scope:
         return self._session.scope
 
+    def _found(self, hits: Sequence[Hit], shown: str) -> None:
+        self._session.read_back.add({hit.source for hit in hits}, shown)
+        self._session.catch_up()
+
     def _within(self, scope: Scope) -> Self:
         """A copy that uses `scope`, so that a research run meters its costs. It is never closed."""
         view = copy(self)
@@ -537,6 +601,7 @@ class AsyncMemory:
         self._memory = memory
         self.remember = in_thread(memory.remember)
         self.ingest = in_thread(memory.ingest)
+        self.sync = in_thread(memory.sync)
         self.search = in_thread(memory.search)
         self.recall = in_thread(memory.recall)
         self.read = in_thread(memory.read)
@@ -554,6 +619,8 @@ class AsyncMemory:
         self.import_from = in_thread(memory.import_from)
         self.backup = in_thread(memory.backup)
         self.doctor = in_thread(memory.doctor)
+        self.sources = in_thread(memory.sources)
+        self.namespaces = in_thread(memory.namespaces)
         self.stats = in_thread(memory.stats)
         self.flush = in_thread(memory.flush)
         self.close = in_thread(memory.close)

@@ -55,7 +55,7 @@ class Fact:
     recorded_at: datetime
     valid_from: datetime
     valid_to: datetime | None
-    # When and why the store closed it: "revised", "replaced" or "expired".
+    # When and why the store closed it: "revised", "replaced", "expired" or "deleted".
     closed_at: datetime | None
     closed_because: str | None
     replaced_by: str | None
@@ -132,6 +132,40 @@ class Receipt:
     pending: int = 0
     # What could not be read, such as the scanned pages of a PDF.
     warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sync:
+    """What `sync` did. A renamed file is added under its new name and deleted under its old."""
+
+    added: tuple[str, ...]
+    changed: tuple[str, ...]
+    deleted: tuple[str, ...]
+    unchanged: int
+    # One sentence for each file that could not be read. What it said before stays open.
+    failed: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class SourceInfo:
+    """A stored source, with its numbers of open and closed facts."""
+
+    label: str
+    name: str
+    title: str | None
+    facts: int
+    closed: int
+    updated_at: datetime
+
+
+@dataclass(frozen=True)
+class NamespaceInfo:
+    """A namespace of the store, with its numbers of sources and open facts."""
+
+    name: str
+    sources: int
+    facts: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -309,6 +343,11 @@ class Stats:
     topics: int
     consolidation_due: bool
     bill: Bill
+    # The tokens of tool results, less their digests and stubs; those that searching and reading
+    # the results brought back; and the difference. Each counts once, not on every turn.
+    tokens_kept_out: int = 0
+    tokens_read_back: int = 0
+    tokens_saved: int = 0
 
 
 def json_form(value: Any) -> Any:

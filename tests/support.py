@@ -154,6 +154,10 @@ def run_python(*arguments, **options):
     return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=240, **options)
 
 
+def commands_of(group):
+    return [(name, group.get_command(None, name)) for name in group.list_commands(None)]
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]

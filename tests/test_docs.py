@@ -12,7 +12,16 @@ import pytest
 import semmem
 from semmem.cli import semmem as command
 from tests.provider import Provider
-from tests.support import BAKERY, LIGHTHOUSE, ROOT, free_port, pdf_of, run_python, running
+from tests.support import (
+    BAKERY,
+    LIGHTHOUSE,
+    ROOT,
+    commands_of,
+    free_port,
+    pdf_of,
+    run_python,
+    running,
+)
 
 pytestmark = pytest.mark.extras
 
@@ -86,7 +95,7 @@ def test_the_commands_on_a_page_run_in_order(workplace, page, monkeypatch, reque
         servers["chroma+http://index:8000"] = f"chroma+{chroma}"
     for written in commands(page):
         arguments = [servers.get(word, word) for word in written]
-        if "--http" in arguments or arguments[0] == "ui":
+        if "--http" in arguments or arguments[0] in ("ui", "serve"):
             port = free_port()
             with running(
                 [sys.executable, "-m", "semmem", *arguments, "--port", str(port)],
@@ -101,7 +110,7 @@ def test_the_commands_on_a_page_run_in_order(workplace, page, monkeypatch, reque
 
 
 def leaves(group, prefix=""):
-    for name, each in group.commands.items():
+    for name, each in commands_of(group):
         yield from (
             leaves(each, f"{name} ") if isinstance(each, click.Group) else [(prefix + name, each)]
         )

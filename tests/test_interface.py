@@ -17,7 +17,7 @@ import pytest
 import semmem
 import semmem_backends
 from semmem.cli import semmem as command
-from tests.support import ROOT
+from tests.support import ROOT, commands_of
 
 RECORD = "tests/fixtures/interface.txt"
 # Each release's commit, with the length and the hash of the record as it was then.
@@ -52,7 +52,7 @@ def describe_class(name, kind):
 
 
 def describe_command(name, each):
-    for inner_name, inner in getattr(each, "commands", {}).items():
+    for inner_name, inner in commands_of(each) if isinstance(each, click.Group) else ():
         yield from describe_command(f"{name} {inner_name}", inner)
     words = [
         "/".join(p.opts + p.secondary_opts) if isinstance(p, click.Option) else p.name.upper()

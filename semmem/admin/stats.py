@@ -1,6 +1,7 @@
 """How much a namespace holds."""
 
 from semmem.records import Stats
+from semmem.runtime import savings
 from semmem.runtime.scope import Scope
 from semmem.store.tables import captures, jobs, ledger, occurrences, settings, threads, topics
 from semmem.upkeep.consolidation import why_not_due
@@ -11,6 +12,7 @@ def stats(scope: Scope) -> Stats:
     with scope.read() as sql:
         stored = settings.load(sql)
         still_open, closed = occurrences.count_facts(sql, namespace, scope.now())
+        kept_out, read_back = savings.totals(sql, namespace)
         return Stats(
             path=scope.store.name,
             namespace=scope.namespace.name,
@@ -26,4 +28,7 @@ def stats(scope: Scope) -> Stats:
             topics=len(topics.of_namespace(sql, namespace)),
             consolidation_due=why_not_due(sql, namespace, scope.now()) is None,
             bill=ledger.bill(sql, namespace),
+            tokens_kept_out=kept_out,
+            tokens_read_back=read_back,
+            tokens_saved=kept_out - read_back,
         )

@@ -4,24 +4,46 @@ import gc
 import logging
 import os
 import sys
+from importlib import import_module
 from typing import NoReturn
 
 import click
 
-from semmem.cli import admin, facts, measure, research, servers, threads, upkeep
 from semmem.cli.output import complain
 from semmem.errors import SemmemError
 
+# The modules that define commands. The hook's is first: it runs after each of an agent's calls.
+_MODULES = (
+    *("hosts", "facts", "listings", "sync", "threads", "upkeep", "admin", "servers"),
+    *("research", "measure"),
+)
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+
+class _Commands(click.Group):
+    """Imports no more modules than it takes to find the command."""
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        self._load(until=cmd_name)
+        return super().get_command(ctx, cmd_name)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        self._load(until=None)
+        return super().list_commands(ctx)
+
+    def _load(self, until: str | None) -> None:
+        for module in _MODULES:
+            if until not in self.commands:
+                for command in import_module(f"semmem.cli.{module}").COMMANDS:
+                    self.add_command(command)
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(package_name="semmem")
 def semmem() -> None:
     """Semantic memory for research agents: cited evidence within a token budget."""
-
-
-for _module in (admin, facts, measure, research, servers, threads, upkeep):
-    for _command in _module.COMMANDS:
-        semmem.add_command(_command)
 
 
 def main() -> NoReturn:
@@ -30,16 +52,18 @@ def main() -> NoReturn:
     logging.getLogger("semmem").addHandler(notices)
     logging.getLogger("semmem").setLevel(logging.INFO)
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    # A host takes a hook's exit status as a verdict on the agent's call, so a hook always gives 0.
+    is_hook = sys.argv[1:2] == ["hook"]
     try:
         sys.exit(semmem.main(prog_name="semmem", standalone_mode=False) or 0)
     except click.ClickException as error:
         error.show()
-        sys.exit(error.exit_code)
+        sys.exit(0 if is_hook else error.exit_code)
     except click.Abort:
         complain("Stopped. What was finished is kept, and the same command carries on.")
         sys.exit(130)
     except SemmemError as error:
         complain(str(error))
-        sys.exit(1)
+        sys.exit(0 if is_hook else 1)
     finally:
         gc.freeze()  # skips the final garbage collection, which only delays the exit

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, get_args
 
@@ -11,8 +10,8 @@ import click
 from semmem import checks, limits
 from semmem.cli import options
 from semmem.cli.options import Target, store_options
-from semmem.cli.output import complain, progress_bar, say, say_json, say_table
-from semmem.errors import InputError, NotFoundError
+from semmem.cli.output import complain, progress_bar, say, say_json
+from semmem.errors import InputError, NotFoundError, SemmemError
 from semmem.ingest.readers.folders import files_in
 from semmem.memory import AgentMemory
 from semmem.records import Fact, Kind, Receipt
@@ -147,19 +146,30 @@ def read(target: Target, source: str, **request: Any) -> None:
 
 
 @click.command()
-@store_options()
-def stats(target: Target) -> None:
-    """Show a namespace's size, its store's settings, and the bill."""
-    with target.open_existing() as memory:
-        found = memory.stats()
+@click.option("--source", help="The name to cite, such as the command that was run.")
+@click.option("--query", help="What to look for in it.")
+@click.option("--whole", is_flag=True, help="It replaces earlier versions of the source.")
+@options.BUDGET
+@store_options(creates=True)
+def offload(target: Target, **request: Any) -> None:
+    """Store standard input and print its digest, as in: pytest 2>&1 | semmem offload"""
+    result = sys.stdin.buffer.read()
+    digest = ""
+    try:
+        if result.strip():
+            with target.open(background=False) as memory:
+                digest = memory.offload(result, **request)
+    except SemmemError:
+        # A pipe cannot be read again, so what was not stored goes on whole.
+        if not target.as_json:
+            sys.stdout.buffer.write(result)
+        else:
+            say_json({"digest": result.decode(errors="replace")})
+        raise
     if target.as_json:
-        say_json(found)
-        return
-    for name, value in (asdict(found) | {"bill": found.bill.total()}).items():
-        say(f"{name:<19}{value:,}" if type(value) is int else f"{name:<19}{value}")
-    if found.bill.lines:
-        say("")
-        say_table(*found.bill.table())
+        say_json({"digest": digest})
+    elif digest:
+        say(digest.removesuffix("\n"))
 
 
 def fact_line(fact: Fact) -> str:
@@ -199,4 +209,4 @@ def _report(error: InputError, failed: list[str]) -> None:
         complain(str(error))
 
 
-COMMANDS = [remember, ingest, search, recall, read, stats]
+COMMANDS = [remember, ingest, search, recall, read, offload]

@@ -1,21 +1,26 @@
 """The options that several commands share."""
 
+from __future__ import annotations
+
 import functools
 import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+import semmem
 from semmem import checks
 from semmem.errors import InputError, StoreError
-from semmem.memory import AgentMemory
-from semmem.models.chat import ChatModel
-from semmem.models.prices import Price
 from semmem.store import location
+
+if TYPE_CHECKING:
+    from semmem.memory import AgentMemory
+    from semmem.models.chat import ChatModel
+    from semmem.models.prices import Price
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -34,7 +39,8 @@ class Target:
     named_namespace: str | None = None
 
     def open(self, **more: Any) -> AgentMemory:
-        return AgentMemory(self.path, namespace=self.namespace, **self.settings, **more)
+        given = {"namespace": self.namespace, **self.settings, **more}
+        return semmem.AgentMemory(self.path, **given)
 
     def open_existing(self, **more: Any) -> AgentMemory:
         self.existing_location()
@@ -100,6 +106,13 @@ def parse_where(_: object, __: object, tests: Sequence[str]) -> dict[str, Any]:
     return where
 
 
+def parse_tool_budgets(_: object, __: object, pairs: Sequence[str]) -> dict[str, int]:
+    matches = {pair: re.fullmatch(r"(.+)=([0-9]{2,9})", pair) for pair in pairs}
+    if bad := [pair for pair, match in matches.items() if not match]:
+        raise InputError(f"--tool-budget takes TOOL=TOKENS, as in git_log=900, not {bad[0]!r}.")
+    return {match[1]: int(match[2]) for match in matches.values() if match}
+
+
 def parse_source(_: object, __: object, name: str | None) -> str | Path | None:
     return Path(name) if name and checks.names_a_file(name) and Path(name).is_file() else name
 
@@ -107,7 +120,7 @@ def parse_source(_: object, __: object, name: str | None) -> str | Path | None:
 def chat_model(name: str | None, base_url: str | None, prices: Sequence[str]) -> ChatModel | None:
     if name is None or name == "local":
         return None
-    return ChatModel(name, base_url=base_url, price=price_of(name, prices))
+    return semmem.ChatModel(name, base_url=base_url, price=price_of(name, prices))
 
 
 def price_of(model: str, prices: Sequence[str]) -> Price | None:
@@ -116,7 +129,7 @@ def price_of(model: str, prices: Sequence[str]) -> Price | None:
         match = re.fullmatch(r"(?:(.+)=)?(\d+(?:\.\d+)?),(\d+(?:\.\d+)?)", entry)
         if not match:
             raise InputError(f"--price takes MODEL=INPUT,OUTPUT in dollars, not {entry!r}.")
-        given[match[1]] = Price(float(match[2]), float(match[3]))
+        given[match[1]] = semmem.Price(float(match[2]), float(match[3]))
     return given.get(model, given.get(None))
 
 
@@ -149,6 +162,17 @@ FILTERS = together(
     click.option("--offset", default=0, help="How many exact matches to skip."),
 )
 BUDGET = click.option("--budget", default=500, show_default=True, help="In tokens.")
+TOOL_BUDGETS = together(
+    click.option("--exempt", metavar="TOOL", multiple=True, help="Leave its results whole."),
+    click.option(
+        "--tool-budget",
+        "tool_budgets",
+        metavar="TOOL=TOKENS",
+        multiple=True,
+        callback=parse_tool_budgets,
+        help="Both are repeatable, and take patterns such as 'git_*'.",
+    ),
+)
 PRICES = click.option(
     "--price", "prices", metavar="[MODEL=]IN,OUT", multiple=True, help="Dollars per million tokens."
 )

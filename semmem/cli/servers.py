@@ -1,18 +1,32 @@
-"""`semmem mcp` and `semmem ui`."""
+"""`semmem mcp`, `semmem serve` and `semmem ui`."""
 
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 
 import click
 
+import semmem
 from semmem.cli import options
 from semmem.cli.options import Target, store_options
 from semmem.cli.output import complain, say, say_json
-from semmem.errors import needs_extra
+from semmem.context.interception import Budgets
+from semmem.context.places import Places
+from semmem.errors import ConfigurationError, needs_extra
 
 
 @click.command()
+@click.option("--wrap", metavar="FILE", help="Also serve the servers in this mcpServers file.")
+@options.TOOL_BUDGETS
+@click.option(
+    "--timeout",
+    default=120.0,
+    show_default=True,
+    type=click.FloatRange(0, 86_400, min_open=True),
+    help="Seconds that a wrapped server may be silent in a call.",
+)
+@click.option("--root", "roots", metavar="FOLDER", multiple=True, help="Let files here be stored.")
+@click.option("--allow-fetch", is_flag=True, help="Let URLs be fetched and stored.")
+@click.option("--allow-private", is_flag=True, help="Let pages come from private addresses.")
 @click.option("--http", is_flag=True, help="Serve over HTTP instead of standard input and output.")
 @click.option(
     "--host", default="127.0.0.1", show_default=True, help="Others need SEMMEM_MCP_TOKEN."
@@ -24,6 +38,13 @@ from semmem.errors import needs_extra
 @store_options(creates=True)
 def mcp(
     target: Target,
+    wrap: str | None,
+    exempt: Sequence[str],
+    tool_budgets: dict[str, int],
+    timeout: float,
+    roots: Sequence[str],
+    allow_fetch: bool,
+    allow_private: bool,
     http: bool,
     host: str,
     port: int,
@@ -32,19 +53,69 @@ def mcp(
     base_url: str | None,
     prices: Sequence[str],
 ) -> None:
-    """Serve remember, search, read and ingest to an MCP client."""
+    """Serve the memory's tools to an MCP client, and digest the results of other servers."""
     with needs_extra("mcp", "The MCP server"):
-        from semmem.servers.mcp import build_server, require_token, serve_http, serve_stdio
+        from semmem.servers import listening
+        from semmem.servers import mcp as serving
+        from semmem.servers.gateway.config import read_servers
+        from semmem.servers.gateway.server import Gateway
 
+    if (exempt or tool_budgets) and not wrap:
+        raise click.UsageError("--exempt and --tool-budget are for the tools of --wrap.")
+    if allow_private and not allow_fetch:
+        raise click.UsageError("--allow-private needs --allow-fetch.")
     token = os.environ.get("SEMMEM_MCP_TOKEN")
-    require_token(host, token)
+    serving.require_token(host, token)
+    places = Places.of(roots, semmem.Fetcher(allow_private=allow_private) if allow_fetch else None)
+    budgets, entries = Budgets(budget, exempt, tool_budgets), read_servers(wrap) if wrap else []
     with target.open(extractor=options.chat_model(extractor, base_url, prices)) as memory:
-        server = build_server(memory, budget)
-        if http:
-            complain(f"Serving MCP at http://{host}:{port}/mcp")
-            serve_http(server, host, port, token)
-        else:
-            serve_stdio(server)
+        own = serving.OwnTools(memory, budget, places)
+        server = (
+            Gateway(memory, own, entries, budgets, timeout) if wrap else serving.build_server(own)
+        )
+        if not http:
+            serving.serve_stdio(server)
+            return
+        with listening.listen(host, port) as listener:
+            complain(f"Serving MCP at {listening.url_of(listener)}/mcp")
+            listening.serve(serving.http_app(server, host, token, streams=bool(wrap)), listener)
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="Others need SEMMEM_TOKENS.")
+@click.option("--port", default=8767, show_default=True, type=click.IntRange(0, 65535))
+@options.EXTRACTOR
+@options.PROVIDER
+@store_options(creates=True)
+def serve(
+    target: Target,
+    host: str,
+    port: int,
+    extractor: str | None,
+    base_url: str | None,
+    prices: Sequence[str],
+) -> None:
+    """Serve the memory over HTTP, for any language. /openapi.json describes it."""
+    with needs_extra("serve", "The HTTP server"):
+        from semmem.servers import listening
+        from semmem.servers.http.access import Tokens
+        from semmem.servers.http.app import build_app
+
+    tokens = Tokens(os.environ.get("SEMMEM_TOKENS", ""))
+    if not tokens and not listening.is_loopback(host):
+        raise ConfigurationError(
+            f"Serving on {host} needs tokens; set SEMMEM_TOKENS to TOKEN:NAMESPACE, "
+            "or use 127.0.0.1."
+        )
+    model = options.chat_model(extractor, base_url, prices)
+
+    def open_memory(namespace: str) -> semmem.AgentMemory:
+        return target.open(namespace=namespace, extractor=model)
+
+    # This memory keeps the store open between requests.
+    with target.open(), listening.listen(host, port) as listener:
+        _announce(target, listening.url_of(listener))
+        listening.serve(build_app(open_memory, target.namespace, tokens), listener)
 
 
 @click.command()
@@ -54,15 +125,18 @@ def mcp(
 def ui(target: Target, port: int, opens: bool) -> None:
     """Look through a store in a local page: recall, sources, threads, topics and runs."""
     with needs_extra("ui", "The page"):
-        from semmem.servers.page import server
+        from semmem.servers import listening
+        from semmem.servers.page.server import build_app
 
-    with target.open_existing() as memory, server.listen(port) as listener:
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
-        say_json({"url": url}) if target.as_json else say(f"Serving {url} (Ctrl-C to stop)")
+    with target.open_existing() as memory, listening.listen("127.0.0.1", port) as listener:
+        _announce(target, listening.url_of(listener))
         if opens:
-            click.launch(url)
-        with suppress(KeyboardInterrupt):  # Ctrl-C is the normal way to stop the server
-            server.build_server(memory).run([listener])
+            click.launch(f"{listening.url_of(listener)}/")
+        listening.serve(build_app(memory), listener)
 
 
-COMMANDS = [mcp, ui]
+def _announce(target: Target, url: str) -> None:
+    say_json({"url": f"{url}/"}) if target.as_json else say(f"Serving {url}/ (Ctrl-C to stop)")
+
+
+COMMANDS = [mcp, serve, ui]

@@ -1,18 +1,22 @@
 """`offload`: store a tool result, and give the model a digest in its place."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from semmem import checks
 from semmem.context.digests import digest
 from semmem.context.digests.fitting import shortest_footer
+from semmem.context.interception import Shorten
+from semmem.context.provenance import provenance
 from semmem.errors import BudgetError
 from semmem.ingest.echoes import note_as_shown
 from semmem.ingest.pipeline import prepare, tool_result
 from semmem.ingest.readers.content import as_text
+from semmem.ingest.session import Session
 from semmem.ingest.write import Batch, Written, write
 from semmem.models.tokens import within
 from semmem.retrieve.render import Passage
+from semmem.runtime import savings
 from semmem.runtime.scope import Scope
 from semmem.store.ids import occurrence_id
 
@@ -42,9 +46,26 @@ def offload(
     if is_small:
         return shown
     text = digest([*_passages(batch, written)], query, written.handle, budget, scope.count)
+    saved = scope.count(shown) - scope.count(text)
     with scope.write() as sql:
         note_as_shown(sql, scope.namespace, text)
+        savings.keep_out(sql, scope.namespace.id, saved)
     return text
+
+
+def shortener(session: Session, tool: str, arguments: Mapping[str, object]) -> Shorten:
+    """Offloads the large texts in one call's result. A text that fits is not even stored."""
+    scope = session.scope
+    source, query = provenance(scope.policy, tool, arguments)
+
+    def shorten(text: str, budget: int) -> str:
+        if within(text, budget, scope.count) or not text.strip():
+            return text
+        shown = offload(scope, text, source=source, query=query, budget=budget, whole=False)
+        session.wrote()
+        return shown
+
+    return shorten
 
 
 def _passages(batch: Batch, written: Written) -> Iterator[Passage]:

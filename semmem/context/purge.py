@@ -104,7 +104,7 @@ def _store(scope: Scope, call: Call, result: Result) -> _Outcome:
         return _Outcome(is_safe=False)
     if batch.drafts:
         handle = research_log.store_replayed(scope, batch)
-        stub = markup.notice(f"stored as {handle}; search or read it")
+        stub = research_log.stub_for(handle)
         if batch.secrets:
             return _Outcome(stub, handle)
     elif named := _HANDLE.search(result.text[-700:].strip()):

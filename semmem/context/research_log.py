@@ -17,6 +17,7 @@ from semmem.errors import BudgetError, InputError
 from semmem.ingest.blocks import Block, Document
 from semmem.ingest.pipeline import Details, prepare, tool_result
 from semmem.ingest.write import Batch, write
+from semmem.runtime import savings
 from semmem.runtime.scope import Scope
 from semmem.store.tables import captures, results
 from semmem.store.tables.captures import LOG_SOURCE
@@ -175,7 +176,16 @@ def archive_voided(scope: Scope, message: Message) -> None:
 def store_replayed(scope: Scope, batch: Batch) -> str:
     """Store a result from a history, and return its handle."""
     with scope.write() as sql:
-        return write(sql, scope, batch, as_result=True, replayed=True).handle
+        written = write(sql, scope, batch, as_result=True, replayed=True)
+        # The same history is purged on every turn, so a result counts only when it is first seen.
+        if written.is_new_result:
+            saved = scope.count(batch.raw) - scope.count(stub_for(written.handle))
+            savings.keep_out(sql, scope.namespace.id, max(saved, 0))
+    return written.handle
+
+
+def stub_for(handle: str) -> str:
+    return markup.notice(f"stored as {handle}; search or read it")
 
 
 def _log_batch(scope: Scope, blocks: list[Block], messages: list[dict[str, Any]]) -> Batch:

@@ -8,6 +8,7 @@ from functools import wraps
 from typing import Any, Literal, Protocol, get_args, get_type_hints
 
 from semmem import checks
+from semmem.context.places import Places
 from semmem.errors import BudgetError, InputError
 from semmem.ingest.pipeline import Details
 from semmem.ingest.session import Session
@@ -55,13 +56,21 @@ class Tools:
     """
 
     def __init__(
-        self, memory: _Memory, prefix: str, budget: int, *, with_ingest: bool = False
+        self,
+        memory: _Memory,
+        prefix: str,
+        budget: int,
+        *,
+        with_ingest: bool = False,
+        places: Places | None = None,
     ) -> None:
         if not isinstance(prefix, str) or not re.fullmatch(r"[A-Za-z0-9_-]{0,40}", prefix):
             raise InputError("prefix may hold up to 40 letters, digits, _ and -.")
         self._memory = memory
         self._budget = checks.number(budget, "budget", _SMALLEST_BUDGET)
         definitions = _define(memory, budget)[: None if with_ingest else -1]
+        if places:
+            definitions.append(_define_ingest_from(memory, places))
         self._tools = {prefix + tool.__name__: tool for tool in definitions}
         self.functions: list[Callable[..., str]] = [
             self._as_function(name, tool) for name, tool in self._tools.items()
@@ -182,7 +191,10 @@ def _define(memory: _Memory, budget: int) -> list[Callable[..., str]]:
         asked = Reading(
             offset=offset or 0, budget=budget, raw=bool(raw), at=at, rows=rows, columns=columns
         )
-        return render_page(read_page(memory._session.scope, source, asked, render_page))
+        page = read_page(memory._session.scope, source, asked, render_page)
+        text = render_page(page)
+        memory._session.read_back.add_page(source, page, text)
+        return text
 
     def ingest(content: str, source: str | None = None, title: str | None = None) -> str:
         """Store a document whole, for search.
@@ -199,6 +211,19 @@ def _define(memory: _Memory, budget: int) -> list[Callable[..., str]]:
         return f"stored {receipt.stored} new facts from {len(receipt.sources)} source(s)"
 
     return [remember, search, read, ingest]
+
+
+def _define_ingest_from(memory: _Memory, places: Places) -> Callable[..., str]:
+    def ingest_from(location: str) -> str:
+        """Store a document or a folder for search, without reading it yourself.
+
+        Args:
+            location: {}
+        """
+        return places.ingest(memory._session, location)
+
+    ingest_from.__doc__ = str(ingest_from.__doc__).format(places.in_words())
+    return ingest_from
 
 
 def _describe(tool: Callable[..., str]) -> tuple[str, dict[str, Any]]:

@@ -10,6 +10,7 @@ from semmem.ingest.distil.queue import ExtractionQueue
 from semmem.ingest.pipeline import Details, prepare
 from semmem.ingest.write import Written, write
 from semmem.records import Progress, Receipt
+from semmem.runtime.savings import ReadBack
 from semmem.runtime.scope import Scope
 from semmem.runtime.shared import Runtime
 from semmem.runtime.worker import Worker
@@ -19,15 +20,17 @@ _log = logging.getLogger("semmem")
 
 
 class Session:
-    def __init__(self, runtime: Runtime, scope: Scope) -> None:
+    def __init__(self, runtime: Runtime, scope: Scope, *, background: bool = True) -> None:
         self.runtime = runtime
         self._scope = scope
         self._closed = False
+        self._background = background
+        self.read_back = ReadBack(scope)
         self._embeddings = runtime.embedding_queue(scope.namespace.id)
         self._extractions = scope.extractor and ExtractionQueue(scope, scope.extractor)
         self._extractor: Worker | None = None
         # A research run extracts in the foreground, between its other paid calls.
-        if self._extractions and scope.meter.run == jobs.NO_RUN:
+        if background and self._extractions and scope.meter.run == jobs.NO_RUN:
             self._extractor = Worker(self._extractions.stop, self._extract)
             self._extractor.wake()
 
@@ -42,11 +45,14 @@ class Session:
     def ingest(
         self, content: object, details: Details, progress: Progress | None = None
     ) -> Receipt:
+        return self.finish(self.store(content, details), progress)
+
+    def store(self, content: object, details: Details) -> Written:
+        """Write the facts in `content`, and leave their embedding queued."""
         scope = self.scope
         batch = prepare(scope, content, details)
         with scope.write() as sql:
-            written = write(sql, scope, batch)
-        return self.finish(written, progress)
+            return write(sql, scope, batch)
 
     def finish(self, written: Written, progress: Progress | None = None) -> Receipt:
         """Embed what was written, so that it can be found by meaning, and make its receipt."""
@@ -72,8 +78,17 @@ class Session:
                 f"{error} The text is stored and found by keyword; flush() will embed it."
             ) from error
 
+    def catch_up(self) -> None:
+        """Take up the embedding that another process, such as a hook, has left."""
+        scope = self._scope
+        if self._background and not scope.store.is_read_only and not scope.embedding.is_paid:
+            with scope.read() as sql:
+                if jobs.queued(sql, jobs.EMBED, namespace=scope.namespace.id, limit=1):
+                    self._embeddings.wake(scope.embedding)
+
     def wrote(self) -> None:
-        self._embeddings.wake(self._scope.embedding)
+        if self._background:
+            self._embeddings.wake(self._scope.embedding)
         if self._extractor:
             self._extractor.wake()
 
@@ -99,6 +114,7 @@ class Session:
         if self._extractions and self._extractor:
             self._extractions.stop.set()
             self._extractor.wait()  # calls already sent are paid for, so their replies are kept
+        self.read_back.wait()
         self.runtime.release()
 
     def _extract(self) -> None:

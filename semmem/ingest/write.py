@@ -51,6 +51,7 @@ class Written:
     merged: int = 0
     closed: int = 0
     handle: str = ""
+    is_new_result: bool = False
 
 
 def write(
@@ -86,7 +87,8 @@ def write(
         written.merged += len(draft.rows) - new
     if as_result:
         ids = [capture.id for capture in written.captures]
-        written.handle = f"R{results.ensure(sql, scope.namespace, batch.raw, ids)}"
+        number, written.is_new_result = results.ensure(sql, scope.namespace, batch.raw, ids)
+        written.handle = f"R{number}"
     return written
 
 

@@ -59,13 +59,9 @@ class Runtime:
         self._queues: WeakValueDictionary[int, EmbeddingQueue] = WeakValueDictionary()
         self._making_queue = threading.Lock()
         self._resumer = Worker(self._stop, self._resume_embedding)
-        if store.is_read_only:
-            return
-        store.scrub()  # a process may have died between an erasure and its scrubbing
-        with store.database.read() as sql:
-            # Opening a store must not spend money, so paid embedding waits for a write.
-            if not self.embedding.is_paid and jobs.queued(sql, jobs.EMBED, limit=1):
-                self._resumer.wake()
+        self._has_resumed = False
+        if not store.is_read_only:
+            store.scrub()  # a process may have died between an erasure and its scrubbing
 
     @classmethod
     def acquire(
@@ -123,6 +119,16 @@ class Runtime:
         finally:
             _live.discard(self)
             closed.set()
+
+    def resume(self) -> None:
+        """Start on the embedding that earlier processes left queued. Only the first call does."""
+        has_resumed, self._has_resumed = self._has_resumed, True
+        # Opening a store must not spend money, so paid embedding waits for a write.
+        if has_resumed or self.store.is_read_only or self.embedding.is_paid:
+            return
+        with self.store.database.read() as sql:
+            if jobs.queued(sql, jobs.EMBED, limit=1):
+                self._resumer.wake()
 
     def embedding_queue(self, namespace: int) -> EmbeddingQueue:
         with self._making_queue:

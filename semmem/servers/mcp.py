@@ -1,12 +1,10 @@
 """The memory's tools, and `ingest`, over the Model Context Protocol."""
 
 import hmac
-import ipaddress
 from importlib.metadata import version
 from typing import Any
 
 import anyio
-import uvicorn
 from mcp import types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
@@ -15,9 +13,11 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from semmem import limits
+from semmem.context.places import Places
 from semmem.context.tools import Tools, is_error
 from semmem.errors import ConfigurationError, SemmemError
 from semmem.memory import AgentMemory
+from semmem.servers.listening import is_loopback
 
 _INSTRUCTIONS = (
     "A memory of cited facts. Store long results with ingest, and get evidence back with search. "
@@ -25,26 +25,54 @@ _INSTRUCTIONS = (
 )
 
 
-def build_server(memory: AgentMemory, budget: int) -> Server[Any]:
-    tools = Tools(memory, "", budget, with_ingest=True)
+class OwnTools:
+    """semmem's tools, in MCP's terms."""
 
-    async def list_tools(*_: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[*map(_tool, tools.schemas("anthropic"))])
+    def __init__(self, memory: AgentMemory, budget: int, places: Places | None) -> None:
+        self._tools = Tools(memory, "", budget, with_ingest=True, places=places)
+        self._can_fetch = bool(places and places.fetcher)
+        self.names = [tool.name for tool in self.definitions()]
 
-    async def call_tool(_: object, call: types.CallToolRequestParams) -> types.CallToolResult:
+    def definitions(self) -> list[types.Tool]:
+        return [*map(self._definition, self._tools.schemas("anthropic"))]
+
+    async def call(self, call: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            reply = await tools.acall(call.name, call.arguments)
-            failed = is_error(reply)
+            reply = await self._tools.acall(call.name, call.arguments)
         except SemmemError as error:
-            reply, failed = str(error), True
-        return types.CallToolResult(content=[types.TextContent(text=reply)], is_error=failed)
+            return text_result(str(error), is_error=True)
+        return text_result(reply, is_error=is_error(reply))
+
+    def _definition(self, schema: dict[str, Any]) -> types.Tool:
+        name, parameters = schema["name"], schema["input_schema"]
+        fields = parameters["properties"].items()
+        required = [field for field, spec in fields if "null" not in spec["type"]]
+        return types.Tool(
+            name=name,
+            description=schema["description"],
+            input_schema=parameters | {"required": required},
+            annotations=types.ToolAnnotations(
+                read_only_hint=name in ("search", "read"),
+                destructive_hint=False,  # a replaced fact is closed, and stays on record
+                open_world_hint=name == "ingest_from" and self._can_fetch,
+            ),
+        )
+
+
+def text_result(text: str, *, is_error: bool) -> types.CallToolResult:
+    return types.CallToolResult(content=[types.TextContent(text=text)], is_error=is_error)
+
+
+def build_server(tools: OwnTools) -> Server[Any]:
+    async def list_tools(*_: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=tools.definitions())
 
     return Server(
         "semmem",
         version=version("semmem"),
         instructions=_INSTRUCTIONS,
         on_list_tools=list_tools,
-        on_call_tool=call_tool,
+        on_call_tool=lambda _, call: tools.call(call),
     )
 
 
@@ -57,14 +85,14 @@ def serve_stdio(server: Server[Any]) -> None:
 
 
 def require_token(host: str, token: str | None) -> None:
-    if not token and not _is_loopback(host):
+    if not token and not is_loopback(host):
         raise ConfigurationError(
             f"Serving on {host} needs a bearer token; set SEMMEM_MCP_TOKEN, or use 127.0.0.1."
         )
 
 
-def serve_http(server: Server[Any], host: str, port: int, token: str | None) -> None:
-    require_token(host, token)
+def http_app(server: Server[Any], host: str, token: str | None, *, streams: bool) -> ASGIApp:
+    """With `streams` it keeps sessions, which progress, cancellation and notifications need."""
     # Without a token, only these checks keep a web page from reaching the server.
     names = [f"{name}:*" for name in ("localhost", "127.0.0.1", "[::1]", host)]
     security = TransportSecuritySettings(
@@ -73,12 +101,12 @@ def serve_http(server: Server[Any], host: str, port: int, token: str | None) -> 
         allowed_origins=[f"http://{name}" for name in names],
     )
     app = server.streamable_http_app(
-        json_response=True,
-        stateless_http=True,
+        json_response=not streams,
+        stateless_http=not streams,
         transport_security=security,
         max_request_body_size=limits.SOURCE_BYTES,
     )
-    uvicorn.run(_guarded(app, token), host=host, port=port, log_level="warning", ws="none")
+    return _guarded(app, token)
 
 
 def _guarded(app: ASGIApp, token: str | None) -> ASGIApp:
@@ -94,27 +122,3 @@ def _guarded(app: ASGIApp, token: str | None) -> ASGIApp:
         await handler(scope, receive, send)
 
     return guard
-
-
-def _tool(schema: dict[str, Any]) -> types.Tool:
-    parameters = schema["input_schema"]
-    required = [
-        name for name, spec in parameters["properties"].items() if "null" not in spec["type"]
-    ]
-    return types.Tool(
-        name=schema["name"],
-        description=schema["description"],
-        input_schema=parameters | {"required": required},
-        annotations=types.ToolAnnotations(
-            read_only_hint=schema["name"] in ("search", "read"),
-            destructive_hint=False,
-            open_world_hint=False,
-        ),
-    )
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -1,4 +1,4 @@
-"""Listings for the web page, with keyset pagination so that late pages stay quick."""
+"""Listings of what is stored. The web page's use keyset pagination, so late pages stay quick."""
 
 import re
 from typing import NamedTuple
@@ -38,6 +38,25 @@ def sources(sql: Sql, namespace: int, text: str, start: int, limit: int) -> list
         *(namespace, start, pattern, pattern, limit),
     )
     return [*map(SourceRow._make, rows)]
+
+
+def sources_starting(
+    sql: Sql, namespace: int, prefix: str, now: int, limit: int, offset: int
+) -> list[tuple[int, str, str | None, int, int, int]]:
+    """Rows of (label, name, title, last stored, facts, open facts), the newest source first."""
+    facts = f"""SELECT COUNT(DISTINCT o.fact) FROM captures c JOIN occurrences o ON {_IN_CAPTURE}
+        WHERE c.source = page.id"""
+    is_open = "(o.valid_to IS NULL OR (o.valid_to > o.closed_at AND o.valid_to > ?))"
+    return sql.all(
+        f"""SELECT label, name, newest.title, newest.recorded_at, ({facts}), ({facts} AND {is_open})
+        FROM (SELECT id, label, name FROM sources
+            WHERE namespace = ? AND substr(name, 1, CAST(? AS INTEGER)) = ?
+            ORDER BY label DESC LIMIT ? OFFSET ?) AS page
+        JOIN captures newest
+        ON newest.id = (SELECT MAX(id + 0) FROM captures WHERE source = page.id)
+        ORDER BY label DESC""",
+        *(now, namespace, len(prefix), prefix, limit, offset),
+    )
 
 
 def facts_of(sql: Sql, source: int, start: int, limit: int) -> list[Occurrence]:

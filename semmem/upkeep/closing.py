@@ -1,6 +1,6 @@
 """Closing facts that are no longer true. A closed fact stays on record, with its valid period."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from semmem.store.db.protocol import Sql
@@ -36,6 +36,13 @@ def settle_versions(
     if closed:
         _link_revisions(sql, earlier, new.id, closed)
     return len(closed) if new.valid_from <= now else 0
+
+
+def end_captures(sql: Sql, ids: Iterable[int], now: int, because: str) -> None:
+    """Close all that these captures say, unless they have already ended."""
+    for capture in captures.by_id(sql, ids).values():
+        if capture.valid_to is None:
+            _end_capture(sql, capture.id, now, now, because)
 
 
 def with_spoken_quotes(sql: Sql, rows: Sequence[Occurrence]) -> list[Occurrence]:
@@ -93,9 +100,9 @@ def _link_revisions(sql: Sql, earlier: list[int], new: int, closed: set[int]) ->
     occurrences.link_successors(sql, {row.id: successors[row.claim][0] for row in revised})
 
 
-def _end_capture(sql: Sql, capture: int, at: int, now: int) -> set[int]:
+def _end_capture(sql: Sql, capture: int, at: int, now: int, because: str = "revised") -> set[int]:
     rows = occurrences.of_capture(sql, capture)
-    occurrences.close(sql, rows, at=at, now=now, because="revised")
+    occurrences.close(sql, rows, at=at, now=now, because=because)
     captures.end(sql, capture, at)
     return {row.fact for row in rows if row.valid_to is None}
 

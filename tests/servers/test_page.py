@@ -4,7 +4,6 @@ import http.client
 import os
 import re
 import shutil
-import threading
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -13,6 +12,7 @@ from semmem import Researcher
 from semmem.servers.page import server
 from semmem.servers.page.listings import PAGE
 from tests.provider import Provider
+from tests.servers.support import serving
 from tests.support import BAKERY, LIGHTHOUSE, holds, survey
 
 pytestmark = pytest.mark.extras
@@ -32,13 +32,8 @@ def browser():
 
 @pytest.fixture
 def port(memory):
-    web = server.build_server(memory)
-    with server.listen(0) as listener:
-        thread = threading.Thread(target=web.run, args=([listener],))
-        thread.start()
-        yield listener.getsockname()[1]
-        web.should_exit = True
-        thread.join()
+    with serving(server.build_app(memory)) as port:
+        yield port
 
 
 @pytest.fixture

@@ -1,12 +1,10 @@
 """The page and its data over HTTP, for a browser on this machine alone."""
 
 import json
-import socket
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
-import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.middleware import Middleware
@@ -16,7 +14,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from semmem.errors import ConfigurationError, NotFoundError, SemmemError
+from semmem.errors import NotFoundError, SemmemError
 from semmem.memory import AgentMemory
 from semmem.records import json_form
 from semmem.servers.page import evidence, listings
@@ -47,23 +45,13 @@ _VIEWS: list[tuple[str, str, _View]] = [
 ]
 
 
-def listen(port: int) -> socket.socket:
-    try:
-        return socket.create_server(("127.0.0.1", port))
-    except OSError as error:
-        raise ConfigurationError(
-            f"Cannot listen on port {port}: {error.strerror}; choose another with --port."
-        ) from error
-
-
-def build_server(memory: AgentMemory) -> uvicorn.Server:
+def build_app(memory: AgentMemory) -> Starlette:
     routes = [
         Route(f"/api/{path}", _endpoint(memory, view), methods=[method])
         for method, path, view in _VIEWS
     ]
     page = Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
-    app = Starlette(routes=[*routes, page], middleware=[Middleware(BaseHTTPMiddleware, _guard)])
-    return uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none", lifespan="off"))
+    return Starlette(routes=[*routes, page], middleware=[Middleware(BaseHTTPMiddleware, _guard)])
 
 
 def _endpoint(memory: AgentMemory, view: _View) -> Callable[[Request], Awaitable[Response]]:

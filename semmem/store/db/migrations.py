@@ -18,7 +18,7 @@ ROW_UPDATES: list[Callable[[Sql], None]] = [format_2.fill_rows]
 RECORD_TABLES = (
     *("namespaces", "counters", "sources", "captures", "texts", "metadata_values", "occurrences"),
     *("vectors", "results", "result_captures", "jobs", "spend", "replies", "runs"),
-    *("threads", "messages", "topics", "topic_facts", "links", "checksums"),
+    *("threads", "messages", "topics", "topic_facts", "links", "checksums", "synced_files"),
 )
 
 

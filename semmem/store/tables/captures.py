@@ -165,6 +165,16 @@ def superseded_by(sql: Sql, namespace: Namespace, new: Capture) -> list[int]:
     )
 
 
+def open_and_whole(sql: Sql, namespace: Namespace, prefix: str) -> list[tuple[int, str]]:
+    """The current whole captures of the sources that start with `prefix`, as (id, source)."""
+    return sql.all(
+        """SELECT c.id, s.name FROM sources s JOIN captures c ON c.source = s.id
+        WHERE s.namespace = ? AND substr(s.name, 1, CAST(? AS INTEGER)) = ?
+        AND c.whole = 1 AND c.origin = 'source' AND c.valid_to IS NULL""",
+        *(namespace.id, len(prefix), prefix),
+    )
+
+
 def end(sql: Sql, capture: int, at: int) -> None:
     """End its validity at `at`, unless that already ends sooner."""
     later = "(valid_to IS NULL OR valid_to > ?)"
@@ -282,6 +292,10 @@ def remove(sql: Sql, namespace: Namespace, ids: list[int]) -> None:
 def ensure_namespace(sql: Sql, namespace: Namespace) -> None:
     statement = "INSERT INTO namespaces (id, name) VALUES (?, ?) ON CONFLICT DO NOTHING"
     sql.run(statement, namespace.id, namespace.name)
+
+
+def namespaces(sql: Sql) -> list[tuple[int, str]]:
+    return sql.all("SELECT id, name FROM namespaces")
 
 
 def namespace_exists(sql: Sql, namespace: Namespace) -> bool:

@@ -7,12 +7,12 @@ from semmem.store.ids import Namespace, fingerprint
 from semmem.store.tables.settings import add_to_counter
 
 
-def ensure(sql: Sql, namespace: Namespace, raw: str, captures: Sequence[int]) -> int:
-    """Store a result unless an identical one exists, and return its number."""
+def ensure(sql: Sql, namespace: Namespace, raw: str, captures: Sequence[int]) -> tuple[int, bool]:
+    """Store a result unless an identical one exists. Returns its number, and whether it is new."""
     digest = fingerprint(namespace.id, raw, *captures)
     known: int | None = sql.value("SELECT number FROM results WHERE digest = ?", digest)
     if known is not None:
-        return known
+        return known, False
     number = add_to_counter(sql, namespace.id, "results")
     held = len(captures) == 1 and raw == sql.value(
         "SELECT COALESCE(raw, clean) FROM texts WHERE capture = ?", captures[0]
@@ -24,7 +24,7 @@ def ensure(sql: Sql, namespace: Namespace, raw: str, captures: Sequence[int]) ->
         "INSERT INTO result_captures (namespace, number, position, capture) VALUES (?, ?, ?, ?)",
         [(namespace.id, number, position, capture) for position, capture in enumerate(captures)],
     )
-    return number
+    return number, True
 
 
 def captures_of(sql: Sql, namespace: Namespace, number: int) -> list[int]:
@@ -45,6 +45,13 @@ def own_raw(sql: Sql, namespace: Namespace, number: int) -> str | None:
 def holding(sql: Sql, captures: Iterable[int]) -> set[int]:
     """The numbers of the results that these captures are part of."""
     return set(sql.column("SELECT number FROM result_captures WHERE capture IN [?]", [*captures]))
+
+
+def came_from_a_tool(sql: Sql, namespace: Namespace, sources: Iterable[str]) -> bool:
+    """Whether any of these sources is part of a result."""
+    statement = """SELECT 1 FROM captures c JOIN result_captures r ON r.capture = c.id
+        WHERE c.source IN [?] LIMIT 1"""
+    return sql.one(statement, [*map(namespace.source_id, sources)]) is not None
 
 
 def own_raws(sql: Sql, namespace: Namespace) -> Iterator[tuple[int, str]]:

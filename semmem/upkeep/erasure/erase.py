@@ -20,6 +20,7 @@ from semmem.store.tables import (
     results,
     runs,
     settings,
+    synced_files,
     threads,
     topics,
 )
@@ -103,6 +104,7 @@ def _remove_namespace(sql: Sql, scope: Scope) -> None:
     """Delete the rest of the namespace's data, except the cost ledger, which holds no text."""
     topics.replace_all(sql, scope.namespace.id, [])
     checksums.clear(sql, scope.namespace.id)
+    synced_files.clear(sql, scope.namespace.id)
     captures.remove_namespace(sql, scope.namespace)
     for name in ("endings", "consolidated_at"):
         settings.set_counter(sql, scope.namespace.id, name, 0)

@@ -1,0 +1,74 @@
+"""Commands that show what is stored."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from semmem import checks
+from semmem.cli.options import Target, store_options
+from semmem.cli.output import complain, say, say_json, say_table
+from semmem.text import markup
+
+
+@click.command()
+@click.option("--prefix", help="Only names that start with this, or files in this folder.")
+@click.option("--limit", default=100, show_default=True)
+@click.option("--offset", default=0, help="How many to skip.")
+@store_options()
+def sources(target: Target, prefix: str | None, limit: int, offset: int) -> None:
+    """List the stored sources, the newest first."""
+    start = Path(prefix) if prefix and checks.names_a_file(prefix) else prefix
+    with target.open_existing(background=False) as memory:
+        start = prefix if memory.sources(prefix=prefix, limit=1) else start
+        found = memory.sources(prefix=start, limit=limit, offset=offset)
+        has_more = memory.sources(prefix=start, limit=1, offset=offset + limit)
+    if target.as_json:
+        say_json(found)
+    elif found:
+        rows = [
+            (
+                *(each.label, f"{each.facts:,}", f"{each.closed:,}"),
+                *(f"{each.updated_at:%Y-%m-%d %H:%M}", markup.one_line(each.name)),
+            )
+            for each in found
+        ]
+        say_table(("label", "facts", "closed", "updated (UTC)", "source"), rows)
+    else:
+        say("No sources match." if prefix or offset else "Nothing is stored in this namespace.")
+    if has_more:
+        complain(f"There are more: add --offset {offset + limit}")
+
+
+@click.command()
+@store_options()
+def namespaces(target: Target) -> None:
+    """List the namespaces of the store."""
+    with target.open_existing(background=False) as memory:
+        found = memory.namespaces()
+    if target.as_json:
+        say_json(found)
+    elif found:
+        rows = [(markup.one_line(n.name), f"{n.sources:,}", f"{n.facts:,}") for n in found]
+        say_table(("namespace", "sources", "facts"), rows)
+    else:
+        say("The store is empty.")
+
+
+@click.command()
+@store_options()
+def stats(target: Target) -> None:
+    """Show a namespace's size and savings, its store's settings, and the bill."""
+    with target.open_existing() as memory:
+        found = memory.stats()
+    if target.as_json:
+        say_json(found)
+        return
+    for name, value in (asdict(found) | {"bill": found.bill.total()}).items():
+        say(f"{name:<19}{value:,}" if type(value) is int else f"{name:<19}{value}")
+    if found.bill.lines:
+        say("")
+        say_table(*found.bill.table())
+
+
+COMMANDS = [sources, namespaces, stats]

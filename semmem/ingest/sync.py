@@ -1,0 +1,138 @@
+"""`sync`: read a folder's new and changed files, and close what its deleted ones said."""
+
+import os
+import time
+from pathlib import Path
+
+from semmem import checks
+from semmem.errors import InputError
+from semmem.ingest.pipeline import Details, prepare
+from semmem.ingest.readers.folders import files_in
+from semmem.ingest.session import Session
+from semmem.ingest.write import write
+from semmem.records import Progress, Sync
+from semmem.runtime.scope import Scope
+from semmem.store.ids import fingerprint
+from semmem.store.tables import captures, synced_files
+from semmem.upkeep import closing
+
+# A file written this recently could change again within the same tick of its file system's clock.
+_SETTLING_NANOSECONDS = 2_000_000_000
+_UNSETTLED = 0
+
+
+def sync(session: Session, place: str | os.PathLike[str], progress: Progress | None) -> Sync:
+    if not isinstance(place, str | os.PathLike):
+        raise InputError(f"folder must be a path, not {type(place).__name__}.")
+    path = checks.real_path(place)
+    if not os.path.isdir(path):  # noqa: PTH112 - `Path.is_dir` raises if access is denied
+        raise InputError(f"{path} is not a folder, so nothing was changed; check the path.")
+    files = {_key(file): file for file in map(_resolved, files_in(path))}
+    folder = _Folder(session, path)
+    for done, file in enumerate(files.values(), 1):
+        folder.update(file)
+        if progress:
+            progress(done, len(files))
+    # Closing comes last, so that a renamed file's facts are open throughout.
+    folder.close_all_but(set(files))
+    session.wrote()
+    return folder.outcome()
+
+
+class _Folder:
+    """One pass over a folder. Each file is a transaction, so a stopped pass keeps its work."""
+
+    def __init__(self, session: Session, path: Path) -> None:
+        self._session, self._scope = session, session.scope
+        self._prefix = _name(self._scope, path).rstrip(os.sep) + os.sep
+        self._id = fingerprint(self._scope.namespace.id, os.fsencode(path))
+        with self._scope.read() as sql:
+            self._stamps = synced_files.stamps(sql, self._id)
+        self._added: list[str] = []
+        self._changed: list[str] = []
+        self._deleted: set[str] = set()
+        self._failed: list[str] = []
+        self._warnings: list[str] = []
+        self._unchanged = 0
+
+    def update(self, file: Path) -> None:
+        scope, key = self._scope, _key(file)
+        try:
+            stamp = _stamp(file)  # taken first, so that a change during the reading is noticed
+            if stamp != _UNSETTLED and stamp == self._stamps.get(key):
+                self._unchanged += 1
+                return
+            batch = prepare(scope, file, Details())
+        except InputError as error:
+            self._failed.append(str(error))
+            return
+        with scope.write() as sql:
+            now = {capture.id for capture in write(sql, scope, batch).captures}
+            before = synced_files.remove(sql, self._id, key)
+            synced_files.add(sql, scope.namespace.id, self._id, key, stamp, now)
+            left = before - synced_files.still_held(sql, self._id, before)
+            closing.end_captures(sql, left, scope.now(), "revised")
+        if key in self._stamps and now == before:
+            self._unchanged += 1
+            return
+        name = _name(scope, file)
+        (self._changed if key in self._stamps else self._added).append(name)
+        self._warnings += (f"{name}: {warning}" for warning in batch.warnings)
+        self._session.wrote()
+
+    def close_all_but(self, listed: set[int]) -> None:
+        scope = self._scope
+        with scope.read() as sql:
+            under = captures.open_and_whole(sql, scope.namespace, self._prefix)
+        # Files that `ingest` read before the folder was first synced are closed too, once gone.
+        missing = {
+            capture
+            for capture, name in under
+            if not checks.names_a_file(name) and _is_a_true_path(name)
+        }
+        gone = self._stamps.keys() - listed
+        if not gone and not missing:
+            return
+        with scope.write() as sql:
+            ending = missing.union(*(synced_files.remove(sql, self._id, key) for key in gone))
+            ending -= synced_files.still_held(sql, self._id, ending)
+            closing.end_captures(sql, ending, scope.now(), "deleted")
+            self._deleted = {each.source for each in captures.by_id(sql, ending).values()}
+
+    def outcome(self) -> Sync:
+        return Sync(
+            added=tuple(self._added),
+            changed=tuple(self._changed),
+            deleted=tuple(sorted(self._deleted)),
+            unchanged=self._unchanged,
+            failed=tuple(self._failed),
+            warnings=tuple(self._warnings),
+        )
+
+
+def _resolved(file: Path) -> Path:
+    return checks.real_path(file) if os.path.islink(file) else file  # noqa: PTH114 - never raises
+
+
+def _key(file: Path) -> int:
+    return fingerprint(os.fsencode(file))
+
+
+def _name(scope: Scope, path: Path) -> str:
+    return scope.policy.redact(checks.storable(str(path)))
+
+
+def _is_a_true_path(name: str) -> bool:
+    """Whether a source's name is still its path: nothing in it was redacted or replaced."""
+    return "\ufffd" not in name and "[redacted" not in name.casefold()
+
+
+def _stamp(file: Path) -> int:
+    """A hash that changes when the file does. The inode's time catches a restored `mtime`."""
+    try:
+        found = file.stat()
+    except OSError as error:
+        raise InputError(f"{file} cannot be read: {error.strerror}.") from error
+    if abs(time.time_ns() - found.st_ctime_ns) < _SETTLING_NANOSECONDS:
+        return _UNSETTLED
+    return fingerprint(found.st_size, found.st_mtime_ns, found.st_ctime_ns)

@@ -1,0 +1,104 @@
+"""A coding agent's `PostToolUse` event: which results to digest, and the reply that does it."""
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+from semmem.context.interception import Budgets, Json, Shorten, with_digests
+from semmem.errors import InputError
+
+# The fields to digest in each built-in tool's result. Any other tool, such as Read, is left alone.
+_FIELDS = {
+    "Bash": ("stdout", "stderr"),
+    "PowerShell": ("stdout", "stderr"),
+    "Grep": ("content",),
+    "WebFetch": ("result",),
+}
+# An agent edits by quoting the old text exactly, so it must see a file that it asks to see.
+_READS_A_FILE = re.compile(r"(?:^|_)(?:read|view|open|get)_(?:\w+_)?files?(?:_contents?)?$|edit")
+_PRINTS_A_FILE = re.compile(
+    r"(?:^|&&|\|\||[;\n(])\s*(?:cat|bat|nl|head|tail|sed|Get-Content|git\s+show\s+\S+:\S)"
+    r"(?![\w.-]*\s*<<|\s*>)(?:(?<=:\S)|\s)"
+)
+_RUNS_SEMMEM = re.compile(
+    r"(?:^|[\s/|;&(])semmem['\"]?\s+(?:search|recall|read|offload|overview)\b"
+)
+# Text under this many bytes for each token of the budget is left without opening the store.
+_BYTES_A_TOKEN = 3
+
+
+def reply_to(
+    payload: bytes, budgets: Budgets, shortener: Callable[[str, Json], Shorten]
+) -> Json | None:
+    """The reply that replaces the event's result with a digest, or `None` to leave it.
+
+    Args:
+        shortener: Given a tool's name and arguments, opens the store to digest its result.
+    """
+    event = _event(payload)
+    tool, response = event["tool_name"], event.get("tool_response")
+    arguments = event["tool_input"] if isinstance(event.get("tool_input"), dict) else {}
+    is_mcp = tool.startswith("mcp__")
+    name = tool.split("__", 2)[-1] if is_mcp else tool
+    budget = budgets.of(tool, name)
+    # Codex, whose events have a `turn_id`, lets a hook replace only an MCP tool's result.
+    is_fixed = not is_mcp and "turn_id" in event
+    if budget is None or is_fixed or _is_needed_whole(tool, name, arguments):
+        return None
+
+    def shorten(text: str, tokens: int) -> str:
+        is_small = len(text.encode(errors="replace")) <= _BYTES_A_TOKEN * tokens
+        return text if is_small else shortener(name, arguments)(text, tokens)
+
+    if is_mcp:
+        field, changed = "updatedMCPToolOutput", _mcp_result(response, budget, shorten)
+    else:
+        field, changed = "updatedToolOutput", _built_in_result(tool, response, budget, shorten)
+    if changed == response:
+        return None
+    return {"hookSpecificOutput": {"hookEventName": "PostToolUse", field: changed}}
+
+
+def _event(payload: bytes) -> Json:
+    try:
+        event = json.loads(payload)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"Standard input is not the JSON of a hook's event: {error}.") from error
+    if not isinstance(event, dict) or not isinstance(event.get("tool_name"), str):
+        raise InputError("The event has no tool_name; use this as a PostToolUse hook.")
+    if event.get("hook_event_name", "PostToolUse") != "PostToolUse":
+        raise InputError("The event is not PostToolUse; use this as a PostToolUse hook.")
+    return event
+
+
+def _is_needed_whole(tool: str, name: str, arguments: Json) -> bool:
+    if tool.startswith("mcp__"):
+        # The gateway has already digested its tools' results, or was told to exempt them.
+        return "semmem" in tool.split("__")[1] or bool(_READS_A_FILE.search(name))
+    command = str(arguments.get("command", ""))
+    return bool(_PRINTS_A_FILE.search(command) or _RUNS_SEMMEM.search(command))
+
+
+def _mcp_result(response: Any, budget: int, shorten: Shorten) -> Any:
+    """Hosts give an MCP result whole, as its list of blocks, or as text."""
+    if isinstance(response, str):
+        return shorten(response, budget)
+    if isinstance(response, list) and all(isinstance(block, dict) for block in response):
+        return with_digests({"content": response}, None, budget, shorten)["content"]
+    if isinstance(response, dict) and isinstance(response.get("content"), list):
+        return with_digests(response, None, budget, shorten)
+    return response
+
+
+def _built_in_result(tool: str, response: Any, budget: int, shorten: Shorten) -> Any:
+    """The result in its own shape, since the host ignores a reply in any other."""
+    if tool not in _FIELDS:
+        return response
+    if isinstance(response, str):
+        return shorten(response, budget)
+    if not isinstance(response, dict) or response.get("isImage") or response.get("interrupted"):
+        return response
+    texts = {key: text for key in _FIELDS[tool] if isinstance(text := response.get(key), str)}
+    digests = {key: shorten(text, budget) for key, text in texts.items()}
+    return response | digests

@@ -1,0 +1,1 @@
+"""`semmem serve`: the memory over HTTP, for any language."""
