@@ -109,6 +109,21 @@ def test_grep_gives_each_file_with_its_count(memory, run, budget, fewest):
     assert "87 matches" in digest
 
 
+def test_a_list_of_paths_gives_each_folder_with_its_count(memory):
+    paths = [f"/srv/app/part{n % 6}/deep/er{n}/file{n}.py" for n in range(300)]
+    digest = memory.offload("\n".join(paths), query="file77", budget=200)
+    assert re.findall(r"\| part(\d)/deep \| (\d+) \|", digest) == [(f"{n}", "50") for n in range(6)]
+    assert paths[77] in digest
+    assert "300 paths under /srv/app;" in digest
+
+
+def test_a_diff_that_a_tool_introduces_is_still_a_diff(memory):
+    hunk = "@@ -1,3 +1,3 @@\n ```python\n-old = {0}\n+new = {0}\n ```\n"
+    files = (f"diff --git a/{n}.md b/{n}.md\n{hunk.format(n) * 20}" for n in range(3))
+    digest = memory.offload(f"Unstaged changes:\n{''.join(files)}")
+    assert all(f"| {n}.md | 20 | 20 |" in digest for n in range(3))
+
+
 @pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")
 def test_a_compilers_errors_come_before_its_warnings(memory, run):
     code = "".join(f"void quiet{n}(void) {{ int unused{n}; }}\n" for n in range(20))

@@ -16,6 +16,7 @@ from semmem.context.digests import (
     documents,
     grep,
     logs,
+    paths,
     records,
     test_runs,
     traces,
@@ -28,7 +29,9 @@ from semmem.retrieve.render import Passage
 # The planners to try for each fact type, in order. The first that returns a plan is used.
 _SHAPES: dict[str, Sequence[Callable[[Result], Plan | None]]] = {
     "record": [records.plan],
-    "line": [each.plan for each in (commits, diffs, test_runs, diagnostics, grep, traces, logs)],
+    "line": [
+        each.plan for each in (commits, diffs, test_runs, diagnostics, grep, paths, traces, logs)
+    ],
     "code": [code.plan],
     "prose": [documents.plan],
 }

@@ -51,7 +51,8 @@ _OUTPUT_LINE = re.compile(
     re.VERBOSE,
 )
 _OPENS_OUTPUT = re.compile(
-    r"\s*(?:=+ test session starts|commit [0-9a-f]{40}|Traceback \(most|diff --git |--- .*\n\+\+\+ "
+    r"\s*(?:=+ test session starts|commit [0-9a-f]{40}|Traceback \(most"
+    r"|(?:[^`~\n].{0,200}:\n+)?(?:diff --git |--- .*\n\+\+\+ )"  # a tool may introduce a diff
     r"|[.sxFE]+ +\[ *\d+%\]|(?:(?:[^\s:]+:)?\d+[:-].*\n(?:--\n)?){5})"
 )
 # A failure message from a test run, a compiler or a crash, anywhere in the output.

@@ -1,0 +1,39 @@
+"""A list of paths, as from `find`: each folder with its count, and then the paths in order."""
+
+import posixpath
+import re
+from collections import Counter
+from itertools import chain
+
+from semmem.context.digests.plan import Plan, Result, Summary, in_turns
+
+_PATH = re.compile(r"[\w.~/][^:\t|]*(?<!\s)")
+_COMPLAINT = re.compile(r"(?:find|fd|ls): ")
+_SAFE_IN_A_NOTICE = re.compile(r"[\w./~-]{2,100}")
+_MOST_FOLDERS = 30
+
+
+def plan(result: Result) -> Plan | None:
+    complaints = [at for at, text in enumerate(result.texts) if _COMPLAINT.match(text)]
+    paths = {at: text for at, text in enumerate(result.texts) if not _COMPLAINT.match(text)}
+    plain = sum("/" in path and " " not in path for path in paths.values())
+    if plain <= 0.7 * len(paths) or not all(map(_PATH.fullmatch, paths.values())):
+        return None
+    parents = [posixpath.dirname(path.rstrip("/")).split("/") for path in paths.values()]
+    shared = len(posixpath.commonprefix(parents))
+    # Deep folders are counted with their parents, as far up as it takes to list them all.
+    for depth in range(max(*map(len, parents), shared + 1), shared, -1):
+        counts = Counter("/".join(parts[shared:depth]) or "." for parts in parents)
+        if len(counts) <= _MOST_FOLDERS:
+            break
+    folders = Summary(result, ("folder", "paths"), [*counts.items()])
+    root = "/".join(parents[0][:shared])
+    rest = chain(
+        in_turns(folders.choices(), result.lines(result.matching[:3])), result.lines(paths)
+    )
+    remark = f", with {len(paths)} paths" + f" under {root}" * bool(
+        _SAFE_IN_A_NOTICE.fullmatch(root)
+    )
+    return Plan(
+        result.lines(complaints[:2]), rest, len(counts), "folders", bool(complaints), remark
+    )
