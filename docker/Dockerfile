@@ -5,14 +5,14 @@ COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY semmem semmem
 COPY backends backends
 RUN python -m venv /opt/semmem \
-    && /opt/semmem/bin/pip install --no-cache-dir --constraint constraints.txt ".[mcp,postgres,qdrant]"
+    && /opt/semmem/bin/pip install --no-cache-dir --constraint constraints.txt ".[mcp,serve,postgres,qdrant]"
 
 FROM python:3.13-slim
 COPY --from=build /opt/semmem /opt/semmem
 RUN useradd --uid 10001 --home-dir /data --create-home semmem
 USER semmem
 WORKDIR /data
-# The embedder and the token vocabulary are downloaded once, into the volume.
+# The embedder is downloaded once, into the volume.
 ENV PATH=/opt/semmem/bin:$PATH SEMMEM_PATH=/data/store HF_HOME=/data/models
 VOLUME /data
 EXPOSE 8765

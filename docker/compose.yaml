@@ -27,11 +27,11 @@ x-peer: &peer
     qdrant: { condition: service_healthy }
 
 services:
-  semmem:
+  semmem: &semmem
     build: { context: .., dockerfile: docker/Dockerfile }
     restart: unless-stopped
     command: [mcp, --http, --host, 0.0.0.0, --backend, "qdrant+http://qdrant:6333?${QDRANT_OPTIONS:-}"]
-    environment:
+    environment: &store
       SEMMEM_PATH: postgresql://semmem@postgres/semmem
       PGPASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD}
       QDRANT_API_KEY: ${QDRANT_API_KEY:?set QDRANT_API_KEY}
@@ -43,6 +43,15 @@ services:
       qdrant: { condition: service_healthy }
       qdrant-2: { condition: service_healthy, required: false }
       qdrant-3: { condition: service_healthy, required: false }
+
+  serve:
+    <<: *semmem
+    # Port 8765 inside, where the image's health check looks.
+    command: [serve, --host, 0.0.0.0, --port, "8765", --backend, "qdrant+http://qdrant:6333?${QDRANT_OPTIONS:-}"]
+    environment:
+      <<: *store
+      SEMMEM_TOKENS: ${SEMMEM_TOKENS:-${SEMMEM_MCP_TOKEN}:default}
+    ports: ["127.0.0.1:8767-8774:8765"]
 
   postgres:
     image: postgres:17

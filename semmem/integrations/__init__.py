@@ -1,1 +1,1 @@
-"""Adapters for agent frameworks. Each module needs the extra of its own name."""
+"""Adapters for agent frameworks, each with an extra of its name, and the coding agents' hook."""

@@ -110,9 +110,12 @@ def test_grep_gives_each_file_with_its_count(memory, run, budget, fewest):
 
 
 def test_a_list_of_paths_gives_each_folder_with_its_count(memory):
-    paths = [f"/srv/app/part{n % 6}/deep/er{n}/file{n}.py" for n in range(300)]
+    paths = [f"/srv/app/part{min(n, 5)}/deep/er{n}/file{n}.py" for n in range(300)]
     digest = memory.offload("\n".join(paths), query="file77", budget=200)
-    assert re.findall(r"\| part(\d)/deep \| (\d+) \|", digest) == [(f"{n}", "50") for n in range(6)]
+    assert re.findall(r"\| part(\d)/deep \| (\d+) \|", digest) == [
+        *((f"{n}", "1") for n in range(5)),
+        ("5", "295"),
+    ]
     assert paths[77] in digest
     assert "300 paths under /srv/app;" in digest
 
