@@ -28,6 +28,20 @@ def real_sources(data: Path) -> list[Source]:
     return [*suites.load(data, "hotpotqa")[0].sources, *suites.load(data, "squad")[0].sources[:10]]
 
 
+def write_files(folder: Path, data: Path, count: int) -> None:
+    """Small Markdown files, each a different paragraph from Wikipedia, a hundred to a folder."""
+    paragraphs = {
+        paragraph: source.title
+        for name in ("hotpotqa", "2wiki", "musique", "squad")
+        for source in suites.load(data, name)[0].sources
+        for paragraph in source.content.split("\n\n")
+    }
+    for number, paragraph in zip(range(count), list(paragraphs)[:count], strict=True):
+        (place := folder / f"{number // 100}").mkdir(parents=True, exist_ok=True)
+        text = f"# {paragraphs[paragraph]}\n\n{paragraph}"
+        (place / f"{number}.md").write_text(text, encoding="utf-8")
+
+
 def real_questions(data: Path) -> list[str]:
     return [question.text for question in suites.load(data, "hotpotqa")[0].questions]
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from semmem.context.interception import Budgets, Json, Shorten, with_digests
@@ -99,6 +100,10 @@ def _built_in_result(tool: str, response: Any, budget: int, shorten: Shorten) ->
         return shorten(response, budget)
     if not isinstance(response, dict) or response.get("isImage") or response.get("interrupted"):
         return response
+    if saved := response.get("persistedOutputPath"):
+        # The host has cut a long output short, and would present the digest as its preview.
+        response = {key: value for key, value in response.items() if "persisted" not in key}
+        response["stdout"] = Path(saved).read_text("utf-8", "replace")
     texts = {key: text for key in _FIELDS[tool] if isinstance(text := response.get(key), str)}
     digests = {key: shorten(text, budget) for key, text in texts.items()}
     return response | digests

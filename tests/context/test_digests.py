@@ -122,9 +122,9 @@ def test_a_list_of_paths_gives_each_folder_with_its_count(memory):
 
 def test_a_diff_that_a_tool_introduces_is_still_a_diff(memory):
     hunk = "@@ -1,3 +1,3 @@\n ```python\n-old = {0}\n+new = {0}\n ```\n"
-    files = (f"diff --git a/{n}.md b/{n}.md\n{hunk.format(n) * 20}" for n in range(3))
+    files = (f"diff --git a/{n}.md b/{n}.md\n{hunk.format(n) * (20 + n)}" for n in range(3))
     digest = memory.offload(f"Unstaged changes:\n{''.join(files)}")
-    assert all(f"| {n}.md | 20 | 20 |" in digest for n in range(3))
+    assert all(f"| {n}.md | {20 + n} | {20 + n} |" in digest for n in range(3))
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")
@@ -284,3 +284,20 @@ def test_a_digest_fits_invents_nothing_is_stable_and_is_never_stored_again(open_
 def test_a_long_list_names_the_columns_that_it_has_no_room_for(memory):
     orders = [{"id": f"A{1000 + n}", "state": f"step {n % 3}", "total": n} for n in range(60)]
     assert "other columns: state, total\n" in memory.offload(orders, budget=90)
+
+
+def test_paragraphs_of_named_fields_are_records(memory):
+    entries = [
+        f"Commit: {n:034}c0ffee\nAuthor: Ada\nMessage: Paint buoy {n}\n"
+        + "\nIt had rusted.\n" * (n == 7)
+        for n in range(60)
+    ]
+    digest = memory.offload("Commit history:\n" + "\n".join(entries), query="buoy 41", budget=500)
+    assert re.search(r"041c0ffee.*Paint buoy 41", digest)
+    assert "001c0ffee | Paint buoy 1 |" in digest
+    assert "007c0ffee" in memory.recall("rusted", budget=80).text
+
+
+def test_a_conversation_is_not_taken_for_records(memory):
+    memory.ingest("Ada: It is late.\nBob: It is dark.\nAda: We sail at six.\n\n" * 3, source="talk")
+    assert memory.search("sail")[0].type == "prose"

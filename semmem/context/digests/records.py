@@ -20,6 +20,8 @@ _HTTP_STATUS = re.compile(r"(?:^|/)(?:http )?(?:status|code|status code)$")
 _EXIT_CODE = re.compile(r"(?:^|/)(?:exit|return) ?(?:code|status)$")
 _SUCCESS = re.compile(r"(?:^|/)(?:ok|success|succeeded|passed)$")
 _EXPLANATION = re.compile(r"(?:^|/)(?:message|msg|detail|reason)$")
+_SUBJECT = re.compile(r"(?:^|/)(?:subject|message|summary|description)$")
+_HASH = re.compile(r"[0-9a-f-]{32,}")
 _PAGING = re.compile(
     r"(?:^|/)(?:count|total|total (?:count|results?|items|hits|size|pages|records|value)"
     r"|total/value|num found|has more|is truncated|incomplete results|after|offset|page"
@@ -158,6 +160,8 @@ def _identifiers(table: Table, row: int) -> list[int]:
     cells = table.cells(row)
     varying = [cell for cell in cells if cell.column not in table.constants] or cells
     found = identifying(varying) or [max(varying[:3], key=_worth)]
+    if all(_HASH.fullmatch(cell.value) for cell in found):  # it gives no reason to pick its row
+        found += [cell for cell in varying if _SUBJECT.search(_plain(cell.name))][:1]
     return [cell.column for cell in cells if cell in found or cell.name == GROUP]
 
 

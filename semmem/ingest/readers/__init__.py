@@ -21,6 +21,7 @@ _SUFFIXES = {
     "feed": "atom rss",
     "csv": "csv tsv",
     "json": "json jsonl ndjson geojson",
+    "stanzas": "rec",
     "notebook": "ipynb",
     "lines": "log out diff patch",
     "code": "py pyi js mjs cjs jsx ts mts cts tsx go rs java c h cc cpp cxx hh hpp hxx cs kt swift "

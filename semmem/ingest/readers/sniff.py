@@ -63,6 +63,8 @@ _COMMAND_FAILURE = re.compile(
 )
 _FRONT_MATTER = re.compile(r"--- *\n(?:.*\n){1,200}?--- *\n+(?:# .*\n\n)?[^\W\da-z_]")
 _PYTHON = re.compile(r"^\s*(?:def \w+\(|from \S+ import |class \w+.*:$)", re.MULTILINE)
+# Three lines of `Name: value`, at the start or after a few lines of introduction.
+_STANZA = re.compile(r"(?:.*\n){0,4}?" + r"([A-Z][\w -]{0,23}): +\S.*\n" * 3)
 _SAMPLE_CHARACTERS = 30_000
 
 
@@ -78,6 +80,8 @@ def sniff(text: str) -> str:
         return ".eml"
     if is_surely_output(text):
         return ".log"
+    if stanza_opening(sample):
+        return ".rec"
     if _FENCE.search(sample) or _FRONT_MATTER.match(sample):
         return ".md"
     if _DIFF.search(sample) or _COMMAND_FAILURE.search(text):
@@ -89,6 +93,15 @@ def sniff(text: str) -> str:
     if looks_like_output(lines) and not re.search(r"^\|? ?:?-{3,}:? ?\|", sample, re.MULTILINE):
         return ".log"
     return ".md" if _MARKDOWN.search(text) and not _STARRED_TITLE.match(sample) else ".txt"
+
+
+def stanza_opening(text: str) -> str | None:
+    """A pattern for the first lines of each record, if `text` lists at least three alike."""
+    first = _STANZA.match(text[:_SAMPLE_CHARACTERS])
+    if not first or len(set(first.groups())) < 3:
+        return None
+    opening = "\n".join(rf"{re.escape(name)}: +\S.*" for name in first.groups()[:2])
+    return opening if len(re.findall(f"\n\n{opening}", text)) >= 2 else None
 
 
 def is_surely_output(text: str) -> bool:

@@ -111,7 +111,7 @@ class Erased(BaseModel):
     threads: list[str]
     runs: list[int]
     edited_sources: list[str]
-    edited_messages: list[tuple[str, int]]
+    edited_messages: list[list[str | int]] = Field(description="Pairs of a thread and a number.")
     edited_runs: list[int]
     topics: list[str]
     replies: int

@@ -126,4 +126,4 @@ def sources(
 @router.post("/erase", response_model=bodies.Erased)
 def erase(memory: Memory, body: bodies.Erase) -> Response:
     """Permanently delete a fact, a source or the namespace, with all that was derived from it."""
-    return as_json(memory.erase(**dict(body)))
+    return as_json(memory.erase(**dict(body)).to_dict())

@@ -1,0 +1,158 @@
+"""The hook, the pipe and the settings that hosts are given."""
+
+import io
+import json
+import shlex
+import sqlite3
+import sys
+import tomllib
+from contextlib import closing
+
+import pytest
+
+from tests.support import run_python, survey
+
+LONG = survey("gull", 120)
+
+
+def bash(command="./count", **response):
+    output = {"stdout": LONG, "stderr": "", "interrupted": False, "isImage": False} | response
+    return event("Bash", output, command=command)
+
+
+def event(tool, response, **arguments):
+    named = {"hook_event_name": "PostToolUse", "tool_name": tool}
+    return named | {"tool_input": arguments, "tool_response": response}
+
+
+@pytest.fixture
+def piped(semmem, monkeypatch):
+    def run(given, *arguments, **options):
+        sent = given if isinstance(given, bytes) else json.dumps(given).encode()
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(sent)))
+        return semmem(*arguments, **options)
+
+    return run
+
+
+def test_the_hook_answers_in_the_results_own_shape(piped, open_memory):
+    reply = json.loads(piped(bash(stderr="1 warning"), "hook").out)["hookSpecificOutput"]
+    digest = reply["updatedToolOutput"]["stdout"]
+    assert reply == {
+        "hookEventName": "PostToolUse",
+        "updatedToolOutput": bash(stdout=digest, stderr="1 warning")["tool_response"],
+    }
+    assert "stored as R1" in digest
+    assert open_memory().count_tokens(digest) <= 500
+    assert open_memory().read("R1", raw=True).text == LONG
+
+
+def test_the_hook_stores_all_of_an_output_that_the_host_cut_short(piped, open_memory, tmp_path):
+    (saved := tmp_path / "output.txt").write_text(LONG)
+    given = bash(stdout=LONG[:3000], persistedOutputPath=str(saved), persistedOutputSize=len(LONG))
+    reply = json.loads(piped(given, "hook").out)["hookSpecificOutput"]["updatedToolOutput"]
+    assert reply.keys() == bash()["tool_response"].keys()
+    assert open_memory().read("R1", raw=True).text == LONG
+
+
+def test_the_hook_keeps_an_mcp_results_image(piped):
+    image = {"type": "image", "data": "AAAA", "mimeType": "image/png"}
+    given = event("mcp__wiki__search", [{"type": "text", "text": LONG}, image], query="cliff 77")
+    text, kept = json.loads(piped(given, "hook").out)["hookSpecificOutput"]["updatedMCPToolOutput"]
+    assert "cliff number 77" in text["text"]
+    assert kept == image
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        bash(stdout="All is well."),
+        bash(interrupted=True),
+        bash("cat notes.txt"),
+        bash("cd src && sed -n 1,400p app.py"),
+        bash("git show HEAD:app.py"),
+        bash(".venv/bin/semmem read R1"),
+        event("Read", {"type": "text", "file": {"content": LONG}}, file_path="a.txt"),
+        event("mcp__files__read_text_file", [{"type": "text", "text": LONG}], path="a.txt"),
+        event("mcp__semmem__git_log", [{"type": "text", "text": LONG}]),
+        event("mcp__wiki__page", {"content": [{"type": "text", "text": LONG}], "isError": True}),
+        event("mcp__wiki__exempted", LONG),
+    ],
+)
+def test_the_hook_leaves_these_alone_and_opens_no_store(piped, store, given):
+    result = piped(given, "hook", "--exempt", "exempt*")
+    assert (result.status or 0, result.out, result.err, store.exists()) == (0, "", "", False)
+
+
+@pytest.mark.parametrize(
+    "command", ["pytest | tail -400", "cat > a.py <<E\nx\nE\nmake", "make head"]
+)
+def test_the_hook_digests_a_command_that_only_looks_like_printing_a_file(piped, command):
+    assert "stored as R1" in piped(bash(command), "hook").out
+
+
+@pytest.mark.parametrize(
+    ("given", "flags", "cause"),
+    [
+        (b"", (), "not the JSON"),
+        (b"\xff[", (), "not the JSON"),
+        ([1], (), "no tool_name"),
+        (bash() | {"hook_event_name": "PreToolUse"}, (), "not PostToolUse"),
+        (bash(), ("--backend", "nonsense"), "nonsense"),
+        (bash(), ("--budget", "3"), "budget"),
+        (bash(), ("--no-such-flag",), "no-such-flag"),
+    ],
+)
+def test_a_failing_hook_changes_nothing_and_tells_why(piped, given, flags, cause):
+    result = piped(given, "hook", *flags)
+    assert (result.status or 0, result.out) == (0, "")
+    assert cause in result.err
+
+
+def test_the_hook_gives_up_on_a_store_that_is_busy(memory, store):
+    memory.remember("The reef has a bell.")
+    with closing(sqlite3.connect(store / "records.sqlite")) as holder:
+        holder.execute("BEGIN IMMEDIATE")
+        flags = ("--timeout", "1", "--store", store)
+        result = run_python("-m", "semmem", "hook", *flags, input=json.dumps(bash()))
+    assert (result.returncode, result.stdout) == (0, "")
+    assert "stays as it was" in result.stderr
+
+
+def test_a_pipe_gives_a_digest_and_stats_show_the_saving(piped, semmem, memory):
+    digest = piped(LONG.encode(), "offload", "--query", "cliff 77", "--budget", "80").out
+    assert "cliff number 77" in digest
+    kept_out = memory.count_tokens(LONG) - memory.count_tokens(digest.rstrip("\n"))
+    assert semmem("stats", "--json").json["tokens_saved"] == kept_out
+
+    page = semmem("read", "R1", "--budget", "200").out
+    stats = semmem("stats", "--json").json
+    assert stats["tokens_read_back"] == memory.count_tokens(page.removesuffix("\n"))
+    assert stats["tokens_saved"] == kept_out - stats["tokens_read_back"]
+
+
+def test_a_pipe_that_cannot_be_stored_goes_on_whole(piped, tmp_path):
+    (tmp_path / "file").write_text("Not a store.")
+    result = piped(LONG.encode(), "offload", store=tmp_path / "file")
+    assert (result.status, result.out, bool(result.err)) == (1, LONG, True)
+
+
+def test_the_printed_hook_runs_from_any_folder(semmem, tmp_path, monkeypatch, open_memory):
+    monkeypatch.chdir(tmp_path)
+    printed = semmem("settings", "--wrap", "s.json", "--json", store="my store").json
+    server = printed[".mcp.json"]["mcpServers"]["semmem"]
+    assert server["args"][-4:] == [
+        "--wrap",
+        f"{tmp_path}/s.json",
+        "--store",
+        f"{tmp_path}/my store",
+    ]
+    (handler,) = printed[".claude/settings.json"]["hooks"]["PostToolUse"][0]["hooks"]
+    result = run_python(*shlex.split(handler["command"]), input=json.dumps(bash()), cwd="/")
+    assert "stored as R1" in result.stdout
+    assert open_memory(tmp_path / "my store").read("R1", raw=True).text == LONG
+
+
+def test_codex_gets_toml(semmem, tmp_path):
+    (text,) = semmem("settings", "codex", "--json", store=tmp_path / 'ä "b"').json.values()
+    assert tomllib.loads(text)["mcp_servers"]["semmem"]["args"][-1] == str(tmp_path / 'ä "b"')
