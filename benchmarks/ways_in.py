@@ -1,4 +1,4 @@
-"""What the gateway saves, and what the gateway, the hook and `sync` cost beside their yardsticks."""
+"""What the gateway saves, and what it, the hook and `sync` cost beside their yardsticks."""
 
 from __future__ import annotations
 
