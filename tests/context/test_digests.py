@@ -295,7 +295,7 @@ def test_paragraphs_of_named_fields_are_records(memory):
     digest = memory.offload("Commit history:\n" + "\n".join(entries), query="buoy 41", budget=500)
     assert re.search(r"041c0ffee.*Paint buoy 41", digest)
     assert "001c0ffee | Paint buoy 1 |" in digest
-    assert "007c0ffee" in memory.search("rusted")[0].heading
+    assert "007c0ffee" in memory.search("rusted", exact=True)[0].text
 
 
 def test_a_conversation_is_not_taken_for_records(memory):
