@@ -2,7 +2,8 @@
 
 import json
 import sys
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import click
@@ -10,6 +11,8 @@ import click
 from semmem import checks
 from semmem.records import Progress, json_form
 from semmem.text import markup
+
+_QUIET_SECONDS = 2
 
 
 def say(text: str, *, err: bool = False) -> None:
@@ -44,3 +47,17 @@ def progress_bar(description: str, unit: str) -> Iterator[Progress]:
             bar.update(done - bar.n)
 
         yield update
+
+
+def status_lines() -> Callable[[str], None]:
+    """Prints each line on standard error, once the work has taken long enough to need them."""
+    from tqdm import tqdm
+
+    start = time.monotonic()
+
+    def status(line: str) -> None:
+        if sys.stderr.isatty() or time.monotonic() - start > _QUIET_SECONDS:
+            with tqdm.external_write_mode(sys.stderr):
+                say(line, err=True)
+
+    return status

@@ -10,13 +10,15 @@ from typing import TYPE_CHECKING
 
 import click
 
+from semmem import checks
 from semmem.cli import options
 from semmem.cli.options import Target, store_options
-from semmem.cli.output import complain, progress_bar, say, say_json, say_table
+from semmem.cli.output import complain, progress_bar, say, say_json, say_table, status_lines
 from semmem.errors import InputError
 from semmem.store.location import IN_MEMORY
 
 if TYPE_CHECKING:
+    from semmem.research.plan import Depth
     from semmem.research.report import Report
 
 
@@ -27,12 +29,18 @@ if TYPE_CHECKING:
 @click.option("--web", is_flag=True, help="Search the web.")
 @click.option("--allow-private", is_flag=True, help="Let pages come from private addresses.")
 @options.BUDGET
+@click.option(
+    "--depth",
+    type=click.Choice(["answer", "report", "deep"]),
+    help="One answer, the default with a model; a report in sections; or a long one.",
+)
 @click.option("--model", metavar="PROVIDER:MODEL", help="Writes the answer.")
 @click.option("--cheap-model", metavar="PROVIDER:MODEL", help="Plans searches.")
 @options.EXTRACTOR
 @click.option("--max-cost", default=0.10, show_default=True, help="In US dollars.")
 @options.PROVIDER
 @click.option("--markdown", is_flag=True, help="Print the full report as Markdown.")
+@click.option("--html", "html_file", metavar="FILE", help="Also save it as one HTML file.")
 @store_options(creates=True)
 def research(
     target: Target,
@@ -42,6 +50,7 @@ def research(
     web: bool,
     allow_private: bool,
     budget: int,
+    depth: Depth | None,
     model: str | None,
     cheap_model: str | None,
     extractor: str | None,
@@ -49,6 +58,7 @@ def research(
     base_url: str | None,
     prices: Sequence[str],
     markdown: bool,
+    html_file: str | None,
 ) -> int:
     """Read sources, and answer a question with cited evidence.
 
@@ -64,6 +74,9 @@ def research(
     )
     sources: list[Source] = [*map(Path, docs), *urls, *([WebSearch()] if web else [])]
     Sources.of(sources)  # a wrong path is refused before a store is made
+    page = checks.path(html_file) if html_file else None
+    if page and (page.is_dir() or not os.access(page.parent, os.W_OK)):
+        raise InputError(f"{page} cannot be written; give --html a file in a writable folder.")
     has_store = target.path or os.environ.get("SEMMEM_PATH")
     if not sources and not has_store:
         raise InputError("There is nothing to read; give --docs, --url, --web or --store.")
@@ -78,15 +91,21 @@ def research(
             max_cost=max_cost,
             budget=budget,
             fetcher=Fetcher(allow_private=allow_private),
+            depth=depth,
         )
-        report = researcher.run(question, progress=progress)
+        report = researcher.run(question, progress=progress, status=status_lines())
     if target.as_json:
         say_json(report)
     elif markdown:
         say(report.to_markdown())
     else:
         _show(report)
-    unanswered = writer and report.citations and report.answer is None
+    if page:
+        try:
+            page.write_text(report.to_html(), encoding="utf-8")
+        except OSError as error:
+            raise InputError(f"{page} cannot be written: {error.strerror}.") from error
+    unanswered = writer and any(s.excerpts and s.answer is None for s in report.sections)
     return 1 if report.skipped or unanswered else 0
 
 
@@ -95,10 +114,12 @@ def _show(report: Report) -> None:
         complain(skipped)
     flags = [f"Check: {flag}" for flag in report.flags]
     evidence = report.evidence if report.citations else ""
+    missing = [f"Not found: {heading}" for heading in report.not_found if len(report.sections) > 1]
     parts = [
         report.answer,
         "\n".join(flags),
         evidence,
+        "\n".join(missing),
         "\n".join(report.warnings),
         report.account(),
     ]

@@ -121,18 +121,18 @@ def serve(
 @click.command()
 @click.option("--port", default=8766, show_default=True, type=click.IntRange(0, 65535))
 @click.option("--open", "opens", is_flag=True, help="Also open it in your browser.")
-@store_options()
+@store_options(creates=True)
 def ui(target: Target, port: int, opens: bool) -> None:
-    """Look through a store in a local page: recall, sources, threads, topics and runs."""
+    """Fill a store and look through it in a local page: recall, sources, threads and runs."""
     with needs_extra("ui", "The page"):
         from semmem.servers import listening
         from semmem.servers.page.server import build_app
 
-    with target.open_existing() as memory, listening.listen("127.0.0.1", port) as listener:
+    with listening.listen("127.0.0.1", port) as listener, target.open() as memory:
         _announce(target, listening.url_of(listener))
         if opens:
             click.launch(f"{listening.url_of(listener)}/")
-        listening.serve(build_app(memory), listener)
+        listening.serve(build_app(memory, lambda name: target.open(namespace=name)), listener)
 
 
 def _announce(target: Target, url: str) -> None:

@@ -19,6 +19,7 @@ from semmem.retrieve.render import Passage
 from semmem.runtime import savings
 from semmem.runtime.scope import Scope
 from semmem.store.ids import occurrence_id
+from semmem.store.tables import results, settings
 
 DIGEST_BUDGET = 150
 _NOTHING = ("", "null", "None", "[]", "{}")
@@ -43,6 +44,7 @@ def offload(
         raise BudgetError(f"A budget of {budget} has no room for the result's handle; raise it.")
     with scope.write() as sql:
         written = write(sql, scope, batch, as_result=True)
+        erasures = settings.counter(sql, scope.namespace.id, "erasures")
     if is_small:
         return shown
     text = digest([*_passages(batch, written)], query, written.handle, budget, scope.count)
@@ -50,6 +52,9 @@ def offload(
     with scope.write() as sql:
         note_as_shown(sql, scope.namespace, text)
         savings.keep_out(sql, scope.namespace.id, saved)
+        # An erasure since the write may have removed words that the digest quotes.
+        if erasures == settings.counter(sql, scope.namespace.id, "erasures"):
+            results.keep_digest(sql, scope.namespace, int(written.handle[1:]), text)
     return text
 
 

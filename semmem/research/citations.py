@@ -1,55 +1,192 @@
-"""Checking an answer's citations against the evidence that its writer was shown."""
+"""Linking each sentence of an answer to the quotes that support it, and checking that they do."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeAlias
 
-from semmem.records import Hit
+from semmem.research.excerpts import Excerpt
+from semmem.text import differences, lexicon
 from semmem.text.numbers import numbers
 from semmem.text.sentences import sentence_spans
+from semmem.text.wording import Wording
 
-_CITATION = re.compile(r"\[(S\d+(?:\s*[,;]\s*S\d+)*)\]")
-_AFTER_THE_STOP = re.compile(rf"([.!?。])((?: *{_CITATION.pattern})+)")
-_LIST_NUMBER = re.compile(r"^[\s#>*]*\d+[.)]\s")
+Problem: TypeAlias = Literal[
+    "no citations",
+    "unknown label",
+    "wrong label",
+    "unsupported claim",
+    "unsupported number",
+    "unsupported name",
+    "unsupported date",
+    "unsupported unit",
+    "reversed negation",
+    "reversed comparison",
+]
+
+CITATION = re.compile(r"\[(S\d+(?:\s*[,;]\s*S\d+)*)\]")
+_TRAILING_CITATIONS = re.compile(rf"(?: *{CITATION.pattern})+\.?")
+_LINE = re.compile(r"^[ \t>*+-]*(?:#+ *)?(?:\d+[.)] +)?(.+)$", re.MULTILINE)
+_ABOUT_THE_EVIDENCE = re.compile(r"\b(?:evidence|sources?|excerpts?)\b", re.IGNORECASE)
+_MOST_QUOTES = 4
+# Shares of a sentence's words, weighted by rarity, that its quotes have.
+_TOO_LITTLE, _ENOUGH, _CLEARLY_MORE = 0.15, 0.35, 0.15
 
 
 @dataclass(frozen=True)
 class Flag:
     """Something in the answer that the evidence does not support."""
 
-    problem: Literal["unknown label", "unsupported number", "no citations"]
+    problem: Problem
     detail: str
     sentence: str
 
     def __str__(self) -> str:
-        claim = _CITATION.sub(r"(\1)", self.sentence)  # a label in brackets would be a citation
-        return f'{self.problem} {self.detail} in "{claim}"' if self.detail else self.problem
+        claim = CITATION.sub(r"(\1)", self.sentence)  # a label in brackets would be a citation
+        problem = f"{self.problem} {self.detail}".strip()
+        return f'{problem} in "{claim}"' if claim else problem
 
 
-def check_citations(answer: str, hits: Sequence[Hit], question: str) -> list[Flag]:
-    shown: dict[str, set[str]] = {}
-    for hit in hits:
-        day = hit.date.date().isoformat() if hit.date else None
-        parts = (hit.text, hit.quote.text, hit.title, hit.heading, day)
-        shown.setdefault(hit.label, set()).update(numbers(" ; ".join(filter(None, parts))))
-    flags = [] if _CITATION.search(answer) else [Flag("no citations", "", "")]
-    for sentence in _sentences(answer):
-        cited = [
-            label for group in _CITATION.findall(sentence) for label in re.findall(r"S\d+", group)
+@dataclass(frozen=True)
+class Claim:
+    """The sentence `answer[start:end]` of a section, and its excerpts' numbers, best first."""
+
+    start: int
+    end: int
+    excerpts: list[int]
+    flags: list[Flag]
+
+
+def checked_claims(answer: str, excerpts: Sequence[Excerpt], question: str) -> list[Claim]:
+    evidence = _Evidence(excerpts, question)
+    return [Claim(*span, *evidence.check(answer[slice(*span)])) for span in _sentences(answer)]
+
+
+def labels_in(text: str) -> list[str]:
+    return [*dict.fromkeys(re.findall(r"S\d+", " ".join(CITATION.findall(text))))]
+
+
+class _Quote:
+    def __init__(self, excerpt: Excerpt) -> None:
+        self.number, self.label = excerpt.number, excerpt.label
+        self.said = Wording(" ; ".join(filter(None, (excerpt.gist, excerpt.text))))
+        around = (excerpt.name, excerpt.heading, excerpt.date, excerpt.speaker)
+        self.around = Wording(" ; ".join(filter(None, around)))
+        self.position = numbers(excerpt.position)
+
+
+class _Evidence:
+    def __init__(self, excerpts: Sequence[Excerpt], question: str) -> None:
+        self._quotes = [*map(_Quote, excerpts)]
+        self._question = Wording(question)
+        self._counts = Counter(root for quote in self._quotes for root in quote.said.roots)
+        self._names = {name for q in self._quotes for name in differences.names_in(q.said)}
+
+    def check(self, sentence: str) -> tuple[list[int], list[Flag]]:
+        """The numbers of the excerpts that `sentence` rests on, and what they do not support."""
+        labels, claim = labels_in(sentence), Wording(re.sub(r"\bS\d+\b|[\[\]*_]", " ", sentence))
+        cited = [quote for quote in self._quotes if quote.label in labels]
+        problems: list[tuple[Problem, str]] = [
+            ("unknown label", label) for label in labels if all(q.label != label for q in cited)
         ]
-        flags += (Flag("unknown label", label, sentence) for label in cited if label not in shown)
         # A sentence that cites nothing may draw on all the evidence, and on the question.
-        support = [shown.get(label, set()) for label in cited] or [
-            *shown.values(),
-            numbers(question),
-        ]
-        unsupported = numbers(_CITATION.sub("", sentence)).difference(*support)
-        flags += (Flag("unsupported number", number, sentence) for number in sorted(unsupported))
-    return flags
+        shown = cited if labels else self._quotes
+        known = [n for q in shown for n in (*q.said.implied_numbers, *q.around.numbers)]
+        known += (
+            n for q in shown for n in q.position if re.search(r"\b(?:p\.|page|line)", sentence)
+        )
+        unknown = claim.numbers.difference(known, () if labels else self._question.numbers)
+        problems += (("unsupported number", number) for number in sorted(unknown))
+        support = self._support(claim, shown)
+        if not labels and (
+            _ABOUT_THE_EVIDENCE.search(sentence) or self._share(claim, support) < 2 * _ENOUGH
+        ):
+            support = []
+        if support:
+            problems += self._differences(claim, support, shown, unknown)
+        support += (
+            self._support(claim, [quote for quote in cited if quote.label == label])[0]
+            for label in {quote.label for quote in cited} - {quote.label for quote in support}
+        )
+        flags = [Flag(problem, detail, sentence) for problem, detail in dict.fromkeys(problems)]
+        return [quote.number for quote in support], flags
+
+    def _weight(self, roots: set[str]) -> float:
+        return sum(1 / max(self._counts[root], 1) ** 0.5 for root in sorted(roots))
+
+    def _share(self, claim: Wording, quotes: Sequence[_Quote]) -> float:
+        held = {root for quote in quotes for root in quote.said.roots | quote.around.roots}
+        return self._weight(claim.roots & held) / (self._weight(claim.roots) or 1)
+
+    def _support(self, claim: Wording, quotes: Sequence[_Quote]) -> list[_Quote]:
+        """The quote that shares most with the claim, and those that add two plain words to it."""
+        chosen: list[_Quote] = []
+        lacking = set(claim.roots)
+        titled = {root for quote in quotes for root in quote.around.roots}
+        plain = {
+            w.root for w in claim.words if w.root and not w.is_capitalised and w.text.isalpha()
+        }
+
+        def gain(quote: _Quote) -> float:
+            """A title's words count for less: a writer puts them in place of any pronoun."""
+            shared = lacking & quote.said.roots
+            return self._weight(shared) - 0.7 * self._weight(shared & titled)
+
+        while quotes and len(chosen) < _MOST_QUOTES:
+            chosen.append(max(quotes, key=gain))
+            lacking -= chosen[-1].said.roots
+            quotes = [quote for quote in quotes if len(lacking & plain & quote.said.roots) > 1]
+        return chosen
+
+    def _differences(
+        self, claim: Wording, support: list[_Quote], shown: Sequence[_Quote], unknown: set[str]
+    ) -> Iterator[tuple[Problem, str]]:
+        share = self._share(claim, support)
+        others = [quote for quote in self._quotes if quote not in shown]
+        rival = self._support(claim, others)[:1]
+        if self._share(claim, rival) >= max(_ENOUGH, share + _CLEARLY_MORE):
+            yield "wrong label", f"(it is in {rival[0].label})"
+            return
+        if share < _TOO_LITTLE and len(claim.roots) > 3:
+            yield "unsupported claim", ""
+            return
+        said = [quote.said for quote in support]
+        yield from self._exchanged(claim, support, shown, unknown)
+        yield from (("unsupported unit", each) for each in differences.wrong_units(claim, said))
+        if word := differences.reversed_negation(claim, said):
+            yield "reversed negation", f"at {word}"
+        if word := differences.reversed_comparison(claim, said[0]):
+            yield "reversed comparison", word
+
+    def _exchanged(
+        self, claim: Wording, support: list[_Quote], shown: Sequence[_Quote], unknown: set[str]
+    ) -> Iterator[tuple[Problem, str]]:
+        """Names, dates and numbers that the cited source lacks, or has only in another place."""
+        close = [quote.said for quote in support]
+        cited = [text for quote in shown for text in (quote.said, quote.around)]
+        everything = [text for quote in self._quotes for text in (quote.said, quote.around)]
+        for at, word in enumerate(claim.words):
+            is_number = word.text[0].isdigit() and word.root not in unknown
+            is_name = differences.is_name(claim, at, self._names)
+            if not (is_number or is_name) or differences.is_said(word, close):
+                continue
+            is_asked = word.root in self._question.roots
+            is_known = differences.is_said(word, cited) or (
+                is_asked and not differences.is_said(word, everything)
+            )
+            if (is_name and not is_known) or differences.stands_for_another(claim, at, close[0]):
+                is_date = word.text in lexicon.DATE_WORDS
+                kind: Problem = "unsupported date" if is_date else "unsupported name"
+                yield "unsupported number" if is_number else kind, word.text
 
 
-def _sentences(answer: str) -> Iterator[str]:
-    for line in _AFTER_THE_STOP.sub(r"\2\1", answer).splitlines():
-        text = _LIST_NUMBER.sub("", line)
-        yield from (text[start:end] for start, end in sentence_spans(text))
+def _sentences(answer: str) -> Iterator[tuple[int, int]]:
+    """A citation after a full stop belongs to the sentence before it."""
+    for line in _LINE.finditer(answer):
+        text, done = line[1], 0
+        for _, end in sentence_spans(CITATION.sub(lambda cited: " " * len(cited[0]), text)):
+            end = trailing.end() if (trailing := _TRAILING_CITATIONS.match(text, end)) else end
+            if own := text[done:end].lstrip():
+                yield line.start(1) + end - len(own), line.start(1) + end
+            done = max(done, end)

@@ -1,26 +1,35 @@
 """What a run asks its models, and how it reads their replies."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from semmem import checks
 from semmem.models.chat import (
     SHORT_REPLY_TOKENS,
-    ChatModel,
     Prompt,
     Reply,
     instructions,
     strict_object,
 )
 from semmem.models.replies import UnusableReplyError, listed
+from semmem.records import SourceInfo
+from semmem.research.outline import Part, name_of
+from semmem.research.plan import Plan
 from semmem.runtime.billing import priced
+from semmem.text import markup
 
 # Fractions of the full answer and evidence size, tried in turn until one fits the cost cap.
 SHARES = (1, 0.5, 0.25)
 
-_ANSWER_TOKENS = 1_500
+MOST_TITLES = 40
+
+# The output limit, with room for labels and for thinking.
+_TOKENS_PER_WORD = 4
+_MOST_RESERVED = 0.8
 _QUERIES_PER_ROUND = 3
 _BYTES_PER_TOKEN = 6
 _PLAN_SCHEMA = strict_object(queries={"type": "array", "items": {"type": "string"}})
+_SECTION_SCHEMA = strict_object(question={"type": "string"}, source={"type": "string"})
+_OUTLINE_SCHEMA = strict_object(sections={"type": "array", "items": _SECTION_SCHEMA})
 
 
 def planning_prompt(question: str, earlier: Sequence[str], evidence: str) -> Prompt:
@@ -31,14 +40,37 @@ def planning_prompt(question: str, earlier: Sequence[str], evidence: str) -> Pro
 
 def parse_queries(reply: Reply) -> list[str]:
     texts = (item for item in listed(reply.text, "queries") if isinstance(item, str))
-    queries = (checks.storable(" ".join(text.split())[:300]) for text in texts)
-    return [*dict.fromkeys(filter(None, queries))][:_QUERIES_PER_ROUND]
+    return [*dict.fromkeys(filter(None, map(_as_query, texts)))][:_QUERIES_PER_ROUND]
 
 
-def answer_prompt(question: str, evidence: str, share: float = 1) -> Prompt:
-    tokens = int(_ANSWER_TOKENS * share)
-    text = f"Evidence:\n{evidence}\n\nQuestion: {question}\n\nUse at most {tokens // 4} words."
-    return Prompt(instructions("synthesize"), text, tokens)
+def outline_prompt(
+    question: str, sources: Sequence[SourceInfo], evidence: str, most: int
+) -> Prompt:
+    titles = (markup.label_line(s.label, name_of(s)[:100], None) for s in sources[:MOST_TITLES])
+    parts = ("Sources:", *titles, "", "Some evidence:", evidence, "", f"Question: {question}")
+    text = "\n".join((*parts, "", f"Plan at most {most} sections."))
+    return Prompt(instructions("outline"), text, SHORT_REPLY_TOKENS, _OUTLINE_SCHEMA)
+
+
+def parse_parts(reply: Reply, labels: Collection[str]) -> list[Part]:
+    parts: dict[str, Part] = {}
+    for item in listed(reply.text, "sections", "question"):
+        fields = item if isinstance(item, dict) else {"question": item}
+        if isinstance(text := fields.get("question"), str) and (question := _as_query(text)):
+            label = str(fields.get("source")).strip("[]")
+            part = Part(question, [question], label if label in labels else None)
+            parts.setdefault(f"{question.casefold()} {part.source}", part)
+    return [*parts.values()]
+
+
+def answer_prompt(question: str, heading: str | None, evidence: str, words: int) -> Prompt:
+    """`heading` is given for one section of several."""
+    task = f"Use at most {words} words."
+    if heading:
+        task = f"Write only the section on this, with no heading: {markup.one_line(heading)}\n\n"
+        task += f"Use about {words} words, or fewer if the evidence is thin."
+    text = f"Evidence:\n{evidence}\n\nQuestion: {question}\n\n{task}"
+    return Prompt(instructions("synthesize"), text, _TOKENS_PER_WORD * words)
 
 
 def parse_answer(reply: Reply) -> Reply:
@@ -47,13 +79,18 @@ def parse_answer(reply: Reply) -> Reply:
     return reply
 
 
-def reserve_for_answer(model: ChatModel, question: str, budget: int, cap: float) -> float:
-    """The worst-case cost of the longest answer that `cap` can pay for."""
+def reserve_for_writing(plan: Plan, question: str) -> float:
+    """The worst cost of the longest sections that the cap allows, leaving some for planning."""
+    if not plan.model or plan.max_cost is None:
+        return 0
     for share in SHARES:
-        stand_in = " " * int(min(budget, 10**6) * share * _BYTES_PER_TOKEN)
-        worst = priced(
-            model.name, model.call(answer_prompt(question, stand_in, share)).worst_cost()
-        )
-        if worst <= cap:
-            return worst
-    return cap
+        stand_in = " " * int(min(plan.section_budget, 10**6) * share * _BYTES_PER_TOKEN)
+        prompt = answer_prompt(question, None, stand_in, int(plan.allowance.words * share))
+        worst = priced(plan.model.name, plan.model.call(prompt).worst_cost())
+        if worst <= plan.max_cost:
+            return max(worst, min(worst * plan.allowance.sections, _MOST_RESERVED * plan.max_cost))
+    return plan.max_cost
+
+
+def _as_query(text: str) -> str:
+    return checks.storable(" ".join(text.split())[:300])

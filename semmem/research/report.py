@@ -1,17 +1,18 @@
 """The outcome of a research run."""
 
+from __future__ import annotations
+
 import json
-import re
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from semmem.records import Bill
-from semmem.research.citations import Flag
+from semmem.records import Bill, BillLine
+from semmem.research import as_html, as_markdown
+from semmem.research.citations import Flag, checked_claims
+from semmem.research.excerpts import Excerpt
+from semmem.research.layout import Layout
+from semmem.research.sections import Section, stored_section
 from semmem.text import markup
-from semmem.text.markup import escape
-
-_ACTIVE_MARKDOWN = re.compile(r"<(?=[A-Za-z/!?])|(?<=!)\[")
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,10 @@ class Citation:
 
 @dataclass(frozen=True, kw_only=True)
 class Report:
-    """A run's outcome. `answer` is `None` if no model wrote one; `evidence` is what was found."""
+    """A run's outcome. `answer` is `None` if no model wrote one; `evidence` is what was found.
+
+    `answer`, `evidence`, `citations` and `flags` gather those of all the `sections`.
+    """
 
     run: int
     question: str
@@ -51,6 +55,9 @@ class Report:
     tokens_read: int
     tokens_carried: int
     bill: Bill
+    sections: list[Section] = field(default_factory=list)
+    # The headings of the sections for which there was no evidence.
+    not_found: list[str] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the report as plain data."""
@@ -62,7 +69,11 @@ class Report:
 
     def to_markdown(self) -> str:
         """Return the answer, its evidence and its bill as a document."""
-        return "\n\n".join(self._sections()) + "\n"
+        return as_markdown.document(layout_of(self))
+
+    def to_html(self) -> str:
+        """Return the same as one page that loads nothing, runs nothing and prints well."""
+        return as_html.document(layout_of(self))
 
     def __str__(self) -> str:
         return self.to_markdown()
@@ -76,38 +87,76 @@ class Report:
             f"Cost: {self.bill.total()}."
         )
 
-    def _sections(self) -> Iterator[str]:
-        yield f"# {escape(self.question)}"
-        if self.answer:
-            # Escape images and HTML: a prompt injection could use them to leak data to a server.
-            yield _ACTIVE_MARKDOWN.sub(r"\\\g<0>", markup.printable(self.answer))
-        for heading, items in (
-            ("Check these", self.flags),
-            ("Notes", self.warnings),
-            ("Not read", self.skipped),
-        ):
-            if items:
-                yield f"## {heading}"
-                yield "\n".join(f"- {escape(str(item))}" for item in items)
-        if self.citations:
-            yield "## Evidence"
-        for citation in self.citations:
-            title = f"{escape(citation.title)}, " if citation.title else ""
-            yield f"**[{citation.label}]** {title}{escape(citation.source)}"
-            yield from (f"> {escape(quote)}" for quote in citation.quotes)
-            yield from (f"Note: {escape(note)}" for note in citation.notes)
-        yield "## Account"
-        yield self.account()
-        yield _table(
-            ["Step", "Read so far", "In the prompt"],
-            [
-                [f"{s.action} {escape(s.subject)}", f"{s.read:,}", f"{s.carried:,}"]
-                for s in self.steps
-            ],
+
+def report_of(sections: list[Section], **fields: Any) -> Report:
+    def joined(texts: list[tuple[str, str]]) -> str:
+        headed = (f"## {markup.escape(heading)}\n\n{text}" for heading, text in texts)
+        return "\n\n".join(headed if len(sections) > 1 else (text for _, text in texts))
+
+    return Report(
+        answer=joined([(s.heading, s.answer) for s in sections if s.answer]) or None,
+        evidence=joined([(s.heading, s.evidence) for s in sections if s.evidence]),
+        citations=_citations([each for section in sections for each in section.excerpts]),
+        flags=[flag for section in sections for flag in section.flags],
+        sections=sections,
+        not_found=[section.heading for section in sections if not section.excerpts],
+        **fields,
+    )
+
+
+def layout_of(report: Report) -> Layout:
+    steps = [[f"{s.action} {s.subject}", f"{s.read:,}", f"{s.carried:,}"] for s in report.steps]
+    tables = [(["Step", "Read so far", "In the prompt"], steps)]
+    return Layout(
+        question=report.question,
+        sections=report.sections or [_only_section(report)],
+        remarks={"Notes": report.warnings, "Not read": report.skipped},
+        account=report.account(),
+        tables=tables + [report.bill.table()] * bool(report.bill.lines),
+    )
+
+
+def stored_report(data: dict[str, Any]) -> Report:
+    """The inverse of `to_dict`, also for the reports of format 1, which have no sections."""
+    built: dict[str, Any] = {
+        "citations": [Citation(**each) for each in data["citations"]],
+        "flags": [Flag(**each) for each in data["flags"]],
+        "steps": [Step(**each) for each in data["steps"]],
+        "bill": Bill(tuple(BillLine(**line) for line in data["bill"]["lines"])),
+        "sections": [*map(stored_section, data.get("sections", ()))],
+    }
+    report = Report(**data | built)
+    return replace(report, sections=report.sections or [_only_section(report)])
+
+
+def _only_section(report: Report) -> Section:
+    said = [(c, text) for c in report.citations for text in (*c.quotes, *c.notes)]
+    excerpts = [
+        Excerpt(
+            number=number,
+            label=cited.label,
+            source=cited.source,
+            title=cited.title,
+            text=text,
+            is_note=text in cited.notes,
         )
-        if self.bill.lines:
-            yield _table(*self.bill.table())
+        for number, (cited, text) in enumerate(said, 1)
+    ]
+    claims = checked_claims(report.answer or "", excerpts, report.question)
+    return Section(report.question, report.answer, report.evidence, excerpts, claims, [])
 
 
-def _table(header: list[str], rows: list[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+def _citations(excerpts: list[Excerpt]) -> list[Citation]:
+    by_label: dict[str, list[Excerpt]] = {}
+    for excerpt in excerpts:
+        by_label.setdefault(excerpt.label, []).append(excerpt)
+    return [
+        Citation(
+            label,
+            group[0].source,
+            group[0].title,
+            [*dict.fromkeys(each.text for each in group if not each.is_note)],
+            [*dict.fromkeys(each.text for each in group if each.is_note)],
+        )
+        for label, group in by_label.items()
+    ]

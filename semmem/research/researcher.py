@@ -1,7 +1,7 @@
 """`Researcher`: what a run may read, which models it uses, and what it may cost."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from semmem import checks
 from semmem.errors import InputError
@@ -11,8 +11,9 @@ from semmem.models.embedders.protocol import PaidEmbedder
 from semmem.models.prices import Usage, cost
 from semmem.records import Progress
 from semmem.research.fetcher import Fetcher
+from semmem.research.plan import DEPTHS, Depth, Plan
 from semmem.research.report import Report
-from semmem.research.run import Plan, Run
+from semmem.research.run import run
 from semmem.research.sources import Source, Sources
 from semmem.runtime.billing import priced
 from semmem.runtime.tracing import traced
@@ -27,9 +28,11 @@ class Researcher:
         model: Writes the answer. With no model, a run gives the cited evidence alone.
         cheap_model: Plans searches, and follows up on gaps.
         max_cost: The most that one run may cost, in US dollars.
-        budget: The most tokens of evidence for the answer.
+        budget: The most tokens of evidence for the answer, or for each section.
         rounds: The most rounds of planning and searching.
         fetcher: Fetches the URLs.
+        depth: "answer" is one answer from one recall, and the default with a model. "report" has
+            a section for each part of the question. "deep" has more, with three budgets each.
 
     Raises:
         ConfigurationError: There is a cap, and a model has no known price.
@@ -46,7 +49,10 @@ class Researcher:
         budget: int = 500,
         rounds: int = 3,
         fetcher: Fetcher | None = None,
+        depth: Depth | None = None,
     ) -> None:
+        if depth is not None and depth not in [*DEPTHS]:
+            raise InputError(f"depth must be one of {', '.join(DEPTHS)}, not {depth!r}.")
         if max_cost is not None and not (
             isinstance(max_cost, int | float) and 0 <= max_cost < math.inf
         ):
@@ -60,6 +66,7 @@ class Researcher:
             budget=checks.number(budget, "budget", 1),
             rounds=checks.number(rounds, "rounds", 1),
             fetcher=fetcher or Fetcher(),
+            depth=depth or ("answer" if model or cheap_model else "report"),
         )
         scope = memory._session.scope
         models = (
@@ -73,13 +80,23 @@ class Researcher:
                 priced(paid.name, cost(paid.name, Usage(1), paid.price))
 
     @traced
-    def run(self, question: str, *, progress: Progress | None = None) -> Report:
+    def run(
+        self,
+        question: str,
+        *,
+        progress: Progress | None = None,
+        status: Callable[[str], None] | None = None,
+    ) -> Report:
         """Return a report on `question`. A stopped run resumes, and pays for nothing twice.
 
         An unreadable source or a failed model call is listed in the report, and is not raised.
+
+        Args:
+            progress: Called with the facts embedded so far, and their total.
+            status: Called with a line on each piece of work, as it starts.
         """
         question = checks.query(question)
-        return Run(self._memory, self._plan, Sources.of(self._sources), question, progress).finish()
+        return run(self._memory, self._plan, Sources.of(self._sources), question, progress, status)
 
     async def arun(self, question: str) -> Report:
         """`run`, on a thread."""

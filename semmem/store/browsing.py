@@ -1,12 +1,14 @@
 """Listings of what is stored. The web page's use keyset pagination, so late pages stay quick."""
 
-import re
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import POSITION_BITS, capture_of, id_range
 from semmem.store.tables import occurrences
 from semmem.store.tables.occurrences import Occurrence
+from semmem.text.terms import fold
 
 END = 2**62
 _IN_CAPTURE = f"o.id BETWEEN c.id << {POSITION_BITS} AND ((c.id + 1) << {POSITION_BITS}) - 1"
@@ -22,22 +24,35 @@ class SourceRow(NamedTuple):
 
 
 def sources(sql: Sql, namespace: int, text: str, start: int, limit: int) -> list[SourceRow]:
-    """Sources with `text` in their name or a title, from label number `start` downwards."""
-    pattern = "%" + re.sub("[%_!]", r"!\g<0>", text) + "%"
+    """Sources with the label `text`, or with it in their name or a title, from `start` down."""
     rows = sql.all(
         f"""SELECT label, name, newest.title, newest.recorded_at,
             (SELECT COUNT(*) FROM captures c JOIN occurrences o ON {_IN_CAPTURE}
-            WHERE c.source = page.id)
-        FROM (SELECT id, label, name FROM sources s WHERE namespace = ? AND label <= ?
-            AND (lower(name) LIKE lower(?) ESCAPE '!' OR EXISTS (SELECT 1 FROM captures
-                WHERE source = s.id AND lower(title) LIKE lower(?) ESCAPE '!'))
-            ORDER BY label DESC LIMIT ?) AS page
-        JOIN captures newest
-        ON newest.id = (SELECT MAX(id + 0) FROM captures WHERE source = page.id)
-        ORDER BY label DESC""",
-        *(namespace, start, pattern, pattern, limit),
+            WHERE c.source = s.id)
+        FROM sources s JOIN captures newest
+        ON newest.id = (SELECT MAX(id + 0) FROM captures WHERE source = s.id)
+        WHERE s.id IN [?] ORDER BY label DESC""",
+        [*islice(_matching(sql, namespace, text, start), limit)],
     )
     return [*map(SourceRow._make, rows)]
+
+
+def _matching(sql: Sql, namespace: int, text: str, start: int) -> Iterator[int]:
+    """In Python, since SQL's `lower` knows only ASCII in SQLite and in some PostgreSQL locales."""
+    wanted = " ".join(fold(text).casefold().split())
+    while rows := sql.all(
+        """SELECT DISTINCT label, s.id, name, title FROM (SELECT id, label, name FROM sources
+            WHERE namespace = ? AND label <= ? ORDER BY label DESC LIMIT 500) AS s
+        JOIN captures c ON c.source = s.id ORDER BY label DESC""",
+        *(namespace, start),
+    ):
+        yield from dict.fromkeys(
+            id_
+            for label, id_, name, title in rows
+            if wanted.strip("[]") == f"s{label}"
+            or wanted in fold(f"{name}\n{title or ''}").casefold()
+        )
+        start = rows[-1][0] - 1
 
 
 def sources_starting(
@@ -77,6 +92,12 @@ def facts_of(sql: Sql, source: int, start: int, limit: int) -> list[Occurrence]:
                 return rows
         newest = found[-1] - 1
     return rows
+
+
+def in_text_order(sql: Sql, capture: int, offset: int, limit: int) -> list[Occurrence]:
+    """A capture's own words, from the fact that ends after `offset`."""
+    condition = "id BETWEEN ? AND ? AND origin != 'model' AND span_end > ? ORDER BY id LIMIT ?"
+    return occurrences.select(sql, condition, *id_range(capture), offset, limit)
 
 
 def fact_saying(sql: Sql, source: int, words: str) -> int | None:

@@ -75,7 +75,7 @@ def test_the_cheap_model_plans_and_the_strong_one_writes_once(memory):
         ("1. Lit in 1871. [S1]\n2. Oil was used until 1,903 [S1].", []),
         ("Lit in 1871 [S1, S9].", [("unknown label", "S9")]),
         ("Lit in 1817 [S1].", [("unsupported number", "1817")]),
-        ("Lit in 1871 [S2].", [("unsupported number", "1871")]),
+        ("Lit in 1871 [S2].", [("unsupported number", "1871"), ("wrong label", "(it is in S1)")]),
         ("Lit in 1871.", [("no citations", "")]),
     ],
 )

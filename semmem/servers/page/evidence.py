@@ -1,17 +1,23 @@
 """The web page's JSON views of its settings, a recall and a single fact."""
 
+import shlex
+import shutil
+import sys
+from collections.abc import Sequence
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 from semmem import checks
 from semmem.memory import AgentMemory
+from semmem.records import Fact, json_form
 from semmem.retrieve.facts import facts_at, find_fact
 from semmem.retrieve.search import explain, facts_within, make_request
 from semmem.runtime.scope import Weights
 from semmem.servers.page.arguments import Given, decimal, whole
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import fact_name
-from semmem.store.tables import captures
+from semmem.store.tables import captures, occurrences
 from semmem.store.tables.occurrences import Occurrence
 
 _LEFT_OUT_SHOWN = 20
@@ -21,7 +27,21 @@ _CHARACTERS_AROUND = 500
 
 def settings(memory: AgentMemory, _: Given) -> dict[str, Any]:
     scope = memory._scope
-    return {"path": scope.store.name, "namespace": memory.namespace, "weights": scope.weights}
+    script = Path(sys.executable).with_name("semmem")
+    is_on_path = shutil.which("semmem") == str(script)
+    place = ["--store", scope.store.name, "--namespace", memory.namespace]
+    with scope.read() as sql:
+        names = {name for _, name in captures.namespaces(sql)}
+    return {
+        "path": scope.store.name,
+        "namespace": memory.namespace,
+        "namespaces": sorted({*names, memory.namespace}),
+        "is_empty": not memory.sources(limit=1),
+        "weights": scope.weights,
+        # What goes before and after the words of a suggested command.
+        "program": "semmem" if is_on_path else shlex.join([sys.executable, "-m", "semmem"]),
+        "flags": shlex.join(place),
+    }
 
 
 def recall(memory: AgentMemory, given: Given) -> dict[str, Any]:
@@ -37,7 +57,14 @@ def recall(memory: AgentMemory, given: Given) -> dict[str, Any]:
         include_closed=bool(given.get("include_closed")),
     )
     context, left_out = explain(scope, request, budget, _LEFT_OUT_SHOWN)
-    return {"context": context, "left_out": left_out, "budget": budget}
+    is_too_early = bool(given.get("as_of")) and not context.hits and not context.omitted
+    if is_too_early:
+        undated = make_request(scope, request.query, request.wanted)
+        is_too_early = bool(explain(scope, undated, max(budget, 500), 0)[0].hits)
+    with scope.read() as sql:
+        shown = json_form(context) | {"hits": with_cells(sql, context.hits)}
+        unshown = with_cells(sql, left_out)
+    return {"context": shown, "left_out": unshown, "budget": budget, "is_too_early": is_too_early}
 
 
 def fact(memory: AgentMemory, given: Given) -> dict[str, Any]:
@@ -49,6 +76,8 @@ def fact(memory: AgentMemory, given: Given) -> dict[str, Any]:
         rows.sort(
             key=lambda row: (
                 found[row.capture].handle != given.get("capture"),
+                found[row.capture].label != given.get("label"),
+                str(row.span_start) != given.get("at"),
                 row.valid_to is not None,
                 -row.capture,
             )
@@ -59,10 +88,19 @@ def fact(memory: AgentMemory, given: Given) -> dict[str, Any]:
         shown = [*by_source.values()][:_PLACES_SHOWN]
         places = [
             {"fact": each, "is_open": row.holds_at(scope.now()), **_around(sql, row)}
-            for row, each in zip(shown, facts_at(sql, shown, scope.now()), strict=True)
+            for row, each in zip(
+                shown, with_cells(sql, facts_at(sql, shown, scope.now())), strict=True
+            )
         ]
     history = memory.history(fact_name(rows[0].fact))
     return {"places": places, "sources": len(by_source), "history": history}
+
+
+def with_cells(sql: Sql, facts: Sequence[Fact]) -> list[dict[str, Any]]:
+    """The facts as plain data, with the cells of each that is a table's row or a record."""
+    tabular = {int(fact.id, 16) for fact in facts if fact.type in ("row", "record")}
+    cells = {fact_name(row.fact): row.cells() for row in occurrences.of_facts(sql, tabular)}
+    return [json_form(fact) | {"cells": cells.get(fact.id)} for fact in facts]
 
 
 def _around(sql: Sql, row: Occurrence) -> dict[str, str]:

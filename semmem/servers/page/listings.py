@@ -1,24 +1,21 @@
 """What the page lists: the store, its sources, threads, topics and research runs."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from semmem import checks
-from semmem.errors import NotFoundError
 from semmem.memory import AgentMemory
 from semmem.retrieve.facts import facts_at
-from semmem.servers.page.arguments import Given, whole
+from semmem.servers.page.arguments import Given, required, source_named, whole
+from semmem.servers.page.evidence import with_cells
 from semmem.store import browsing
 from semmem.store.browsing import END
-from semmem.store.ids import fact_name
-from semmem.store.tables import captures
 from semmem.store.tables import runs as stored_runs
 from semmem.store.tables import threads as stored_threads
 from semmem.store.tables import topics as stored_topics
 from semmem.text.times import to_datetime
 from semmem.upkeep.consolidation import why_not_due
 
-_T = TypeVar("_T")
 PAGE = 30
 # Fetch one extra row, which tells whether there is a next page and where it starts.
 _FETCHED = PAGE + 1
@@ -44,13 +41,13 @@ def sources(memory: AgentMemory, given: Given) -> dict[str, Any]:
     return _page(items, lambda: rows[-1].label)
 
 
-def source(memory: AgentMemory, given: Given) -> dict[str, Any]:
-    scope, number = memory._scope, whole({"id": given.get("id", "").removeprefix("S")}, "id", 0)
+def facts_of_source(memory: AgentMemory, given: Given) -> dict[str, Any]:
+    scope = memory._scope
     with scope.read() as sql:
-        name = _required(captures.labelled(sql, scope.namespace, number), "source")
-        start = whole(given, "start", END)
-        rows = browsing.facts_of(sql, scope.namespace.source_id(name), start, _FETCHED)
-        return {"name": name} | _page(facts_at(sql, rows, scope.now()), lambda: rows[-1].id)
+        source = scope.namespace.source_id(source_named(sql, scope, given))
+        rows = browsing.facts_of(sql, source, whole(given, "start", END), _FETCHED)
+        facts = with_cells(sql, facts_at(sql, rows, scope.now()))
+        return _page(facts, lambda: rows[-1].id)
 
 
 def threads(memory: AgentMemory, given: Given) -> dict[str, Any]:
@@ -63,7 +60,7 @@ def threads(memory: AgentMemory, given: Given) -> dict[str, Any]:
 def thread(memory: AgentMemory, given: Given) -> dict[str, Any]:
     scope, name = memory._scope, checks.text(given.get("id"), "id")
     with scope.read() as sql:
-        found = _required(stored_threads.find(sql, scope.namespace.id, name), "thread")
+        found = required(stored_threads.find(sql, scope.namespace.id, name), "thread")
         rows = stored_threads.messages(sql, found, whole(given, "start", 0), _FETCHED)
     return _page([row.record(name) for row in rows], lambda: rows[-1].number - 1)
 
@@ -83,7 +80,7 @@ def topic(memory: AgentMemory, given: Given) -> dict[str, Any]:
     scope, start = memory._scope, whole(given, "start", 0)
     with scope.read() as sql:
         name = stored_topics.PREFIX + given.get("id", "")
-        found = _required(stored_topics.named(sql, scope.namespace.id, name), "topic")
+        found = required(stored_topics.named(sql, scope.namespace.id, name), "topic")
         rows = stored_topics.members(sql, found, scope.now()).rows[start : start + _FETCHED]
         return {"name": found.name} | _page(facts_at(sql, rows, scope.now()), lambda: start + PAGE)
 
@@ -100,25 +97,5 @@ def runs(memory: AgentMemory, given: Given) -> dict[str, Any]:
     return _page(items, lambda: items[-1]["run"])
 
 
-def run(memory: AgentMemory, given: Given) -> dict[str, Any]:
-    """The report, and for each of its quotes and notes the fact that holds it."""
-    scope, number = memory._scope, whole(given, "id", 0)
-    with scope.read() as sql:
-        ended = stored_runs.reports(sql, scope.namespace.id, number, 1)
-        report = _required(next((r for _, r in ended if r["run"] == number), None), "run")
-        for cited in report["citations"]:
-            source_id = scope.namespace.source_id(cited["source"])
-            said = (*cited["quotes"], *cited["notes"])
-            facts = (browsing.fact_saying(sql, source_id, words) for words in said)
-            cited["facts"] = [fact and fact_name(fact) for fact in facts]
-    return report
-
-
 def _page(items: Sequence[object], next_start: Callable[[], object]) -> dict[str, Any]:
     return {"items": items[:PAGE], "next": str(next_start()) if len(items) > PAGE else None}
-
-
-def _required(found: _T | None, kind: str) -> _T:
-    if found is None:
-        raise NotFoundError(f"There is no such {kind} here; it may have been erased.")
-    return found

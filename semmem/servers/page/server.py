@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Awaitable, Callable
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +11,17 @@ from starlette.concurrency import run_in_threadpool
 from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from semmem import limits
 from semmem.errors import NotFoundError, SemmemError
 from semmem.memory import AgentMemory
 from semmem.records import json_form
-from semmem.servers.page import evidence, listings
+from semmem.research import as_html
+from semmem.servers.page import evidence, listings, reports, sources
+from semmem.servers.page.arguments import Given
 
 _HEADERS = {
     # With Trusted Types on and no policy, the browser refuses to parse any string as markup.
@@ -27,45 +31,77 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",  # erased text must not live on in the browser's cache
 }
-_View = Callable[[AgentMemory, dict[str, str]], object]
+_OPEN_NAMESPACES = 50
+_View = Callable[..., object]
+# A view takes the memory and the request's parameters. One under POST also takes the body.
 _VIEWS: list[tuple[str, str, _View]] = [
     ("GET", "settings", evidence.settings),
     ("GET", "recall", evidence.recall),
     ("GET", "facts/{id}", evidence.fact),
-    ("DELETE", "facts/{id}", lambda memory, given: {"erased": memory.erase(fact=given["id"])}),
+    ("DELETE", "facts/{id}", lambda memory, given: memory.erase(fact=given["id"]).to_dict()),
     ("GET", "store", listings.store),
     ("GET", "sources", listings.sources),
-    ("GET", "source", listings.source),
+    ("POST", "sources", sources.add),
+    ("GET", "embedding", sources.still_to_embed),
+    ("POST", "embedding", lambda memory, *_: memory.flush()),
+    ("GET", "source", sources.text),
+    ("GET", "source/facts", listings.facts_of_source),
+    ("GET", "source/erasure", partial(sources.erase, dry_run=True)),
+    ("DELETE", "source", sources.erase),
     ("GET", "threads", listings.threads),
     ("GET", "thread", listings.thread),
     ("GET", "topics", listings.topics),
     ("GET", "topic", listings.topic),
     ("GET", "runs", listings.runs),
-    ("GET", "run", listings.run),
+    ("GET", "run", reports.shown),
+    ("GET", "run/export", reports.exported),
 ]
 
 
-def build_app(memory: AgentMemory) -> Starlette:
+def build_app(memory: AgentMemory, open_memory: Callable[[str], AgentMemory]) -> Starlette:
+    """`open_memory` opens the store's other namespaces."""
+    others = lru_cache(_OPEN_NAMESPACES)(open_memory)
+
+    def answer(view: _View, given: Given, *body: bytes) -> object:
+        namespace = given.get("namespace") or memory.namespace
+        return view(memory if namespace == memory.namespace else others(namespace), given, *body)
+
     routes = [
-        Route(f"/api/{path}", _endpoint(memory, view), methods=[method])
+        Route(f"/api/{path}", _endpoint(partial(answer, view)), methods=[method])
         for method, path, view in _VIEWS
     ]
+    style = Route("/report.css", lambda _: FileResponse(as_html.STYLE))
     page = Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
-    return Starlette(routes=[*routes, page], middleware=[Middleware(BaseHTTPMiddleware, _guard)])
+    guard = Middleware(BaseHTTPMiddleware, _guard)
+    return Starlette(routes=[*routes, style, page], middleware=[guard])
 
 
-def _endpoint(memory: AgentMemory, view: _View) -> Callable[[Request], Awaitable[Response]]:
+def _endpoint(view: _View) -> Callable[[Request], Awaitable[Response]]:
     async def answer(request: Request) -> Response:
         found: Any
         try:
             given = {**request.query_params, **request.path_params}
-            found, status = await run_in_threadpool(view, memory, given), 200
+            body = [await _body(request)] if request.method == "POST" else []
+            found, status = await run_in_threadpool(view, given, *body), 200
         except SemmemError as error:
             status = 400 if isinstance(error, ValueError) else 500
             found, status = {"error": str(error)}, 404 if type(error) is NotFoundError else status
+        if isinstance(found, Response):
+            return found
         return Response(json.dumps(found, default=json_form), status, media_type="application/json")
 
     return answer
+
+
+async def _body(request: Request) -> bytes:
+    """Just enough of a body that is too large for `ingest` to refuse it.
+
+    The rest is read and dropped, since a browser shows no reply until it has sent everything.
+    """
+    body = bytearray()
+    async for piece in request.stream():
+        body += piece[: max(limits.SOURCE_BYTES + 1 - len(body), 0)]
+    return bytes(body)
 
 
 async def _guard(request: Request, proceed: RequestResponseEndpoint) -> Response:

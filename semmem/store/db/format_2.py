@@ -51,6 +51,16 @@ _CHANGES = (
         PRIMARY KEY (folder, file, capture)
     )""",
     "CREATE INDEX synced_files_by_capture ON synced_files (capture)",
+    # What a model was last shown in place of each tool result.
+    """CREATE TABLE digests (
+        namespace BIGINT NOT NULL,
+        number BIGINT NOT NULL,
+        text TEXT NOT NULL,
+        PRIMARY KEY (namespace, number)
+    )""",
+    # With these columns, facts are counted from the index alone.
+    "DROP INDEX occurrences_by_fact",
+    "CREATE INDEX occurrences_by_fact ON occurrences (fact, namespace, valid_to, closed_at)",
 )
 
 

@@ -19,6 +19,7 @@ RECORD_TABLES = (
     *("namespaces", "counters", "sources", "captures", "texts", "metadata_values", "occurrences"),
     *("vectors", "results", "result_captures", "jobs", "spend", "replies", "runs"),
     *("threads", "messages", "topics", "topic_facts", "links", "checksums", "synced_files"),
+    "digests",
 )
 
 

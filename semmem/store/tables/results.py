@@ -73,3 +73,21 @@ def remove_captures(sql: Sql, namespace: Namespace, captures: list[int]) -> None
         WHERE c.namespace = results.namespace AND c.number = results.number)""",
         namespace.id,
     )
+
+
+def keep_digest(sql: Sql, namespace: Namespace, number: int, text: str) -> None:
+    sql.run(
+        """INSERT INTO digests (namespace, number, text) VALUES (?, ?, ?)
+        ON CONFLICT (namespace, number) DO UPDATE SET text = excluded.text""",
+        *(namespace.id, number, text),
+    )
+
+
+def digest_of(sql: Sql, namespace: Namespace, number: int) -> str | None:
+    statement = "SELECT text FROM digests WHERE namespace = ? AND number = ?"
+    text: str | None = sql.value(statement, namespace.id, number)
+    return text
+
+
+def remove_digests(sql: Sql, namespace: Namespace, numbers: Iterable[int]) -> None:
+    sql.run("DELETE FROM digests WHERE namespace = ? AND number IN [?]", namespace.id, [*numbers])

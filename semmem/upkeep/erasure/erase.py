@@ -85,6 +85,8 @@ def _apply(sql: Sql, scope: Scope, plan: Plan) -> None:
         captures.set_metadata(sql, namespace, capture, metadata)
     for number, raw in plan.raw_results.items():
         results.set_raw(sql, namespace, number, raw)
+    touched = results.holding(sql, {*plan.captures, *plan.texts, *plan.dropped})
+    results.remove_digests(sql, namespace, touched.union(plan.raw_results))
     captures.remove(sql, namespace, [*plan.dropped])
     for thread in plan.threads:
         threads.remove(sql, thread)

@@ -1,17 +1,23 @@
 // Requests to the server.
 
-export async function api(path, parameters = {}, method = "GET") {
-  const query = new URLSearchParams(Object.entries(parameters).filter(([, value]) => value != null));
+export const queryOf = (parameters) => new URLSearchParams(Object.entries(parameters).filter(([, value]) => value != null));
+
+export function address(path, parameters) {
+  const namespace = new URLSearchParams(location.search).get("namespace");
+  return `/api/${path}?${queryOf({ namespace, ...parameters })}`;
+}
+
+export async function api(path, parameters = {}, method = "GET", body = undefined) {
   let response;
   try {
-    response = await fetch(`/api/${path}?${query}`, { method });
+    response = await fetch(address(path, parameters), { method, body });
   } catch (cause) {
     throw new Error("The server does not answer; start semmem ui again.", { cause });
   }
   if (response.headers.get("content-type") !== "application/json") throw new Error(await response.text());
-  const body = await response.json();
-  if (!response.ok) throw new Error(body.error);
-  return body;
+  const reply = await response.json();
+  if (!response.ok) throw Object.assign(new Error(reply.error), { status: response.status });
+  return reply;
 }
 
 // Runs `work` once at a time. Calls that come meanwhile cause one more run, so the last one wins.

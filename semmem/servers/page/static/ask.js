@@ -19,7 +19,12 @@ const HINTS = {
 
 const colour = (part) => ({ "--colour": `var(--${part}, var(--quiet))` });
 
-function slider(name, label, range, value, shown) {
+// The range stretches to take any value that the address gives.
+function slider(name, label, { min, max, step }, given, usual, shown) {
+  const isUsable = given >= 0 && given < 1e9 && given.trim() && (step < 1 || Number.isInteger(Number(given)));
+  const value = isUsable ? Number(given) : usual;
+  const isOnAStep = value >= min && Math.abs(value / step - Math.round(value / step)) < 1e-9;
+  const range = { min: Math.min(min, value), max: Math.max(max, value), step: isOnAStep ? step : step < 1 ? "any" : 1 };
   const output = h("span.value", { "aria-hidden": "true" }, shown(value));
   const oninput = (event) => put(output, shown(event.target.value));
   const input = h("input", { type: "range", name, ...range, value, oninput });
@@ -29,7 +34,7 @@ function slider(name, label, range, value, shown) {
 function weightSliders(weights, given) {
   return Object.entries(weights).map(([name, usual]) => {
     const range = { min: 0, max: usual < 1 ? 1 : 3, step: 0.01 };
-    return slider(name, name, range, given[name] ?? usual, (value) => Number(value).toFixed(2));
+    return slider(name, name, range, given[name], usual, (value) => Number(value).toFixed(2));
   });
 }
 
@@ -49,8 +54,9 @@ function score(hit, best) {
   ];
 }
 
-function results({ context, left_out: leftOut, budget }) {
+function results({ context, left_out: leftOut, budget, is_too_early: isTooEarly }) {
   const { hits, tokens, omitted, pending } = context;
+  if (isTooEarly) return empty("Nothing relevant held on that date. Choose a later one, or clear “As of”.");
   if (!hits.length && !omitted) return empty("Nothing relevant is stored. A lower floor shows weaker matches.");
   const best = Math.max(0.01, ...[...hits, ...leftOut].map(gains));
   const scored = (hit) => score(hit, best);
@@ -61,7 +67,6 @@ function results({ context, left_out: leftOut, budget }) {
       h("h2", "In the prompt", h("span.quiet", { role: "status" }, used)),
       pending > 0 && h("p.quiet", `${count(pending, "source")} still being embedded or distilled.`),
       hits.length ? factList(hits, scored) : empty("The budget is too small for any of it."),
-      h("details", h("summary", "The text that a model would see"), h("pre", context.text)),
     ),
     omitted > 0 &&
       h(
@@ -75,6 +80,7 @@ function results({ context, left_out: leftOut, budget }) {
 export async function ask(given, { weights }) {
   let asked = given.query;
   const answer = h("div.answer", { tabindex: -1 });
+  const prompt = h("section.prompt");
   const sliders = h("div", weightSliders(weights, given));
   const update = oneAtATime(async () => {
     const values = [...new FormData(form)].filter(([name, value]) => value && Number(value) !== weights[name]);
@@ -83,9 +89,16 @@ export async function ask(given, { weights }) {
     const record = request.query === asked ? "replaceState" : "pushState";
     if (form.isConnected) history[record](null, "", `#ask?${new URLSearchParams(request)}`);
     asked = request.query;
-    if (!request.query?.trim()) return put(answer, empty("Ask a question to see which facts would reach the prompt."));
     answer.ariaBusy = "true";
-    put(answer, await api("recall", request).then(results).catch(problem));
+    let text;
+    try {
+      const reply = request.query?.trim() && (await api("recall", request));
+      text = reply?.context?.text;
+      put(answer, reply ? results(reply) : empty("Ask a question to see which facts would reach the prompt."));
+    } catch (error) {
+      put(answer, problem(error));
+    }
+    put(prompt, text ? [h("h2", "What a model would see"), h("pre", { tabindex: 0 }, text)] : null);
     answer.ariaBusy = null;
   });
   const reset = () => {
@@ -108,7 +121,7 @@ export async function ask(given, { weights }) {
     ),
     h(
       "aside.card",
-      slider("budget", "Budget", { min: 20, max: 3000, step: 10 }, given.budget ?? 500, (value) => `${value} tokens`),
+      slider("budget", "Budget", { min: 20, max: 3000, step: 10 }, given.budget, 500, (value) => `${value} tokens`),
       h("label.row", "As of", h("input", { type: "date", name: "as_of", value: given.as_of })),
       h("label.row", "Show outdated", h("input", { type: "checkbox", name: "include_closed", checked: !!given.include_closed })),
       h(
@@ -119,8 +132,12 @@ export async function ask(given, { weights }) {
         h("button.plain", { type: "button", onclick: reset }, "Reset"),
       ),
     ),
+    prompt,
     answer,
   );
+  const fields = Object.fromEntries(new FormData(form));
+  const isChanged = ([name, value]) => name in fields && name !== "include_closed" && fields[name] !== value && Number(fields[name] || NaN) !== Number(value);
+  const unusable = Object.entries(given).filter(isChanged);
   await update();
-  return form;
+  return [unusable.map(([name, value]) => h("p.caution", `The address gives ${name} as “${value}”, which cannot be used, so it was left out.`)), form];
 }

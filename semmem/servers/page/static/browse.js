@@ -1,7 +1,7 @@
 // Sources, threads and topics, a page at a time.
 
 import { api, oneAtATime } from "./api.js";
-import { badge, empty, h, link, problem, put, table } from "./dom.js";
+import { badge, command, empty, h, link, problem, put, table } from "./dom.js";
 import { factList } from "./fact.js";
 import { count, minute, number, sourceName } from "./format.js";
 
@@ -35,7 +35,7 @@ const SOURCE_COLUMNS = [
 export async function sources(given) {
   const list = h("div");
   const load = async (request) => {
-    const nothing = request.filter ? empty("No source matches.") : empty("Nothing is stored yet. Try ", h("code", "semmem ingest FILE"));
+    const nothing = request.filter ? empty("No source matches.") : empty("Nothing is stored yet. ", link("add", {}, "Add files or text"));
     return paged("sources", request, await api("sources", request), (rows) => table(SOURCE_COLUMNS, rows), nothing);
   };
   const oninput = oneAtATime(async () => {
@@ -43,28 +43,19 @@ export async function sources(given) {
     if (filter.isConnected) history.replaceState(null, "", `#sources?${new URLSearchParams(request)}`);
     put(list, await load(request).catch(problem));
   });
-  const label = "Filter by name or title";
+  const label = "Filter by name, title or label";
   const filter = h("input", { type: "search", value: given.filter, placeholder: label, "aria-label": label, oninput });
   return [h("div.heading", h("h1", "Sources"), filter), put(list, await load(given))];
 }
 
-export async function source(given) {
-  const page = await api("source", given);
-  return [
-    h("h1", badge(given.id, "label"), sourceName({ title: page.items[0]?.title, source: page.name })),
-    h("p.meta", page.name),
-    paged("source", given, page, factList, empty("This source states no facts.")),
-  ];
-}
-
-export async function threads(given) {
+export async function threads(given, settings) {
   const columns = [
     ["Thread", (row) => link("thread", { id: row.id }, row.id), "wide"],
     ["State", (row) => badge(row.ended ? "ended" : "open")],
     ["Messages", (row) => number(row.messages), "number"],
     ["Updated (UTC)", (row) => minute(row.updated_at), "number"],
   ];
-  const nothing = empty("No conversation is on record. Start one with ", h("code", "memory.thread(id)"));
+  const nothing = empty("No conversation is on record. Start one with ", command(settings, "thread add first user Hello"));
   return [h("h1", "Threads"), paged("threads", given, await api("threads", given), (rows) => table(columns, rows), nothing)];
 }
 
@@ -79,10 +70,10 @@ export async function thread(given) {
   return [h("h1", given.id), paged("thread", given, await api("thread", given), render, empty("No more messages."))];
 }
 
-export async function topics(given) {
+export async function topics(given, settings) {
   const card = (each) =>
     h("li.card", link("topic", { id: each.slug }, each.name), h("p", each.gist), h("span.meta", count(each.facts, "fact")));
-  const nothing = empty("There are no topics yet. Make them with ", h("code", "semmem consolidate --force"));
+  const nothing = empty("There are no topics yet. Make them with ", command(settings, "consolidate --force"));
   return [h("h1", "Topics"), paged("topics", given, await api("topics"), (rows) => h("ol.topics", rows.map(card)), nothing)];
 }
 

@@ -1,16 +1,17 @@
 // Facts in a list, and one fact with its quote, sources and history.
 
 import { api } from "./api.js";
-import { badge, h, link, problem, put, toast } from "./dom.js";
+import { badge, cellTable, h, link, problem, put } from "./dom.js";
+import { confirmErasure } from "./erase.js";
 import { count, day, sourceName } from "./format.js";
 
 const VOICES = { note: "note", model: "gist" };
 const panel = document.getElementById("fact");
-const confirmation = document.getElementById("confirm");
 
 const isVerbatim = (fact) => ["code", "line"].includes(fact.type);
+const quoted = ({ quote }) => ({ capture: quote.capture, at: quote.start });
 const words = (fact) =>
-  h(isVerbatim(fact) ? "span.words.verbatim" : "span.words", { dir: "auto" }, fact.speaker ? `${fact.speaker}: ` : "", fact.text);
+  fact.cells?.length ? cellTable([fact.cells]) : h(isVerbatim(fact) ? "span.words.verbatim" : "span.words", { dir: "auto" }, fact.speaker ? `${fact.speaker}: ` : "", fact.text);
 
 function marks(fact) {
   return [
@@ -32,7 +33,7 @@ export function factList(facts, extra = () => null) {
   const item = (fact) =>
     h(
       "button.fact",
-      { type: "button", onclick: () => openFact(fact.id, fact.quote.capture, fact.disputed_by) },
+      { type: "button", onclick: () => openFact(fact.id, quoted(fact), fact.disputed_by) },
       words(fact),
       h("span.meta", badge(fact.label, "label"), place(fact), marks(fact)),
       extra(fact),
@@ -47,7 +48,7 @@ function inSource({ fact, before, after, is_open: isOpen }, position) {
     { open: position === 0 },
     h("summary", heading),
     h(isVerbatim(fact) ? "blockquote.verbatim" : "blockquote", { dir: "auto" }, before, h("mark", fact.quote.text), after),
-    link("source", { id: fact.label }, fact.source),
+    link("source", { id: fact.label, ...quoted(fact) }, "Read it in ", fact.source),
   );
 }
 
@@ -58,29 +59,9 @@ function period(fact, current) {
   return h(fact.valid_to ? "li.closed" : "li", said, h("span.meta", `${span} · recorded ${day(fact.recorded_at)}${why}`));
 }
 
-function confirmErasure(fact, sources) {
-  const erase = async (event) => {
-    event.target.disabled = true;
-    try {
-      const { erased } = await api(`facts/${fact.id}`, {}, "DELETE");
-      confirmation.close();
-      toast(`Erased ${count(erased, "fact")}.`);
-      dispatchEvent(new Event("erased"));
-    } catch (error) {
-      confirmation.append(problem(error));
-    }
-  };
-  put(
-    confirmation,
-    h("h2", { id: "confirm-title" }, "Erase this fact for good?"),
-    h("blockquote", words(fact)),
-    h("p", `Its words are also blanked in ${count(sources, "source")} and in any thread. This cannot be undone.`),
-    h(
-      "div.actions",
-      h("button", { autofocus: true, onclick: () => confirmation.close() }, "Keep it"),
-      h("button.danger", { onclick: erase }, "Erase"),
-    ),
-  ).showModal();
+function erase(fact, sources) {
+  const explanation = [h("blockquote", words(fact)), h("p", `Its words are also blanked in ${count(sources, "source")} and in any thread.`)];
+  confirmErasure("Erase this fact for good?", explanation, () => api(`facts/${fact.id}`, {}, "DELETE"));
 }
 
 function details([{ places, sources, history }, ...rivals]) {
@@ -94,12 +75,13 @@ function details([{ places, sources, history }, ...rivals]) {
     rivals.length > 0 && [h("h2", "Disagrees with"), factList(rivals.map((rival) => rival.places[0].fact))],
     h("h2", "History"),
     h("ol.history", history.map((each) => period(each, fact))),
-    h("div.actions", h("button.danger", { onclick: () => confirmErasure(fact, sources) }, "Erase this fact…")),
+    h("div.actions", h("button.danger", { onclick: () => erase(fact, sources) }, "Erase this fact…")),
   ];
 }
 
-export async function openFact(id, capture, rivals = []) {
-  const requests = [id, ...rivals].map((each) => api(`facts/${each}`, { capture }));
+// `where` picks the place to show first, by its capture, label and offset.
+export async function openFact(id, where = {}, rivals = []) {
+  const requests = [id, ...rivals].map((each) => api(`facts/${each}`, where));
   const content = await Promise.all(requests).then(details).catch(problem);
   const close = h("button.close", { "aria-label": "Close", onclick: () => panel.close() }, "×");
   put(panel, close, content);

@@ -1,41 +1,68 @@
-// The address after # names a view and its parameters.
+// The address after # names a view and its parameters. The namespace stands before it.
 
+import { add, addFiles, forgetUploads } from "./add.js";
 import { api } from "./api.js";
 import { ask } from "./ask.js";
-import { source, sources, thread, threads, topic, topics } from "./browse.js";
+import { sources, thread, threads, topic, topics } from "./browse.js";
 import { h, problem, put } from "./dom.js";
 import { run, runs } from "./runs.js";
+import { source } from "./source.js";
 import { store } from "./store.js";
 
-const VIEWS = { ask, sources, source, threads, thread, topics, topic, runs, run, store };
+const VIEWS = { ask, add, sources, source, threads, thread, topics, topic, runs, run, store };
 const main = document.querySelector("main");
 let latest;
+let settings;
 
-async function show() {
+function place({ path, namespace, namespaces }) {
+  const onchange = ({ target }) => {
+    const view = document.querySelector("nav [aria-current]").hash;
+    location.href = `?${new URLSearchParams({ namespace: target.value })}${view}`;
+  };
+  const options = namespaces.map((name) => h("option", { value: name, selected: name === namespace }, name));
+  return [h("span", { title: path }, path.split(/[/\\]/).pop()), h("select", { "aria-label": "Namespace", onchange }, options)];
+}
+
+async function show(event) {
   const [asked, query] = location.hash.slice(1).split("?");
-  const name = Object.hasOwn(VIEWS, asked) ? asked : "ask";
+  let name = Object.hasOwn(VIEWS, asked) ? asked : "ask";
   const turn = (latest = {});
-  for (const tab of document.querySelectorAll("nav a")) {
-    tab.ariaCurrent = [`#${name}`, `#${name}s`].includes(tab.hash) ? "page" : null;
-  }
   document.getElementById("fact").close();
   main.ariaBusy = "true";
   let content;
   try {
-    const settings = await api("settings");
-    const place = `${settings.path.split(/[/\\]/).pop()} · ${settings.namespace}`;
-    put(document.getElementById("place"), h("span", { title: settings.path }, place));
+    settings = await api("settings");
+    put(document.getElementById("place"), place(settings));
+    if (settings.is_empty && ["ask", "sources"].includes(name) && !query) name = "add";
     content = await VIEWS[name](Object.fromEntries(new URLSearchParams(query)), settings);
   } catch (error) {
+    // What was shown has just been erased, so its list is shown.
+    if (event?.type === "erased" && error.status === 404) return location.replace(`#${name}s`);
     content = problem(error);
   }
   if (turn !== latest) return;
+  for (const tab of document.querySelectorAll("nav a")) {
+    tab.ariaCurrent = [`#${name}`, `#${name}s`].includes(tab.hash) ? "page" : null;
+  }
   put(main, content);
   main.ariaBusy = null;
-  (main.querySelector("[data-first]") ?? main).focus({ preventScroll: true });
-  scrollTo(0, 0);
+  (main.querySelector("[data-first], [data-sought]") ?? main).focus({ preventScroll: true });
+  if (event?.type !== "erased") scrollTo(0, 0);
+  main.querySelector("[data-sought]")?.scrollIntoView({ block: "center" });
 }
 
+// Files can be dropped on any view.
+const hasFiles = (event) => event.dataTransfer.types.includes("Files");
+addEventListener("dragover", (event) => hasFiles(event) && event.preventDefault());
+addEventListener("drop", (event) => {
+  if (!hasFiles(event)) return;
+  event.preventDefault();
+  addFiles([...event.dataTransfer.files], settings);
+  location.hash = "#add";
+});
 addEventListener("hashchange", show);
+addEventListener("erased", forgetUploads);
 addEventListener("erased", show);
+// A link to the address that is already open, as from an empty store's first view, shows it afresh.
+addEventListener("click", ({ target }) => target.closest?.("a")?.href === location.href && show());
 show();

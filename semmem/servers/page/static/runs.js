@@ -1,13 +1,13 @@
 // Research runs, and the report of one.
 
-import { api } from "./api.js";
+import { address, api } from "./api.js";
 import { paged } from "./browse.js";
 import { billTable, lineChart } from "./charts.js";
-import { badge, empty, h, link, table, tiles } from "./dom.js";
+import { activate, command, empty, h, link, table, tiles } from "./dom.js";
 import { openFact } from "./fact.js";
-import { dollars, minute, number, sourceName } from "./format.js";
+import { dollars, minute, number } from "./format.js";
 
-export async function runs(given) {
+export async function runs(given, settings) {
   const columns = [
     ["Question", (row) => link("run", { id: row.run }, row.question), "wide"],
     ["Tokens read", (row) => number(row.tokens_read), "number"],
@@ -15,34 +15,25 @@ export async function runs(given) {
     ["Cost", (row) => dollars(row.bill.cost), "number"],
     ["Ended (UTC)", (row) => minute(row.ended_at), "number"],
   ];
-  const nothing = empty("No run has ended here. Give ", h("code", "semmem research"), " this store with ", h("code", "--store"));
+  const nothing = empty("No run has ended here. Try ", command(settings, 'research "What are the main findings?"'));
   return [h("h1", "Research runs"), paged("runs", given, await api("runs", given), (rows) => table(columns, rows), nothing)];
 }
 
-function evidenceCard(cited) {
-  const said = (text, at) =>
-    h(
-      "li",
-      h(
-        "button.fact",
-        { disabled: !cited.facts[at], onclick: () => openFact(cited.facts[at]) },
-        h("span.words", { dir: "auto" }, at >= cited.quotes.length && badge("note"), text),
-      ),
-    );
-  return h(
-    "section.cited.card",
-    { tabindex: -1 },
-    h("h3", badge(cited.label, "label"), link("source", { id: cited.label }, sourceName(cited))),
-    h("ol.facts", [...cited.quotes, ...cited.notes].map(said)),
-  );
-}
-
-function withCitations(answer, cards) {
-  const cite = (label) =>
-    cards.has(label)
-      ? h("button.badge.label", { onclick: () => cards.get(label).focus() }, label)
-      : badge(`${label}?`, "warning");
-  return answer.split(/(\[S\d+(?:\s*[,;]\s*S\d+)*\])/).map((piece, at) => (at % 2 ? piece.match(/S\d+/g).map(cite) : piece));
+// The server gives the report as [tag, attributes, ...children], the same tree that it exports.
+function built(node, excerpts) {
+  if (typeof node === "string") return node;
+  const [tag, attributes, ...children] = node;
+  const follow = (event) => {
+    event.preventDefault();
+    const quote = document.getElementById(attributes.href.slice(1));
+    quote.scrollIntoView({ block: "center" });
+    quote.focus({ preventScroll: true });
+  };
+  const cited = excerpts[attributes.id?.replace("quote-", "")];
+  const open = () => openFact(cited.fact, { capture: cited.capture, label: cited.label, at: cited.start });
+  const opens = cited?.fact && { role: "button", onclick: () => getSelection().isCollapsed && open(), onkeydown: (event) => activate(event, open) };
+  const behaviour = attributes.href?.startsWith("#") ? { onclick: follow } : cited && { tabindex: 0, ...opens };
+  return h(tag, { ...attributes, ...behaviour }, children.map((child) => built(child, excerpts)));
 }
 
 function promptSizes(steps) {
@@ -69,23 +60,21 @@ function promptSizes(steps) {
 
 export async function run(given) {
   const report = await api("run", given);
-  const cards = new Map(report.citations.map((cited) => [cited.label, evidenceCard(cited)]));
-  const flags = report.flags.map((flag) => `Check: ${flag.problem} ${flag.detail} ${flag.sentence && `in “${flag.sentence}”`}`);
   const ratio = report.tokens_read / report.tokens_carried;
+  const download = ([format, name]) => h("a", { href: address("run/export", { id: given.id, format }), download: true }, name);
   return [
-    h("h1", report.question),
+    h("p.downloads", h("span.quiet", "Download"), Object.entries({ html: "HTML", md: "Markdown", json: "JSON" }).map(download)),
+    h("div.sheet.card", built(report.article, report.excerpts)),
+    h("h2", "Account"),
     tiles([
       ["Tokens read", number(report.tokens_read)],
       ["Tokens carried", number(report.tokens_carried)],
       ["Read for each carried", Number.isFinite(ratio) ? number(Math.round(ratio)) : "–"],
       ["Cost", dollars(report.bill.cost)],
     ]),
-    report.answer && h("p.report.card", { dir: "auto" }, withCitations(report.answer, cards)),
-    [...flags, ...report.warnings, ...report.skipped].map((text) => h("p.caution", text)),
     h("h2", "Prompt size at each step", h("span.quiet", "tokens")),
     promptSizes(report.steps),
     h("h2", "The bill"),
     billTable(report.bill),
-    cards.size > 0 && [h("h2", "Evidence"), [...cards.values()]],
   ];
 }

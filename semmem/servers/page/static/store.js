@@ -2,7 +2,7 @@
 
 import { api } from "./api.js";
 import { billTable, lineChart } from "./charts.js";
-import { badge, empty, h, tiles } from "./dom.js";
+import { badge, command, empty, h, tiles } from "./dom.js";
 import { minute, number } from "./format.js";
 
 function growthChart(growth) {
@@ -20,10 +20,10 @@ function growthChart(growth) {
   });
 }
 
-export async function store() {
+export async function store(_, settings) {
   const { stats, growth, not_due: notDue } = await api("store");
-  const counts = { facts: "Open facts", closed: "Closed facts", sources: "Sources", threads: "Threads", topics: "Topics", pending: "Pending sources" };
-  const upkeep = notDue ? [badge("not due"), " ", notDue] : [badge("due", "warning"), " Run ", h("code", "semmem consolidate")];
+  const counts = { facts: "Open facts", closed: "Closed facts", sources: "Sources", threads: "Threads", topics: "Topics", pending: "Pending sources", tokens_saved: "Tokens saved" };
+  const upkeep = notDue ? [badge("not due"), " ", notDue] : [badge("due", "warning"), " Run ", command(settings, "consolidate")];
   return [
     h("h1", "Store"),
     h("p.meta", [stats.path, stats.backend, `quantization ${stats.quantization}`, stats.embedder].join(" · ")),

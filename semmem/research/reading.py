@@ -1,0 +1,117 @@
+"""A run's reading: its documents and search results go into the memory, each once."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from semmem import checks
+from semmem.context.provenance import describe
+from semmem.errors import CostError, InputError, ModelError
+from semmem.ingest.distil.queue import ExtractionPendingError
+from semmem.ingest.readers.content import as_text
+from semmem.memory import AgentMemory
+from semmem.records import Progress, SourceInfo
+from semmem.research.fetcher import Fetcher
+from semmem.research.journal import Journal
+from semmem.research.sources import Search, Sources, WebSearch, name_of
+from semmem.store.ids import fingerprint, occurrence_id
+from semmem.store.tables import captures, jobs, runs
+
+_MOST_LISTED = 200
+
+
+class Reading:
+    def __init__(
+        self,
+        memory: AgentMemory,
+        journal: Journal,
+        sources: Sources,
+        fetcher: Fetcher,
+        question: str,
+        progress: Progress | None,
+    ) -> None:
+        self._memory = memory
+        self._journal = journal
+        self._sources = sources
+        self._fetcher = fetcher
+        self._question = question
+        self._progress = progress
+
+    def read_documents(self) -> None:
+        for document in self._sources.documents:
+            self._read_document(document)
+
+    def search(self, queries: list[str]) -> None:
+        for query in queries:
+            for position, search in enumerate(self._sources.searches):
+                self._search(position, search, query)
+
+    def settle(self) -> None:
+        """Finish the embedding and extraction of what was read."""
+        journal = self._journal
+        try:
+            self._memory.flush(progress=self._progress)
+        except (CostError, ModelError) as error:
+            reason = error.__cause__ if isinstance(error, ExtractionPendingError) else error
+            journal.warn(f"Some text was stored without being distilled or embedded. {reason}")
+            with journal.scope.write() as sql:
+                dropped = jobs.abandon_extractions(sql, journal.scope.namespace.id, journal.number)
+                captures.mark_distilled(sql, dropped, done=False)
+
+    def stored_sources(self) -> list[SourceInfo]:
+        """The run's documents or, if it was given none, the newest sources in the memory."""
+        names = [self._journal.storable(str(place)) for place in self._sources.documents]
+        if not names or len(names) > _MOST_LISTED:
+            return [each for each in self._memory.sources(limit=_MOST_LISTED)[::-1] if each.facts]
+        found = (each for name in names for each in self._memory.sources(prefix=name))
+        return [each for each in dict.fromkeys(found) if each.name in names and each.facts]
+
+    def _read_document(self, place: Path | str) -> None:
+        def read() -> tuple[str, str]:
+            content = place if isinstance(place, Path) else self._fetcher(place)
+            source = checks.storable(str(place))
+            digest = self._memory.offload(content, source=source, query=self._question, whole=True)
+            self._link_step(source)
+            return self._memory.read(source).text, digest
+
+        self._once(str(place), "read", place.name if isinstance(place, Path) else place, read)
+
+    def _link_step(self, source: str) -> None:
+        """Link the current step to its source, so that erasing the source blanks the step."""
+        scope, step = self._journal.scope, len(self._journal.state.steps)
+        with scope.write() as sql:
+            found = captures.of_source(sql, scope.namespace, scope.policy.redact(source))
+            openings = [occurrence_id(capture.id, 0) for capture in found]
+            runs.link(sql, scope.namespace.id, self._journal.number, openings, step)
+
+    def _search(self, position: int, search: Search, query: str) -> None:
+        def read() -> tuple[str, str]:
+            try:
+                result = search(query)
+            except Exception as error:  # the search may be the caller's own code
+                raise InputError(f"{name_of(search)} failed for {query!r}: {error!r}") from error
+            if not result:
+                return "", ""
+            source = describe(name_of(search), {"query": query})
+            digest = self._memory.offload(result, source=source, query=query)
+            if isinstance(search, WebSearch) and isinstance(result, list):
+                for page in result[: search.pages]:
+                    self._read_document(page["url"])
+            return digest if isinstance(result, bytes | Path) else as_text(result), digest
+
+        self._once(f"{position}:{query}", "search", query, read)
+
+    def _once(
+        self, key: str, action: str, subject: str, read: Callable[[], tuple[str, str]]
+    ) -> None:
+        journal, key = self._journal, f"{fingerprint(checks.storable(key)):x}"
+        if key in journal.state.done:
+            return
+        journal.announce(f"{action.capitalize()}ing: {subject}")
+        try:
+            text, digest = read()
+        except InputError as error:
+            journal.skipped.append(journal.storable(str(error)))
+            return
+        journal.state.done.append(key)
+        journal.state.tokens_read += journal.scope.count(text)
+        journal.step(action, subject, journal.scope.count(digest))

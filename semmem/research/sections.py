@@ -1,0 +1,45 @@
+"""One section of a report."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from semmem.research.citations import Claim, Flag, labels_in
+from semmem.research.excerpts import Excerpt
+
+
+@dataclass(frozen=True)
+class Section:
+    """`answer` is Markdown, or `None` if no model wrote it. Its writer saw only `evidence`."""
+
+    heading: str
+    answer: str | None
+    evidence: str
+    excerpts: list[Excerpt]
+    claims: list[Claim]
+    # The numbers of each two excerpts whose sources contradict each other.
+    disagreements: list[list[int]]
+
+    @property
+    def flags(self) -> list[Flag]:
+        cites_nothing = bool(self.answer and not labels_in(self.answer))
+        own = [flag for claim in self.claims for flag in claim.flags]
+        return [Flag("no citations", "", "")] * cites_nothing + own
+
+
+def stored_section(data: dict[str, Any]) -> Section:
+    claims = [
+        Claim(**claim | {"flags": [Flag(**flag) for flag in claim["flags"]]})
+        for claim in data["claims"]
+    ]
+    excerpts = [Excerpt(**each) for each in data["excerpts"]]
+    return replace(Section(**data), claims=claims, excerpts=excerpts)
+
+
+def numbered_from(section: Section, first: int) -> Section:
+    shift = first - section.excerpts[0].number
+    return replace(
+        section,
+        excerpts=[replace(each, number=each.number + shift) for each in section.excerpts],
+        claims=[replace(c, excerpts=[n + shift for n in c.excerpts]) for c in section.claims],
+        disagreements=[[n + shift for n in pair] for pair in section.disagreements],
+    )
