@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import random
+import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -16,8 +17,8 @@ from benchmarks import reporting, suites
 from benchmarks.cached import CachedEmbedder
 from benchmarks.corpus import Question
 from benchmarks.histories import FORMATS, tool_round
-from benchmarks.scripted import scripted_extractor
-from semmem import AgentMemory
+from benchmarks.scripted import scripted_extractor, scripted_planner, scripted_writer
+from semmem import AgentMemory, Researcher
 from semmem.context.formats import parse
 from semmem.context.message_tokens import message_tokens
 from semmem.models.prices import Usage, cost
@@ -29,6 +30,16 @@ ANSWER_TOKENS = 300
 RECALL_BUDGET = 500
 SHORTEST_CACHED = 512
 TASK = {"role": "user", "content": "Research these topics, then answer my question with citations."}
+SECTIONS = (
+    "Which data sets are used, and how large are they?",
+    "How is the data annotated?",
+    "Which neural architectures are used?",
+    "Which word embeddings are used?",
+    "How are the models trained?",
+    "Which baselines are compared?",
+    "Which evaluation metrics are reported?",
+    "What future work is proposed?",
+)
 count = resolve_tokenizer(None)
 
 Message = dict[str, Any]
@@ -150,6 +161,39 @@ def purged(api: str, results: list[Result]) -> dict[str, Any]:
     }
 
 
+def deep_run(data: Path, out: Path, papers: int) -> dict[str, Any]:
+    """A report on some of QASPER's papers, with every planning call that a run may make."""
+    sources = [corpus.sources[0] for corpus in suites.load(data, "qasper")[:papers]]
+    sources += suites.load(data, "squad")[0].sources[: papers // 4]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        AgentMemory(":memory:", embedder=CachedEmbedder()) as memory,
+    ):
+        for number, source in enumerate(sources):
+            text = f"# {source.title}\n\n{source.content}"
+            Path(folder, f"{number}.md").write_text(text, encoding="utf-8")
+        report = Researcher(
+            memory,
+            sources=folder,
+            model=scripted_writer(),
+            cheap_model=scripted_planner(count, SECTIONS),
+            depth="deep",
+        ).run("How is research on language processing done?")
+    out.mkdir(parents=True, exist_ok=True)
+    (out / "report.html").write_text(report.to_html(), encoding="utf-8")
+    prompts = [step.carried for step in report.steps if step.action in ("plan", "answer")]
+    return {
+        "Sources": len(sources),
+        "Tokens read": report.tokens_read,
+        "Sections": len(report.sections),
+        "Words": sum(len((section.answer or "").split()) for section in report.sections),
+        "Largest prompt": max(prompts),
+        "Flags": len(report.flags),
+        "Warnings": len(report.warnings),
+        "Bill": report.bill.total(),
+    }
+
+
 def main() -> None:
     options = reporting.arguments(__doc__).parse_args()
     results = load_results(options.data, 4 if options.quick else 20)
@@ -189,9 +233,10 @@ def main() -> None:
         ["Format", "Tokens before", "Tokens after", "Evidence"],
         [[p["format"], f"{p['before']:,}", p["after"], f"{p['evidence']:.3f}"] for p in purges],
     )
-    reporting.write_json(
-        options.out, "cost", {"strategies": [*map(asdict, outcomes)], "purge": purges}
-    )
+    deep = deep_run(options.data, options.out, 2 if options.quick else 40)
+    reporting.print_table("A deep run", [*deep], [[*deep.values()]])
+    found = {"strategies": [*map(asdict, outcomes)], "purge": purges, "deep": deep}
+    reporting.write_json(options.out, "cost", found)
     with reporting.plot(options.out, "cost") as (axes,):
         for outcome, style in zip(outcomes, ("-", ":", "-", "-", "", ":"), strict=True):
             if style:

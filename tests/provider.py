@@ -27,6 +27,7 @@ def purpose_of(request):
     system = str(request.get("system") or request["messages"][0]["content"])
     openings = {
         "You turn": "extraction",
+        "You plan the sections": "outline",
         "You plan": "planning",
         "Answer the": "synthesis",
         "You name": "consolidation",
@@ -176,6 +177,8 @@ def _by_default(request):
             return facts(fact(f"In short, {sentence}", sentence))
         case "planning":
             return '{"queries": []}'
+        case "outline":
+            return '{"sections": []}'
         case "synthesis":
             label, words = re.search(
                 r"^(\[S\d+\]).*?^(?:> |gist: |note: )(.+?)(?:\.\s|$)", prompt, re.M | re.S

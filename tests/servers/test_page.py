@@ -1,58 +1,18 @@
 """The page, in real Chromium, on a real store."""
 
 import http.client
-import os
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from semmem import Researcher
-from semmem.servers.page import server
 from semmem.servers.page.listings import PAGE
 from tests.provider import Provider
-from tests.servers.support import serving
+from tests.servers.browser import QUESTION, ask, browser, page, port  # noqa: F401
 from tests.support import BAKERY, LIGHTHOUSE, holds, survey
 
 pytestmark = pytest.mark.extras
-
-QUESTION = "When was the lighthouse first lit?"
-expect.set_options(timeout=20_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    names = (os.environ.get("SEMMEM_TEST_BROWSER"), "chromium", "google-chrome")
-    program = next(filter(None, (name and shutil.which(name) for name in names)), None)
-    assert program, "Install Chromium, or name it in SEMMEM_TEST_BROWSER."
-    with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program, args=["--disable-quic"])
-
-
-@pytest.fixture
-def port(memory):
-    with serving(server.build_app(memory)) as port:
-        yield port
-
-
-@pytest.fixture
-def page(browser, port):
-    home, errors, requests = f"http://127.0.0.1:{port}/", [], []
-    page = browser.new_page(base_url=home)
-    page.on("pageerror", errors.append)
-    page.on("request", lambda request: requests.append(request.url))
-    yield page
-    page.close()
-    assert errors == []
-    assert [url for url in requests if not url.startswith(home)] == []
-
-
-def ask(page, question):
-    page.goto("/")
-    page.get_by_label("Question").fill(question)
-    page.keyboard.press("Enter")
-    expect(page.locator(".answer")).not_to_contain_text("Ask a question")
 
 
 def test_the_budget_decides_what_gets_in(page, memory):
@@ -124,6 +84,7 @@ def test_sources_threads_and_topics_are_paged(page, memory, open_memory):
     page.get_by_label("Filter").fill("%_N")
     expect(page).to_have_url(re.compile("filter"))
     page.get_by_role("link", name="north").click()
+    page.get_by_role("link", name="Facts").click()
     expect(page.locator(".fact")).to_have_count(PAGE)
     page.get_by_role("link", name="Next page").click()
     expect(page.locator(".fact")).to_contain_text([f"number {PAGE} ", f"number {PAGE + 1} "])
@@ -147,9 +108,9 @@ def test_a_run_shows_live_citations_prompt_sizes_and_its_bill(page, memory):
     expect(page.locator(".caution").first).to_contain_text("unknown label S7")
     expect(page.get_by_role("img", name=f"ends at {report.tokens_read};")).to_be_visible()
     expect(page.get_by_role("row", name="synthesis")).to_contain_text(report.bill.total())
-    page.get_by_role("button", name="S1").click()
-    expect(page.locator(".cited")).to_be_focused()
-    page.get_by_role("button", name="first lit in 1871").click()
+    page.get_by_role("link", name="S1").click()
+    expect(page.get_by_role("button", name="first lit in 1871")).to_be_focused()
+    page.keyboard.press("Enter")
     expect(page.locator("#fact mark")).to_have_text("It was first lit in 1871.")
 
 
@@ -164,7 +125,7 @@ def test_the_store_shows_its_growth_and_when_consolidation_is_due(page, memory, 
         clock.advance(days=3)
     page.reload()
     expect(page.get_by_role("img", name="On record ends at 10; Open ends at 6")).to_be_visible()
-    expect(page.locator("main")).to_contain_text("Run semmem consolidate")
+    expect(page.locator("main")).to_contain_text("semmem consolidate")
 
 
 def test_stored_markup_stays_text_in_every_view(page, memory):
@@ -179,9 +140,9 @@ def test_stored_markup_stays_text_in_every_view(page, memory):
         expect(page.locator("h1")).to_contain_text(view, ignore_case=True)
         expect(page.locator("main")).to_contain_text(trap)
         page.locator("main a").first.click()
-        expect(page.locator(".words").first).to_contain_text(trap)
+        expect(page.locator(".words, .marked, .prose").first).to_contain_text(trap)
         expect(page.locator(".trap")).to_have_count(0)
-    page.locator(".fact").first.click()
+    page.locator(".quote").first.click()
     expect(page.locator("#fact mark")).to_contain_text(trap)
 
 
@@ -208,6 +169,12 @@ def test_other_sites_and_namespaces_are_refused(port, memory, open_memory):
     assert status(port, "GET", path, Sec_Fetch_Site="cross-site") == 403
     for origin in ({}, {"Origin": "null"}, {"Origin": "http://127.0.0.1:1"}):
         assert status(port, "DELETE", path, **origin) == 403
+    writes = [("POST", "sources"), ("POST", "embedding"), ("DELETE", "source?id=S1")]
+    for method, route in writes:
+        for headers in ({}, {"Origin": "http://example.org"}, {"Origin": ours, "Host": "a.org"}):
+            assert status(port, method, f"/api/{route}", **headers) == 403
+    for route in ("source", "source/facts", "source/erasure", "run/export", "embedding"):
+        assert status(port, "GET", f"/api/{route}?id=S1", Sec_Fetch_Site="cross-site") == 403
     theirs = f"/api/facts/{open_memory(namespace='other').remember('Rye is dry.').id}"
     assert status(port, "GET", theirs) == status(port, "DELETE", theirs, Origin=ours) == 404
     assert status(port, "DELETE", path, Origin=ours) == 200

@@ -14,6 +14,7 @@ from semmem.ingest.readers.pdf_layout import blocks_of, letters
 from semmem.ingest.readers.pdf_lines import Line, page_lines
 from semmem.store.ids import id_ranges
 
+_LIKE_A_TITLE = re.compile(r"[^\W\d]\w+(?:\S* \S+){2}")
 _NO_TITLE = re.compile(r"untitled|microsoft word.*|\S+\.(?:dvi|docx?|pdf|tex|indd)", re.IGNORECASE)
 _pdfium_lock = threading.Lock()  # PDFium is not thread-safe
 
@@ -33,6 +34,8 @@ def read(data: bytes, name: str) -> Document:
     blocks = blocks_of(pages, outline)
     if not title or _NO_TITLE.fullmatch(title):
         title = next((block.text for block in blocks[:3] if block.level == 1), "")
+    if not title and blocks and blocks[0].level == 2 and _LIKE_A_TITLE.match(blocks[0].text):
+        title = blocks[0].text  # set only a little larger than the text
     blank = id_ranges(number for number, page in enumerate(pages, 1) if not page)
     listed = ", ".join(f"{first}" + f"-{last}" * (last > first) for first, last in blank)
     warnings = (f"no text on page(s) {listed}, which may be scans that need OCR",) if blank else ()

@@ -1,0 +1,61 @@
+import pytest
+
+from semmem.research.citations import checked_claims
+from semmem.research.excerpts import Excerpt
+
+SAID = [
+    ("S1", "The tower was built by Ingrid Holm in March 1871, and is 32 metres tall."),
+    ("S1", "In 1903 Peter Lund replaced its lamp."),
+    ("S1", "The keepers were not paid in winter."),
+    ("S1", "The northern reef is larger than the harbour."),
+    ("S1", "Visits increased after the road opened."),
+    ("S2", "Rye dough ferments quickly and stays sticky."),
+]
+EXCERPTS = [
+    Excerpt(number=number, label=label, source=label, title="Varde", text=text, page=number)
+    for number, (label, text) in enumerate(SAID, 1)
+]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "problem"),
+    [
+        ("Ingrid Berg built the tower in 1871 [S1].", "unsupported name"),
+        ("The tower was built by Peter Lund in March 1871 [S1].", "unsupported name"),
+        ("The tower was built in April 1871 [S1].", "unsupported date"),
+        ("The tower was built by Ingrid Holm in 1903 [S1].", "unsupported number"),
+        ("The tower is 32 feet tall [S1].", "unsupported unit"),
+        ("The keepers were paid in winter [S1].", "reversed negation"),
+        ("Peter Lund didn't replace its lamp [S1].", "reversed negation"),
+        ("The northern reef is smaller than the harbour [S1].", "reversed comparison"),
+        ("The harbour is larger than the northern reef [S1].", "reversed comparison"),
+        ("Visits fell after the road opened [S1].", "reversed comparison"),
+        ("Rye dough stays sticky [S1].", "wrong label"),
+        ("Seals often sleep beneath floating ice [S1].", "unsupported claim"),
+    ],
+)
+def test_a_spoiled_sentence_is_flagged(sentence, problem):
+    (claim,) = checked_claims(sentence, EXCERPTS, "")
+    assert {flag.problem for flag in claim.flags} == {problem}
+
+
+@pytest.mark.parametrize(
+    ("sentence", "quotes"),
+    [
+        ("Holm put up Varde's 32 m tower in 1871 [S1].", [1]),
+        ("In winter the keepers went unpaid. [S1]", [3]),
+        ("- The harbour is smaller than the northern reef [S1].", [4]),
+        ("Visits rose once the road opened, and rye dough stays sticky [S1, S2].", [5, 6]),
+        ("The evidence does not say who owns the Varde tower.", []),
+    ],
+)
+def test_a_model_written_paraphrase_passes_and_leads_to_its_quotes(sentence, quotes):
+    (claim,) = checked_claims(sentence, EXCERPTS, "")
+    assert (sorted(claim.excerpts), claim.flags) == (quotes, [])
+
+
+def test_each_sentence_keeps_the_citations_that_follow_it():
+    answer = "## Keepers\n\n1. They were not paid. [S1] Rye is sticky.[S2][S1]\n> Visits rose [S1]."
+    assert [answer[claim.start : claim.end] for claim in checked_claims(answer, EXCERPTS, "")] == [
+        *("Keepers", "They were not paid. [S1]", "Rye is sticky.[S2][S1]", "Visits rose [S1].")
+    ]

@@ -1,0 +1,47 @@
+"""Fixtures for testing the page in real Chromium."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from semmem.servers.page import server
+from tests.servers.support import serving
+
+QUESTION = "When was the lighthouse first lit?"
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = (os.environ.get("SEMMEM_TEST_BROWSER"), "chromium", "google-chrome")
+    program = next(filter(None, (name and shutil.which(name) for name in names)), None)
+    assert program, "Install Chromium, or name it in SEMMEM_TEST_BROWSER."
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program, args=["--disable-quic"])
+
+
+@pytest.fixture
+def port(memory, open_memory):
+    with serving(server.build_app(memory, lambda name: open_memory(namespace=name))) as port:
+        yield port
+
+
+@pytest.fixture
+def page(browser, port):
+    home, errors, requests = f"http://127.0.0.1:{port}/", [], []
+    page = browser.new_page(base_url=home)
+    page.on("pageerror", errors.append)
+    page.on("request", lambda request: requests.append(request.url))
+    yield page
+    page.close()
+    assert errors == []
+    assert [url for url in requests if not url.startswith(home)] == []
+
+
+def ask(page, question):
+    page.goto("/")
+    page.get_by_label("Question").fill(question)
+    page.keyboard.press("Enter")
+    expect(page.locator(".answer")).not_to_contain_text("Ask a question")
