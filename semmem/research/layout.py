@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
-from semmem.research.citations import CITATION, Claim, labels_in
+from semmem.research.citations import CITATION, Claim, Flag, labels_in
 from semmem.research.excerpts import Excerpt
 from semmem.research.sections import Section
 
@@ -45,7 +45,8 @@ class Layout:
     def lists(self) -> dict[str, list[str]]:
         """What a reader should know before trusting the report, by heading."""
         missing = [s.heading for s in self.sections if self.has_headings and not s.excerpts]
-        flags = [str(flag) for section in self.sections for flag in section.flags]
+        every = (flag for section in self.sections for flag in section.flags)
+        flags = [_told(*each) for _, each in groupby(every, lambda flag: flag.sentence)]
         found = {"Not found": missing, "Check these": flags, **self.remarks}
         return {heading: items for heading, items in found.items() if items}
 
@@ -107,6 +108,14 @@ def caption(excerpt: Excerpt) -> str:
 
 def short_citation(excerpt: Excerpt) -> str:
     return ", ".join(filter(None, (excerpt.label, excerpt.position)))
+
+
+def _told(*flags: Flag) -> str:
+    """The flags of one sentence, as one line."""
+    first = flags[0]
+    further = (f"{flag.problem} {flag.detail}".strip() for flag in flags[1:])
+    detail = ", ".join((first.detail, *further))
+    return str(Flag(first.problem, detail, first.sentence.replace("**", "")))
 
 
 def _citations(bracket: str, support: list[Excerpt]) -> Iterator[tuple[str, Excerpt | None]]:

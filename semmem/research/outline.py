@@ -113,7 +113,9 @@ def _of_source(source: SourceInfo, aspects: list[str]) -> Part:
 
 def _named_sources(clause: str, sources: Sequence[SourceInfo]) -> list[tuple[str, SourceInfo]]:
     """For each item of a list, its words that name a source's title or file, and that source."""
-    titles = {s: f"{s.title or ''} {PurePath(s.name).name}" for s in sources}
+    titles = {
+        s: f"{s.title or ''} {PurePath(s.name).stem} {PurePath(s.name).name}" for s in sources
+    }
     held = {source: keywords(title) for source, title in titles.items()}
     counts = Counter(term for own in held.values() for term in own)
     found = []
@@ -136,7 +138,7 @@ def _runs_from(item: str, title: str) -> Iterator[str]:
 
     def belongs(word: str) -> bool:
         own = keywords(word)
-        return bool(own & known or word.isupper()) if own else word.casefold() in plain
+        return own <= known or word.isupper() if own else word.casefold() in plain
 
     for is_in_title, run in groupby(item.replace('"', "").split(), belongs):
         words = [*run]

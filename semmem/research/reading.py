@@ -13,6 +13,8 @@ from semmem.records import Progress, SourceInfo
 from semmem.research.fetcher import Fetcher
 from semmem.research.journal import Journal
 from semmem.research.sources import Search, Sources, WebSearch, name_of
+from semmem.retrieve.read import Reading as Whole
+from semmem.retrieve.read import read as read_source
 from semmem.store.ids import fingerprint, occurrence_id
 from semmem.store.tables import captures, jobs, runs
 
@@ -71,7 +73,7 @@ class Reading:
             source = checks.storable(str(place))
             digest = self._memory.offload(content, source=source, query=self._question, whole=True)
             self._link_step(source)
-            return self._memory.read(source).text, digest
+            return read_source(self._journal.scope, source, Whole()).text, digest
 
         self._once(str(place), "read", place.name if isinstance(place, Path) else place, read)
 

@@ -55,7 +55,7 @@ function text(page, given) {
     const forms = {
       prose: () => h("p", { dir: "auto" }, spans()),
       verbatim: () => [caption(first.line && `line ${first.line}`), h("pre", spans())],
-      table: () => [caption(!first.before.trim() && first.heading), cellTable(run.map((piece) => piece.cells), (at) => mark(run[at]))],
+      table: () => [caption(first.type === "record" && first.heading), cellTable(run.map((piece) => piece.cells), (at) => mark(run[at]))],
     };
     return [turn, between(first.before, first), forms[kindOf(first)]()];
   };
