@@ -66,7 +66,7 @@ class VectorIndex(Protocol):
         partitions: Sequence[str],
         groups: Sequence[int] | None = None,
     ) -> list[tuple[int, float]]:
-        """The `k` nearest ids with their cosine similarity, nearest first."""
+        """The `k` nearest ids with their cosine similarity, nearest first, as far as codes tell."""
 
     def count(self) -> int: ...
 

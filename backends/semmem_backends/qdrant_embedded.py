@@ -8,16 +8,19 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 from threading import Event
+from typing import Any
 
 import qdrant_edge as edge
 
 from semmem_backends import qdrant_codes as codes
 from semmem_backends.protocol import IndexFailedError, Points, Vectors, engine_errors
 
-# Below this many vectors, a full scan is as fast as an HNSW search.
-_GRAPH_FROM = 20_000
-# Qdrant applies int8 quantization only while optimizing, so int8 indexes optimize much earlier.
-_INT8_FROM = 250
+# Points that were never optimized are loaded into memory on opening, at about 1 ms a thousand.
+_OPTIMIZE_FROM = 20_000
+# Up to this size of vectors, a full scan is as fast as an HNSW search.
+_SCANNED_KILOBYTES = 30_000
+# Marks a folder that holds codes alone. An index without it has the original vectors too.
+_LAYOUT = "codes-only"
 _OPTIMIZE = (
     "import sys, qdrant_edge; shard = qdrant_edge.EdgeShard.load(sys.argv[1]); "
     "shard.optimize(); shard.flush(); shard.close()"
@@ -25,11 +28,11 @@ _OPTIMIZE = (
 
 
 class QdrantEmbedded:
-    """`rescore=False` ranks by the quantized vectors alone, which is useful only in benchmarks."""
+    """`rescore=False` ranks by the smallest codes alone, which is useful only in benchmarks."""
 
     name = "qdrant"
     embedded = True
-    quantizations = tuple(codes.OVERSAMPLING)
+    quantizations = tuple(codes.DATATYPES)
 
     def __init__(self, *, rescore: bool = True) -> None:
         self._rescore = rescore
@@ -44,21 +47,23 @@ class QdrantEmbedded:
 class QdrantShard:
     def __init__(self, folder: Path, dimensions: int, quantization: str, rescore: bool) -> None:
         self._folder = folder
-        self._optimize_from = _INT8_FROM if quantization == "int8" else _GRAPH_FROM
+        oversampling = codes.OVERSAMPLING.get(quantization, 1.0) if rescore else 1.0
         self._params = edge.SearchParams(
             hnsw_ef=codes.GRAPH_SEARCH_BEAM,
-            quantization=edge.QuantizationSearchParams(
-                rescore=rescore, oversampling=codes.OVERSAMPLING[quantization] if rescore else 1.0
-            ),
+            quantization=edge.QuantizationSearchParams(rescore=rescore, oversampling=oversampling),
         )
         with engine_errors("Qdrant"):
             if (folder / "segments").exists():
+                if not (folder / _LAYOUT).exists():
+                    raise IndexFailedError("an earlier version made it, at several times the size")
                 self._shard = edge.EdgeShard.load(str(folder))
                 return
             self._shard = edge.EdgeShard.create(str(folder), _config(dimensions, quantization))
+            (folder / _LAYOUT).touch()
+            shared: dict[str, Any] = {"enable_hnsw": False, "memory": edge.Memory.Cold}
             for field, schema in (
-                ("partition", edge.KeywordIndexParams(enable_hnsw=False)),
-                ("group", edge.IntegerIndexParams(lookup=True, range=False, enable_hnsw=False)),
+                ("partition", edge.KeywordIndexParams(**shared)),
+                ("group", edge.IntegerIndexParams(lookup=True, range=False, **shared)),
             ):
                 self._shard.update(edge.UpdateOperation.create_field_index(field, schema))
 
@@ -105,7 +110,7 @@ class QdrantShard:
         with engine_errors("Qdrant"):
             info = self._shard.info()
         outside_graph = info.points_count - info.indexed_vectors_count
-        return outside_graph >= max(self._optimize_from, info.indexed_vectors_count // 4)
+        return outside_graph >= max(_OPTIMIZE_FROM, info.indexed_vectors_count // 4)
 
     def optimize(self, cancel: Event) -> None:
         # The engine holds the GIL while it optimizes, which would freeze every thread of this
@@ -143,33 +148,28 @@ def _wait(child: subprocess.Popen[bytes], cancel: Event) -> str:
 
 
 def _config(dimensions: int, quantization: str) -> edge.EdgeConfig:
+    """Everything is mapped from disk, so opening takes the same time at any size."""
+    cold, bits = edge.Memory.Cold, edge.TurboQuantBitSize
+    size = {"2bit": bits.Bits2, "1bit": bits.Bits1}.get(quantization)
+    smaller = None if size is None else edge.TurboQuantQuantizationConfig(bits=size, memory=cold)
     vectors = edge.EdgeVectorParams(
         dimensions,
         edge.Distance.Dot,
-        quantization_config=_codes(quantization),
-        # With quantization, the original vectors stay on disk and are read only for rescoring.
-        memory=edge.Memory.Cached if quantization == "none" else edge.Memory.Cold,
+        datatype=getattr(edge.VectorStorageDatatype, codes.DATATYPES[quantization]),
+        quantization_config=smaller,
+        memory=cold,
     )
     return edge.EdgeConfig(
         vectors=vectors,
         hnsw_config=edge.HnswIndexConfig(
             m=codes.GRAPH_LINKS,
             ef_construct=codes.GRAPH_BUILD_BEAM,
-            full_scan_threshold=_GRAPH_FROM * dimensions * 4 // 1024,  # in kilobytes
+            full_scan_threshold=_SCANNED_KILOBYTES,
+            memory=cold,
         ),
         optimizers=edge.EdgeOptimizersConfig(indexing_threshold=1, default_segment_number=1),
+        payload_memory=cold,
+        id_tracker_memory=cold,
         max_search_threads=1,
         wal_enabled=False,  # the caller's change log is the write-ahead log
     )
-
-
-def _codes(
-    quantization: str,
-) -> edge.ScalarQuantizationConfig | edge.TurboQuantQuantizationConfig | None:
-    if quantization == "none":
-        return None
-    if quantization == "int8":
-        return edge.ScalarQuantizationConfig(edge.ScalarType.Int8, memory=edge.Memory.Pinned)
-    bits = edge.TurboQuantBitSize
-    size = {"4bit": bits.Bits4, "2bit": bits.Bits2, "1bit": bits.Bits1}[quantization]
-    return edge.TurboQuantQuantizationConfig(bits=size, memory=edge.Memory.Pinned)

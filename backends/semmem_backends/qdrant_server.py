@@ -33,7 +33,7 @@ class QdrantServer:
     """`api_key` defaults to QDRANT_API_KEY. Give `client` for any other way of connecting."""
 
     embedded = False
-    quantizations = tuple(codes.OVERSAMPLING)
+    quantizations = tuple(codes.DATATYPES)
 
     def __init__(
         self,
@@ -91,11 +91,16 @@ class QdrantServer:
         return client
 
     def _create(self, client: QdrantClient, place: str, dimensions: int, quantization: str) -> None:
-        originals = models.Memory.CACHED if quantization == "none" else models.Memory.COLD
+        smaller = _smaller_codes(quantization)
         client.create_collection(
             place,
-            models.VectorParams(size=dimensions, distance=models.Distance.DOT, memory=originals),
-            quantization_config=_codes(quantization),
+            models.VectorParams(
+                size=dimensions,
+                distance=models.Distance.DOT,
+                datatype=models.Datatype(codes.DATATYPES[quantization].lower()),
+                memory=models.Memory.COLD if smaller else models.Memory.CACHED,
+            ),
+            quantization_config=smaller,
             # Every search filters by partition, so build an HNSW graph per partition, none global.
             hnsw_config=models.HnswConfigDiff(
                 m=0, payload_m=codes.GRAPH_LINKS, ef_construct=codes.GRAPH_BUILD_BEAM
@@ -128,7 +133,7 @@ class QdrantCollection:
         self._params = models.SearchParams(
             hnsw_ef=codes.GRAPH_SEARCH_BEAM,
             quantization=models.QuantizationSearchParams(
-                rescore=True, oversampling=codes.OVERSAMPLING[quantization]
+                rescore=True, oversampling=codes.OVERSAMPLING.get(quantization, 1.0)
             ),
         )
 
@@ -193,14 +198,10 @@ class QdrantCollection:
             self._resources.close()
 
 
-def _codes(quantization: str) -> models.ScalarQuantization | models.TurboQuantization | None:
-    pinned = models.Memory.PINNED
-    if quantization == "none":
+def _smaller_codes(quantization: str) -> models.TurboQuantization | None:
+    if quantization not in codes.OVERSAMPLING:
         return None
-    if quantization == "int8":
-        scalar = models.ScalarQuantizationConfig(type=models.ScalarType.INT8, memory=pinned)
-        return models.ScalarQuantization(scalar=scalar)
     bits = models.TurboQuantBitSize(f"bits{quantization[0]}")
     return models.TurboQuantization(
-        turbo=models.TurboQuantQuantizationConfig(bits=bits, memory=pinned)
+        turbo=models.TurboQuantQuantizationConfig(bits=bits, memory=models.Memory.PINNED)
     )

@@ -21,7 +21,7 @@ _SHARE_A_GRAPH_MAY_MISS = 0.05
 
 def doctor(scope: Scope, repair: bool) -> Diagnosis:
     def written(mend: Callable[[Sql], None]) -> None:
-        with scope.write() as sql:
+        with scope.store.database.write() as sql:
             mend(sql)
 
     repaired, problems = [], []

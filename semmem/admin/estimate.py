@@ -8,14 +8,13 @@ from typing import Any
 from semmem.errors import InputError, needs_extra
 from semmem.models.prices import Price, Usage, cost
 from semmem.runtime.billing import priced
-from semmem_backends.qdrant_codes import GRAPH_LINKS
 
 BITS = {"none": 32, "int8": 8, "4bit": 4, "2bit": 2, "1bit": 1}
 _SECONDS_PER_DAY = 86_400
 _DAYS_PER_MONTH = 30
 _GB = 1e9
-# Index bytes per vector: 2 * m four-byte links on HNSW's base layer, plus id and payload indexes.
-_INDEX_BYTES = 2 * GRAPH_LINKS * 4 + 50
+# Bytes per vector beside its codes, as benchmarks.speed finds them: the graph, ids and filters.
+_INDEX_BYTES, _INDEX_DISK_BYTES = 200, 300
 # SQL bytes per fact, including its source text and keywords but not its vector.
 _RECORD_BYTES = 1_100
 _TOKENS_PER_FACT = 25
@@ -64,7 +63,9 @@ def estimate(load: Workload) -> dict[str, Any]:
     codes = originals * BITS[load.quantization] / 32
     index = load.facts * _INDEX_BYTES / _GB
     ram = (codes + index) * load.replicas
-    index_disk = (originals + codes * (load.quantization != "none") + index) * load.replicas
+    # Below 4 bits, the 4-bit codes are on disk as well.
+    held = max(codes, originals / 8) + codes * (BITS[load.quantization] < 4)
+    index_disk = (held + load.facts * _INDEX_DISK_BYTES) * load.replicas
     records = load.facts * (_RECORD_BYTES + 2 * load.dimensions) / _GB
     bill = _model_costs(load, visits, reads) | {
         "ram": ram * load.ram_price / _DAYS_PER_MONTH,

@@ -143,7 +143,7 @@ def _recall(vectors: Vectors, queries: Vectors, found: list[list[int]]) -> float
     hits = 0
     for query, ids in zip(queries, found, strict=True):
         exact = vectors @ query
-        hits += int((exact[ids] >= np.partition(exact, -K)[-K] - 1e-6).sum())
+        hits += min(int((exact[ids] >= np.partition(exact, -K)[-K] - 1e-6).sum()), K)
     return hits / (K * len(queries))
 
 

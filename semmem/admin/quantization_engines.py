@@ -8,12 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
+from semmem.store.ids import partition
 from semmem.store.index.engines import resolve_backend
+from semmem.store.tables.vectors import SPARE_CANDIDATES
 from semmem_backends import Backend, Points
 from semmem_backends.protocol import Vectors
 from semmem_backends.qdrant_embedded import QdrantEmbedded
 
 K = 10
+# A search rescores at least this many more, from the records.
+_POOL_BEYOND_K = 30 + SPARE_CANDIDATES
+_PARTITION, _FACTS_A_SOURCE = partition(0, closed=False), 5
 Search = Callable[[Vectors], list[int]]
 
 
@@ -51,9 +56,10 @@ def build(setting: Setting, vectors: Vectors, place: Path) -> None:
     count, dimensions = vectors.shape
     if backend := setting.backend():
         index = backend.open(str(place), dimensions, setting.codes)
-        for batch in Points(range(count), vectors, ["all"] * count, [0] * count).batches(1_000):
+        groups = [id_ // _FACTS_A_SOURCE for id_ in range(count)]
+        for batch in Points(range(count), vectors, [_PARTITION] * count, groups).batches(1_000):
             index.upsert(batch)
-        if setting.codes == "int8" or index.needs_optimizing():  # int8 is applied by `optimize`
+        if index.needs_optimizing():
             index.optimize(threading.Event())
         index.flush()
         index.close()
@@ -80,7 +86,8 @@ def build(setting: Setting, vectors: Vectors, place: Path) -> None:
 def load(setting: Setting, dimensions: int, place: Path) -> Search:
     if backend := setting.backend():
         index = backend.open(str(place), dimensions, setting.codes)
-        return lambda query: [id_ for id_, _ in index.search(query, K, ["all"])]
+        wanted = K + _POOL_BEYOND_K * setting.rescore
+        return lambda query: [id_ for id_, _ in index.search(query, wanted, [_PARTITION])]
     if setting.engine == "faiss":
         import faiss
 

@@ -44,7 +44,7 @@ def _stage(meter: Meter, embedding: Embedding, ids: list[int]) -> None:
         distinct = [*dict.fromkeys(texts.values())]
         made = vectors.encode(embedding.documents(distinct, replace(meter, namespace=namespace)))
         by_text = dict(zip(distinct, made, strict=True))
-        with meter.database.write() as sql:
+        with meter.database.write(namespace) as sql:
             staged = {id_: by_text[text] for id_, text in texts.items()}
             vectors.stage(sql, fingerprint(embedding.name), staged)
 

@@ -12,7 +12,9 @@ from semmem.cli import options
 from semmem.cli.options import Target, store_options
 from semmem.cli.output import complain, progress_bar, say, say_json
 from semmem.errors import InputError, NotFoundError, SemmemError
+from semmem.ingest.pipeline import Details
 from semmem.ingest.readers.folders import files_in
+from semmem.ingest.session import receipt_for
 from semmem.memory import AgentMemory
 from semmem.records import Fact, Kind, Receipt
 from semmem.text import markup
@@ -66,7 +68,8 @@ def ingest(
         with target.open(extractor=options.chat_model(extractor, base_url, prices)) as memory:
             rejected = memory.stats().rejected if extractor else 0
             receipts = list(_ingest_each(memory, inputs, details, failed))
-            memory.flush()
+            with progress_bar("Embedding", "facts") as progress:
+                memory.flush(progress=progress)
             if extractor:
                 receipts.append(Receipt(refused=memory.stats().rejected - rejected))
     sources = [*dict.fromkeys(source for receipt in receipts for source in receipt.sources)]
@@ -194,12 +197,11 @@ def _ingest_each(
     memory: AgentMemory, inputs: Sequence[Path | bytes], details: dict[str, Any], failed: list[str]
 ) -> Iterator[Receipt]:
     with progress_bar("Reading", "files") as files:
-        for done, content in enumerate(inputs, 1):
-            try:
-                with progress_bar("Embedding", "facts") as facts:
-                    yield memory.ingest(content, **details, progress=facts)
-            except InputError as error:
-                _report(error, failed)
+        for done, outcome in enumerate(memory._session.store_each(inputs, Details(**details)), 1):
+            if isinstance(outcome, InputError):
+                _report(outcome, failed)
+            else:
+                yield receipt_for(outcome)
             files(done, len(inputs))
 
 

@@ -40,5 +40,5 @@ def remember(
         (row,) = occurrences.of_capture(sql, capture.id)
         replaced = closing.with_spoken_quotes(sql, replaced)
         closing.replace(sql, replaced, row, capture.valid_from, scope.now(), "replaced")
-        closing.settle_key(sql, row, scope.now())
+        closing.settle_key(sql, row, capture.valid_from, scope.now())
         return facts_at(sql, occurrences.of_capture(sql, capture.id), scope.now())[0], capture.id

@@ -3,12 +3,12 @@
 import logging
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from semmem.errors import ModelError, StoreError
+from semmem.errors import InputError, ModelError, StoreError
 from semmem.ingest.distil.queue import ExtractionQueue
 from semmem.ingest.pipeline import Details, prepare
-from semmem.ingest.write import Written, write
+from semmem.ingest.write import Batch, Written, write
 from semmem.records import Progress, Receipt
 from semmem.runtime.savings import ReadBack
 from semmem.runtime.scope import Scope
@@ -17,6 +17,17 @@ from semmem.runtime.worker import Worker
 from semmem.store.tables import jobs
 
 _log = logging.getLogger("semmem")
+
+# Facts to a transaction, when many small files are stored.
+_GROUPED = 250
+
+
+def receipt_for(written: Written, pending: int = 0) -> Receipt:
+    sources = tuple(dict.fromkeys(capture.source for capture in written.captures))
+    counts = written.stored, written.merged, written.closed, written.secrets
+    for warning in written.warnings:
+        _log.warning("%s: %s.", sources[0], warning)
+    return Receipt(sources, *counts, pending, written.warnings)
 
 
 class Session:
@@ -54,6 +65,27 @@ class Session:
         with scope.write() as sql:
             return write(sql, scope, batch)
 
+    def store_each(
+        self, contents: Iterable[object], details: Details
+    ) -> Iterator[Written | InputError]:
+        """Write many small things, a few to a transaction, while earlier ones are embedded."""
+        scope, ready = self.scope, list[Batch]()
+        for content in contents:
+            try:
+                ready.append(prepare(scope, content, details))
+            except InputError as error:
+                yield error
+            if sum(len(draft.rows) + 1 for batch in ready for draft in batch.drafts) >= _GROUPED:
+                yield from self._write_all(ready)
+        yield from self._write_all(ready)
+
+    def _write_all(self, ready: list[Batch]) -> list[Written]:
+        with self.scope.write() as sql:
+            written = [write(sql, self.scope, batch) for batch in ready]
+        ready.clear()
+        self.wrote()
+        return written
+
     def finish(self, written: Written, progress: Progress | None = None) -> Receipt:
         """Embed what was written, so that it can be found by meaning, and make its receipt."""
         ids = [capture.id for capture in written.captures]
@@ -61,11 +93,7 @@ class Session:
         with self.scope.read() as sql:
             pending = jobs.pending_captures(sql, self.scope.namespace.id).intersection(ids)
         self.wrote()
-        sources = tuple(dict.fromkeys(capture.source for capture in written.captures))
-        counts = written.stored, written.merged, written.closed, written.secrets
-        for warning in written.warnings:
-            _log.warning("%s: %s.", sources[0], warning)
-        return Receipt(sources, *counts, len(pending), written.warnings)
+        return receipt_for(written, len(pending))
 
     def embed_now(self, captures: Sequence[int], progress: Progress | None = None) -> None:
         scope = self.scope

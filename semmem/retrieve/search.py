@@ -246,11 +246,13 @@ def nearest_to(
     vectors.check_dimensions(stored, len(vector))
     partitions = request.partitions(scope.namespace.id)
     index, answered = scope.store.index(stored), list[bool]()
+    spare = 0 if stored.quantization == "none" else vectors.SPARE_CANDIDATES
 
     def find(count: int) -> list[int]:
-        ids = index.search(vector, count, partitions, request.captures)
+        ids = index.search(vector, count + spare, partitions, request.captures)
         answered.append(ids is not None)
-        return ids or []
+        with scope.read() as sql:
+            return vectors.nearest_of(sql, ids, vector, count) if ids and spare else ids or []
 
     def facts_of(ids: list[int]) -> dict[int, int]:
         with scope.read() as sql:

@@ -85,14 +85,14 @@ class Meter:
                 break
             except ProviderError as error:
                 if not error.maybe_billed:
-                    with self.database.write() as sql:
+                    with self.database.write(self.namespace) as sql:
                         ledger.cancel(sql, entry)
                 if not error.retry or attempt == _ATTEMPTS:
                     raise
                 backoff = FIRST_WAIT_SECONDS * 2**attempt * random.uniform(0.5, 1)
                 time.sleep(backoff if error.wait is None else error.wait)
                 attempt += 1
-        with self.database.write() as sql:
+        with self.database.write(self.namespace) as sql:
             if usage is not None:
                 ledger.settle(sql, entry, astuple(usage), cost(call.model, usage, call.price))
             if keep:
@@ -101,7 +101,7 @@ class Meter:
 
     def _reserve(self, purpose: str, call: PaidCall[_T]) -> int:
         worst = call.worst_cost()
-        with self.database.write() as sql:
+        with self.database.write(self.namespace) as sql:
             if self.cap is not None:
                 left = self.cap - ledger.bill(sql, self.namespace, self.run).known_cost
                 if priced(call.model, worst) > max(left, 0):

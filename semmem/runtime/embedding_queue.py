@@ -126,7 +126,7 @@ def _embed(meter: Meter, embedding: Embedding, batch: list[Job]) -> None:
     new = {digest: text for digest, text in zip(digests, texts, strict=True) if digest not in known}
     if new:
         known |= zip(new, vectors.encode(embedding.documents([*new.values()], meter)), strict=True)
-    with meter.database.write() as sql:
+    with meter.database.write(meter.namespace) as sql:
         made = [(row.id, digest, known[digest]) for row, digest in zip(rows, digests, strict=True)]
         vectors.add(sql, embedding.name, made)
         for job in batch:

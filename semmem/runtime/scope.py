@@ -70,4 +70,4 @@ class Scope:
         return self.store.database.read()
 
     def write(self) -> AbstractContextManager[Sql]:
-        return self.store.database.write()
+        return self.store.database.write(self.namespace.id)

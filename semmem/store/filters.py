@@ -1,5 +1,6 @@
 """Resolving a `where` filter to the ids of the matching captures and occurrences."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from datetime import date
 from functools import partial
@@ -117,10 +118,27 @@ def _clause(namespace: Namespace, name: str, test: Any, as_stored: Callable[[str
 
 def _any_of(name: str, test: Any, compare: Callable[[str, Any], Clause]) -> Clause:
     if not isinstance(test, Mapping):
-        return _join("OR", [compare("=", option) for option in _options(test)])
+        return _join("OR", _as_lists([compare("=", option) for option in _options(test)]))
     if not test or not set(test) <= set(_OPERATORS):
         raise InputError(f"A range in where[{name!r}] takes gt, gte, lt and lte, not {[*test]}.")
     return _join("AND", [compare(_OPERATORS[word], bound) for word, bound in test.items()])
+
+
+def _as_lists(clauses: list[Clause]) -> list[Clause]:
+    """Tests of one column for equality become one test of a list, which is looked up at once."""
+    lists: dict[str, list[object]] = {}
+    others = []
+    for condition, values in clauses:
+        if condition.endswith(" = ?") and (isinstance(values[0], str) or _is_finite(values[0])):
+            value = values[0] if isinstance(values[0], str) else float(str(values[0]))
+            lists.setdefault(condition.removesuffix("= ?"), []).append(value)
+        else:
+            others.append((condition, values))
+    return [*((f"{column}IN [?]", [values]) for column, values in lists.items()), *others]
+
+
+def _is_finite(value: object) -> bool:
+    return isinstance(value, int | float) and math.isfinite(value)
 
 
 def _date_test(operator: str, when: Any) -> Clause:

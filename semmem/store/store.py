@@ -29,12 +29,14 @@ from semmem.store.location import (
     is_read_only,
     public_name,
 )
-from semmem.store.tables import settings
+from semmem.store.tables import changes, settings
 from semmem.store.tables.settings import WHOLE_STORE, Settings
 from semmem_backends import Backend
 
 _log = logging.getLogger("semmem")
 
+# An idle process's index that is further behind than this is built again.
+CHANGES_KEPT = 50_000
 _FEW_FACTS = 200
 _NOTICES_KEPT = 1_000
 UNSCRUBBED = (
@@ -131,6 +133,16 @@ class Store:
         if added > 1.1 * compacted + _FEW_FACTS and not self.is_read_only:
             self._compact_keywords()
         self.index(stored).tidy(cancel)
+        self._trim_changes(self.index(stored))
+
+    def _trim_changes(self, index: LocalIndex | ServerIndex) -> None:
+        with self.database.read() as sql:
+            oldest, kept_from = changes.oldest(sql), changes.newest(sql) - CHANGES_KEPT
+        if isinstance(index, ServerIndex):
+            kept_from = min(kept_from, index.oldest_needed())
+        if kept_from - oldest > CHANGES_KEPT // 10 and not self.is_read_only:
+            with self.database.write(WHOLE_STORE) as sql:
+                changes.drop_before(sql, kept_from)
 
     def scrub(self) -> bool:
         """Remove the traces of erased text from the files, and say whether none are left.
@@ -144,7 +156,7 @@ class Store:
             self.database.scrub()
             self.index(self.settings()).catch_up()
             self.local_index.delete_idle()
-            with self.database.write() as sql:
+            with self.database.write(WHOLE_STORE) as sql:
                 settings.set_counter(sql, WHOLE_STORE, "scrubbed", erasures)
         except StoreError as error:
             _log.warning("%s %s", UNSCRUBBED, error)
@@ -158,7 +170,7 @@ class Store:
             return erasures if erasures > settings.counter(sql, WHOLE_STORE, "scrubbed") else None
 
     def _compact_keywords(self) -> None:
-        with self.database.write() as sql:
+        with self.database.write(WHOLE_STORE) as sql:
             sql.compact_keywords()
             added = settings.counter(sql, WHOLE_STORE, "added")
             settings.set_counter(sql, WHOLE_STORE, "compacted", added)

@@ -84,9 +84,10 @@ def import_lines(database: Database, lines: Iterable[str], name: str) -> int:
         settings.save(sql, replace(settings.load(sql), generation=new_generation(), **fresh))
         for update in ROW_UPDATES[header["semmem"] - 1 :]:
             update(sql)
+        settings.restart_ids(sql)
         vectors.recount(sql)
         occurrences.reindex_keywords(sql)
-        changes.restart(sql)
+        changes.log(sql, "reset", [0])
     return rows
 
 

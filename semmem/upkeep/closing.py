@@ -57,11 +57,11 @@ def replace(
     close(sql, others, at=at, now=now, because=because, replaced_by=new.fact)
 
 
-def settle_key(sql: Sql, note: Occurrence, now: int) -> None:
+def settle_key(sql: Sql, note: Occurrence, since: int, now: int) -> None:
     """Close each note with this key when the next note with a different value takes effect."""
     if note.key is None:
         return
-    rows = occurrences.with_key(sql, note.namespace, note.key)
+    rows = occurrences.with_key_since(sql, note.namespace, note.key, since)
     found = captures.by_id(sql, {row.capture for row in rows})
     rows.sort(key=lambda row: (found[row.capture].valid_from, row.id))
     standing: list[Occurrence] = []

@@ -1,8 +1,10 @@
+import json
 import threading
 
 import numpy as np
 import pytest
 
+from semmem.admin.quantization import disk_bytes
 from semmem_backends import qdrant_embedded
 from semmem_backends.qdrant_embedded import QdrantEmbedded
 from tests.backends.contract import SIZE, points, unit_vectors
@@ -34,12 +36,42 @@ def test_each_quantization_is_in_force_and_fewer_bits_are_coarser(tmp_path):
 
 
 @pytest.mark.parametrize("quantization", ["int8", "4bit", "2bit", "1bit"])
-def test_rescoring_gives_exact_scores(tmp_path, quantization):
-    assert score_error(tmp_path / "index", quantization, rescore=True) < 1e-6
+def test_rescoring_from_the_records_gives_exact_scores(open_memory, quantization):
+    found = []
+    for each in ("none", quantization):
+        memory = open_memory(":memory:", quantization=each)
+        memory.ingest(f"{survey('A', 320)}\n\n{LIGHTHOUSE}", source="survey")
+        found.append([(hit.text, hit.similarity) for hit in memory.search("beacon", k=3)])
+    assert found[0] == found[1]
+
+
+def test_an_index_holds_codes_alone(tmp_path):
+    sizes, vectors = {}, np.tile(unit_vectors(4_000), 12) / 12**0.5
+    for name in ("none", "int8", "4bit"):
+        index = QdrantEmbedded().open(str(tmp_path / name), vectors.shape[1], name)
+        index.upsert(points(vectors))
+        index.flush()
+        index.close()
+        sizes[name] = disk_bytes(tmp_path / name)
+    assert sizes["4bit"] < sizes["int8"] < sizes["none"] / 2
+
+
+def test_an_index_with_the_original_vectors_is_rebuilt_unasked(open_memory, store, caplog):
+    with open_memory() as memory:
+        memory.ingest(LIGHTHOUSE, source="varde")
+        memory.flush()
+    (marker,) = store.rglob(qdrant_embedded._LAYOUT)
+    marker.unlink()
+    checkpoint = json.loads((file := store / "index/0/checkpoint.json").read_text())
+    del checkpoint["sizes"][marker.name]
+    file.write_text(json.dumps(checkpoint))
+    assert open_memory().search("beacon")[0].similarity > 0.1
+    assert "an earlier version made it" in caplog.text
+    assert not marker.parent.exists()
 
 
 def test_the_graph_builds_by_itself_while_searches_go_on(open_memory, monkeypatch):
-    monkeypatch.setattr(qdrant_embedded, "_GRAPH_FROM", 50)
+    monkeypatch.setattr(qdrant_embedded, "_OPTIMIZE_FROM", 50)
     optimize, found_meanwhile, graphed = qdrant_embedded.QdrantShard.optimize, [], []
 
     def watched(shard, cancel):

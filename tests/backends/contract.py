@@ -37,10 +37,11 @@ class IndexContract:
     def test_an_empty_index_finds_nothing(self, index):
         assert index.search(unit_vectors(1)[0], 5, ["a"]) == []
 
-    def test_scores_are_cosines_nearest_first(self, index):
-        vectors = unit_vectors(200)
+    def test_scores_are_cosines_nearest_first(self, backend, place):
+        vectors, index = unit_vectors(200), backend.open(place, SIZE, "none")
         index.upsert(points(vectors))
         found = index.search(vectors[7], 5, ["a"])
+        index.close()
         exact = vectors @ vectors[7]
         assert ids_of(found) == [*np.argsort(-exact)[:5] + 1]
         assert [score for _, score in found] == pytest.approx(np.sort(exact)[::-1][:5], abs=2e-3)

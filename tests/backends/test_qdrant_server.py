@@ -147,9 +147,10 @@ def test_a_url_sets_the_key_shards_replicas_tenants_and_codes(stand_in, open_mem
     (created,) = stand_in.sent(models.CreateCollection)
     assert (created.shard_number, created.replication_factor) == (3, 2)
     assert created.quantization_config.turbo.bits == "bits2"
+    assert created.vectors.datatype == "turbo4"
     assert stand_in.sent(models.CreateFieldIndex)[0].field_schema.is_tenant
     search = stand_in.sent(models.QueryRequest)[-1].params.quantization
-    assert (search.rescore, search.oversampling) == (True, 4)
+    assert (search.rescore, search.oversampling) == (True, 2)
     assert stand_in.keys == {"hush-hush"}
     assert "hush" not in repr(records(store)) + repr(memory.stats())
     assert "lighthouse" not in repr(stand_in.requests)

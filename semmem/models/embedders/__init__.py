@@ -3,16 +3,18 @@
 from importlib import import_module
 
 from semmem.errors import ConfigurationError
-from semmem.models.embedders.protocol import DEFAULT_EMBEDDER, Embedder
+from semmem.models.embedders.protocol import DEFAULT_EMBEDDER, FAST_EMBEDDER, Embedder
 
 # Maps an embedder name's prefix to its module. Any other name is a sentence-transformers model.
 _PROVIDERS = {
     "onnx:": "minilm",
+    "static:": "fast",
     "openai:": "openai",
     "sentence-transformers:": "sentence_transformers",
     "custom:": "absent",
 }
 _ALIASES = dict.fromkeys(("onnx", "all-MiniLM-L6-v2", "Xenova/all-MiniLM-L6-v2"), DEFAULT_EMBEDDER)
+_ALIASES["fast"] = FAST_EMBEDDER
 
 
 def resolve_embedder(embedder: str | Embedder) -> Embedder:

@@ -17,7 +17,9 @@ from semmem.models.embedders.protocol import DEFAULT_EMBEDDER, Vectors, embed_in
 _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 # Pinned, because vectors already in a store must stay comparable with new ones.
 _REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
-_DIMENSIONS = 384
+DIMENSIONS = 384
+# The ids of the tokens that open and close every text.
+START, END = 101, 102
 _LONGEST = 256
 # Larger batches fall out of the processor's cache and run slower.
 _BATCH_TOKENS = 384
@@ -30,13 +32,12 @@ class MiniLM:
     name = DEFAULT_EMBEDDER
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        with _loading:
-            tokenize = _tokenizer()
+        tokenize = cache(tokens_of)
 
         def fits(text: str) -> bool:
-            return len(text) < _LONGEST // 3 or len(tokenize(text)) <= _LONGEST
+            return len(tokenize(text)) <= _LONGEST
 
-        return embed_in_pieces(texts, fits, _run)
+        return embed_in_pieces(texts, fits, lambda pieces: pooled([*map(tokenize, pieces)]))
 
     def embed_query(self, text: str) -> Vectors:
         vector: Vectors = self.embed([text])[0]
@@ -49,11 +50,17 @@ def named(name: str) -> MiniLM:
     return MiniLM()
 
 
-def _run(texts: list[str]) -> Vectors:
+def tokens_of(text: str) -> list[int]:
     with _loading:
-        tokenize, session = _tokenizer(), _session()
-    rows = [tokenize(text) for text in texts]
-    pooled = np.empty((len(rows), _DIMENSIONS), np.float32)
+        tokenize = _tokenizer()
+    return tokenize(text)
+
+
+def pooled(rows: list[list[int]]) -> Vectors:
+    """For each row of token ids, the sum of the model's last states."""
+    with _loading:
+        session = _session()
+    sums = np.empty((len(rows), DIMENSIONS), np.float32)
     for batch in _batches([len(row) for row in rows]):
         ids = np.zeros((len(batch), len(rows[batch[-1]])), np.int64)
         mask = np.zeros_like(ids)
@@ -62,8 +69,8 @@ def _run(texts: list[str]) -> Vectors:
             mask[line, : len(rows[row])] = 1
         inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
         states = session.run(None, inputs)[0]
-        pooled[batch] = np.einsum("btd,bt->bd", states, mask.astype(np.float32))
-    return pooled
+        sums[batch] = np.einsum("btd,bt->bd", states, mask.astype(np.float32))
+    return sums
 
 
 def _batches(lengths: list[int]) -> Iterator[list[int]]:
@@ -124,12 +131,15 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_leave_session_to_parent)
 
 
-def _file(name: str) -> Path:
+def cache_folder() -> Path:
     from huggingface_hub.constants import HF_HUB_CACHE
 
+    return Path(HF_HUB_CACHE, f"models--{_REPOSITORY.replace('/', '--')}")
+
+
+def _file(name: str) -> Path:
     # Importing the hub's downloader takes longer than a whole search, so look in its cache first.
-    folder = f"models--{_REPOSITORY.replace('/', '--')}"
-    cached = Path(HF_HUB_CACHE, folder, "snapshots", _REVISION, name)
+    cached = cache_folder() / "snapshots" / _REVISION / name
     if cached.is_file():
         return cached
     from huggingface_hub import hf_hub_download

@@ -12,6 +12,7 @@ Vectors: TypeAlias = NDArray[np.float32]
 Pay: TypeAlias = Callable[[PaidCall[Vectors]], Vectors]
 
 DEFAULT_EMBEDDER = "onnx:all-MiniLM-L6-v2"
+FAST_EMBEDDER = "static:all-MiniLM-L6-v2"
 
 
 @runtime_checkable

@@ -61,6 +61,10 @@ _CHANGES = (
     # With these columns, facts are counted from the index alone.
     "DROP INDEX occurrences_by_fact",
     "CREATE INDEX occurrences_by_fact ON occurrences (fact, namespace, valid_to, closed_at)",
+    # A key's current value is found without reading its history.
+    "DROP INDEX occurrences_by_key",
+    """CREATE INDEX occurrences_by_key ON occurrences (namespace, key, valid_to)
+    WHERE key IS NOT NULL""",
 )
 
 
@@ -70,6 +74,7 @@ def change_tables(sql: Sql) -> None:
 
 
 def fill_rows(sql: Sql) -> None:
+    settings.restart_ids(sql)
     settings.set_counter(sql, 0, "format 1 captures", settings.counter(sql, 0, "captures"))
     for source in sql.all("SELECT namespace, id, name FROM sources"):
         captures.name_apart(sql, *source)

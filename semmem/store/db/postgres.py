@@ -6,10 +6,12 @@ server connection that another store has just used.
 
 import re
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
+from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlencode
+from weakref import WeakValueDictionary
 
 import numpy as np
 import psycopg
@@ -22,12 +24,28 @@ from semmem.store.ids import fingerprint
 from semmem.store.location import public_name
 
 _TRANSACTIONS = 10
+_WRITERS = 7
 _LOCKS = 4
 
 
 class PostgresSql(Sql):
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, *, is_alone: bool = True) -> None:
         self._connection = connection
+        self._is_alone = is_alone
+        self.put_off: dict[Callable[[Any, list[Any]], None], list[Any]] = {}
+
+    def at_commit(self, action: Callable[[Any, list[Any]], None], item: Any) -> None:
+        if self._is_alone:
+            action(self, [item])
+        else:
+            self.put_off.setdefault(action, []).append(item)
+
+    def next_in_sequence(self, name: str) -> int:
+        return int(self.value("SELECT nextval(?)", f"{name}_ids"))
+
+    def restart_sequence(self, name: str, first: int) -> None:
+        self.run(f"CREATE SEQUENCE IF NOT EXISTS {name}_ids")
+        self.run(f"ALTER SEQUENCE {name}_ids RESTART WITH {first:d}")
 
     def all(self, statement: str, *values: object) -> list[Row]:
         return self._connection.execute(_translate(statement), values, binary=False).fetchall()
@@ -106,8 +124,10 @@ class Postgres:
         self._transactions = Pool(self._url, _TRANSACTIONS)
         # Locks have their own pool, or their holders could take every connection and deadlock.
         self._locks = Pool(self._url, _LOCKS)
-        # Writers wait on this lock before taking a connection, leaving the pool free for readers.
-        self._writing = threading.Lock()
+        # Writers wait here before taking a connection, which leaves the pool free for others.
+        self._turns: WeakValueDictionary[int | None, threading.Semaphore] = WeakValueDictionary()
+        self._making_turn = threading.Lock()
+        self._writers = threading.Semaphore(_WRITERS)
 
     def prepare(self) -> None:
         with self.write() as sql:
@@ -121,14 +141,25 @@ class Postgres:
             yield PostgresSql(connection)
 
     @contextmanager
-    def write(self) -> Iterator[Sql]:
-        # Writers are serialized, or a reader of the change log could skip an entry that commits
-        # late. The lock is held for milliseconds, and never during a model call.
-        turn = f"SELECT pg_advisory_xact_lock({fingerprint(self._schema)})"
-        begin = f"BEGIN ISOLATION LEVEL READ COMMITTED; {self._settings}; {turn}"
-        with self._writing, self._errors(), self._transactions.begun(begin) as connection:
-            yield PostgresSql(connection)
+    def write(self, part: int | None = None) -> Iterator[Sql]:
+        of_part = f"{self._lock_on(shared=True)}; {self._lock_on('part', part)}"
+        locks = self._lock_on() if part is None else of_part
+        begin = f"BEGIN ISOLATION LEVEL READ COMMITTED; {self._settings}; {locks}"
+        with self._making_turn:
+            turn = self._turns.setdefault(part, threading.Semaphore())
+        with turn, self._writers, self._errors(), self._transactions.begun(begin) as connection:
+            yield (sql := PostgresSql(connection, is_alone=part is None))
+            if sql.put_off:
+                # Held only from here to the commit. So the change log's numbers commit in order,
+                # and its readers cannot skip an entry that commits late.
+                connection.execute(self._lock_on("commit"))
+                for action, items in sql.put_off.items():
+                    action(sql, items)
             connection.commit()
+
+    def _lock_on(self, *names: object, shared: bool = False) -> str:
+        key = fingerprint(self._schema, *names)
+        return f"SELECT pg_advisory_xact_lock{'_shared' * shared}({key})"
 
     @contextmanager
     def lock(self, name: str, *, wait: bool = True) -> Iterator[bool]:

@@ -1,15 +1,16 @@
 """The interface that SQLite and PostgreSQL each implement. All other SQL is shared."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Ids: TypeAlias = NDArray[np.int64]
 Row: TypeAlias = tuple[Any, ...]
+_T = TypeVar("_T")
 
 
 class Sql(ABC):
@@ -52,6 +53,20 @@ class Sql(ABC):
     def postings(self, tokens: list[str], first: int, last: int, limit: int) -> list[Ids]:
         """For each token, its `limit` highest ids between `first` and `last`, in any order."""
 
+    def at_commit(self, action: Callable[[Self, list[_T]], None], item: _T) -> None:
+        """Change something that all namespaces share, in the order of the commits.
+
+        Where writers run side by side, `action` is put off, and gets all its items at once.
+        """
+        action(self, [item])
+
+    def next_in_sequence(self, name: str) -> int | None:
+        """A number that no other transaction gets, or `None` where writers take turns."""
+        return None
+
+    def restart_sequence(self, name: str, first: int) -> None:
+        return
+
     def damage(self) -> str | None:
         """The problem found by the engine's integrity check, or `None`."""
         return None
@@ -73,7 +88,7 @@ class Sql(ABC):
 
 
 class Database(Protocol):
-    """Transactions do not nest, and writers take turns, so sequence numbers commit in order."""
+    """Transactions do not nest."""
 
     @property
     def schema_words(self) -> dict[str, str]:
@@ -81,7 +96,8 @@ class Database(Protocol):
 
     def read(self) -> AbstractContextManager[Sql]: ...
 
-    def write(self) -> AbstractContextManager[Sql]: ...
+    def write(self, part: int | None = None) -> AbstractContextManager[Sql]:
+        """Writers of one `part`, such as a namespace, take turns. `None` is the whole store."""
 
     def lock(self, name: str, *, wait: bool = True) -> AbstractContextManager[bool]:
         """A cross-process lock, released if its holder dies. Yields whether it was acquired."""

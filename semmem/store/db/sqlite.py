@@ -150,7 +150,7 @@ class Sqlite:
             yield SqliteSql(connection)
 
     @contextmanager
-    def write(self) -> Iterator[Sql]:
+    def write(self, part: int | None = None) -> Iterator[Sql]:
         if self.read_only_at:
             raise StoreError(f"{self.read_only_at} is read-only; {_ADVICE['SQLITE_READONLY']}.")
         with self._writing, self._connection() as connection:

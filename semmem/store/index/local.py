@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from semmem.errors import StoreError
 from semmem.records import Progress
-from semmem.store.db.protocol import Database
+from semmem.store.db.protocol import Database, Sql
 from semmem.store.index.replay import batch_bytes, replay
 from semmem.store.index.slots import Checkpoint, Slot, file_sizes, unfilled_bytes
 from semmem.store.location import RECORDS_FILE
@@ -33,6 +33,8 @@ class _Replica:
     generation: str
     seq: int = 0
     saved: bool = False
+    # Whether its files still hold points that were erased.
+    is_stale: bool = False
 
 
 class LocalIndex:
@@ -43,7 +45,7 @@ class LocalIndex:
         self._slot: Slot | None = None
         self._replica: _Replica | None = None
         self._lock = threading.RLock()
-        self._building = threading.Lock()
+        self._building = threading.RLock()
         # The folder of an index that is being built.
         self._spare: str | None = None
 
@@ -51,6 +53,7 @@ class LocalIndex:
         self, vector: Vectors, k: int, partitions: Sequence[str], groups: Sequence[int] | None
     ) -> list[int]:
         found = self._use(lambda index: index.search(vector, k, partitions, groups))
+        self._drop_erased(wait=False)
         return [id_ for id_, _ in found or []]
 
     def count(self) -> int:
@@ -58,7 +61,26 @@ class LocalIndex:
 
     def catch_up(self) -> None:
         self._use(lambda index: None)
+        self._drop_erased(wait=True)
         self._checkpoint()
+
+    def _drop_erased(self, *, wait: bool) -> None:
+        """Replace a stale index. Other searches go on meanwhile, in the old one."""
+        if self._is_stale() and self._building.acquire(blocking=wait):
+            try:
+                if self._is_stale():
+                    self._rebuild_as_it_is(threading.Event())
+            finally:
+                self._building.release()
+
+    def _is_stale(self) -> bool:
+        replica = self._replica
+        return bool(replica and replica.is_stale)
+
+    def _rebuild_as_it_is(self, cancel: threading.Event) -> None:
+        with self._database.read() as sql:
+            stored = settings.load(sql)
+        self._replace(stored, cancel, lambda: None, None)
 
     def close_when_built(self) -> None:
         """Wait for any rebuild to finish, then close the index. Its next use reopens it."""
@@ -67,10 +89,8 @@ class LocalIndex:
 
     def tidy(self, cancel: threading.Event) -> None:
         with self._building:
-            if self._use(lambda index: index.needs_optimizing()):
-                with self._database.read() as sql:
-                    stored = settings.load(sql)
-                self._replace(stored, cancel, lambda: None, None)
+            if self._use(lambda index: index.needs_optimizing()) or self._is_stale():
+                self._rebuild_as_it_is(cancel)
         self._checkpoint()
 
     def rebuild(
@@ -109,6 +129,8 @@ class LocalIndex:
                 spare = self._create(stored)
                 self._spare = spare.place.name
             try:
+                with self._database.read() as sql:
+                    started_at = changes.newest(sql)
                 for reached in replay(self._database, spare.index, 0, progress):
                     spare.seq = reached
                     self._taken_slot().require_space(batch_bytes(stored.dimensions))
@@ -117,6 +139,8 @@ class LocalIndex:
                 if spare.index.needs_optimizing():
                     self._taken_slot().require_space(2 * sum(file_sizes(spare.place).values()))
                     spare.index.optimize(cancel)
+                with self._database.read() as sql:
+                    spare.is_stale = _is_worth_rebuilding(sql, started_at)
                 with self._lock:
                     switch()
                     self._discard()
@@ -128,12 +152,13 @@ class LocalIndex:
                 self._spare = None
                 if spare is not self._replica:
                     _destroy(spare)
-        self.catch_up()
+        self._use(lambda index: None)
+        self._checkpoint()
 
     def _checkpoint(self) -> None:
         with self._lock, self._failures():
             self._forget_if_deleted()
-            if self._replica and not self._replica.saved:
+            if self._replica and not self._replica.saved and not self._replica.is_stale:
                 self._replica.index.flush()
                 self._save(self._replica, self._replica.index.count(), {})
 
@@ -142,7 +167,9 @@ class LocalIndex:
             self._forget_if_deleted()
             replica, self._replica = self._replica, None
             try:
-                if replica:
+                if replica and replica.is_stale:
+                    _destroy(replica)
+                elif replica:
                     points = replica.index.count()
                     replica.index.flush()
                     replica.index.close()
@@ -188,11 +215,7 @@ class LocalIndex:
         with self._database.read() as sql:
             if replica.seq == changes.newest(sql):
                 return replica.index
-            is_small = settings.counter(sql, WHOLE_STORE, "vectors") < _REBUILT_AFTER_ERASURE
-            holds_erased = replica.seq > 0 and changes.erased_after(sql, replica.seq)
-        if is_small and holds_erased:
-            self._discard()
-            replica = self._replica = self._create(stored)
+            replica.is_stale |= replica.seq > 0 and _is_worth_rebuilding(sql, replica.seq)
         replica.saved = False
         self._taken_slot().require_space(batch_bytes(stored.dimensions))
         self._taken_slot().mark_unsound()
@@ -279,6 +302,12 @@ class LocalIndex:
                 f"The vector index in {self._root} cannot be used ({error}); the records are "
                 "intact, so check that the folder is writable and the disk has space."
             ) from error
+
+
+def _is_worth_rebuilding(sql: Sql, seq: int) -> bool:
+    """Whether an index that was filled up to `seq` holds erased points, and is small."""
+    is_small = settings.counter(sql, WHOLE_STORE, "vectors") < _REBUILT_AFTER_ERASURE
+    return is_small and changes.erased_after(sql, seq)
 
 
 def _destroy(replica: _Replica) -> None:

@@ -10,6 +10,7 @@ from typing import TypeVar
 from semmem.errors import StoreError
 from semmem.records import Progress
 from semmem.store.db.protocol import Database, Sql
+from semmem.store.ids import fingerprint
 from semmem.store.index.replay import replay
 from semmem.store.tables import changes, settings
 from semmem.store.tables.settings import WHOLE_STORE, Settings
@@ -43,6 +44,11 @@ class ServerIndex:
 
     def catch_up(self) -> None:
         self._use(lambda index: None, insist=True)
+
+    def oldest_needed(self) -> int:
+        """The first entry of the change log that it has not applied."""
+        with self._database.read() as sql:
+            return self._seq(sql)
 
     def tidy(self, cancel: threading.Event) -> None:
         self.catch_up()
@@ -153,5 +159,5 @@ class ServerIndex:
         return settings.counter(sql, WHOLE_STORE, self._cursor)
 
     def _move_cursor(self, seq: int) -> None:
-        with self._database.write() as sql:
+        with self._database.write(fingerprint(self._cursor)) as sql:
             settings.set_counter(sql, WHOLE_STORE, self._cursor, seq)

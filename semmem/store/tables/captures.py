@@ -9,7 +9,7 @@ from semmem.store.db.protocol import Sql
 from semmem.store.ids import FIRST_DISTILLED, Namespace, fingerprint, occurrence_id
 from semmem.store.tables import jobs, links, results
 from semmem.store.tables.occurrences import CLOSING_LATER
-from semmem.store.tables.settings import WHOLE_STORE, add_to_counter
+from semmem.store.tables.settings import add_to_counter, next_id
 from semmem.text.markup import folders_needed, short_name
 from semmem.text.names import subject_of
 
@@ -69,7 +69,7 @@ _SELECT = """SELECT c.id, s.name, s.label, c.digest, c.origin, c.whole, c.title,
 
 
 def add(sql: Sql, namespace: Namespace, new: NewCapture, now: int) -> Capture:
-    capture = add_to_counter(sql, WHOLE_STORE, "captures")
+    capture = next_id(sql, "captures")
     sql.insert(
         "captures",
         id=capture,

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from semmem.store.db.protocol import Sql
@@ -20,23 +21,33 @@ class Change(NamedTuple):
 
 
 def log(sql: Sql, action: Action, ids: Iterable[int]) -> None:
-    start = newest(sql) + 1
+    if runs := id_ranges(ids):
+        sql.at_commit(_append, [(action, *run) for run in runs])
+
+
+def _append(sql: Sql, groups: list[list[tuple[Action, int, int]]]) -> None:
+    entries = enumerate(chain(*groups), newest(sql) + 1)
     stamp = int.from_bytes(os.urandom(7))
     sql.many(
         "INSERT INTO changes (seq, stamp, action, first_id, last_id) VALUES (?, ?, ?, ?, ?)",
-        [(seq, stamp, action, *run) for seq, run in enumerate(id_ranges(ids), start)],
+        [(seq, stamp, *entry) for seq, entry in entries],
     )
 
 
-def restart(sql: Sql) -> None:
-    """Replace the log with a put of each stored vector. The index needs a new generation too."""
-    last = newest(sql)
-    log(sql, "reset", [0])
-    sql.run("DELETE FROM changes WHERE seq <= ?", last)
-    after_id = -1
-    while ids := sql.column("SELECT id FROM vectors WHERE id > ? ORDER BY id LIMIT 1000", after_id):
-        log(sql, "put", ids)
-        after_id = ids[-1]
+def drop_before(sql: Sql, seq: int) -> None:
+    """An index that has not reached `seq` is then built afresh."""
+    sql.run("DELETE FROM changes WHERE seq < ?", seq)
+
+
+def oldest(sql: Sql) -> int:
+    return sql.value("SELECT MIN(seq) FROM changes") or 0
+
+
+def erasures_up_to(sql: Sql, seq: int) -> list[Change]:
+    statement = (
+        f"SELECT {', '.join(Change._fields)} FROM changes WHERE seq <= ? AND action = 'erase'"
+    )
+    return [*map(Change._make, sql.all(statement, seq))]
 
 
 def newest(sql: Sql) -> int:

@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from semmem.records import Bill, BillLine
 from semmem.store.db.protocol import Sql
 from semmem.store.tables import links
-from semmem.store.tables.settings import WHOLE_STORE, add_to_counter
+from semmem.store.tables.settings import next_id
 
 
 def open_entry(
     sql: Sql, namespace: int, run: int, now: int, purpose: str, model: str, worst: float | None
 ) -> int:
     """Record a call at its worst-case cost before sending it, so that a crash hides no cost."""
-    entry = add_to_counter(sql, WHOLE_STORE, "spend")
+    entry = next_id(sql, "spend")
     sql.insert(
         "spend",
         id=entry,

@@ -9,7 +9,7 @@ from semmem.records import FactType, Kind, Origin
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import POSITION_BITS, id_range, occurrence_id, partition
 from semmem.store.tables import changes, vectors
-from semmem.store.tables.settings import WHOLE_STORE, add_to_counter
+from semmem.store.tables.settings import add_to_counter, add_to_total
 from semmem.text.cells import Cell, cells_in
 from semmem.text.kinds import Role, role_of
 
@@ -119,7 +119,7 @@ def add(sql: Sql, rows: Sequence[Occurrence]) -> None:
         sql.many(_INSERT, rows)
         sql.add_keywords(map(keyword_entry, rows))
         add_to_counter(sql, rows[0].namespace, "occurrences", len(rows))
-        add_to_counter(sql, WHOLE_STORE, "added", len(rows))
+        add_to_total(sql, "added", len(rows))
 
 
 def reindex_keywords(sql: Sql) -> None:
@@ -221,6 +221,13 @@ def with_vectors(sql: Sql, namespace: int, ids: list[int]) -> list[tuple[Occurre
 
 def with_key(sql: Sql, namespace: int, key: str) -> list[Occurrence]:
     return select(sql, "namespace = ? AND key = ?", namespace, key)
+
+
+def with_key_since(sql: Sql, namespace: int, key: str, time: int) -> list[Occurrence]:
+    """Those that had not ended by `time`."""
+    keyed = "namespace = ? AND key = ? AND valid_to"
+    ending = select(sql, f"{keyed} > ?", namespace, key, time)
+    return [*ending, *select(sql, f"{keyed} IS NULL", namespace, key)]
 
 
 def replaced_by(sql: Sql, facts: Iterable[int]) -> list[Occurrence]:

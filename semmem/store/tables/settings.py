@@ -1,5 +1,6 @@
 """A store's saved settings, and the counters that number its records."""
 
+from collections import Counter
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
@@ -7,6 +8,7 @@ from semmem.errors import ConfigurationError
 from semmem.store.db.protocol import Sql
 
 WHOLE_STORE = 0
+_NUMBERED = ("captures", "spend")
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,38 @@ def add_to_counter(sql: Sql, namespace: int, name: str, amount: int = 1) -> int:
         amount,
     )
     return value
+
+
+def add_to_total(sql: Sql, name: str, amount: int) -> None:
+    """Add to a counter that all namespaces share."""
+    sql.at_commit(_add_to_totals, (name, amount))
+
+
+def _add_to_totals(sql: Sql, amounts: list[tuple[str, int]]) -> None:
+    totals: Counter[str] = Counter()
+    for name, amount in amounts:
+        totals[name] += amount
+    for name, total in totals.items():
+        add_to_counter(sql, WHOLE_STORE, name, total)
+
+
+def next_id(sql: Sql, name: str) -> int:
+    """An id that no namespace has had. `name` is one of `_NUMBERED`."""
+    if (drawn := sql.next_in_sequence(name)) is None:
+        return add_to_counter(sql, WHOLE_STORE, name)
+    sql.at_commit(_record_ids, (name, drawn))
+    return drawn
+
+
+def _record_ids(sql: Sql, drawn: list[tuple[str, int]]) -> None:
+    """The counters keep the highest ids too, since an export holds no sequence."""
+    for name, highest in dict(drawn).items():
+        set_counter(sql, WHOLE_STORE, name, max(highest, counter(sql, WHOLE_STORE, name)))
+
+
+def restart_ids(sql: Sql) -> None:
+    for name in _NUMBERED:
+        sql.restart_sequence(name, counter(sql, WHOLE_STORE, name) + 1)
 
 
 def set_counter(sql: Sql, namespace: int, name: str, value: int) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from operator import neg
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from semmem.store.db.protocol import Sql
 from semmem.store.ids import capture_of, partition
 from semmem.store.tables import changes, settings
 from semmem_backends.protocol import Points, Vectors
+
+# Codes put near neighbours slightly out of order, so this many more are fetched, and rescored.
+SPARE_CANDIDATES = 20
 
 
 def encode(vectors: Vectors) -> list[bytes]:
@@ -35,6 +39,17 @@ def by_id(sql: Sql, ids: list[int]) -> dict[int, bytes]:
     return dict(sql.all("SELECT id, vector FROM vectors WHERE id IN [?]", ids))
 
 
+def nearest_of(sql: Sql, ids: list[int], vector: Vectors, count: int) -> list[int]:
+    """The `count` of `ids` that are nearest to `vector`, by the stored vectors."""
+    found = {id_: blob for id_, blob in by_id(sql, ids).items() if len(blob) == 2 * len(vector)}
+    cosines = (decode([*found.values()]) @ vector).tolist() if found else []
+    return [id_ for _, id_ in sorted(zip(map(neg, cosines), found, strict=True))[:count]]
+
+
+def ids_after(sql: Sql, last: int, limit: int) -> list[int]:
+    return sql.column("SELECT id FROM vectors WHERE id > ? ORDER BY id LIMIT ?", last, limit)
+
+
 def add(sql: Sql, embedder: str, rows: Sequence[tuple[int, int, bytes]]) -> None:
     """Store (occurrence, digest, vector) rows, for the occurrences that still lack a vector."""
     lacking = set(
@@ -56,14 +71,14 @@ def add(sql: Sql, embedder: str, rows: Sequence[tuple[int, int, bytes]]) -> None
         "INSERT INTO vectors (id, digest, vector) VALUES (?, ?, ?)",
         [row for row in rows if row[0] in lacking],
     )
-    settings.add_to_counter(sql, settings.WHOLE_STORE, "vectors", len(lacking))
+    settings.add_to_total(sql, "vectors", len(lacking))
     changes.log(sql, "put", lacking)
 
 
 def remove(sql: Sql, ids: list[int]) -> None:
     removed = sql.run("DELETE FROM vectors WHERE id IN [?]", ids)
     sql.run("DELETE FROM staged_vectors WHERE id IN [?]", ids)
-    settings.add_to_counter(sql, settings.WHOLE_STORE, "vectors", -removed)
+    settings.add_to_total(sql, "vectors", -removed)
 
 
 def recount(sql: Sql) -> None:

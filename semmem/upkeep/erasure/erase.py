@@ -98,8 +98,8 @@ def _apply(sql: Sql, scope: Scope, plan: Plan) -> None:
     ledger.remove_replies(sql, namespace.id, plan.replies)
     rename_after_erasure(sql, namespace.id, [*plan.facts], scope.now())
     checksums.add(sql, namespace.id, map(squashed, plan.shown))
-    for counted in (namespace.id, settings.WHOLE_STORE):
-        settings.add_to_counter(sql, counted, "erasures")
+    settings.add_to_counter(sql, namespace.id, "erasures")
+    settings.add_to_total(sql, "erasures", 1)
 
 
 def _remove_namespace(sql: Sql, scope: Scope) -> None:

@@ -1,0 +1,84 @@
+"""`embedder="fast"`: the weighted mean of a static vector for each token.
+
+The vectors are what the default model makes of each token alone, so nothing more is downloaded.
+"""
+
+import logging
+import threading
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+import numpy as np
+from numpy.typing import NDArray
+
+from semmem.errors import ConfigurationError, ModelError
+from semmem.models.embedders import minilm
+from semmem.models.embedders.protocol import FAST_EMBEDDER, Vectors, unit
+
+_TOKENS = 30_522
+# Before this id, the vocabulary has special tokens and single characters; from it, words by rank.
+_FIRST_WORD = 1_996
+# A token of this frequency gets half of a rare one's weight: "smooth inverse frequency".
+_HALF_WEIGHT_AT = 0.001
+# The table is rounded to these steps, which hides the last digits in which processors differ.
+_STEPS = 127
+
+_building = threading.Lock()
+
+
+class Fast:
+    name = FAST_EMBEDDER
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        with _building:
+            table = _table()
+        weights = _weights()
+        sums = np.empty((len(texts), minilm.DIMENSIONS), np.float32)
+        for at, text in enumerate(texts):
+            ids = minilm.tokens_of(text)[1:-1]
+            sums[at] = weights[ids] @ table[ids]
+        return unit(sums)
+
+    def embed_query(self, text: str) -> Vectors:
+        vector: Vectors = self.embed([text])[0]
+        return vector
+
+
+def named(name: str) -> Fast:
+    if name != FAST_EMBEDDER:
+        raise ConfigurationError(f"Unknown embedder {name!r}; the static one is {FAST_EMBEDDER}.")
+    return Fast()
+
+
+@cache
+def _weights() -> Vectors:
+    """Zipf's law gives each token's frequency from its rank."""
+    frequency = 1 / (np.maximum(np.arange(_TOKENS) - _FIRST_WORD, 0) + 2)
+    frequency /= frequency[_FIRST_WORD:].sum()
+    weights: Vectors = (_HALF_WEIGHT_AT / (_HALF_WEIGHT_AT + frequency)).astype(np.float32)
+    return weights
+
+
+@cache
+def _table() -> NDArray[np.int8]:
+    """It is made once on each machine, and kept beside the model."""
+    path = minilm.cache_folder() / "semmem-static-1.npy"
+    size = (_TOKENS, minilm.DIMENSIONS)
+    if not path.is_file() or path.stat().st_size < size[0] * size[1]:
+        logging.getLogger("semmem").info("Making the fast embedder's table, once.")
+        vectors = minilm.pooled([[minilm.START, id_, minilm.END] for id_ in range(_TOKENS)])
+        vectors -= vectors[_FIRST_WORD:].mean(axis=0, dtype=np.float64)
+        table = (vectors * _STEPS / (5 * vectors.std())).round().clip(-_STEPS, _STEPS)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with NamedTemporaryFile(dir=path.parent, delete=False) as draft:
+                np.save(draft, table.astype(np.int8))
+            Path(draft.name).replace(path)
+        except OSError as error:
+            raise ModelError(
+                f"The fast embedder cannot keep its table in {path.parent}: {error.strerror}; "
+                "set HF_HOME to a writable folder."
+            ) from error
+    return np.asarray(np.load(path, mmap_mode="r"))
