@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import peers, reporting, suites, synthetic
+from benchmarks import peers, reporting, suites
 from benchmarks.cached import CachedEmbedder
 from benchmarks.corpus import Corpus
 from semmem import AgentMemory
@@ -17,9 +17,7 @@ from semmem.admin import quantization
 from semmem.admin.quantization_engines import Setting, installed_settings
 
 SUITES = ("hotpotqa", "squad", "locomo")
-# Under the size from which the engine builds a graph, so that the codes alone are measured.
 SCANNED = 19_000
-GRAPH_COPIES = 6
 
 
 def evidence(
@@ -61,11 +59,6 @@ def main() -> None:
     )
     print(f"\n{quantization.recommend(scanned)}")
     results = {"scan": [*map(asdict, scanned)]}
-    if not options.quick:
-        many = np.vstack([synthetic.rotated(vectors, copy) for copy in range(GRAPH_COPIES)])
-        graph = quantization.compare(many, queries, [Setting("qdrant", "4bit", rescore=True)])
-        reporting.print_table(f"{len(many):,} vectors, with the graph", *quantization.table(graph))
-        results["graph"] = [*map(asdict, graph)]
     reporting.write_json(options.out, "quantization", results)
     quantization.plot(scanned, Path(options.out, "quantization.png"))
 

@@ -12,6 +12,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -21,9 +22,13 @@ import semmem
 from benchmarks import exact, peers, reporting, synthetic
 from benchmarks.corpus import Source
 from semmem import AgentMemory
-from semmem.admin.quantization import disk_bytes
+from semmem.admin.quantization import Measurement, compare, disk_bytes, table
+from semmem.admin.quantization_engines import Setting
+from semmem.models.embedders.fast import Fast
 from semmem.models.embedders.minilm import MiniLM
 from semmem.models.embedders.protocol import Vectors
+from semmem.store.tables import vectors
+from semmem_backends.qdrant_codes import DATATYPES
 
 # A shared machine's speed drifts, so whatever is compared takes turns, this many items at a time.
 _QUESTIONS_PER_TURN = 20
@@ -32,6 +37,8 @@ BARE = f"Bare embedder, {_SOURCES_PER_TURN} sources a call"
 IN_LISTS = f"semmem, {_SOURCES_PER_TURN} sources a call"
 BARE_ONE_BY_ONE = "Bare embedder, one source a call"
 ONE_BY_ONE = "semmem, one source a call"
+FAST = f'semmem with `embedder="fast"`, {_SOURCES_PER_TURN} sources a call'
+_BUILD_PROCESS = "import sys; from benchmarks.speed import build; build(*sys.argv[1:])"
 _QUERY_PROCESS = "import sys; from benchmarks.speed import time_queries; time_queries(sys.argv[1])"
 
 
@@ -121,6 +128,7 @@ def measure_ingest(folder: Path, sources: list[Source]) -> tuple[dict[str, float
     with (
         AgentMemory(folder, embedder=embedder) as memory,
         AgentMemory(folder.with_suffix(".lists")) as other,
+        AgentMemory(folder.with_suffix(".fast"), embedder="fast") as fast,
     ):
 
         def one_by_one(batch: list[Source]) -> None:
@@ -129,15 +137,47 @@ def measure_ingest(folder: Path, sources: list[Source]) -> tuple[dict[str, float
 
         for start in range(0, len(sources), _SOURCES_PER_TURN):
             batch, embedder.calls = sources[start : start + _SOURCES_PER_TURN], []
-            results = [{"url": s.name, "title": s.title, "content": s.content} for s in batch]
+            results = synthetic.as_results(batch)
             spent[ONE_BY_ONE] += seconds(partial(one_by_one, batch))
             spent[BARE_ONE_BY_ONE] += sum(seconds(partial(bare.embed, c)) for c in embedder.calls)
             spent[IN_LISTS] += seconds(partial(other.ingest, results))
             spent[BARE] += seconds(partial(bare.embed, [*chain(*embedder.calls)]))
         spent[ONE_BY_ONE] += seconds(memory.flush)
         spent[IN_LISTS] += seconds(other.flush)
+        fast.count_tokens(fast.remember("Its table loads before the clock starts.").text)
+        for start in range(0, len(sources), _SOURCES_PER_TURN):
+            results = synthetic.as_results(sources[start : start + _SOURCES_PER_TURN])
+            spent[FAST] += seconds(partial(fast.ingest, results))
+        spent[FAST] += seconds(fast.flush)
         texts = peers.Sentences(memory).texts
     return {way: len(texts) / total for way, total in spent.items()}, texts
+
+
+def measure_folder(scratch: Path, data: Path, files: int) -> dict[str, float]:
+    """The whole command, against the embedder on the same texts: half before, and half after."""
+    synthetic.write_files(folder := scratch / "files", data, files)
+    with AgentMemory(":memory:", embedder="fast") as memory:
+        memory.sync(folder)
+        texts = peers.Sentences(memory).texts
+    command = [sys.executable, "-m", "semmem", "ingest", folder, "--store", scratch / "of files"]
+    bare = seconds(partial(MiniLM().embed, texts[::2]))
+    ours = seconds(partial(subprocess.run, command, check=True, capture_output=True))
+    bare += seconds(partial(MiniLM().embed, texts[1::2]))
+    return {"files": files, "seconds": ours, "bare_seconds": bare}
+
+
+def build(folder: str, data: str, sources: str, facts: str) -> None:
+    """In a process of its own. The peak of the process that builds the graph is added."""
+    real = synthetic.real_sources(Path(data))[: int(sources)]
+    synthetic.build(Path(folder), Path(data), real, int(facts))
+    child = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000
+    Path(folder, "built.json").write_text(json.dumps({"build_mb": peak_resident_mb() + child}))
+
+
+def measure_index(folder: Path, questions: list[str], settings: list[Setting]) -> list[Measurement]:
+    with AgentMemory(folder) as memory, memory._scope.read() as sql:
+        stored = vectors.decode(vectors.distinct(sql, memory._scope.namespace.id, 2**62))
+    return compare(stored, Fast().embed(questions), settings)
 
 
 def measure_peer(
@@ -173,6 +213,7 @@ def report(ingest: dict[str, float], stores: list[dict[str, Any]], others: dict[
     reporting.print_table(
         "As the store grows",
         [
+            "Embedder",
             "Facts",
             "`recall` ms, median / p95",
             "× bare embedding",
@@ -180,18 +221,21 @@ def report(ingest: dict[str, float], stores: list[dict[str, Any]], others: dict[
             "Cold search, s",
             "× `import chromadb`",
             "Resident MB",
+            "MB to build",
             "Disk MB",
             "Index recall@10",
         ],
         [
             [
+                "default" if s is first else "fast",
                 f"{s['facts']:,}",
                 f"{s['recall_ms']:.1f} / {s['recall_p95_ms']:.1f}",
                 f"{s['recall_ms'] / s['embed_ms']:.2f}",
-                f"{s['recall_ms'] / first['recall_ms']:.2f}",
+                f"{s['recall_ms'] / (s if s is first else stores[1])['recall_ms']:.2f}",
                 f"{s['cold_s']:.2f}",
                 f"{s['cold_s'] / s['import_chromadb_s']:.2f}",
                 f"{s['resident_mb']:,.0f}",
+                f"{s['build_mb']:,.0f}" if "build_mb" in s else "",
                 f"{s['disk_mb']:,.0f}",
                 f"{s['index_recall']:.4f}",
             ]
@@ -202,7 +246,7 @@ def report(ingest: dict[str, float], stores: list[dict[str, Any]], others: dict[
 
 def main() -> None:
     parser = reporting.arguments(__doc__)
-    parser.add_argument("--copies", default="11,106", help="of the small store, in each large one")
+    parser.add_argument("--sizes", default="100000,1000000", help="facts in each large store")
     parser.add_argument("--peers", help="any of chroma,bm25,mem0; empty for none")
     parser.add_argument(
         "--keep", type=Path, help="a folder where large stores are kept for next time"
@@ -212,27 +256,39 @@ def main() -> None:
         synthetic.real_sources(options.data),
         synthetic.real_questions(options.data),
     )
-    copies, runs = [int(each) for each in options.copies.split(",") if each], 11
+    sizes, runs, files = [int(each) for each in options.sizes.split(",") if each], 7, 2_000
+    settings = [Setting("qdrant", codes, codes != "none") for codes in DATATYPES]
     if options.quick:
-        sources, questions, copies, runs = sources[:40], questions[:10], [2], 1
+        sources, questions, sizes, runs, files = sources[:40], questions[:10], [400], 1, 10
+        settings = settings[:1]
     with tempfile.TemporaryDirectory() as scratch:
         small = Path(scratch, "real")
         ingest, texts = measure_ingest(small, sources)
-        stores = [measure_store(small, questions, runs)]
-        for count in copies:
-            folder = Path(options.keep or scratch, f"{len(sources)}x{count}")
-            if not folder.exists():
-                synthetic.build(folder.with_suffix(".partial"), sources, count)
-                folder.with_suffix(".partial").rename(folder)
-            stores.append(measure_store(folder, questions, runs))
+        of_files = measure_folder(Path(scratch), options.data, files)
+        stores = [
+            measure_store(each, questions, runs) for each in (small, small.with_suffix(".fast"))
+        ]
+        large = [Path(options.keep or scratch, f"{size}") for size in sizes]
+        for size, folder in zip(sizes, large, strict=True):
+            if not (built := folder / "built.json").exists():
+                given = map(str, (folder, options.data, len(sources), size))
+                subprocess.run([sys.executable, "-c", _BUILD_PROCESS, *given], check=True)
+            stores.append(measure_store(folder, questions, runs) | json.loads(built.read_text()))
+        indexes = measure_index(large[0], questions, settings) if large else []
         others = {
             name: measure_peer(peer, texts, questions, small)
             for name, peer in peers.chosen(options.peers, options.quick).items()
         }
     report(ingest, stores, others)
-    reporting.write_json(
-        options.out, "speed", {"ingest": ingest, "stores": stores, "peers": others}
-    )
+    row = [
+        f"{each:.2f}"
+        for each in (*of_files.values(), of_files["bare_seconds"] / of_files["seconds"])
+    ]
+    header = ["Files", "Seconds", "Bare embedder's seconds", "× bare embedder"]
+    reporting.print_table("`semmem ingest` of a folder", header, [row])
+    reporting.print_table("The index alone, of the first large store", *table(indexes))
+    found = {"ingest": ingest, "folder": of_files, "stores": stores, "peers": others}
+    reporting.write_json(options.out, "speed", found | {"indexes": [*map(asdict, indexes)]})
 
 
 if __name__ == "__main__":

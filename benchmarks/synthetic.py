@@ -1,26 +1,17 @@
-"""Large stores, made of the real sentences of a small one and altered copies of them.
-
-A copy keeps its documents' shape and common words, so that those words grow as common as in a
-real store. Its names and numbers are its own. Its vectors are the originals turned by a rotation
-that grows with the copy's number, so the first copies are near rivals and later ones are not.
-"""
+"""Text for the benchmarks of speed: real sources, small files, and stores of any size."""
 
 from __future__ import annotations
 
-import re
+import random
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from benchmarks import suites
-from benchmarks.cached import CachedEmbedder
-from benchmarks.corpus import Source
+from benchmarks.corpus import SENTENCE_BREAK, Source
 from semmem import AgentMemory
-from semmem.models.embedders.protocol import Vectors
 
-_NAME_OR_NUMBER = re.compile(r"(?<![.!?] )(?<!^)\b(?:[A-Z][a-z]{2,}|\d{3,})\b")
 _SOURCES_PER_CALL = 200
+_SENTENCES_A_SOURCE = 5
 
 
 def real_sources(data: Path) -> list[Source]:
@@ -46,50 +37,36 @@ def real_questions(data: Path) -> list[str]:
     return [question.text for question in suites.load(data, "hotpotqa")[0].questions]
 
 
-def rotated(vectors: Vectors, copy: int) -> Vectors:
-    """Turn random pairs of dimensions through one angle: 35 degrees at first, 90 from copy 12."""
-    if copy == 0:
-        return vectors
-    angle = np.radians(min(30 + 5 * copy, 90))
-    first, second = np.random.default_rng(copy).permutation(vectors.shape[1]).reshape(2, -1)
-    turned = np.empty_like(vectors)
-    turned[:, first] = np.cos(angle) * vectors[:, first] - np.sin(angle) * vectors[:, second]
-    turned[:, second] = np.sin(angle) * vectors[:, first] + np.cos(angle) * vectors[:, second]
-    return turned
+def as_results(sources: Sequence[Source]) -> list[dict[str, str | None]]:
+    return [{"url": s.name, "title": s.title, "content": s.content} for s in sources]
 
 
-class _CopyEmbedder(CachedEmbedder):
-    copy = 0
-
-    def embed(self, texts: Sequence[str]) -> Vectors:
-        mark = _mark(self.copy)
-        originals = [text.replace(mark, "") for text in texts] if self.copy else texts
-        return rotated(super().embed(originals), self.copy)
-
-
-def build(folder: Path, sources: Sequence[Source], copies: int) -> None:
-    embedder = _CopyEmbedder()
-    with AgentMemory(folder, embedder=embedder) as memory:
-        for embedder.copy in range(copies):
-            for batch in _batches(sources, embedder.copy):
-                memory.ingest(batch, whole=True)
+def build(folder: Path, data: Path, sources: Sequence[Source], facts: int) -> None:
+    """A store of the real `sources` and spliced ones, all really embedded by the fast embedder."""
+    with AgentMemory(folder, embedder="fast", background=False) as memory:
+        stored, spliced = memory.ingest(as_results(sources)).stored, _spliced(data)
+        while stored < facts:
+            wanted = min(_SOURCES_PER_CALL, (facts - stored) // _SENTENCES_A_SOURCE + 1)
+            stored += memory.ingest(as_results([next(spliced) for _ in range(wanted)])).stored
         memory.flush()
 
 
-def _batches(sources: Sequence[Source], copy: int) -> Iterator[list[dict[str, str]]]:
-    mark = _mark(copy) if copy else ""
-    for start in range(0, len(sources), _SOURCES_PER_CALL):
-        yield [
-            {
-                "url": source.name + mark,
-                "title": (source.title or "") + mark,
-                "content": _NAME_OR_NUMBER.sub(
-                    lambda match: match[0][0] + mark + match[0][1:], source.content
-                ),
-            }
-            for source in sources[start : start + _SOURCES_PER_CALL]
-        ]
+def _spliced(data: Path) -> Iterator[Source]:
+    """Each sentence and title is the first half of one real one, and the second half of another."""
+    real = [
+        source
+        for name in ("hotpotqa", "2wiki", "musique", "squad", "qasper")
+        for corpus in suites.load(data, name)
+        for source in corpus.sources
+    ]
+    titles = [source.title.split() for source in real if source.title]
+    every = (each.split() for source in real for each in SENTENCE_BREAK.split(source.content))
+    sentences, rng = [words for words in every if 8 <= len(words) <= 50], random.Random(0)
 
+    def splice(among: list[list[str]]) -> str:
+        first, second = rng.choice(among), rng.choice(among)
+        return " ".join((*first[: (len(first) + 1) // 2], *second[len(second) // 2 :]))
 
-def _mark(copy: int) -> str:
-    return "zq" + "".join(chr(ord("a") + int(digit)) for digit in f"{copy:02}")
+    for number in range(10**9):
+        text = " ".join(splice(sentences) for _ in range(_SENTENCES_A_SOURCE))
+        yield Source(f"https://example.org/{number}", text, splice(titles))

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,11 +16,14 @@ from semmem.errors import InputError
 from semmem.ingest.pipeline import prepare, tool_result
 from semmem.models.tokens import within
 from semmem.runtime.scope import Scope
+from semmem.store.ids import fingerprint
+from semmem.store.tables import settings
 from semmem.text import markup
 from semmem.text.policy import redact_data
 
 _log = logging.getLogger("semmem")
 
+_MOST_REMEMBERED = 20_000
 _HANDLE = re.compile(r"\[semmem: .*stored as (R\d+)\b.*\]$")
 _ECHO_STUB = markup.notice("recalled evidence removed; search again if you need it")
 _POSTPONED = (
@@ -36,9 +39,24 @@ def purge(scope: Scope, messages: object, keep: int, budget: int | None) -> list
         checks.number(budget, "budget")
     history = parse_history(messages)
     rounds = split_rounds(history, keep)
+    with scope.read() as sql:
+        erasures = settings.counter(sql, scope.namespace.id, "erasures")
+
+    def outcome_of(call: Call, result: Result) -> _Outcome:
+        """The same history is purged on every turn. A result's outcome holds until an erasure."""
+        key = fingerprint(
+            erasures, ascii((call.tool, call.arguments)), checks.storable(result.text)
+        )
+        outcome: _Outcome = scope.purged.get(key) or _store(scope, call, result)
+        if len(scope.purged) > _MOST_REMEMBERED:
+            scope.purged.clear()
+        if outcome.is_safe:
+            scope.purged[key] = outcome
+        return outcome
+
     for round_ in rounds:
         if not round_.spared:
-            _stub_results(scope, round_)
+            _stub_results(scope, round_, outcome_of)
     edited = [message for round_ in rounds for message in round_.messages]
     fixed = before_open_thinking(rounds) if keep else 0
     if fixed:
@@ -71,13 +89,15 @@ class _Outcome:
     is_safe: bool = True
 
 
-def _stub_results(scope: Scope, round_: Round) -> None:
+def _stub_results(
+    scope: Scope, round_: Round, outcome_of: Callable[[Call, Result], _Outcome]
+) -> None:
     for position, answered in _results_with_calls(round_):
         # Skip calls made by model-written code that is still running: it needs the raw results.
         pairs = [
             (call, result) for call, result in answered if not (call.by_program and round_.is_open)
         ]
-        outcomes = {result: _store(scope, call, result) for call, result in pairs}
+        outcomes = {result: outcome_of(call, result) for call, result in pairs}
         for call, result in pairs:
             safe = replace(call, arguments=redact_data(scope.policy, call.arguments))
             round_.steps.append((safe, outcomes[result].handle))

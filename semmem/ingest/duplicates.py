@@ -74,7 +74,7 @@ def as_occurrences(
 def normal_form(text: str) -> str:
     """`text` without differences of spacing and typography. Case counts: 5 mW is not 5 MW."""
     # NFC, since NFKC would make 10² the same as 102.
-    plain = unicodedata.normalize("NFC", text).translate(TYPOGRAPHY)
+    plain = text if text.isascii() else unicodedata.normalize("NFC", text).translate(TYPOGRAPHY)
     return _SPACE_BEFORE_STOP.sub("", " ".join(plain.split())).removesuffix(".")
 
 

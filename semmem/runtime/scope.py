@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from semmem.errors import ConfigurationError
 from semmem.models.chat import ChatModel
@@ -62,6 +63,8 @@ class Scope:
     meter: Meter
     extractor: ChatModel | None
     policy: Policy
+    # What `purge` made of the results that it has seen, by their hashes.
+    purged: dict[int, Any] = field(default_factory=dict)
 
     def now(self) -> int:
         return to_ticks(self.meter.clock())

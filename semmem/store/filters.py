@@ -134,7 +134,8 @@ def _as_lists(clauses: list[Clause]) -> list[Clause]:
             lists.setdefault(condition.removesuffix("= ?"), []).append(value)
         else:
             others.append((condition, values))
-    return [*((f"{column}IN [?]", [values]) for column, values in lists.items()), *others]
+    listed: list[Clause] = [(f"{column}IN [?]", [values]) for column, values in lists.items()]
+    return listed + others
 
 
 def _is_finite(value: object) -> bool:

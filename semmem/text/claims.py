@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from semmem.text.numbers import NUMBER_WORDS, numbers
 from semmem.text.terms import STOP_WORDS, is_loose, terms
@@ -20,8 +21,12 @@ _NUMBERED_NAME = re.compile(r"\b([A-Z][A-Za-z]*)[ -]?(\d[\d.]*)")
 
 def claim_of(own_terms: Iterable[str]) -> str:
     """A sentence's terms minus numbers and negations: a key that contradicting sentences share."""
-    fixed = (t for t in own_terms if not (is_loose(t) or t in _VARIABLE or _DIGIT.search(t)))
-    return " ".join(sorted(fixed))
+    return " ".join(sorted(filter(_is_fixed, own_terms)))
+
+
+@lru_cache(maxsize=100_000)
+def _is_fixed(term: str) -> bool:
+    return not (is_loose(term) or term in _VARIABLE or _DIGIT.search(term))
 
 
 def disagree(one: str, other: str) -> bool:

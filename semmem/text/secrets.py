@@ -23,7 +23,7 @@ class Rule:
     hints: tuple[str, ...] = ("",)
 
     def spans(self, text: str, lowered: str) -> Iterator[Span]:
-        if any(hint in lowered for hint in self.hints):
+        if any(map(lowered.__contains__, self.hints)):
             yield from filter(None, map(self.judge, re.finditer(self.pattern, text)))
 
 
@@ -155,7 +155,11 @@ RULES = (
         )
         for kind, name, hints in (
             ("API key", r"(?:api|access|secret|private|license|account)[_ -]?key", ("key",)),
-            ("token", r"token|secret|[?&](?:x-amz-)?sig(?:nature)?", ("token", "secret", "sig")),
+            (
+                "token",
+                r"token|secret|[?&](?:x-amz-)?sig(?:nature)?",
+                ("token", "secret", "?sig", "&sig", "-sig"),
+            ),
         )
     ),
     Rule(
@@ -174,7 +178,7 @@ RULES = (
             r"""|(?P<bare>[^\s"\\]{1,200})))"""
         ),
         _password,
-        (*_PASSWORD_NAMES, "pin"),
+        (*_PASSWORD_NAMES, "pin is ", "pin:"),
     ),
     Rule(
         "card number",

@@ -4,6 +4,7 @@ import re
 import threading
 import unicodedata
 from functools import lru_cache
+from itertools import chain
 
 import Stemmer
 
@@ -20,6 +21,7 @@ _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200c\u200
 _DASHES = str.maketrans(dict.fromkeys("‐‑‒–", "-"))
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _LONGEST_TERM = 80
+_LONGEST_CACHED = 60
 _PREFIX_LENGTH = 5
 
 STOP_WORDS = frozenset(
@@ -45,14 +47,24 @@ def fold(text: str) -> str:
 
 def terms(text: str) -> list[str]:
     """The distinct terms of `text`, in order."""
+    runs = text.split()
+    of_run = _known_terms if max(map(len, runs), default=0) <= _LONGEST_CACHED else _terms_of
+    return list(dict.fromkeys(chain.from_iterable(map(of_run, runs))))
+
+
+def _terms_of(run: str) -> tuple[str, ...]:
+    """The terms of a run of characters without white space."""
     found: list[str] = []
-    for unspaced, word in _TOKEN.findall(fold(text)):
+    for unspaced, word in _TOKEN.findall(fold(run)):
         if word:
             found += _word_terms(word[:1000])
         else:
             found += (unspaced[at : at + 2] for at in range(len(unspaced) - 1))
             found += (f"{sign}_" for sign in unspaced if len(unspaced) == 1 or sign >= "\u3400")
-    return list(dict.fromkeys(found))
+    return tuple(found)
+
+
+_known_terms = lru_cache(maxsize=100_000)(_terms_of)
 
 
 def as_words(code: str) -> str:

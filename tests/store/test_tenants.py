@@ -6,8 +6,6 @@ from contextlib import contextmanager
 
 import pytest
 
-from semmem.ingest.pipeline import Details, prepare
-from semmem.ingest.write import write
 from semmem.store import store as stores
 from semmem.store.index.local import LocalIndex
 from semmem.store.tables import changes, occurrences
@@ -20,8 +18,8 @@ def held_in(monkeypatch, owner, name, action):
     """Run `action` on a thread, and hold it just after its first call of `owner.name`."""
     reached, go_on, real = threading.Event(), threading.Event(), getattr(owner, name)
 
-    def held(*arguments):
-        result = real(*arguments)
+    def held(*arguments, **named):
+        result = real(*arguments, **named)
         if not reached.is_set():
             reached.set()
             assert go_on.wait(60)
@@ -62,8 +60,7 @@ def test_an_index_sees_a_change_that_began_first_and_commits_last(
     early.ingest(BAKERY, source="bread")
 
     def close_the_bread():
-        with early._scope.write() as sql:
-            write(sql, early._scope, prepare(early._scope, "It has shut.", Details("bread")))
+        early.ingest("It has shut.", source="bread")
 
     with held_in(monkeypatch, occurrences, "close", close_the_bread):
         late.ingest(LIGHTHOUSE, source="varde")

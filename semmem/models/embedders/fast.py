@@ -6,7 +6,8 @@ The vectors are what the default model makes of each token alone, so nothing mor
 import logging
 import threading
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
+from itertools import chain
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
@@ -24,6 +25,7 @@ _FIRST_WORD = 1_996
 _HALF_WEIGHT_AT = 0.001
 # The table is rounded to these steps, which hides the last digits in which processors differ.
 _STEPS = 127
+_LONGEST_WORD = 40
 
 _building = threading.Lock()
 
@@ -37,7 +39,7 @@ class Fast:
         weights = _weights()
         sums = np.empty((len(texts), minilm.DIMENSIONS), np.float32)
         for at, text in enumerate(texts):
-            ids = minilm.tokens_of(text)[1:-1]
+            ids = np.fromiter(chain.from_iterable(map(_tokens_of, text.split())), np.intp)
             sums[at] = weights[ids] @ table[ids]
         return unit(sums)
 
@@ -50,6 +52,16 @@ def named(name: str) -> Fast:
     if name != FAST_EMBEDDER:
         raise ConfigurationError(f"Unknown embedder {name!r}; the static one is {FAST_EMBEDDER}.")
     return Fast()
+
+
+def _tokens_of(word: str) -> Sequence[int]:
+    """The tokenizer cuts each word on its own, so a word that recurs need not be cut again."""
+    return _of_a_short_word(word) if len(word) < _LONGEST_WORD else minilm.tokens_of(word)[1:-1]
+
+
+@lru_cache(maxsize=200_000)
+def _of_a_short_word(word: str) -> Sequence[int]:
+    return minilm.tokens_of(word)[1:-1]
 
 
 @cache
