@@ -8,17 +8,17 @@ from itertools import islice
 import numpy as np
 
 from semmem import AgentMemory
-from semmem.admin.quantization_engines import K
+from semmem.admin.quantization_engines import RESCORED, K
 from semmem.store.ids import partition
 from semmem.store.tables import vectors
 
 
 def index_recall(memory: AgentMemory, questions: Sequence[str]) -> float:
-    """Recall@10, for a store of open facts in one namespace. A tie with the tenth counts."""
+    """Recall@10 once rescored, for a store of open facts in one namespace. A tie counts."""
     scope = memory._scope
     queries = scope.embedding.documents(questions, scope.meter)
     partitions = [partition(scope.namespace.id, closed=False)]
-    found = [scope.store.local_index.search(query, K, partitions, None) for query in queries]
+    found = [scope.store.local_index.search(query, RESCORED, partitions, None) for query in queries]
     best = np.full((K, len(queries)), -1, np.float32)
     with scope.read() as sql:
         rows = sql.stream("SELECT vector FROM vectors")
@@ -29,4 +29,4 @@ def index_recall(memory: AgentMemory, questions: Sequence[str]) -> float:
     hits = (
         each @ query >= bar - 1e-6 for each, query, bar in zip(got, queries, best[0], strict=True)
     )
-    return float(sum(map(np.sum, hits)) / (K * len(queries)))
+    return float(sum(min(each.sum(), K) for each in hits) / (K * len(queries)))

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import httpx2
@@ -56,7 +57,7 @@ def server(store: str) -> Iterator[str]:
     environment = os.environ | {"SEMMEM_TOKENS": tokens}
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
         try:
-            yield json.loads("".join(process.stdout.readline() for _ in range(3)))["url"]
+            yield json.loads("".join(islice(process.stdout or (), 3)))["url"]
         finally:
             process.terminate()
 
@@ -66,7 +67,8 @@ def run(urls: list[str], questions: list[str], seconds: float, pause: float, nam
 
     def client(number: int) -> None:
         rng, namespace = random.Random(f"{name}{number}"), _NAMESPACES[number % len(_NAMESPACES)]
-        while time.sleep(pause * rng.uniform(0, 2)) or time.monotonic() < end:
+        while time.monotonic() + (wait := pause * rng.uniform(0, 2)) < end:
+            time.sleep(wait)
             note = f"A buoy of {namespace} lies at berth {name} {rng.getrandbits(60)}."
             asked = rng.choice([rng.choice(questions), "Where does a buoy lie?"])
             is_write = rng.random() < _SHARE_OF_WRITES
@@ -112,7 +114,7 @@ def measure(store: str, options: Any) -> dict[str, tuple[Outcome, float]]:
         found["At half of that rate"] = run(urls, questions, seconds, pause, "half")
         command = [sys.executable, "-c", _LONG_WRITE, store]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
-            writer.stdout.readline()
+            next(iter(writer.stdout or ()))
             found["The same, beside a long write"] = run(urls, questions, seconds, pause, "beside")
         if writer.returncode:
             raise RuntimeError("The long write failed.")

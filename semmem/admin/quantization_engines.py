@@ -16,8 +16,8 @@ from semmem_backends.protocol import Vectors
 from semmem_backends.qdrant_embedded import QdrantEmbedded
 
 K = 10
-# A search rescores at least this many more, from the records.
-_POOL_BEYOND_K = 30 + SPARE_CANDIDATES
+# The fewest candidates that a search takes from an index of codes, and rescores from the records.
+RESCORED = 40 + SPARE_CANDIDATES
 _PARTITION, _FACTS_A_SOURCE = partition(0, closed=False), 5
 Search = Callable[[Vectors], list[int]]
 
@@ -86,7 +86,7 @@ def build(setting: Setting, vectors: Vectors, place: Path) -> None:
 def load(setting: Setting, dimensions: int, place: Path) -> Search:
     if backend := setting.backend():
         index = backend.open(str(place), dimensions, setting.codes)
-        wanted = K + _POOL_BEYOND_K * setting.rescore
+        wanted = RESCORED if setting.rescore else K
         return lambda query: [id_ for id_, _ in index.search(query, wanted, [_PARTITION])]
     if setting.engine == "faiss":
         import faiss
