@@ -65,7 +65,7 @@ def estimate(load: Workload) -> dict[str, Any]:
     ram = (codes + index) * load.replicas
     # Below 4 bits, the 4-bit codes are on disk as well.
     held = max(codes, originals / 8) + codes * (BITS[load.quantization] < 4)
-    index_disk = (held + load.facts * _INDEX_DISK_BYTES) * load.replicas
+    index_disk = (held + load.facts * _INDEX_DISK_BYTES / _GB) * load.replicas
     records = load.facts * (_RECORD_BYTES + 2 * load.dimensions) / _GB
     bill = _model_costs(load, visits, reads) | {
         "ram": ram * load.ram_price / _DAYS_PER_MONTH,

@@ -40,13 +40,12 @@ def purge(scope: Scope, messages: object, keep: int, budget: int | None) -> list
     history = parse_history(messages)
     rounds = split_rounds(history, keep)
     with scope.read() as sql:
-        erasures = settings.counter(sql, scope.namespace.id, "erasures")
+        # An import resets the count of erasures, but renews the generation.
+        epoch = settings.counter(sql, scope.namespace.id, "erasures"), settings.load(sql).generation
 
     def outcome_of(call: Call, result: Result) -> _Outcome:
         """The same history is purged on every turn. A result's outcome holds until an erasure."""
-        key = fingerprint(
-            erasures, ascii((call.tool, call.arguments)), checks.storable(result.text)
-        )
+        key = fingerprint(epoch, ascii((call.tool, call.arguments)), checks.storable(result.text))
         outcome: _Outcome = scope.purged.get(key) or _store(scope, call, result)
         if len(scope.purged) > _MOST_REMEMBERED:
             scope.purged.clear()

@@ -75,6 +75,9 @@ class Session:
                 ready.append(prepare(scope, content, details))
             except InputError as error:
                 yield error
+            except BaseException:  # such as Ctrl-C: keep what was read
+                self._write_all(ready)
+                raise
             if sum(len(draft.rows) + 1 for batch in ready for draft in batch.drafts) >= _GROUPED:
                 yield from self._write_all(ready)
         yield from self._write_all(ready)

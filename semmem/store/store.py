@@ -157,7 +157,8 @@ class Store:
             self.index(self.settings()).catch_up()
             self.local_index.delete_idle()
             with self.database.write(WHOLE_STORE) as sql:
-                settings.set_counter(sql, WHOLE_STORE, "scrubbed", erasures)
+                done = settings.counter(sql, WHOLE_STORE, "scrubbed")
+                settings.set_counter(sql, WHOLE_STORE, "scrubbed", max(erasures, done))
         except StoreError as error:
             _log.warning("%s %s", UNSCRUBBED, error)
             return False

@@ -123,3 +123,9 @@ def test_an_estimate_of_five_million_users(semmem):
 
 def test_a_percentage_is_not_taken_for_a_share(semmem):
     assert "write 0.1" in semmem("estimate", "--active", "10", store=None).err
+
+
+def test_the_estimate_of_an_index_is_its_codes_and_a_little_more(semmem):
+    flags = ("--facts", 10**9, "--dimensions", 384, "--quantization", "4bit", "--replicas", 1)
+    sizes = semmem("estimate", *flags, "--json", store=None).json["gigabytes"]
+    assert 192 == sizes["vectors_quantized"] < sizes["ram"] < sizes["index_disk"] < 600

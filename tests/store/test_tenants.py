@@ -1,16 +1,19 @@
 """Namespaces that write side by side, and the change log that indexes follow."""
 
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
 
+from benchmarks.histories import tool_round
 from semmem.store import store as stores
 from semmem.store.index.local import LocalIndex
-from semmem.store.tables import changes, occurrences
+from semmem.store.tables import changes, occurrences, vectors
 from semmem.upkeep.erasure import erase
-from tests.support import BAKERY, LIGHTHOUSE, records, texts
+from semmem_backends.qdrant_embedded import QdrantShard
+from tests.support import BAKERY, LIGHTHOUSE, holds, records, survey, texts
 
 
 @contextmanager
@@ -98,3 +101,29 @@ def test_the_change_log_is_trimmed_and_an_index_left_behind_recovers(memory, mon
     idle.close()
     memory.reindex()
     assert memory.doctor(repair=False).problems == []
+
+
+def test_a_vector_erased_while_the_index_fills_does_not_stay_in_it(open_memory, store, monkeypatch):
+    memory = open_memory(quantization="none", background=False)
+    fact = memory.remember("The reef has a bell.")
+    memory.ingest(BAKERY, source="bread")
+    vector = vectors.decode([min(records(store)["vectors"])[2]])[0].tobytes()
+    with held_in(monkeypatch, QdrantShard, "upsert", lambda: memory.search("bell")) as pool:
+        assert holds(store, vector)
+        erasing = pool.submit(memory.erase, fact=fact)
+        while memory.stats().facts > 3:
+            assert not erasing.done()
+    assert erasing.result().scrubbed
+    assert not holds(store, vector)
+
+
+def test_purge_stores_a_result_again_after_an_erasure_or_an_import(open_memory, tmp_path):
+    memory, history = open_memory(), tool_round("anthropic", 1, "gulls", survey("gull"))
+    (other := open_memory(":memory:")).offload(survey("tern"))
+    other.export(tmp_path / "other.jsonl")
+    for imports in (True, False, False):
+        (handle,) = re.findall(r"R\d+", str(memory.purge(history, keep=0)))
+        assert "gull" in memory.read(handle).text
+        memory.erase(everything=True)
+        if imports:
+            memory.import_from(tmp_path / "other.jsonl")

@@ -68,14 +68,15 @@ class LocalIndex:
         """Replace a stale index. Other searches go on meanwhile, in the old one."""
         if self._is_stale() and self._building.acquire(blocking=wait):
             try:
+                self._use(lambda index: None)
                 if self._is_stale():
                     self._rebuild_as_it_is(threading.Event())
             finally:
                 self._building.release()
 
     def _is_stale(self) -> bool:
-        replica = self._replica
-        return bool(replica and replica.is_stale)
+        with self._lock:
+            return bool(self._replica and self._replica.is_stale)
 
     def _rebuild_as_it_is(self, cancel: threading.Event) -> None:
         with self._database.read() as sql:
@@ -204,8 +205,6 @@ class LocalIndex:
 
     def _current(self) -> VectorIndex | None:
         with self._database.read() as sql:
-            if self._replica and self._replica.seq == changes.newest(sql):
-                return self._replica.index
             stored = settings.load(sql)
         if self._replica and self._replica.generation != stored.generation:
             self._discard()
@@ -215,13 +214,15 @@ class LocalIndex:
         with self._database.read() as sql:
             if replica.seq == changes.newest(sql):
                 return replica.index
-            replica.is_stale |= replica.seq > 0 and _is_worth_rebuilding(sql, replica.seq)
+            filled_up_to = replica.seq or changes.newest(sql)
         replica.saved = False
         self._taken_slot().require_space(batch_bytes(stored.dimensions))
         self._taken_slot().mark_unsound()
         for reached in replay(self._database, replica.index, replica.seq):
             replica.seq = reached
             self._taken_slot().require_space(batch_bytes(stored.dimensions))
+        with self._database.read() as sql:
+            replica.is_stale |= _is_worth_rebuilding(sql, filled_up_to)
         return replica.index
 
     def _reopen(self, stored: Settings) -> _Replica | None:
