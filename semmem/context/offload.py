@@ -48,7 +48,7 @@ def offload(
     if is_small:
         return shown
     text = digest([*_passages(batch, written)], query, written.handle, budget, scope.count)
-    saved = scope.count(shown) - scope.count(text)
+    saved = scope.count(shown) - scope.count(text) if written.is_new_result else 0
     with scope.write() as sql:
         note_as_shown(sql, scope.namespace, text)
         savings.keep_out(sql, scope.namespace.id, saved)

@@ -22,6 +22,7 @@ _PRINTS_A_FILE = re.compile(
     r"(?:^|&&|\|\||[;\n(])\s*(?:cat|bat|nl|head|tail|sed|Get-Content|git\s+show\s+\S+:\S)"
     r"(?![\w.-]*\s*<<|\s*>)(?:(?<=:\S)|\s)"
 )
+_FILTERED = re.compile(r"[^;&|\n]{0,500}\|\s*(?:grep|rg|awk|jq|sort|uniq|cut|wc)\b[^;&\n]*")
 _RUNS_SEMMEM = re.compile(
     r"(?:^|[\s/|;&(])semmem['\"]?\s+(?:search|recall|read|offload|overview)\b"
 )
@@ -78,7 +79,8 @@ def _is_needed_whole(tool: str, name: str, arguments: Json) -> bool:
         # The gateway has already digested its tools' results, or was told to exempt them.
         return "semmem" in tool.split("__")[1] or bool(_READS_A_FILE.search(name))
     command = str(arguments.get("command", ""))
-    return bool(_PRINTS_A_FILE.search(command) or _RUNS_SEMMEM.search(command))
+    prints_a_file = _PRINTS_A_FILE.search(_FILTERED.sub("", command))
+    return bool(prints_a_file or _RUNS_SEMMEM.search(command))
 
 
 def _mcp_result(response: Any, budget: int, shorten: Shorten) -> Any:

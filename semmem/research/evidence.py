@@ -8,6 +8,7 @@ from semmem.research.journal import Journal
 from semmem.research.outline import Part
 from semmem.retrieve.search import facts_within, make_request, recall_with_ids
 from semmem.store.tables import occurrences, runs
+from semmem.store.tables.occurrences import Occurrence
 from semmem.text.questions import keywords
 
 NOTHING = Context("", 0, [], 0, 0)
@@ -25,7 +26,9 @@ def evidence_for(journal: Journal, part: Part, budget: int) -> Context:
         journal.warn(f"The source {part.source} was erased during the run.")
         return NOTHING
     while True:
-        context, shown = recall_with_ids(scope, requests, budget)
+        context, shown = recall_with_ids(
+            scope, requests, budget, _is_debris if part.source else None
+        )
         said = (keywords(f"{h.text} {h.title} {h.heading} {h.source}") for h in context.hits)
         if context.hits and not any(found.issuperset(part.about) for found in said):
             return replace(NOTHING, partial=context.partial)
@@ -34,3 +37,19 @@ def evidence_for(journal: Journal, part: Part, budget: int) -> Context:
                 runs.link(sql, scope.namespace.id, journal.number, shown)
                 journal.shown |= shown
                 return context
+
+
+def doubt_about(question: str, context: Context) -> str | None:
+    """A warning, if the evidence lacks all of the question's words, or all of its names."""
+    said = keywords(context.text)
+    names = [word.strip("?,.;:") for word in question.split()[1:] if word[0].isupper()]
+    if keywords(" ".join(names)) and said.isdisjoint(keywords(" ".join(names))):
+        return f"The evidence does not mention {' '.join(names)}, and may be beside the point."
+    if said.isdisjoint(keywords(question)):
+        return "The evidence has no word of the question, and may be beside the point."
+    return None
+
+
+def _is_debris(row: Occurrence) -> bool:
+    """A stray label from a figure. Within one source, such scraps have few rivals."""
+    return row.page is not None and row.type == "prose" and len(row.text.encode()) < 20

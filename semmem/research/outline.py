@@ -39,7 +39,7 @@ class Part:
 
 def outline(question: str, sources: Sequence[SourceInfo], mentions: Mentions) -> list[Part]:
     groups: list[list[str]] = []
-    for clause in questions.clauses(question):
+    for clause in dict.fromkeys(questions.clauses(question)):
         joins = groups and questions.refers_back(clause) and not things_in(clause)
         if joins and _by_subject(groups[-1][0], [], sources, mentions):
             groups[-1].append(clause)
@@ -90,7 +90,7 @@ def _homes(
     homes: dict[str, SourceInfo | None] = dict(_named_sources(clause, [*substantial.values()]))
     named = {term for words in homes for term in keywords(words)}
     for thing in map(questions.bare_name, things):
-        if keywords(thing).isdisjoint(named) and not thing.islower():
+        if keywords(thing).isdisjoint(named) and _is_a_name(thing):
             labels = mentions(thing)
             likeliest = (each for each in substantial if labels.count(each) > _MOSTLY * len(labels))
             homes[thing] = substantial.get(next(likeliest, ""))
@@ -100,8 +100,12 @@ def _homes(
 
 def _of_thing(thing: str, aspects: list[str]) -> Part:
     queries = [f"{thing}: {aspect}" for aspect in aspects] or [thing]
-    name = "" if thing.islower() else questions.bare_name(thing)
+    name = questions.bare_name(thing) if _is_a_name(thing) else ""
     return Part(thing, queries, about=sorted(keywords(name)))
+
+
+def _is_a_name(thing: str) -> bool:
+    return not thing.islower() or "_" in thing
 
 
 def _of_source(source: SourceInfo, aspects: list[str]) -> Part:

@@ -48,7 +48,9 @@ def run(
         skipped=journal.skipped,
         steps=[Step(*step) for step in journal.state.steps],
         tokens_read=journal.state.tokens_read,
-        tokens_carried=sum(journal.scope.count(section.evidence) for section in sections),
+        tokens_carried=sum(
+            journal.scope.count(each.evidence) for each in sections if each.excerpts
+        ),
         bill=journal.scope.meter.bill(),
     )
     journal.end(report.to_dict())

@@ -8,7 +8,7 @@ from semmem.models.chat import ChatModel
 from semmem.records import Context
 from semmem.research import prompts
 from semmem.research.citations import checked_claims
-from semmem.research.evidence import NOTHING, evidence_for
+from semmem.research.evidence import NOTHING, doubt_about, evidence_for
 from semmem.research.excerpts import excerpts_of, in_reading_order
 from semmem.research.journal import Journal
 from semmem.research.outline import Part
@@ -57,6 +57,8 @@ class Writing:
             journal.warn("No evidence was found.")
         elif context.hits and self._plan.model:
             answer, context = self._answer(self._plan.model, part, context, of, remaining)
+        if context.hits and of == 1 and (doubt := doubt_about(part.heading, context)):
+            journal.warn(doubt)
         hits = in_reading_order(context)
         excerpts = excerpts_of(hits, first)
         return Section(

@@ -123,11 +123,14 @@ def recall(
 
 
 def recall_with_ids(
-    scope: Scope, requests: Sequence[Request], budget: int
+    scope: Scope,
+    requests: Sequence[Request],
+    budget: int,
+    skip: Callable[[Occurrence], bool] | None = None,
 ) -> tuple[Context, set[int]]:
     """`recall`, and the occurrences that it shows."""
     with _ranked(scope, requests) as found:
-        packed = _packed(scope, found, budget, None, None)
+        packed = _packed(scope, found, budget, None, skip)
         return _context(scope, found, packed), {passage.row.id for passage in packed.passages}
 
 

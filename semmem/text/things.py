@@ -4,7 +4,7 @@ import re
 
 from semmem.text.terms import STOP_WORDS
 
-_WORD = r"(?:[a-z]*[A-Z][\w+#]*|\d{4}\.\d{4,5})(?:[-./]\w+)*"
+_WORD = r"(?:[a-z]*[A-Z][\w+#]*|[a-z]+_\w+|\d{4}\.\d{4,5})(?:[-./]\w+)*"
 _THING = rf'"[^"]{{1,80}}"|“[^”]{{1,80}}”|(?:the )?{_WORD}(?: {_WORD}| \d+\b){{0,5}}'
 _JOINT = r",? (?:and|or|vs\.?|versus) "
 _LIST = re.compile(rf"(?<!\w)(?:{_THING})(?:(?:, (?:{_THING})){{0,10}}{_JOINT}(?:{_THING}))+")

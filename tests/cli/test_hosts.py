@@ -85,7 +85,8 @@ def test_the_hook_leaves_these_alone_and_opens_no_store(piped, store, given):
 
 
 @pytest.mark.parametrize(
-    "command", ["pytest | tail -400", "cat > a.py <<E\nx\nE\nmake", "make head"]
+    "command",
+    ["pytest | tail -400", "cat > a.py <<E\nx\nE\nmake", "make head", "cat a.log | grep GET"],
 )
 def test_the_hook_digests_a_command_that_only_looks_like_printing_a_file(piped, command):
     assert "stored as R1" in piped(bash(command), "hook").out

@@ -1,5 +1,8 @@
 """Reports with no model."""
 
+import bisect
+from pathlib import Path
+
 import pytest
 
 from semmem import InputError, Researcher
@@ -78,3 +81,22 @@ def test_the_command_saves_html_and_checks_its_place_first(semmem, papers, tmp_p
     assert not store.exists()
     assert semmem(*flags, tmp_path / "report.html").status == 0
     assert "We propose SkyCount." in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_each_named_function_has_a_section_that_shows_it(memory):
+    memory.ingest(Path(bisect.__file__))
+    report = Researcher(memory).run("How do bisect_left and bisect_right differ?")
+    assert [f"def {each.heading}(" in each.evidence for each in report.sections] == [True, True]
+
+
+def test_evidence_that_lacks_what_the_question_names_comes_with_a_warning(memory):
+    memory.ingest(LIGHTHOUSE, source="varde")
+    (warning,) = Researcher(memory).run("When was the Skagen lighthouse first lit?").warnings
+    assert "does not mention Skagen" in warning
+
+
+def test_reading_the_same_documents_again_saves_nothing_more(memory, papers):
+    Researcher(memory, sources=papers).run("Compare the papers")
+    saved = memory.stats().tokens_saved
+    Researcher(memory, sources=papers).run("Compare the papers")
+    assert memory.stats().tokens_saved == saved > 0

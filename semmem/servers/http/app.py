@@ -120,6 +120,9 @@ async def _invalid_request(request: Request, error: RequestValidationError) -> R
     if isinstance(error.body, bytes):
         return _failure(422, "Send the body as JSON, with Content-Type: application/json.")
 
+    if error.errors()[0]["type"] == "json_invalid":
+        return _failure(422, f"The body is not JSON: {error.errors()[0]['ctx']['error']}.")
+
     def described(problem: dict[str, Any]) -> str:
         return f"{'.'.join(map(str, problem['loc'][1:] or problem['loc']))}: {problem['msg']}."
 

@@ -28,7 +28,7 @@ const SOURCE_COLUMNS = [
     ],
     "wide",
   ],
-  ["Statements", (row) => number(row.sentences), "number"],
+  ["Facts", (row) => number(row.sentences), "number"],
   ["Last read (UTC)", (row) => minute(row.recorded_at), "number"],
 ];
 
