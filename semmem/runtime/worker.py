@@ -31,8 +31,9 @@ class Worker:
         with self._state:
             self._is_woken = True
             if self._thread is None and not self._stop.is_set():
-                self._thread = threading.Thread(target=self._run, name="semmem", daemon=True)
-                self._thread.start()
+                thread = threading.Thread(target=self._run, name="semmem", daemon=True)
+                thread.start()
+                self._thread = thread  # only now, since `wait` cannot join it before it starts
 
     def wait(self, seconds: float | None = None) -> bool:
         """Wait for the thread to end, and say whether it did."""
