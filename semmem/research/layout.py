@@ -45,8 +45,11 @@ class Layout:
     def lists(self) -> dict[str, list[str]]:
         """What a reader should know before trusting the report, by heading."""
         missing = [s.heading for s in self.sections if self.has_headings and not s.excerpts]
-        every = (flag for section in self.sections for flag in section.flags)
-        flags = [_told(*each) for _, each in groupby(every, lambda flag: flag.sentence)]
+        flags = [
+            _told(*each) + f" under “{section.heading}”" * (self.has_headings and not sentence)
+            for section in self.sections
+            for sentence, each in groupby(section.flags, lambda flag: flag.sentence)
+        ]
         found = {"Not found": missing, "Check these": flags, **self.remarks}
         return {heading: items for heading, items in found.items() if items}
 

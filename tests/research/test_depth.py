@@ -114,3 +114,11 @@ def test_erasing_a_source_whose_title_the_planner_saw_erases_the_run(filled, sto
     researcher(filled, provider).run(LIT)
     assert filled.erase(source="bread").runs == (1,)
     assert not holds(store, "Quillon")
+
+
+def test_a_section_that_cites_nothing_is_named_and_a_files_name_is_no_claim(memory):
+    memory.ingest(LIGHTHOUSE, source="/papers/1801.05147.txt", title="Varde")
+    provider = Provider(outline=[outline(LIT, "Who kept it?")], synthesis=["See 1801.05147.txt."])
+    report = researcher(memory, provider).run(QUESTION)
+    assert [flag.problem for flag in report.flags] == ["no citations"]
+    assert f"- no citations under “{LIT}”" in report.to_markdown()
