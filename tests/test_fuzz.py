@@ -13,7 +13,8 @@ from semmem.ingest.distil import extract as distilling
 from semmem.ingest.distil.verify import Passage, grounded
 from semmem.models.chat import Reply
 from semmem.research import prompts as asking
-from semmem.research.citations import check_citations
+from semmem.research.citations import checked_claims
+from semmem.research.excerpts import excerpts_of
 from semmem.store.tables import occurrences
 from semmem.upkeep import consolidation
 from tests.support import LIGHTHOUSE, ConstantEmbedder
@@ -93,6 +94,8 @@ def test_models_replies(memory, prose, items, length):
     for fact in filter(None, (grounded(item, passage) for item in items)):
         assert fact.quote in LIGHTHOUSE
         assert 0 <= fact.importance <= 1
-    flags = check_citations(f"{prose}\nIt had 4321 lamps [S99999].", memory.search("lit"), "When?")
+    excerpts = excerpts_of(memory.search("lit"), 1)
+    claims = checked_claims(f"{prose}\nIt had 4321 lamps [S99999].", excerpts, "When?")
+    flags = [flag for claim in claims for flag in claim.flags]
     assert {"S99999", "4321"} <= {flag.detail for flag in flags}
     assert not any("[S99999]" in str(flag) for flag in flags)
