@@ -37,6 +37,8 @@ class Reading:
         self._fetcher = fetcher
         self._question = question
         self._progress = progress
+        # What failed is tried again when the run is resumed, but not before.
+        self._failed: set[str] = set()
 
     def read_documents(self) -> None:
         for document in self._sources.documents:
@@ -106,12 +108,13 @@ class Reading:
         self, key: str, action: str, subject: str, read: Callable[[], tuple[str, str]]
     ) -> None:
         journal, key = self._journal, f"{fingerprint(checks.storable(key)):x}"
-        if key in journal.state.done:
+        if key in journal.state.done or key in self._failed:
             return
         journal.announce(f"{action.capitalize()}ing: {subject}")
         try:
             text, digest = read()
         except InputError as error:
+            self._failed.add(key)
             journal.skipped.append(journal.storable(str(error)))
             return
         journal.state.done.append(key)
