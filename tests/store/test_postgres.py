@@ -100,6 +100,8 @@ def test_two_workers_never_pay_for_one_extraction_twice(postgres, open_memory):
 
 
 def test_a_dropped_connection_is_replaced(postgres, open_memory):
+    if postgres.startswith(os.environ.get("SEMMEM_TEST_PGBOUNCER_URL", "no pooler")):
+        pytest.skip("a pooler's server connections are shared with the tests that run beside this")
     memory = open_memory(f"{postgres}&application_name=doomed")
     memory.remember("Ravens cache food.")
     memory.flush()
