@@ -12,11 +12,14 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 import semmem
 from benchmarks import exact, peers, reporting, synthetic
@@ -167,11 +170,22 @@ def measure_folder(scratch: Path, data: Path, files: int) -> dict[str, float]:
 
 
 def build(folder: str, data: str, sources: str, facts: str) -> None:
-    """In a process of its own. The peak of the process that builds the graph is added."""
     real = synthetic.real_sources(Path(data))[: int(sources)]
     synthetic.build(Path(folder), Path(data), real, int(facts))
-    child = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000
-    Path(folder, "built.json").write_text(json.dumps({"build_mb": peak_resident_mb() + child}))
+
+
+def peak_mb_of(command: list[str]) -> float:
+    """The most that a command and its children hold at one time, sampled ten times a second."""
+    peak = 0
+    with psutil.Popen(command) as process:
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess):  # it ended during this sample
+                family = (process, *process.children(recursive=True))
+                peak = max(peak, sum(each.memory_info().rss for each in family))
+            time.sleep(0.1)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return peak / 1e6
 
 
 def measure_index(folder: Path, questions: list[str], settings: list[Setting]) -> list[Measurement]:
@@ -272,7 +286,8 @@ def main() -> None:
         for size, folder in zip(sizes, large, strict=True):
             if not (built := folder / "built.json").exists():
                 given = map(str, (folder, options.data, len(sources), size))
-                subprocess.run([sys.executable, "-c", _BUILD_PROCESS, *given], check=True)
+                peak = peak_mb_of([sys.executable, "-c", _BUILD_PROCESS, *given])
+                built.write_text(json.dumps({"build_mb": peak}))
             stores.append(measure_store(folder, questions, runs) | json.loads(built.read_text()))
         indexes = measure_index(large[0], questions, settings) if large else []
         others = {

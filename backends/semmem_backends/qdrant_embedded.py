@@ -104,7 +104,7 @@ class QdrantShard:
 
     def count(self) -> int:
         with engine_errors("Qdrant"):
-            return self._shard.count(edge.CountRequest(exact=True))
+            return self._shard.info().points_count  # `count` would visit every point
 
     def needs_optimizing(self) -> bool:
         with engine_errors("Qdrant"):

@@ -2,8 +2,8 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from semmem import checks
@@ -82,6 +82,8 @@ def _sendable(scope: Scope, history: list[Message], edited: list[Message]) -> li
 
 @dataclass(frozen=True)
 class _Outcome:
+    # The call's arguments, redacted.
+    arguments: Mapping[str, Any]
     # The text that replaces the result, or `None` to leave the result in place.
     stub: str | None = None
     handle: str | None = None
@@ -98,7 +100,7 @@ def _stub_results(
         ]
         outcomes = {result: outcome_of(call, result) for call, result in pairs}
         for call, result in pairs:
-            safe = replace(call, arguments=redact_data(scope.policy, call.arguments))
+            safe = Call(call.id, call.tool, outcomes[result].arguments, call.by_program)
             round_.steps.append((safe, outcomes[result].handle))
             round_.can_fold &= outcomes[result].is_safe and not result.has_more
         if stubs := {result: each.stub for result, each in outcomes.items() if each.stub}:
@@ -113,23 +115,25 @@ def _results_with_calls(round_: Round) -> Iterator[tuple[int, list[tuple[Call, R
 
 
 def _store(scope: Scope, call: Call, result: Result) -> _Outcome:
+    arguments = redact_data(scope.policy, call.arguments)
     if not result.text.strip():
-        return _Outcome()
-    source = source_of(call.tool, redact_data(scope.policy, call.arguments))
+        return _Outcome(arguments)
+    source = source_of(call.tool, arguments)
     try:
         batch = prepare(scope, result.text, tool_result(source))
     except InputError as error:
         _log.warning("A result of %s stays in the prompt: %s", call.tool, error)
-        return _Outcome(is_safe=False)
+        return _Outcome(arguments, is_safe=False)
     if batch.drafts:
         handle = research_log.store_replayed(scope, batch)
         stub = research_log.stub_for(handle)
         if batch.secrets:
-            return _Outcome(stub, handle)
+            return _Outcome(arguments, stub, handle)
     elif named := _HANDLE.search(result.text[-700:].strip()):
-        return _Outcome(handle=named[1])  # a digest or a stub, which stays as it was sent
+        return _Outcome(
+            arguments, handle=named[1]
+        )  # a digest or a stub, which stays as it was sent
     else:
         handle, stub = None, _ECHO_STUB
-    return _Outcome(
-        None if within(result.text, 2 * scope.count(stub), scope.count) else stub, handle
-    )
+    is_short = within(result.text, 2 * scope.count(stub), scope.count)
+    return _Outcome(arguments, None if is_short else stub, handle)

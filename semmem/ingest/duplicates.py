@@ -36,7 +36,8 @@ def as_occurrences(
     previous: list[str] = []
     for position, statement in enumerate(statements):
         context = _context_terms(title, day, statement.heading, statement.speaker)
-        own, names = terms(statement.text), terms(" ".join(statement.names))
+        own = terms(statement.text)
+        names = terms(" ".join(statement.names)) if statement.names else []
         claim = "" if statement.type in ("code", "line") else claim_of(own)
         rows.append(
             Occurrence(

@@ -6,7 +6,7 @@ Each amount is in the units of a hit's score.
 import numpy as np
 
 from semmem.retrieve.keywords import Scores
-from semmem.retrieve.pool import Groups, Pool, at_ids
+from semmem.retrieve.pool import Pool, at_ids
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text.names import words
@@ -62,7 +62,7 @@ def _in_conversation(pool: Pool, match: Scores) -> dict[str, Scores]:
     spoken = np.array([row.speaker is not None for row in pool.rows])
     if not spoken.any():
         return {}
-    in_message = Groups(pool.block_ids).best(match)
+    in_message = pool.blocks.best(match)
     before = at_ids(pool.ids, pool.block_ids - 1, in_message)
     is_question = np.array([row.text.endswith(("?", "？")) for row in pool.rows])
     return {

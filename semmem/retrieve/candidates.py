@@ -43,6 +43,8 @@ _NAME = re.compile(r"\b[^\W\d_a-z][\w'-]+(?:\.? (?:of |de |von |the )?[^\W\d_a-z
 # In a namespace of up to this many facts, every fact is a candidate.
 _FEW_FACTS = 300
 _MOST_NAMES = 8
+# What a term that a lead lacks counts for, by its distance in sentences.
+_FADED = 0.6 ** np.arange(21)
 
 
 @dataclass(frozen=True)
@@ -220,7 +222,7 @@ class _Rounds:
         ids = np.concatenate([each[-_MOST_BEARERS:] for _, each in bearers])
         counts = [min(len(each), _MOST_BEARERS) for _, each in bearers]
         scores = np.repeat([math.log(self._facts / len(each) + 1) for _, each in bearers], counts)
-        scores += lacking.weights @ 0.6 ** np.minimum(lacking.distances(ids), 20)
+        scores += lacking.weights @ _FADED.take(lacking.distances(ids), mode="clip")
         elsewhere = ids >> POSITION_BITS != anchor.capture
         distinct, which = np.unique(ids[elsewhere], return_inverse=True)
         best = np.argsort(-np.bincount(which, scores[elsewhere]), kind="stable")[:_PER_LEAD]

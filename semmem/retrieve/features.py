@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from semmem.models.embedders.protocol import unit
 from semmem.retrieve.keywords import SAME_CAPTURE, Scores
-from semmem.retrieve.pool import Groups, Pool, at_ids
+from semmem.retrieve.pool import Pool, at_ids
 from semmem.store.ids import POSITION_BITS
+from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text.names import Mentions
 from semmem.text.terms import is_loose, terms
@@ -21,14 +22,14 @@ from semmem.text.terms import is_loose, terms
 # A single number stands for the same value in every candidate.
 Features: TypeAlias = dict[str, Scores | float]
 
-_FADE_PER_SENTENCE = 0.7
-# With fewer candidates than this, the least similar may still be related to the query.
-_ENOUGH_FOR_A_BASELINE = 16
+# What a term counts for, by its distance in sentences.
+_FADED = 0.7 ** np.arange(41)
 _SIGNATURE = re.compile(r"^(?!\s*(?:@|#|//|/?\*|$))[^(\n]*", re.MULTILINE)
 _YEAR = re.compile(r"\b(?:1\d|20)\d\d\b")
 _DIGIT = re.compile(r"\d")
-_FIRST_PERSON = re.compile(r"\b(?:[Ww]e|[Oo]ur)\b")
-_NAME_INSIDE = re.compile(r"[a-z,] [A-Z]")
+# These two start with a plain character, which the regex engine can skip ahead to.
+_FIRST_PERSON = re.compile(r"[WwOo](?<!\w.)(?:(?<=[Ww])e|(?<=[Oo])ur)\b")
+_NAME_INSIDE = re.compile(r" (?<=[a-z,] )[A-Z]")
 _ASKS_WHEN = re.compile(
     r"\b(?:when|year|date|born|died?|older|younger|earlier|later|first)\b", re.I
 )
@@ -44,15 +45,15 @@ _SECTIONS = [
 
 
 def own_features(pool: Pool) -> Features:
-    sections = Groups(np.array([hash((row.id >> POSITION_BITS, row.heading)) for row in pool.rows]))
-    blocks, sources = Groups(pool.block_ids), Groups(pool.capture_ids)
-    cosine = cosines(pool)
-    found = _by_keyword(pool)
+    blocks, sections, sources = pool.blocks, pool.sections, pool.sources
+    cosine, shares = pool.cosines, pool.shares
+    captures = [pool.row_captures[at] for at in sources.starts.tolist()]
+    in_title = _holding(pool, [capture.title for capture in captures])
+    found = _by_keyword(pool, in_title[:, sources.numbers])
     bm25 = np.asarray(found["keywords.bm25"])
     relative = scaled(cosine)
     both = (relative + bm25) / 2
-    shares = pool.keywords.weights / max(pool.keywords.weights.sum(), 1e-9)
-    held = (pool.distances == 0).astype(float)
+    held = pool.held.astype(float)
     in_source = shares @ (pool.distances < SAME_CAPTURE)
     return {
         "meaning.known": ~np.isnan(pool.similarity) * 1.0,
@@ -75,17 +76,9 @@ def own_features(pool: Pool) -> Features:
         "source.terms": in_source,
         "source.terms_relative": scaled(in_source),
         "source.best_there": both / np.maximum(sources.best(both), 1e-9),
-        **_by_title(pool, sources, shares),
+        **_by_title(pool, captures, in_title),
         **_by_form(pool),
     }
-
-
-def cosines(pool: Pool) -> Scores:
-    """Cosines rescaled so that unrelated text gets 0; some embedders give any two texts 0.7."""
-    known = pool.similarity[~np.isnan(pool.similarity)]
-    trust = min(max(len(known) - 2, 0) / _ENOUGH_FOR_A_BASELINE, 1)
-    baseline = min(float(known.min(initial=1)), 0.9) * trust
-    return np.nan_to_num((pool.similarity - baseline) / (1 - baseline)).clip(0).astype(float)
 
 
 def _centred(pool: Pool) -> Scores:
@@ -113,16 +106,13 @@ def term_set(text: str | None) -> frozenset[str]:
     return frozenset(terms((text or "")[:300]))
 
 
-def _by_keyword(pool: Pool) -> Features:
-    keywords, rows = pool.keywords, pool.rows
-    shares = keywords.weights / max(keywords.weights.sum(), 1e-9)
-    held = pool.distances == 0
+def _by_keyword(pool: Pool, in_title: NDArray[np.bool_]) -> Features:
+    keywords, rows, shares, held = pool.keywords, pool.rows, pool.shares, pool.held
     lengths = np.array([row.terms.count(" ") + 1 for row in rows])
     # BM25's length normalization, with a term frequency of 1 as is usual in a sentence.
     bm25 = scaled(shares @ held / (0.8 + 0.2 * lengths / lengths.mean()))
-    nearby = shares @ _FADE_PER_SENTENCE ** np.minimum(pool.distances, 40)
+    nearby = shares @ _FADED.take(pool.distances, mode="clip")
     in_heading = _holding(pool, [row.heading for row in rows])
-    in_title = _holding(pool, [capture.title for capture in pool.row_captures])
     in_text = shares @ (held & ~in_heading & ~in_title)
     names = [*map(_name_of, rows)]
     in_name = _holding(pool, names)
@@ -130,7 +120,7 @@ def _by_keyword(pool: Pool) -> Features:
     phrases = [" ".join(keywords.terms[at : at + 3]) for at in range(len(keywords.terms) - 2)]
     matching = np.flatnonzero(held.sum(axis=0) > 2).tolist()
     in_order = np.zeros(len(rows))
-    in_order[matching] = [sum(each in rows[at].terms for each in phrases) for at in matching]
+    in_order[matching] = [sum(map(rows[at].terms.__contains__, phrases)) for at in matching]
     whole = np.array([not is_loose(term) for term in keywords.terms], bool)
     return {
         "keywords.share": shares @ held,
@@ -145,20 +135,26 @@ def _by_keyword(pool: Pool) -> Features:
         "keywords.text_relative": scaled(in_text),
         "keywords.heading": shares @ in_heading,
         "keywords.name": shares @ in_name,
-        "keywords.name_asked": in_name.sum(axis=0) / [len(term_set(n)) or 1 for n in names],
+        "keywords.name_asked": in_name.sum(axis=0) / _term_counts(names),
         "keywords.phrases": in_order / max(len(phrases), 1),
     }
 
 
 def _holding(pool: Pool, texts: list[str | None]) -> NDArray[np.bool_]:
     """For each term of the query and each text, whether the text has the term."""
+    if not any(texts):
+        return np.zeros((len(pool.keywords.terms), len(texts)), bool)
     numbers = {text: at for at, text in enumerate(dict.fromkeys(texts))}
     asked = {term: at for at, term in enumerate(pool.keywords.terms)}
     found = np.zeros((len(asked), len(numbers)), bool)
     for text, at in numbers.items():
-        for term in term_set(text).intersection(asked):
+        for term in asked.keys() & term_set(text):
             found[asked[term], at] = True
     return found[:, [numbers[text] for text in texts]]
+
+
+def _term_counts(texts: list[str | None]) -> Scores:
+    return np.array([len(term_set(text)) or 1 if text else 1 for text in texts], float)
 
 
 def _name_of(row: Occurrence) -> str | None:
@@ -168,19 +164,17 @@ def _name_of(row: Occurrence) -> str | None:
     return row.cells()[0].value if row.layout and row.type != "line" else None
 
 
-def _by_title(pool: Pool, sources: Groups, shares: Scores) -> Features:
-    found = [pool.row_captures[at] for at in sources.starts.tolist()]
-    asked = _outermost(pool.asked, {capture.subject for capture in found})
-    in_title = _holding(pool, [capture.title for capture in found])
-    in_subject = _holding(pool, [capture.subject for capture in found]).sum(axis=0)
+def _by_title(pool: Pool, found: list[Capture], in_title: NDArray[np.bool_]) -> Features:
+    subjects = [capture.subject for capture in found]
+    asked = _outermost(pool.asked, set(subjects))
     by_source = {
         "names.subject_asked": np.array(
             [len(c.subject or "") * (c.subject in asked) for c in found]
         ),
-        "names.title_share": shares @ in_title,
-        "names.title_asked": in_subject / [len(term_set(c.subject)) or 1 for c in found],
+        "names.title_share": pool.shares @ in_title,
+        "names.title_asked": _holding(pool, subjects).sum(axis=0) / _term_counts(subjects),
     }
-    return {name: values[sources.numbers] * 1.0 for name, values in by_source.items()}
+    return {name: values[pool.sources.numbers] * 1.0 for name, values in by_source.items()}
 
 
 def _outermost(names: Mentions, subjects: set[str | None]) -> set[str]:

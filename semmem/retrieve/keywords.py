@@ -54,7 +54,7 @@ class Keywords:
         """The ids that have every term."""
         ids, *others = sorted(self.postings, key=len) or [np.zeros(0, np.int64)]
         for other in others:
-            ids = ids[other.take(other.searchsorted(ids), mode="clip") == ids]
+            ids = ids[among(ids, other)]
         return ids
 
     def __add__(self, other: Keywords) -> Keywords:
@@ -66,8 +66,9 @@ class Keywords:
     def _lanes(self) -> tuple[Ids, Ids]:
         """All posting lists in one sorted array, offset by term, for a single binary search."""
         offsets = np.arange(len(self.postings), dtype=np.int64) << _LANE_BITS
-        every = [ids + offset for ids, offset in zip(self.postings, offsets, strict=True)]
-        return np.concatenate([*every, offsets[:0]]), offsets[:, None]
+        every = np.concatenate([*self.postings, offsets[:0]])
+        every += offsets.repeat([*map(len, self.postings)])
+        return every, offsets[:, None]
 
     def distances(self, ids: Ids) -> Ids:
         """For each term and id, the distance in sentences to the term's nearest occurrence."""
@@ -87,7 +88,7 @@ class Keywords:
         order = every.argsort(kind="stable")  # merges the sorted runs
         weights = np.repeat(self.weights, [len(ids) for ids in self.postings])[order]
         every = every[order]
-        starts = np.flatnonzero(np.diff(every, prepend=-1))
+        starts = starts_a_run(every).nonzero()[0]
         return every[starts], np.add.reduceat(weights, starts)
 
     def best(
@@ -98,7 +99,7 @@ class Keywords:
             return []
         ids, own = self._matches
         if captures is not None:
-            allowed = np.isin(ids >> POSITION_BITS, captures)
+            allowed = among(ids >> POSITION_BITS, np.sort(captures))
             allowed &= only is None or np.isin(ids, [*only])
             ids, own = ids[allowed], own[allowed]
         if len(ids) > 5 * count:
@@ -109,6 +110,18 @@ class Keywords:
         order = np.argsort(-(own[shortlist] + nearby), kind="stable")[:count]
         best: list[int] = ids[shortlist[order]].tolist()
         return best
+
+
+def starts_a_run(values: Ids) -> NDArray[np.bool_]:
+    is_first = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=is_first[1:])
+    return is_first
+
+
+def among(ids: Ids, known: Ids) -> NDArray[np.bool_]:
+    """Which of `ids` are in `known`, which is sorted and not empty."""
+    found: NDArray[np.bool_] = known.take(known.searchsorted(ids), mode="clip") == ids
+    return found
 
 
 def query_terms(query: str) -> list[str]:

@@ -3,18 +3,21 @@
 They depend on those candidates' probabilities, so each later scorer stage recomputes them.
 """
 
+import math
+from bisect import bisect_right
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import accumulate, filterfalse
+from operator import itemgetter
 from typing import Self
 
 import numpy as np
 
 from semmem.models.embedders.protocol import Vectors, unit
-from semmem.retrieve.features import Features, cosines, ranks, scaled, term_set
-from semmem.retrieve.keywords import SAME_CAPTURE, Scores
+from semmem.retrieve.features import Features, ranks, scaled, term_set
+from semmem.retrieve.keywords import SAME_CAPTURE, Scores, among
 from semmem.retrieve.pool import Groups, Pool, at_ids
 from semmem.store.db.protocol import Ids
-from semmem.store.ids import POSITION_BITS
 from semmem.text.names import words
 from semmem.text.terms import is_loose
 
@@ -45,20 +48,16 @@ class Links:
     # For each term of the query: its share of the weight, and which candidates hold it.
     shares: Scores
     held: Scores
-    # Pairwise cosines of the candidates, after subtracting their mean vector.
-    likeness: Vectors
+    # The candidates' unit vectors, after subtracting their mean.
+    centred: Vectors
 
     @classmethod
     def of(cls, pool: Pool) -> Self:
-        sources = Groups(pool.capture_ids)
-        sections = np.array([hash((row.id >> POSITION_BITS, row.heading)) for row in pool.rows])
         anchors = np.array([pool.positions[lead.anchor] for lead in pool.leads], np.int64)
-        shares = pool.keywords.weights / max(pool.keywords.weights.sum(), 1e-9)
-        centred = unit(pool.vectors - pool.vectors.mean(axis=0))
         return cls(
-            *(pool.ids, Groups(pool.block_ids), Groups(sections), sources),
-            *(_mentions(pool, sources), anchors, _from_leads(pool, sources, anchors, shares)),
-            *(shares, (pool.distances == 0) * 1.0, centred @ centred.T),
+            *(pool.ids, pool.blocks, pool.sections, pool.sources),
+            *(_mentions(pool), anchors, _from_leads(pool, anchors)),
+            *(pool.shares, pool.held * 1.0, unit(pool.vectors - pool.vectors.mean(axis=0))),
         )
 
     def features(self, chances: Scores) -> Features:
@@ -71,13 +70,17 @@ class Links:
         # The weight of the query terms that a candidate has and no higher-ranked candidate has.
         order = np.argsort(-chances, kind="stable")
         before = np.maximum.accumulate(self.held[:, order], axis=1)
+        before[:, 1:] -= before[:, :-1]
         new = np.empty(len(order))
-        new[order] = self.shares @ np.diff(before, axis=1, prepend=0)
+        new[order] = self.shares @ before
+        # Not a matrix product: BLAS would leave threads spinning, which slows the embedder.
+        likeliest = np.einsum("nd,n->d", self.centred, relative.astype(np.float32))
+        likeness = np.einsum("nd,d->n", self.centred, likeliest)
         return {
             "form.relative": relative,
             "form.rank": ranks(chances),
             "form.best": float(chances.max()),
-            "meaning.like_the_best": (self.likeness @ relative - relative) / relative.sum(),
+            "meaning.like_the_best": (likeness - relative) / relative.sum(),
             "keywords.new": new,
             "keywords.new_in_source": sources.best(new),
             "neighbours.chance_before": at_ids(self.ids, self.ids - 1, relative),
@@ -100,66 +103,76 @@ def _spaced(text: str) -> str:
     return f" {' '.join(words(text[:1000]))} "
 
 
-def _mentions(pool: Pool, sources: Groups) -> Scores:
-    subjects = [pool.row_captures[at].subject for at in sources.starts.tolist()]
+def _mentions(pool: Pool) -> Scores:
+    subjects = [pool.row_captures[at].subject for at in pool.sources.starts.tolist()]
     found = np.zeros((len(subjects), len(pool.rows)))
     if len(set(subjects)) < 2:
         return found
     texts = [_spaced(row.text) for row in pool.rows]
-    joined, ends = "|".join(texts), np.cumsum([len(text) + 1 for text in texts])
+    joined, ends = "|".join(texts), [*accumulate(len(text) + 1 for text in texts)]
     for number, subject in enumerate(subjects):
         at = joined.find(f" {subject} ") if subject else -1
         while subject and at >= 0:
-            row = ends.searchsorted(at, "right")
+            row = bisect_right(ends, at)
             if pool.row_captures[row].subject != subject:
                 found[number, row] = min(len(subject) / _TELLING_SUBJECT, 1)
             at = joined.find(f" {subject} ", ends[row])
     return found
 
 
-def _from_leads(pool: Pool, sources: Groups, anchors: Ids, shares: Scores) -> Scores:
-    found = np.zeros((len(_LEAD_FEATURES), len(anchors), len(pool.rows)))
-    subjects = [
-        {term for term in term_set(pool.row_captures[at].subject) if not is_loose(term)}
-        for at in (sources.starts.tolist() if pool.leads else ())
-    ]
-    held, nearby = pool.distances == 0, pool.distances < SAME_CAPTURE
-    rarest = np.log(pool.facts + 2)
-    similarity = cosines(pool)
-    for number, (lead, at) in enumerate(zip(pool.leads, anchors, strict=True)):
-        weights = dict(zip(lead.names.terms, lead.names.weights.tolist(), strict=True))
-        stated = set(pool.rows[at].terms.split())
-        title = np.zeros(len(subjects))
-        for source, subject in enumerate(subjects):
-            if not subject.isdisjoint(weights):
-                named = sum(weights[term] for term in sorted(subject & weights.keys()))
-                title[source] = named / (named + _USUAL_WEIGHT * (len(subject - stated) + 0.25))
+def _from_leads(pool: Pool, anchors: Ids) -> Scores:
+    """`_LEAD_FEATURES`, each with shape (lead, candidate)."""
+    if not pool.leads:
+        return np.zeros((len(_LEAD_FEATURES), 0, len(pool.rows)))
+    title = _titles_named(pool, anchors)[:, pool.sources.numbers]
+    rarest = math.log(pool.facts + 2)
+    rarest_name, names, in_source, whole = np.zeros((4, len(anchors), len(pool.rows)))
+    for number, lead in enumerate(pool.leads):
         distances, rarity = lead.names.distances(pool.ids), lead.names.weights[:, None] / rarest
-        names = rarity * (distances == 0)
-        in_source = (rarity * (distances < SAME_CAPTURE)).max(axis=0, initial=0)
-        lacking = shares * ~held[:, at]
-        missing = lacking @ held
-        # Similarity to the part of the query that the lead does not cover (lead projected out).
-        likeness = pool.vectors @ pool.vectors[at]
-        rest = _spread(pool.vectors @ pool.query_vector - likeness * similarity[at] * 0.7)
-        whole = np.zeros(len(pool.rows))
-        for weight, bearers in lead.bearers:
-            whole = np.maximum(
-                whole, at_ids(bearers, pool.ids, np.ones(len(bearers))) * weight / rarest
-            )
-        elsewhere = pool.capture_ids != pool.capture_ids[at]
-        found[:, number] = elsewhere * np.array(
-            [
-                *(title[sources.numbers], names.max(axis=0, initial=0), names.sum(axis=0)),
-                *(in_source, missing, in_source * (missing + lacking @ nearby)),
-                title[sources.numbers] * (missing + 0.05),
-                *(rest, rest * in_source, _spread(likeness)),
-                *(whole, sources.best(whole), sources.best(whole) * missing, whole * rest),
-            ]
-        )
+        each = rarity * (distances == 0)
+        rarest_name[number], names[number] = each.max(axis=0, initial=0), each.sum(axis=0)
+        in_source[number] = (rarity * (distances < SAME_CAPTURE)).max(axis=0, initial=0)
+        for weight, bearers in sorted(lead.bearers, key=itemgetter(0)):
+            whole[number, among(pool.ids, bearers)] = weight / rarest
+    lacking = pool.shares * ~pool.held[:, anchors].T
+    missing, nearby = lacking @ pool.held, lacking @ (pool.distances < SAME_CAPTURE)
+    # Similarity to the part of the query that the lead does not cover (lead projected out).
+    likeness = np.einsum("ld,nd->ln", pool.vectors[anchors], pool.vectors)
+    rest = _spread(np.nan_to_num(pool.similarity) - likeness * pool.cosines[anchors, None] * 0.7)
+    whole_in_source = pool.sources.best(whole)
+    elsewhere = pool.capture_ids != pool.capture_ids[anchors, None]
+    found: Scores = elsewhere * np.array(
+        [
+            *(title, rarest_name, names, in_source, missing, in_source * (missing + nearby)),
+            *(title * (missing + 0.05), rest, rest * in_source, _spread(likeness)),
+            *(whole, whole_in_source, whole_in_source * missing, whole * rest),
+        ]
+    )
     return found
 
 
+def _titles_named(pool: Pool, anchors: Ids) -> Scores:
+    """How much of each source's subject a lead names, weighted by rarity: shape (lead, source)."""
+    subjects = [_whole_terms(pool.row_captures[at].subject) for at in pool.sources.starts.tolist()]
+    found = np.zeros((len(anchors), len(subjects)))
+    for number, (lead, at) in enumerate(zip(pool.leads, anchors, strict=True)):
+        weights = dict(zip(lead.names.terms, lead.names.weights.tolist(), strict=True))
+        names, stated = set(weights), set(pool.rows[at].terms.split())
+        for source, subject in enumerate(subjects):
+            if not subject.isdisjoint(names):
+                named = sum(weights[term] for term in sorted(subject & names))
+                unnamed = _USUAL_WEIGHT * (len(subject - stated) + 0.25)
+                found[number, source] = named / (named + unnamed)
+    return found
+
+
+@lru_cache(maxsize=4096)
+def _whole_terms(subject: str | None) -> frozenset[str]:
+    return frozenset(filterfalse(is_loose, term_set(subject)))
+
+
 def _spread(values: Scores) -> Scores:
-    """Min-max scale to the range 0 to 1."""
-    return scaled(values - values.min())
+    """Min-max scale each row to the range 0 to 1."""
+    above = values - values.min(axis=1, keepdims=True)
+    spread: Scores = above / np.maximum(above.max(axis=1, keepdims=True), 1e-12)
+    return spread

@@ -1,19 +1,25 @@
 """The candidates for one query, and what is known about them."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from semmem.models.embedders.protocol import Vectors
-from semmem.retrieve.keywords import Keywords, Scores
+from semmem.retrieve.keywords import Keywords, Scores, starts_a_run
 from semmem.store.db.protocol import Ids
 from semmem.store.ids import POSITION_BITS
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text.names import Mentions
+
+# With fewer candidates than this, the least similar may still be related to the query.
+_ENOUGH_FOR_A_BASELINE = 16
 
 
 class Lead(NamedTuple):
@@ -74,10 +80,42 @@ class Pool:
     def distances(self) -> Ids:
         return self.keywords.distances(self.ids)
 
+    @cached_property
+    def held(self) -> NDArray[np.bool_]:
+        """For each term of the query and each candidate, whether it has the term."""
+        held: NDArray[np.bool_] = self.distances == 0
+        return held
+
+    @cached_property
+    def shares(self) -> Scores:
+        """Each term's share of the query's weight."""
+        shares: Scores = self.keywords.weights / max(self.keywords.weights.sum(), 1e-9)
+        return shares
+
+    @cached_property
+    def cosines(self) -> Scores:
+        """`similarity` rescaled so that unrelated text gets 0; some embedders give any text 0.7."""
+        known = self.similarity[~np.isnan(self.similarity)]
+        trust = min(max(len(known) - 2, 0) / _ENOUGH_FOR_A_BASELINE, 1)
+        baseline = min(float(known.min(initial=1)), 0.9) * trust
+        return np.fmax((self.similarity - baseline) / (1 - baseline), 0)
+
+    @cached_property
+    def blocks(self) -> Groups:
+        return Groups(self.block_ids)
+
+    @cached_property
+    def sections(self) -> Groups:
+        return Groups(np.array([hash((row.id >> POSITION_BITS, row.heading)) for row in self.rows]))
+
+    @cached_property
+    def sources(self) -> Groups:
+        return Groups(self.capture_ids)
+
 
 def at_ids(ids: Ids, wanted: Ids, values: Scores) -> Scores:
     """For each of `wanted`, its value, or 0 if it is not among the sorted `ids`."""
-    found = ids.searchsorted(wanted).clip(max=len(ids) - 1)
+    found = ids[:-1].searchsorted(wanted)
     return np.where(ids[found] == wanted, values[found], 0)
 
 
@@ -85,8 +123,8 @@ class Groups:
     """Runs of candidates that share a source, a section or a paragraph."""
 
     def __init__(self, keys: Ids) -> None:
-        is_first = np.diff(keys, prepend=-1) != 0
-        self.starts, self.numbers = np.flatnonzero(is_first), np.cumsum(is_first) - 1
+        is_first = starts_a_run(keys)
+        self.starts, self.numbers = is_first.nonzero()[0], is_first.cumsum() - 1
 
     def best(self, values: Scores) -> Scores:
         """For each candidate, the highest value in its group."""

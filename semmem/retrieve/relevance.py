@@ -8,7 +8,6 @@ from heapq import nlargest
 
 import numpy as np
 
-from semmem.retrieve.features import cosines
 from semmem.retrieve.keywords import SAME_CAPTURE
 from semmem.retrieve.scorer import Ranking
 from semmem.store.tables.occurrences import Occurrence
@@ -69,7 +68,7 @@ def worth_showing(ranked: Ranking, budget: int, *, fill: bool) -> list[int]:
 
 def _has_evidence(ranked: Ranking, trust: float) -> bool:
     pool, floor = ranked.pool, ranked.weights.floor
-    if not pool.keywords.terms and cosines(pool).max() < floor * _UNRELATED_COSINE:
+    if not pool.keywords.terms and pool.cosines.max() < floor * _UNRELATED_COSINE:
         return False
     least = float(np.interp(math.log(max(pool.facts, 1)), [*_ANSWER_BAR], [*_ANSWER_BAR.values()]))
     return _odds(ranked.answerable) >= floor**3 * trust * _odds(least)
@@ -100,7 +99,7 @@ def _values_and_sizes(ranked: Ranking) -> tuple[list[float], list[float]]:
     repeats: Counter[int] = Counter()
     whole = [*sizes]
     shares_a_word = (pool.distances < SAME_CAPTURE).any(axis=0)
-    is_unrelated = ~shares_a_word & (cosines(pool) < _UNRELATED_COSINE)
+    is_unrelated = ~shares_a_word & (pool.cosines < _UNRELATED_COSINE)
     for at in ranked.order:
         row = pool.rows[at]
         if _is_scrap(row) or is_unrelated[at]:

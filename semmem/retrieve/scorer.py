@@ -8,6 +8,7 @@ tested, and the user's `Weights` scale those parts.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from statistics import median
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from semmem.retrieve.disputes import rivals_in
 from semmem.retrieve.features import Features, own_features
 from semmem.retrieve.keywords import Scores
 from semmem.retrieve.link_features import Links
-from semmem.retrieve.pool import Groups, Pool
+from semmem.retrieve.pool import Pool
 from semmem.retrieve.question_features import question_features
 from semmem.retrieve.trees import PARTS, Trees
 from semmem.runtime.scope import Weights
@@ -119,7 +120,8 @@ class Ranking:
         by_part = dict(zip(PARTS, (learned * self._part_weights / _LOG_ODDS).T, strict=True))
         for name, values in self._added.items():
             by_part[name] = by_part.get(name, 0) + values[[*positions]]
-        return [{name: float(v[at]) for name, v in by_part.items()} for at in range(len(positions))]
+        columns = [values.tolist() for values in by_part.values()]
+        return [dict(zip(by_part, row, strict=True)) for row in zip(*columns, strict=True)]
 
     @cached_property
     def rivals(self) -> dict[int, list[Occurrence]]:
@@ -153,7 +155,7 @@ class Ranking:
         for part, values in adjustments(self.pool, np.asarray(match)).items():
             added[part] = added.get(part, 0) + values
         if self.opinion is not None:
-            lent = _LENT_TO_PARAGRAPH * Groups(self.pool.block_ids).best(self.opinion)
+            lent = _LENT_TO_PARAGRAPH * self.pool.blocks.best(self.opinion)
             added["neighbours"] = added.get("neighbours", 0) + lent
         added = {part: values * getattr(self.weights, part) for part, values in added.items()}
         return added if self.opinion is None else added | {"reranker": self.opinion}
@@ -162,7 +164,7 @@ class Ranking:
     def _usual(self) -> float:
         """The median adjustment, subtracted so that a boost common to all raises no probability."""
         unlearned = [self._added[name] for name in (*_ADJUSTED, "reranker") if name in self._added]
-        return float(np.median(np.sum(unlearned, axis=0)))
+        return float(median(np.sum(unlearned, axis=0).tolist()))
 
     def _judged(self, name: str, added: float = 0) -> float:
         each = self.model[name]
@@ -172,5 +174,7 @@ class Ranking:
     def _without_unwanted(self, features: Features) -> Features:
         """Zero the features of any part whose weight is 0, so that they cannot affect splits."""
         off = tuple(f"{part}." for part in PARTS if not getattr(self.weights, part, 1))
+        if not off:
+            return features
         blank = np.zeros(len(self.pool.rows))
         return features | {name: blank for name in features if name.startswith(off)}

@@ -292,9 +292,14 @@ def _place(rankings: Sequence[Ranking], id_: int) -> tuple[Ranking, int]:
 def _hits(found: _Ranked, places: Sequence[tuple[Ranking, int]]) -> list[Hit]:
     facts = {ranked.pool.rows[at].fact for ranked, at in places}
     standing = standings(found.sql, facts, found.now)
+    parts_in = {
+        id(ranked): iter(ranked.parts([at for each, at in places if each is ranked]))
+        for ranked in found.rankings
+        if any(each is ranked for each, _ in places)
+    }
     hits = []
     for ranked, at in places:
-        (parts,) = ranked.parts([at])
+        parts = next(parts_in[id(ranked)])
         row, cosine = ranked.pool.rows[at], float(ranked.pool.similarity[at])
         hits.append(
             Hit(

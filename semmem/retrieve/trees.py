@@ -4,8 +4,8 @@ A split that goes right rules out the leaves of its left subtree; the leftmost r
 the one reached. A leaf's value is divided among the score parts by the features on its path.
 """
 
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import asdict, dataclass
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -33,10 +33,22 @@ class Trees:
     values: NDArray[np.float32]
     bias: Scores
 
+    @cached_property
+    def _distinct_splits(self) -> tuple[Ids, NDArray[np.float32], Ids]:
+        """Many splits are alike: the distinct features and thresholds, and which each split has."""
+        splits = [
+            *zip(self.features.ravel().tolist(), self.thresholds.ravel().tolist(), strict=True)
+        ]
+        numbers = {split: number for number, split in enumerate(dict.fromkeys(splits))}
+        tested, thresholds = zip(*numbers, strict=True)
+        which = np.reshape([numbers[split] for split in splits], self.features.shape)
+        return np.array(tested), np.array(thresholds, np.float32)[:, None], which
+
     def leaves(self, features: Features, count: int) -> Ids:
         """The leaf reached, with shape (tree, candidate). Leaves are numbered across all trees."""
         table = as_table(features, self.names.tolist(), count)
-        goes_right = table[self.features] > self.thresholds[..., None]
+        tested, thresholds, which = self._distinct_splits
+        goes_right = (table[tested] > thresholds).take(which, axis=0)
         ruled_out = np.bitwise_or.reduce(goes_right * self.left_leaves[..., None], axis=0)
         first = np.bitwise_count(ruled_out ^ (ruled_out + 1)) - 1
         leaves: Ids = first + np.arange(len(first))[:, None] * MOST_LEAVES
@@ -44,8 +56,8 @@ class Trees:
 
     def total(self, leaves: Ids, weights: Scores) -> Scores:
         """Each candidate's log-odds, with each of `PARTS` scaled by its entry in `weights`."""
-        by_leaf = np.einsum("tlp,p->tl", self.values, weights).ravel()
-        total: Scores = by_leaf[leaves].sum(axis=0) + self.bias
+        by_leaf = np.einsum("tlp,p->tl", self.values, weights)
+        total: Scores = by_leaf.take(leaves).sum(axis=0) + self.bias
         return total
 
     def parts(self, leaves: Ids) -> Scores:
@@ -62,7 +74,9 @@ def as_table(features: Features, names: list[str], count: int) -> NDArray[np.flo
 
 
 def save(path: Path, models: dict[str, Trees]) -> None:
-    arrays = {f"{name}/{key}": v for name, each in models.items() for key, v in vars(each).items()}
+    arrays = {
+        f"{name}/{key}": v for name, each in models.items() for key, v in asdict(each).items()
+    }
     np.savez_compressed(path, **arrays)
 
 

@@ -14,11 +14,8 @@ FIRST_DISTILLED = 1 << (POSITION_BITS - 1)
 
 def fingerprint(*parts: object) -> int:
     """A positive 63-bit hash, which fits an SQL integer."""
-    digest = blake2b(digest_size=8)
-    for part in parts:
-        encoded = str(part).encode()
-        digest.update(len(encoded).to_bytes(8) + encoded)
-    return int.from_bytes(digest.digest()) >> 1
+    data = b"".join([len(each := str(part).encode()).to_bytes(8) + each for part in parts])
+    return int.from_bytes(blake2b(data, digest_size=8).digest()) >> 1
 
 
 def occurrence_id(capture: int, position: int) -> int:

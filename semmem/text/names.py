@@ -8,11 +8,16 @@ from semmem.text.terms import STOP_WORDS, fold
 Mentions = dict[str, tuple[int, int]]
 
 _WORD = re.compile(r"[^\W_]+")
+_LETTERS_IN_LOWER_CASE = bytes(
+    ord(c.lower() if c.isalnum() else " ") for c in map(chr, range(128))
+).ljust(256)
 _QUALIFIER = re.compile(r"\s*\([^()]*\)$|\s+[|–—·-]\s+[^|–—·]{1,30}$")
 _LONGEST_SUBJECT = 8
 
 
 def words(text: str) -> list[str]:
+    if text.isascii():  # several times quicker
+        return text.encode().translate(_LETTERS_IN_LOWER_CASE).decode().split()
     return _WORD.findall(fold(text).casefold())
 
 

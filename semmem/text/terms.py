@@ -16,6 +16,8 @@ UNSPACED = (
 _INDIC_SIGNS = "\u0900-\u0963\u0966-\u0dff"  # `\w` leaves out their vowel signs
 _WORD = rf"(?:[^\W_{UNSPACED}]|[{_INDIC_SIGNS}])+"
 _TOKEN = re.compile(rf"([{UNSPACED}]+)|({_WORD}(?:[-_./:]{_WORD})*(?:\+\+|#(?!\w))?)")
+# Most runs are this simple, and need none of the rules for identifiers or other scripts.
+_PLAIN_WORD = re.compile(r'[("]*([A-Z]?[a-z]{1,40})[)",.;:]*')
 _JOINER = re.compile(r"[-_./:]")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200c\u200d]")
 _DASHES = str.maketrans(dict.fromkeys("‐‑‒–", "-"))
@@ -54,6 +56,8 @@ def terms(text: str) -> list[str]:
 
 def _terms_of(run: str) -> tuple[str, ...]:
     """The terms of a run of characters without white space."""
+    if plain := _PLAIN_WORD.fullmatch(run):
+        return _plain_terms(plain[1].lower())
     found: list[str] = []
     for unspaced, word in _TOKEN.findall(fold(run)):
         if word:
@@ -89,11 +93,15 @@ def _word_terms(word: str) -> tuple[str, ...]:
     for part in (*parts, *humps):
         lowered = part.casefold()
         is_acronym = len(part) > 1 and part.isupper()
-        if lowered in STOP_WORDS and not is_acronym:
-            continue
-        with _stemmer_lock:
-            found.append(_stemmer.stemWord(lowered))
-        # Add a prefix term, to match inflections in languages that the stemmer does not support.
-        if len(lowered) >= _PREFIX_LENGTH and lowered.isalpha():
-            found.append(f"{lowered[:_PREFIX_LENGTH]}_")
+        found += _plain_terms(lowered, is_acronym)
     return tuple(term[:_LONGEST_TERM] for term in found if term)
+
+
+def _plain_terms(lowered: str, is_acronym: bool = False) -> tuple[str, ...]:
+    if lowered in STOP_WORDS and not is_acronym:
+        return ()
+    with _stemmer_lock:
+        stem: str = _stemmer.stemWord(lowered)
+    # Add a prefix term, to match inflections in languages that the stemmer does not support.
+    has_prefix = len(lowered) >= _PREFIX_LENGTH and lowered.isalpha()
+    return (stem, f"{lowered[:_PREFIX_LENGTH]}_") if has_prefix else (stem,)

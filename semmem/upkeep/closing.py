@@ -32,6 +32,8 @@ def settle_versions(
     were_open = {fact for old in untyped for fact in _end_untyped(sql, old, new, now)}
     for old in set(earlier) - set(untyped):
         were_open |= _end_capture(sql, old, new.valid_from, now)
+    if not were_open:
+        return 0
     closed = were_open - occurrences.open_facts(sql, were_open)
     if closed:
         _link_revisions(sql, earlier, new.id, closed)

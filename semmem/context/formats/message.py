@@ -113,6 +113,8 @@ def plain(value: Any, depth: int = 0) -> Any:
     """A deep copy as JSON data. An SDK object gives what the SDK would send."""
     if depth > limits.JSON_DEPTH:
         raise InputError(f"A message nests more than {limits.JSON_DEPTH} deep; flatten it.")
+    if type(value) is str:
+        return value
     if callable(getattr(value, "model_dump", None)):
         unsent = getattr(value, "__api_exclude__", None)
         return value.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude=unsent)

@@ -10,10 +10,10 @@ _BINARY_SIGNS = re.compile("[\x00-\x06\x0e-\x1a\x1c-\x1f]")
 _LINE_ENDS = re.compile("\r\n?")
 _OTHER_BREAKS = re.compile("[\x0b\x0c\x85\u2028\u2029]")
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]{0,40}[mK]")
-_TYPOGRAPHY = str.maketrans(
-    {"\ufeff": "", "\u00ad": "", "\u00a0": " "}
-    | {"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ﬆ": "st"}
-)
+_LIGATURES = {"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ﬆ": "st"}
+_TYPOGRAPHY = {"\ufeff": "", "\u00ad": "", "\u00a0": " "} | _LIGATURES
+# Many times quicker than `str.translate`, which looks up every character.
+_VARIANT = re.compile(f"[{''.join(_TYPOGRAPHY)}]")
 
 
 def decode(data: bytes, name: str) -> str:
@@ -45,4 +45,6 @@ def plain_lines(text: str) -> str:
 def normalize(text: str) -> str:
     """Apply `plain_lines`, then normalise accents, ligatures and spaces. Not for code."""
     text = _OTHER_BREAKS.sub("\n", plain_lines(text))
-    return text if text.isascii() else unicodedata.normalize("NFC", text.translate(_TYPOGRAPHY))
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", _VARIANT.sub(lambda found: _TYPOGRAPHY[found[0]], text))

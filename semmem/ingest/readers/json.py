@@ -257,9 +257,12 @@ def _field(value: Any) -> str:
     return json.dumps(value)
 
 
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
+
+
 def _dump(value: Any) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_dump(k)}: {_dump(v)}" for k, v in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(_dump, value)) + "]"
-    return value if isinstance(value, Number) else normalize(json.dumps(value, ensure_ascii=False))
+    return value if isinstance(value, Number) else normalize(_as_json(value))

@@ -4,6 +4,7 @@ The vectors are what the default model makes of each token alone, so nothing mor
 """
 
 import logging
+import re
 import threading
 from collections.abc import Sequence
 from functools import cache, lru_cache
@@ -25,7 +26,8 @@ _FIRST_WORD = 1_996
 _HALF_WEIGHT_AT = 0.001
 # The table is rounded to these steps, which hides the last digits in which processors differ.
 _STEPS = 127
-_LONGEST_WORD = 40
+# The tokenizer cuts each word and punctuation mark on its own, so one that recurs is cut once.
+_WORD_OR_MARK = re.compile(r"[^\s!-/:-@\[-`{-~]{1,100}|\S")
 
 _building = threading.Lock()
 
@@ -39,7 +41,8 @@ class Fast:
         weights = _weights()
         sums = np.empty((len(texts), minilm.DIMENSIONS), np.float32)
         for at, text in enumerate(texts):
-            ids = np.fromiter(chain.from_iterable(map(_tokens_of, text.split())), np.intp)
+            words = _WORD_OR_MARK.findall(text.lower())
+            ids = np.fromiter(chain.from_iterable(map(_tokens_of, words)), np.intp)
             sums[at] = weights[ids] @ table[ids]
         return unit(sums)
 
@@ -54,13 +57,8 @@ def named(name: str) -> Fast:
     return Fast()
 
 
+@lru_cache(maxsize=100_000)
 def _tokens_of(word: str) -> Sequence[int]:
-    """The tokenizer cuts each word on its own, so a word that recurs need not be cut again."""
-    return _of_a_short_word(word) if len(word) < _LONGEST_WORD else minilm.tokens_of(word)[1:-1]
-
-
-@lru_cache(maxsize=200_000)
-def _of_a_short_word(word: str) -> Sequence[int]:
     return minilm.tokens_of(word)[1:-1]
 
 

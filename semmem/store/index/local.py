@@ -24,6 +24,7 @@ _log = logging.getLogger("semmem")
 _T = TypeVar("_T")
 # An index with fewer vectors is rebuilt after an erasure, since engines only mark points deleted.
 _REBUILT_AFTER_ERASURE = 20_000
+_LARGE = 20_000
 
 
 @dataclass
@@ -90,9 +91,22 @@ class LocalIndex:
 
     def tidy(self, cancel: threading.Event) -> None:
         with self._building:
-            if self._use(lambda index: index.needs_optimizing()) or self._is_stale():
+            if (
+                self._is_far_behind()
+                or self._use(lambda index: index.needs_optimizing())
+                or self._is_stale()
+            ):
                 self._rebuild_as_it_is(cancel)
         self._checkpoint()
+
+    def _is_far_behind(self) -> bool:
+        """Whether catching up would only fill an index that then has to be replaced."""
+        with self._database.read() as sql:
+            wanted = settings.counter(sql, WHOLE_STORE, "vectors")
+        if wanted < _LARGE:
+            return False
+        held = self._use(lambda index: index.count(), catch_up=False) or 0
+        return wanted - held > max(_LARGE, held)
 
     def rebuild(
         self, wanted: Settings, switch: Callable[[], None], progress: Progress | None
@@ -180,18 +194,18 @@ class LocalIndex:
                     self._slot.release()
                     self._slot = None
 
-    def _use(self, action: Callable[[VectorIndex], _T]) -> _T | None:
+    def _use(self, action: Callable[[VectorIndex], _T], *, catch_up: bool = True) -> _T | None:
         """Run `action` on the up-to-date index. Returns `None` if no vector was ever stored."""
         with self._lock, self._failures():
             try:
                 self._forget_if_deleted()
-                index = self._current()
+                index = self._current(catch_up)
                 return action(index) if index else None
             except (IndexFailedError, FileNotFoundError) as error:
                 _log.warning("Rebuilding the vector index from the records: %s", error)
                 self._forget_if_deleted()
                 self._discard()
-                index = self._current()
+                index = self._current(catch_up)
                 return action(index) if index else None
 
     def _forget_if_deleted(self) -> None:
@@ -203,7 +217,7 @@ class LocalIndex:
             self._slot.release()  # the lock file may be deleted too, voiding the lock
             self._slot = None
 
-    def _current(self) -> VectorIndex | None:
+    def _current(self, catch_up: bool) -> VectorIndex | None:
         with self._database.read() as sql:
             stored = settings.load(sql)
         if self._replica and self._replica.generation != stored.generation:
@@ -212,7 +226,7 @@ class LocalIndex:
             return None
         replica = self._replica = self._replica or self._reopen(stored) or self._create(stored)
         with self._database.read() as sql:
-            if replica.seq == changes.newest(sql):
+            if not catch_up or replica.seq == changes.newest(sql):
                 return replica.index
             filled_up_to = replica.seq or changes.newest(sql)
         replica.saved = False

@@ -87,7 +87,8 @@ def add(sql: Sql, namespace: Namespace, new: NewCapture, now: int) -> Capture:
     )
     raw = None if new.raw == new.clean else new.raw
     sql.insert("texts", capture=capture, raw=raw, clean=new.clean)
-    index_metadata(sql, namespace.id, capture, new.metadata)
+    if new.metadata:
+        index_metadata(sql, namespace.id, capture, new.metadata)
     return by_id(sql, [capture])[capture]
 
 

@@ -395,4 +395,4 @@ def close(
 
 def keyword_entry(row: Occurrence) -> tuple[int, str]:
     prefix = partition(row.namespace, closed=row.valid_to is not None)
-    return row.id, " ".join(prefix + term for term in row.terms.split())
+    return row.id, row.terms and prefix + row.terms.replace(" ", f" {prefix}")

@@ -42,7 +42,7 @@ def by_id(sql: Sql, ids: list[int]) -> dict[int, bytes]:
 def nearest_of(sql: Sql, ids: list[int], vector: Vectors, count: int) -> list[int]:
     """The `count` of `ids` that are nearest to `vector`, by the stored vectors."""
     found = {id_: blob for id_, blob in by_id(sql, ids).items() if len(blob) == 2 * len(vector)}
-    cosines = (decode([*found.values()]) @ vector).tolist() if found else []
+    cosines = np.einsum("nd,d->n", decode([*found.values()]), vector).tolist() if found else []
     return [id_ for _, id_ in sorted(zip(map(neg, cosines), found, strict=True))[:count]]
 
 
