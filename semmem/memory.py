@@ -1,4 +1,7 @@
-"""`AgentMemory`: the main class. Each call checks its arguments and delegates the work."""
+"""`AgentMemory`: the main class. Each call checks its arguments and delegates the work.
+
+All but searching is imported on first use, so that a short command starts quickly.
+"""
 
 from __future__ import annotations
 
@@ -9,25 +12,11 @@ from copy import copy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, ParamSpec, Self, overload
+from typing import TYPE_CHECKING, Any, Literal, ParamSpec, Self, overload
 
 from semmem import checks
-from semmem.admin import listings
-from semmem.admin.backup import File, backup, export, import_from
-from semmem.admin.doctor import doctor
-from semmem.admin.reindex import reindex
-from semmem.admin.stats import stats
-from semmem.context.decorator import offloading
-from semmem.context.offload import DIGEST_BUDGET, offload
-from semmem.context.places import Places
-from semmem.context.purge import purge
-from semmem.context.tools import Tools
 from semmem.errors import ConfigurationError
-from semmem.ingest.blocks import Note
-from semmem.ingest.pipeline import Details
-from semmem.ingest.remember import DEFAULT_SOURCE, remember
 from semmem.ingest.session import Session
-from semmem.ingest.sync import sync
 from semmem.models.chat import ChatModel
 from semmem.models.embedders.protocol import Embedder
 from semmem.models.rerankers import Reranker, resolve_reranker
@@ -64,13 +53,14 @@ from semmem.store.location import locate
 from semmem.store.tables import threads
 from semmem.text.policy import Policy
 from semmem.text.times import Clock, When, system_clock
-from semmem.threads.thread import AsyncThread, Thread, search_transcripts
-from semmem.upkeep import consolidation, decay
-from semmem.upkeep.erasure.erase import erase
-from semmem.upkeep.history import history
-from semmem.upkeep.overview import overview
 from semmem_backends import Backend
 
+if TYPE_CHECKING:
+    from semmem.admin.backup import File
+    from semmem.context.tools import Tools
+    from semmem.threads.thread import AsyncThread, Thread
+
+DIGEST_BUDGET = 150
 _P = ParamSpec("_P")
 
 
@@ -173,6 +163,10 @@ class AgentMemory:
             PolicyError: The text holds a secret.
             ModelError: Embedding failed. The fact is stored, and `flush` tries again.
         """
+        from semmem.ingest.blocks import Note
+        from semmem.ingest.pipeline import Details
+        from semmem.ingest.remember import DEFAULT_SOURCE, remember
+
         details = Details(
             DEFAULT_SOURCE if source is None else source, date=date, metadata=metadata
         )
@@ -208,6 +202,8 @@ class AgentMemory:
         Raises:
             ModelError: Embedding failed. The text is stored, and `flush` tries again.
         """
+        from semmem.ingest.pipeline import Details
+
         return self._session.ingest(
             content, Details(source, title, date, whole, metadata), progress
         )
@@ -224,6 +220,8 @@ class AgentMemory:
             InputError: The folder is missing, empty or unreadable. Nothing is closed.
             ModelError: Embedding failed. The text is stored, and `flush` tries again.
         """
+        from semmem.ingest.sync import sync
+
         outcome = sync(self._session, folder, progress)
         self._session.flush(progress)
         return outcome
@@ -346,6 +344,8 @@ class AgentMemory:
         Raises:
             BudgetError: The budget has no room for the result's handle.
         """
+        from semmem.context.offload import offload
+
         digest = offload(
             self._scope, result, source=source, query=query, budget=budget, whole=whole
         )
@@ -369,6 +369,8 @@ class AgentMemory:
 
         Its arguments give the source and the query. `budget` and `whole` are as for `offload`.
         """
+        from semmem.context.decorator import offloading
+
         digest = partial(self.offload, budget=checks.number(budget, "budget", 1), whole=whole)
         wrap = partial(offloading, offload=digest, policy=self._scope.policy)
         return wrap if tool is None else wrap(tool)
@@ -387,6 +389,8 @@ class AgentMemory:
         Raises:
             BudgetError: What must stay, such as the user's own words, exceeds the budget.
         """
+        from semmem.context.purge import purge
+
         purged = purge(self._scope, messages, keep, budget)
         self._session.wrote()
         return purged
@@ -407,6 +411,9 @@ class AgentMemory:
             roots: Adds the tool `ingest_from`, which may read the files under these folders.
             fetcher: Lets `ingest_from` read URLs, through this `Fetcher`.
         """
+        from semmem.context.places import Places
+        from semmem.context.tools import Tools
+
         return Tools(self, prefix, budget, places=Places.of(roots, fetcher))
 
     def thread(self, id: str, *, limit: int | None = None) -> Thread:
@@ -415,6 +422,8 @@ class AgentMemory:
         Args:
             limit: How many of the latest messages are in its active window. Default: 1,000.
         """
+        from semmem.threads.thread import Thread
+
         return Thread(lambda: self._scope, self._session.finish, id, limit)
 
     def threads(self) -> list[ThreadInfo]:
@@ -432,6 +441,8 @@ class AgentMemory:
             days: How far back to look.
             limit: The most messages to return.
         """
+        from semmem.threads.thread import search_transcripts
+
         return search_transcripts(self._scope, text, days, limit)
 
     def history(self, fact: str | Fact) -> list[Fact]:
@@ -443,11 +454,15 @@ class AgentMemory:
         Raises:
             NotFoundError: There is no such fact.
         """
+        from semmem.upkeep.history import history
+
         return history(self._scope, fact)
 
     @traced
     def forget(self) -> list[Fact]:
         """Close the events that have faded, and return them."""
+        from semmem.upkeep import decay
+
         expired = decay.forget(self._scope)
         self._session.wrote()
         return expired
@@ -472,6 +487,8 @@ class AgentMemory:
         Raises:
             NotFoundError: There is no such fact or source.
         """
+        from semmem.upkeep.erasure.erase import erase
+
         erasure = erase(self._scope, fact, source, everything, checks.flag(dry_run, "dry_run"))
         if not dry_run:
             self._session.wrote()
@@ -487,6 +504,8 @@ class AgentMemory:
             force: Run even if it is not due.
             model: Names and summarises the topics. Default: the extractor, if there is one.
         """
+        from semmem.upkeep import consolidation
+
         namer = self._scope.extractor if model is None else ChatModel.of(model)
         outcome = consolidation.consolidate(self._scope, namer, force)
         self._session.wrote()
@@ -494,6 +513,8 @@ class AgentMemory:
 
     def overview(self, *, budget: int | None = None) -> str:
         """Return an index of the memory for a system prompt, of at most `budget` tokens."""
+        from semmem.upkeep.overview import overview
+
         return overview(self._scope, budget)
 
     def count_tokens(self, text: str) -> int:
@@ -510,14 +531,20 @@ class AgentMemory:
             limit: The most to return.
             offset: How many to skip.
         """
+        from semmem.admin import listings
+
         return listings.sources(self._scope, prefix, limit, offset)
 
     def namespaces(self) -> list[NamespaceInfo]:
         """List all the namespaces of the store, by name."""
+        from semmem.admin import listings
+
         return listings.namespaces(self._scope)
 
     def stats(self) -> Stats:
         """Return this namespace's size, savings and bill, and its store's settings."""
+        from semmem.admin.stats import stats
+
         self._session.read_back.wait()
         return stats(self._scope)
 
@@ -536,22 +563,32 @@ class AgentMemory:
             backend, quantization, embedder: New settings. Only a new embedder embeds again.
             progress: Called with the work done so far, and the total.
         """
+        from semmem.admin.reindex import reindex
+
         reindex(self._scope, backend, quantization, embedder, progress)
 
     def export(self, file: File, *, namespace: str | None = None) -> int:
         """Write the store, or one `namespace`, to `file` as JSON Lines. Returns the row count."""
+        from semmem.admin.backup import export
+
         return export(self._scope, file, namespace)
 
     def import_from(self, file: File) -> int:
         """Fill this empty store from an export, and adopt its embedder. Returns the row count."""
+        from semmem.admin.backup import import_from
+
         return import_from(self._scope, file)
 
     def backup(self, folder: str | os.PathLike[str], *, namespace: str | None = None) -> int:
         """Copy the store, or one `namespace`, to a new store in `folder`. Returns the row count."""
+        from semmem.admin.backup import backup
+
         return backup(self._scope, folder, namespace)
 
     def doctor(self, *, repair: bool = True) -> Diagnosis:
         """Check the whole store against its indexes, `repair` those, and return the findings."""
+        from semmem.admin.doctor import doctor
+
         diagnosis = doctor(self._scope, repair)
         if diagnosis.repaired:
             self._session.wrote()
@@ -626,6 +663,8 @@ class AsyncMemory:
         self.close = in_thread(memory.close)
 
     def thread(self, id: str, *, limit: int | None = None) -> AsyncThread:
+        from semmem.threads.thread import AsyncThread
+
         return AsyncThread(self._memory.thread(id, limit=limit))
 
     async def __aenter__(self) -> Self:

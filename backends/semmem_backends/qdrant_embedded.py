@@ -13,6 +13,7 @@ from typing import Any
 import qdrant_edge as edge
 
 from semmem_backends import qdrant_codes as codes
+from semmem_backends import sparse_files
 from semmem_backends.protocol import IndexFailedError, Points, Vectors, engine_errors
 
 # Points that were never optimized are loaded into memory on opening, at about 1 ms a thousand.
@@ -46,7 +47,7 @@ class QdrantEmbedded:
 
 class QdrantShard:
     def __init__(self, folder: Path, dimensions: int, quantization: str, rescore: bool) -> None:
-        self._folder = folder
+        self._folder, self._is_open = folder, True
         oversampling = codes.OVERSAMPLING.get(quantization, 1.0) if rescore else 1.0
         self._params = edge.SearchParams(
             hnsw_ef=codes.GRAPH_SEARCH_BEAM,
@@ -56,6 +57,7 @@ class QdrantShard:
             if (folder / "segments").exists():
                 if not (folder / _LAYOUT).exists():
                     raise IndexFailedError("an earlier version made it, at several times the size")
+                sparse_files.restore(folder)
                 self._shard = edge.EdgeShard.load(str(folder))
                 return
             self._shard = edge.EdgeShard.create(str(folder), _config(dimensions, quantization))
@@ -115,7 +117,8 @@ class QdrantShard:
     def optimize(self, cancel: Event) -> None:
         # The engine holds the GIL while it optimizes, which would freeze every thread of this
         # process for minutes. A child process does the work instead.
-        self.close()
+        with engine_errors("Qdrant"):
+            self._shard.close()
         command = [sys.executable, "-c", _OPTIMIZE, str(self._folder)]
         with subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
@@ -136,6 +139,9 @@ class QdrantShard:
     def close(self) -> None:
         with engine_errors("Qdrant"):
             self._shard.close()
+            if self._is_open and self._folder.is_dir():
+                self._is_open = False
+                sparse_files.shrink(self._folder)
 
 
 def _wait(child: subprocess.Popen[bytes], cancel: Event) -> str:

@@ -52,6 +52,9 @@ def main() -> NoReturn:
     logging.getLogger("semmem").addHandler(notices)
     logging.getLogger("semmem").setLevel(logging.INFO)
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+    # NumPy's idle threads otherwise spin for a tenth of a second, beside the embedder's.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
+    gc.set_threshold(50_000)  # at the default of 700, imports set off a hundred collections
     # A host takes a hook's exit status as a verdict on the agent's call, so a hook always gives 0.
     is_hook = sys.argv[1:2] == ["hook"]
     try:

@@ -12,8 +12,6 @@ from semmem.cli import options
 from semmem.cli.options import Target, store_options
 from semmem.cli.output import complain, progress_bar, say, say_json
 from semmem.errors import InputError, NotFoundError, SemmemError
-from semmem.ingest.pipeline import Details
-from semmem.ingest.readers.folders import files_in
 from semmem.ingest.session import receipt_for
 from semmem.memory import AgentMemory
 from semmem.records import Fact, Kind, Receipt
@@ -183,6 +181,8 @@ def fact_line(fact: Fact) -> str:
 
 
 def _inputs(paths: Sequence[str], failed: list[str]) -> Iterator[Path | bytes]:
+    from semmem.ingest.readers.folders import files_in
+
     for path in paths:
         try:
             if path == "-":
@@ -196,6 +196,8 @@ def _inputs(paths: Sequence[str], failed: list[str]) -> Iterator[Path | bytes]:
 def _ingest_each(
     memory: AgentMemory, inputs: Sequence[Path | bytes], details: dict[str, Any], failed: list[str]
 ) -> Iterator[Receipt]:
+    from semmem.ingest.pipeline import Details
+
     with progress_bar("Reading", "files") as files:
         for done, outcome in enumerate(memory._session.store_each(inputs, Details(**details)), 1):
             if isinstance(outcome, InputError):

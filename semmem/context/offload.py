@@ -21,7 +21,6 @@ from semmem.runtime.scope import Scope
 from semmem.store.ids import occurrence_id
 from semmem.store.tables import results, settings
 
-DIGEST_BUDGET = 150
 _NOTHING = ("", "null", "None", "[]", "{}")
 
 

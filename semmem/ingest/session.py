@@ -1,20 +1,28 @@
-"""Runs one `AgentMemory`'s writes, and the embedding and extraction that follow them."""
+"""Runs one `AgentMemory`'s writes, and the embedding and extraction that follow them.
+
+The readers are imported on first use, since a search needs none.
+"""
+
+from __future__ import annotations
 
 import logging
 import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from semmem.errors import InputError, ModelError, StoreError
-from semmem.ingest.distil.queue import ExtractionQueue
-from semmem.ingest.pipeline import Details, prepare
-from semmem.ingest.write import Batch, Written, write
 from semmem.records import Progress, Receipt
 from semmem.runtime.savings import ReadBack
 from semmem.runtime.scope import Scope
 from semmem.runtime.shared import Runtime
 from semmem.runtime.worker import Worker
 from semmem.store.tables import jobs
+
+if TYPE_CHECKING:
+    from semmem.ingest.distil.queue import ExtractionQueue
+    from semmem.ingest.pipeline import Details
+    from semmem.ingest.write import Batch, Written
 
 _log = logging.getLogger("semmem")
 
@@ -30,6 +38,14 @@ def receipt_for(written: Written, pending: int = 0) -> Receipt:
     return Receipt(sources, *counts, pending, written.warnings)
 
 
+def _extraction_queue(scope: Scope) -> ExtractionQueue | None:
+    if scope.extractor is None:
+        return None
+    from semmem.ingest.distil.queue import ExtractionQueue
+
+    return ExtractionQueue(scope, scope.extractor)
+
+
 class Session:
     def __init__(self, runtime: Runtime, scope: Scope, *, background: bool = True) -> None:
         self.runtime = runtime
@@ -38,7 +54,7 @@ class Session:
         self._background = background
         self.read_back = ReadBack(scope)
         self._embeddings = runtime.embedding_queue(scope.namespace.id)
-        self._extractions = scope.extractor and ExtractionQueue(scope, scope.extractor)
+        self._extractions = _extraction_queue(scope)
         self._extractor: Worker | None = None
         # A research run extracts in the foreground, between its other paid calls.
         if background and self._extractions and scope.meter.run == jobs.NO_RUN:
@@ -60,6 +76,9 @@ class Session:
 
     def store(self, content: object, details: Details) -> Written:
         """Write the facts in `content`, and leave their embedding queued."""
+        from semmem.ingest.pipeline import prepare
+        from semmem.ingest.write import write
+
         scope = self.scope
         batch = prepare(scope, content, details)
         with scope.write() as sql:
@@ -69,7 +88,10 @@ class Session:
         self, contents: Iterable[object], details: Details
     ) -> Iterator[Written | InputError]:
         """Write many small things, a few to a transaction, while earlier ones are embedded."""
-        scope, ready = self.scope, list[Batch]()
+        from semmem.ingest.pipeline import prepare
+
+        scope = self.scope
+        ready: list[Batch] = []
         for content in contents:
             try:
                 ready.append(prepare(scope, content, details))
@@ -83,6 +105,8 @@ class Session:
         yield from self._write_all(ready)
 
     def _write_all(self, ready: list[Batch]) -> list[Written]:
+        from semmem.ingest.write import write
+
         with self.scope.write() as sql:
             written = [write(sql, self.scope, batch) for batch in ready]
         ready.clear()

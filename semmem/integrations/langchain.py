@@ -6,11 +6,10 @@ from dataclasses import is_dataclass, replace
 from functools import wraps
 from typing import Any, TypeAlias
 
-from semmem.context.offload import DIGEST_BUDGET
 from semmem.errors import InputError, needs_extra
 from semmem.ingest.readers.content import as_text
 from semmem.integrations.bridge import PREFIX, REPLY_BUDGET, Bridge
-from semmem.memory import AgentMemory
+from semmem.memory import DIGEST_BUDGET, AgentMemory
 
 with needs_extra("langchain", "The LangChain adapter"):
     from langchain.agents.middleware import AgentMiddleware, ToolCallRequest

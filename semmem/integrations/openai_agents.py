@@ -7,11 +7,10 @@ from copy import copy
 from typing import Any, TypeVar
 
 from semmem.context.formats.message import is_program, parse_arguments
-from semmem.context.offload import DIGEST_BUDGET
 from semmem.errors import InputError, needs_extra
 from semmem.ingest.readers.content import as_text
 from semmem.integrations.bridge import PREFIX, REPLY_BUDGET, Bridge
-from semmem.memory import AgentMemory
+from semmem.memory import DIGEST_BUDGET, AgentMemory
 
 with needs_extra("openai-agents", "The OpenAI Agents adapter"):
     import agents

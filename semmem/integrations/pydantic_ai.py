@@ -5,10 +5,9 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
-from semmem.context.offload import DIGEST_BUDGET
 from semmem.errors import needs_extra
 from semmem.integrations.bridge import PREFIX, REPLY_BUDGET, Bridge
-from semmem.memory import AgentMemory
+from semmem.memory import DIGEST_BUDGET, AgentMemory
 
 with needs_extra("pydantic-ai", "The Pydantic AI adapter"):
     from pydantic_ai import FunctionToolset, RunContext, ToolDefinition

@@ -1,12 +1,15 @@
 """The default embedder: all-MiniLM-L6-v2 on ONNX Runtime, with no PyTorch."""
 
 import ctypes
+import errno
 import logging
 import os
+import shutil
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -25,6 +28,9 @@ _LONGEST = 256
 _BATCH_TOKENS = 384
 _MOST_PADDING = 16
 
+_MODEL = "model.onnx"
+
+_log = logging.getLogger("semmem")
 _loading = threading.Lock()
 
 
@@ -109,13 +115,51 @@ def _session() -> Any:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()  # on Windows, where the variable is not read
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    # An optimized copy, with its weights in a file that can be mapped, loads five times as fast.
+    optimized = cache_folder() / f"semmem-onnxruntime-{onnxruntime.__version__}"
+    if not optimized.is_dir():
+        _save_optimized(_file("onnx/model.onnx"), optimized)
+    if optimized.is_dir():
+        return _load(optimized / _MODEL, optimize=False)
+    return _load(_file("onnx/model.onnx"), optimize=True)
+
+
+def _load(model: Path, *, optimize: bool, save_in: Path | None = None) -> Any:
+    import onnxruntime
+
+    options, levels = onnxruntime.SessionOptions(), onnxruntime.GraphOptimizationLevel
+    options.graph_optimization_level = (
+        levels.ORT_ENABLE_EXTENDED if optimize else levels.ORT_DISABLE_ALL
+    )
     options.log_severity_level = 4
     # Long spin-waits halve the speed on a busy machine; 50 µs covers the gap between operators.
     options.add_session_config_entry("session.intra_op.spin_duration_us", "50")
-    model = _file("onnx/model.onnx")
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    if save_in:
+        options.optimized_model_filepath = str(save_in / _MODEL)
+        weights = "session.optimized_model_external_initializers_file_name"
+        options.add_session_config_entry(weights, "weights")
+    try:
+        return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # its errors have no common base
+        raise ModelError(
+            f"The embedder cannot be loaded ({error}); delete {cache_folder()} to get it afresh."
+        ) from error
+
+
+def _save_optimized(model: Path, folder: Path) -> None:
+    """The folder appears whole or not at all. A cache that is read-only or full goes without."""
+    try:
+        if shutil.disk_usage(folder.parent).free < 3 * model.stat().st_size:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        with TemporaryDirectory(dir=folder.parent) as scratch:
+            (draft := Path(scratch, "draft")).mkdir()
+            _load(model, optimize=True, save_in=draft)
+            for path in draft.iterdir():
+                with path.open("r+b") as file:
+                    os.fsync(file.fileno())
+            draft.rename(folder)
+    except OSError as error:  # also if another process got there first
+        _log.debug("No optimized copy of the embedder was saved in %s: %s", folder, error)
 
 
 def _leave_session_to_parent() -> None:
@@ -144,7 +188,7 @@ def _file(name: str) -> Path:
         return cached
     from huggingface_hub import hf_hub_download
 
-    logging.getLogger("semmem").info("Downloading %s of %s, once.", name, _REPOSITORY)
+    _log.info("Downloading %s of %s, once.", name, _REPOSITORY)
     try:
         return Path(hf_hub_download(_REPOSITORY, name, revision=_REVISION))
     except Exception as error:  # the hub's client raises the errors of its HTTP library

@@ -186,7 +186,8 @@ class LocalIndex:
                     _destroy(replica)
                 elif replica:
                     points = replica.index.count()
-                    replica.index.flush()
+                    if not replica.saved:
+                        replica.index.flush()
                     replica.index.close()
                     self._save(replica, points, file_sizes(replica.place))
             finally:
