@@ -103,6 +103,7 @@ _HOMES = (
     *("errors", "records", "text.policy", "models.prices", "models.chat", "models.rerankers"),
     *("models.embedders.protocol", "models.embedders.openai"),
     *("models.embedders.sentence_transformers", "runtime.scope", "memory"),
+    *("context.tools", "threads.thread"),
     *("research.fetcher", "research.sources", "research.report", "research.researcher"),
 )
 

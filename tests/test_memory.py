@@ -377,3 +377,13 @@ except semmem.InputError as error:
 )
 def test_what_is_too_large_is_refused_before_it_is_read(content):
     assert run_python("-c", TOO_LARGE, content).stdout.endswith("split it. True\n")
+
+
+def test_a_search_imports_no_reader_and_no_upkeep(memory, store):
+    memory.remember("Terns nest on the skerry.")
+    memory.close()
+    program = "import sys, semmem; semmem.AgentMemory(sys.argv[1]).search('terns'); "
+    loaded = run_python("-c", f"{program}print(*sys.modules)", store, check=True).stdout.split()
+    unneeded = ("semmem.ingest.readers", "semmem.context", "semmem.upkeep", "semmem.admin")
+    assert "semmem.retrieve.search" in loaded
+    assert [name for name in loaded if name.startswith(unneeded)] == []

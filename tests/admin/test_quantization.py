@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from semmem.admin.quantization import disk_bytes
+from semmem.store.index import local
 from semmem_backends import qdrant_embedded
 from semmem_backends.qdrant_embedded import QdrantEmbedded
 from tests.backends.contract import SIZE, points, unit_vectors
@@ -91,6 +92,43 @@ def test_the_graph_builds_by_itself_while_searches_go_on(open_memory, monkeypatc
     assert graphed == [66]
     assert [hit.source for hit in found_meanwhile] == ["varde"]
     assert texts(memory.search("beacon", k=1)) == texts(found_meanwhile)
+
+
+def test_an_erasure_does_not_wait_for_a_graph(open_memory, monkeypatch):
+    monkeypatch.setattr(qdrant_embedded, "_OPTIMIZE_FROM", 50)
+    monkeypatch.setattr(local, "_LARGE", 50)
+    optimize, ended_meanwhile = qdrant_embedded.QdrantShard.optimize, []
+
+    def watched(shard, cancel):
+        eraser = threading.Thread(target=lambda: memory.erase(source="varde"))
+        eraser.start()
+        eraser.join(60)
+        ended_meanwhile.append(not eraser.is_alive())
+        optimize(shard, cancel)
+
+    monkeypatch.setattr(qdrant_embedded.QdrantShard, "optimize", watched)
+    memory = open_memory(background=False)
+    memory.ingest(LIGHTHOUSE, source="varde")
+    memory.ingest(survey("A"), source="survey")
+    memory.flush()
+    assert ended_meanwhile == [True]
+    assert memory._scope.store.local_index.count() == 60
+
+
+def test_a_large_backlog_goes_into_one_index_and_not_two(open_memory, monkeypatch):
+    monkeypatch.setattr(qdrant_embedded, "_OPTIMIZE_FROM", 50)
+    monkeypatch.setattr(local, "_LARGE", 50)
+    upsert, added = qdrant_embedded.QdrantShard.upsert, []
+
+    def counted(shard, points):
+        added.extend(points.ids)
+        upsert(shard, points)
+
+    monkeypatch.setattr(qdrant_embedded.QdrantShard, "upsert", counted)
+    memory = open_memory(background=False)
+    memory.ingest(survey("A"), source="survey")
+    memory.flush()
+    assert len(added) == memory._scope.store.local_index.count() == 60
 
 
 def test_the_benchmark_measures_a_store_and_leaves_it_untouched(memory, store, semmem, monkeypatch):

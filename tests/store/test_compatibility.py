@@ -8,10 +8,9 @@ import pytest
 
 from semmem import StoreError
 from semmem.store.db import migrations as schema
-from tests.support import all_facts, holds, records, run_python
+from tests.support import all_facts, holds, records, run_python, survey
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-# The formats that have been released. Today's gets its files when it is.
 FORMATS = sorted({int(path.name.split("-")[1]) for path in FIXTURES.glob("format-*-full.*")})
 
 
@@ -31,9 +30,12 @@ def restore(store, name):
         connection.execute(unpacked(f"{name}.postgres").replace(b"fixture_schema", schema.encode()))
 
 
-@pytest.fixture(params=FORMATS)
+OLD_STORES = ["format-1", *(f"format-{version}-full" for version in FORMATS[1:])]
+
+
+@pytest.fixture(params=OLD_STORES)
 def old_store(request, store):
-    restore(store, f"format-{request.param}")
+    restore(store, request.param)
     return store
 
 
@@ -60,9 +62,9 @@ def test_a_store_of_every_format_opens_whole(old_store, open_memory):
     check_whole(open_memory())
 
 
-@pytest.mark.parametrize("version", FORMATS)
-def test_an_export_of_every_format_imports_whole(memory, version):
-    with gzip.open(FIXTURES / f"format-{version}.jsonl.gz", "rt", encoding="utf-8") as lines:
+@pytest.mark.parametrize("name", OLD_STORES)
+def test_an_export_of_every_format_imports_whole(memory, name):
+    with gzip.open(FIXTURES / f"{name}.jsonl.gz", "rt", encoding="utf-8") as lines:
         memory.import_from(lines)
     check_whole(memory)
 
@@ -92,6 +94,18 @@ def test_a_migration_runs_once_and_whole_or_not_at_all(old_store, open_memory, m
 
 def test_every_earlier_format_has_its_files():
     assert FORMATS[: schema.current_format() - 1] == [*range(1, schema.current_format())]
+
+
+@pytest.mark.both_record_stores
+@pytest.mark.parametrize("version", FORMATS[1:])
+def test_types_lines_and_digests_are_kept_from_format_2_on(store, open_memory, version):
+    restore(store, f"format-{version}-full")
+    memory = open_memory(namespace="typed")
+    assert {fact.type for fact in all_facts(memory)} == {"prose", "code", "row", "record", "line"}
+    assert "    if pump.dry:\n        return None\n" in memory.recall("start the pump").text
+    assert memory.search("ERROR", exact=True)[0].quote.line == 2
+    shown = [row[-1] for row in records(store)["digests"]]
+    assert memory.offload(survey("A", 20), source="survey") in shown
 
 
 def check_full(open_memory):
@@ -142,23 +156,26 @@ semmem.AgentMemory(sys.argv[1])
 
 
 @pytest.mark.both_record_stores
-def test_a_kill_in_the_middle_of_a_migration_loses_nothing(full_store, open_memory):
-    before = records(full_store)
-    assert run_python("-c", KILLED_MIDWAY, full_store).returncode == -9
-    assert records(full_store) == before
+@pytest.mark.parametrize("version", range(1, schema.current_format()))
+def test_a_kill_in_the_middle_of_a_migration_loses_nothing(store, open_memory, version):
+    restore(store, f"format-{version}-full")
+    before = records(store)
+    assert run_python("-c", KILLED_MIDWAY, store).returncode == -9
+    assert records(store) == before
     check_full(open_memory)
 
 
 @pytest.mark.both_record_stores
-def test_records_without_links_are_erased_by_their_citations_and_words(full_store, open_memory):
-    memory, before = open_memory(), records(full_store)
+def test_records_without_links_are_erased_by_their_citations_and_words(store, open_memory):
+    restore(store, "format-1-full")
+    memory, before = open_memory(), records(store)
     memory.erase(source="bread")
-    assert (records(full_store)["runs"], records(full_store)["replies"]) == (before["runs"], [])
+    assert (records(store)["runs"], records(store)["replies"]) == (before["runs"], [])
     memory.erase(fact=memory.search("trains", where={"origin": "source"})[0])
     assert memory.thread("trip").transcript()[0].content == "█" * 15 + "."
     memory.erase(source="https://example.org/varde")
-    assert records(full_store)["runs"] == []
-    assert not holds(full_store, "in 1871")
+    assert records(store)["runs"] == []
+    assert not holds(store, "in 1871")
 
 
 # What format-1-untyped holds, as release 5ab8f6b read it.

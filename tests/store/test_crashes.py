@@ -375,3 +375,16 @@ def test_an_sqlite_that_is_too_old_is_named(store, open_memory, monkeypatch):
     with pytest.raises(StoreError, match=r"SQLite 3\.34\.1.*3\.35"):
         open_memory()
     assert not store.exists()
+
+
+def test_a_plain_copy_of_a_closed_store_is_small_and_needs_no_rebuild(
+    filled, open_memory, tmp_path, caplog
+):
+    copy = shutil.copytree(filled, tmp_path / "copy")
+    assert sum(path.stat().st_size for path in (copy / "index").rglob("*")) < 2_000_000
+    memory = open_memory(copy)
+    memory.remember("Terns nest on the skerry.")
+    assert texts(memory.search(QUESTION, k=1)) == [ANSWER]
+    assert memory._scope.store.local_index.count() == 10
+    assert memory.doctor(repair=False).problems == []
+    assert "Rebuilding" not in caplog.text

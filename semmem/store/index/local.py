@@ -23,7 +23,6 @@ from semmem_backends.protocol import Vectors
 _log = logging.getLogger("semmem")
 _T = TypeVar("_T")
 # An index with fewer vectors is rebuilt after an erasure, since engines only mark points deleted.
-_REBUILT_AFTER_ERASURE = 20_000
 _LARGE = 20_000
 
 
@@ -322,7 +321,7 @@ class LocalIndex:
 
 def _is_worth_rebuilding(sql: Sql, seq: int) -> bool:
     """Whether an index that was filled up to `seq` holds erased points, and is small."""
-    is_small = settings.counter(sql, WHOLE_STORE, "vectors") < _REBUILT_AFTER_ERASURE
+    is_small = settings.counter(sql, WHOLE_STORE, "vectors") < _LARGE
     return is_small and changes.erased_after(sql, seq)
 
 
