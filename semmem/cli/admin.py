@@ -11,7 +11,7 @@ from semmem.cli.output import complain, progress_bar, say, say_json
 @click.command()
 @click.option("--backend")
 @click.option("--quantization")
-@click.option("--embedder", help="Embeds every fact again.")
+@click.option("--embedder", help="Embeds every fact again: default, fast, or a model's name.")
 @store_options()
 def reindex(target: Target, **wanted: Any) -> None:
     """Build the vector index afresh, with other settings if given."""

@@ -116,6 +116,8 @@ def recall(target: Target, query: str, **request: Any) -> None:
     with target.open_existing() as memory:
         context = memory.recall(query, **request)
     say_json(context) if target.as_json else say(context.text)
+    if not context.text:
+        complain("Nothing fits in that budget, not even a notice; raise --budget.")
 
 
 @click.command()

@@ -58,8 +58,10 @@ def erase(
     with target.open_existing() as memory:
         if everything and not yes and not dry_run:
             question = f"Erase everything in the namespace {target.namespace!r}?"
-            if not click.confirm(question, err=True):
-                raise InputError("Nothing was erased.")
+            try:
+                click.confirm(question, abort=True, err=True)
+            except click.Abort:  # also with no terminal to answer from
+                raise InputError("Nothing was erased. --yes skips the question.") from None
         try:
             erased = memory.erase(fact=fact, source=source, everything=everything, dry_run=dry_run)
         except NotFoundError:

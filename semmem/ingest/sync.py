@@ -47,7 +47,7 @@ class _Folder:
         self._prefix = _name(self._scope, path).rstrip(os.sep) + os.sep
         self._id = fingerprint(self._scope.namespace.id, os.fsencode(path))
         with self._scope.read() as sql:
-            self._stamps = synced_files.stamps(sql, self._id)
+            self._seen = synced_files.last_seen(sql, self._id)
         self._added: list[str] = []
         self._changed: list[str] = []
         self._deleted: set[str] = set()
@@ -57,26 +57,33 @@ class _Folder:
 
     def update(self, file: Path) -> None:
         scope, key = self._scope, _key(file)
+        known = self._seen.get(key)
         try:
             stamp = _stamp(file)  # taken first, so that a change during the reading is noticed
-            if stamp != _UNSETTLED and stamp == self._stamps.get(key):
+            if stamp != _UNSETTLED and known and stamp == known.stamp:
                 self._unchanged += 1
                 return
             batch = prepare(scope, file, Details())
         except InputError as error:
             self._failed.append(str(error))
             return
+        seen = synced_files.Seen(stamp, fingerprint(self._id, batch.raw))
         with scope.write() as sql:
+            # The same text is not written again, which would bring back what was erased of it.
+            if known and seen.digest == known.digest:
+                synced_files.restamp(sql, self._id, key, stamp)
+                self._unchanged += 1
+                return
             now = {capture.id for capture in write(sql, scope, batch).captures}
             before = synced_files.remove(sql, self._id, key)
-            synced_files.add(sql, scope.namespace.id, self._id, key, stamp, now)
+            synced_files.add(sql, scope.namespace.id, self._id, key, seen, now)
             left = before - synced_files.still_held(sql, self._id, before)
             closing.end_captures(sql, left, scope.now(), "revised")
-        if key in self._stamps and now == before:
+        if key in self._seen and now == before:
             self._unchanged += 1
             return
         name = _name(scope, file)
-        (self._changed if key in self._stamps else self._added).append(name)
+        (self._changed if key in self._seen else self._added).append(name)
         self._warnings += (f"{name}: {warning}" for warning in batch.warnings)
         self._session.wrote()
 
@@ -90,7 +97,7 @@ class _Folder:
             for capture, name in under
             if not checks.names_a_file(name) and _is_a_true_path(name)
         }
-        gone = self._stamps.keys() - listed
+        gone = self._seen.keys() - listed
         if not gone and not missing:
             return
         with scope.write() as sql:

@@ -90,7 +90,7 @@ def _page_of_text(
     if asked.at is not None:
         at = checks.text(asked.at, "at")
         if (found := offset_of(sql, at, everything, whole.parts, offset)) is None:
-            raise NotFoundError(f"{at[:80]!r} does not stand in {name}; search it instead.")
+            raise NotFoundError(f"{at[:80]!r} was not found in {name}; search it instead.")
         offset = found
     rest = everything[offset:]
     starts = (

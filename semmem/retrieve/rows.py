@@ -31,6 +31,7 @@ _NUMBER = re.compile(
     r"[$€£]? ?(\(|-|−)?[$€£]? ?((?:\d{1,3}(?:,\d{3})+|\d*)(?:\.\d+)?(?<=\d)(?:[eE][+-]?\d{1,3})?)"
     r"\)? ?%?"
 )
+_UNIT = re.compile(r"(?<=\d) ?((?:[^\W\d]|[°/€])+)$")
 _MOST_NAMED = 40
 
 
@@ -59,6 +60,8 @@ def pick_rows(
     picked: list[Passage] = []
     for table in fitting:
         tested = [(test, _columns(table, test.column)[0]) for test in tests]
+        for test, column in tested:
+            _require_one_unit(test, [row.get(column, "") for row in table.rows])
         shown = {column for each in wanted for column in _columns(table, each)} or None
         matching = {
             at: table.cells(at, shown) or table.cells(at)[:1]
@@ -123,9 +126,28 @@ def _holds(cell: str, sign: str, value: str) -> bool:
     if ours is not None and theirs is not None:
         return _SIGNS[sign](ours, theirs)
     is_range = sign[0] in "<>"
+    if is_range and (cell_amount := _amount(cell)) and (amount := _amount(value)):
+        return _SIGNS[sign](cell_amount[0], amount[0])
     if is_range and (cell in ("", "null") or (theirs is not None and not cell[0].isdigit())):
         return False
     return _SIGNS[sign](cell.casefold(), value.casefold())
+
+
+def _require_one_unit(test: _Test, cells: Sequence[str]) -> None:
+    if test.sign[0] in "<>" and _amount(test.values[0]):
+        amounts = filter(None, map(_amount, (*cells, *test.values)))
+        if len(units := sorted({unit for _, unit in amounts if unit})) > 1:
+            raise InputError(
+                f"{test.column!r} cannot be compared across units ({', '.join(units[:5])}); "
+                "read the column without that test."
+            )
+
+
+def _amount(text: str) -> tuple[Decimal, str] | None:
+    """The number and the unit of "12 m". A bare number has the unit ""."""
+    unit = _UNIT.search(text[:60])
+    number = _number(text[: unit.start()] if unit and len(text) <= 60 else text)
+    return None if number is None else (number, unit[1] if unit else "")
 
 
 def _number(text: str) -> Decimal | None:

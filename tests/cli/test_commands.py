@@ -94,3 +94,14 @@ def test_stored_escape_codes_never_reach_the_terminal(semmem, tmp_path):
         shown = semmem(*arguments).out
         assert "[bold]red[/bold]" in shown
         assert not set(shown) & set("\x1b\x07\x9b")
+
+
+def test_a_budget_too_small_for_a_notice_is_not_taken_for_no_facts(semmem):
+    semmem("remember", "The mooring fee is twelve crowns.")
+    assert "raise --budget" in semmem("recall", "mooring fee", "--budget", "3").err
+
+
+def test_the_default_embedder_has_a_name_to_come_back_by(semmem):
+    semmem("remember", "The mooring fee is twelve crowns.", "--embedder", "fast")
+    semmem("reindex", "--embedder", "default")
+    assert semmem("stats", "--json").json["embedder"] == "onnx:all-MiniLM-L6-v2"

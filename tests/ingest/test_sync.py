@@ -103,6 +103,15 @@ def test_a_file_that_ingest_read_is_closed_once_gone(memory, folder):
     assert memory.sync(folder).deleted == (str(folder / "bread.txt"),)
 
 
+def test_an_erased_source_stays_out_if_its_file_is_fresh_or_only_touched(memory, folder):
+    memory.sync(folder)
+    memory.erase(source=folder / "bread.txt")
+    memory.erase(fact=memory.search("whale oil", k=1)[0])
+    (folder / "bread.txt").touch()
+    assert memory.sync(folder).changed == ()
+    assert memory.stats().facts == 5
+
+
 def test_an_erased_source_stays_out_until_its_file_changes(memory, folder, settled):
     memory.sync(folder)
     memory.erase(source=folder / "bread.txt")

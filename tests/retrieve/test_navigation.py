@@ -116,7 +116,7 @@ def test_a_partial_list_gives_its_count_and_the_call_for_the_rest(
 def test_reading_starts_at_a_place(quick, name, content, at, start):
     quick.ingest(content, source=name)
     assert quick.read(name, at=at).text.startswith(start)
-    with pytest.raises(NotFoundError, match="does not stand"):
+    with pytest.raises(NotFoundError, match="was not found"):
         quick.read(name, at="zebra")
 
 
@@ -184,3 +184,12 @@ def test_the_command_navigates_too(semmem, tmp_path):
 @pytest.mark.parametrize("api", ["openai", "responses", "anthropic"])
 def test_the_definitions_of_the_tools_stay_small(quick, api):
     assert quick.count_tokens(json.dumps(quick.tools().schemas(api))) < 600
+
+
+def test_amounts_with_a_unit_are_compared_as_numbers_but_never_across_units(memory):
+    memory.ingest("berth,depth,load\nA,12 m,5 kg\nB,8 m,300 g\nC,100m,2 kg\n", source="berths.csv")
+    assert memory.read("berths.csv", rows="depth<9").matches == 1
+    assert memory.read("berths.csv", rows="depth>9 m").matches == 2
+    for rows in ("load>4", "depth>9 ft"):
+        with pytest.raises(InputError, match="across units"):
+            memory.read("berths.csv", rows=rows)

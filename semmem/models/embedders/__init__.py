@@ -14,7 +14,7 @@ _PROVIDERS = {
     "custom:": "absent",
 }
 _ALIASES = dict.fromkeys(("onnx", "all-MiniLM-L6-v2", "Xenova/all-MiniLM-L6-v2"), DEFAULT_EMBEDDER)
-_ALIASES["fast"] = FAST_EMBEDDER
+_ALIASES |= {"default": DEFAULT_EMBEDDER, "fast": FAST_EMBEDDER}
 
 
 def resolve_embedder(embedder: str | Embedder) -> Embedder:

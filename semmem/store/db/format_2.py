@@ -41,13 +41,14 @@ _CHANGES = (
     "CREATE INDEX captures_by_date ON captures (namespace, (COALESCE(date, valid_from)))",
     # Facts that were closed from a date that was still to come.
     "CREATE INDEX closing_later ON occurrences (namespace, valid_to) WHERE valid_to > closed_at",
-    # The captures that `sync` read from each file, and a hash of the file's size and times.
+    # The captures that `sync` read from each file, and hashes of its `stat` and its text.
     """CREATE TABLE synced_files (
         folder BIGINT NOT NULL,
         file BIGINT NOT NULL,
         capture BIGINT NOT NULL,
         namespace BIGINT NOT NULL,
         stamp BIGINT NOT NULL,
+        digest BIGINT NOT NULL,
         PRIMARY KEY (folder, file, capture)
     )""",
     "CREATE INDEX synced_files_by_capture ON synced_files (capture)",

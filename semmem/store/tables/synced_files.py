@@ -1,6 +1,7 @@
 """What `sync` last saw of each file. Folders and files are known by hashes of their paths."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 from semmem.store.db.protocol import Sql
 
@@ -8,22 +9,34 @@ from semmem.store.db.protocol import Sql
 _NO_CAPTURE = 0
 
 
-def stamps(sql: Sql, folder: int) -> dict[int, int | None]:
-    """Each file's stamp, or `None` if what was read from it has been closed since."""
+class Seen(NamedTuple):
+    """Hashes of a file's size and times, and of its text."""
+
+    stamp: int
+    digest: int
+
+
+def last_seen(sql: Sql, folder: int) -> dict[int, Seen | None]:
+    """How each file was, or `None` if what was read from it has been closed since."""
     rows = sql.all(
-        """SELECT f.file, MAX(f.stamp), COUNT(c.valid_to) FROM synced_files f
+        """SELECT f.file, MAX(f.stamp), MAX(f.digest), COUNT(c.valid_to) FROM synced_files f
         LEFT JOIN captures c ON c.id = f.capture WHERE f.folder = ? GROUP BY f.file""",
         folder,
     )
-    return {file: None if closed else stamp for file, stamp, closed in rows}
+    return {file: None if closed else Seen(*seen) for file, *seen, closed in rows}
+
+
+def restamp(sql: Sql, folder: int, file: int, stamp: int) -> None:
+    sql.run("UPDATE synced_files SET stamp = ? WHERE folder = ? AND file = ?", stamp, folder, file)
 
 
 def add(
-    sql: Sql, namespace: int, folder: int, file: int, stamp: int, captures: Collection[int]
+    sql: Sql, namespace: int, folder: int, file: int, seen: Seen, captures: Collection[int]
 ) -> None:
     sql.many(
-        "INSERT INTO synced_files (folder, file, capture, namespace, stamp) VALUES (?, ?, ?, ?, ?)",
-        [(folder, file, capture, namespace, stamp) for capture in {*captures} or [_NO_CAPTURE]],
+        """INSERT INTO synced_files (folder, file, capture, namespace, stamp, digest)
+        VALUES (?, ?, ?, ?, ?, ?)""",
+        [(folder, file, capture, namespace, *seen) for capture in {*captures} or [_NO_CAPTURE]],
     )
 
 
