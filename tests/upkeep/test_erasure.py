@@ -276,3 +276,11 @@ def test_a_thread_that_ends_during_an_erasure_brings_nothing_back(memory, store,
     memory.thread("t").end()
     assert "Hello there." in texts(all_facts(memory))
     assert not holds(store, "zyxqu")
+
+
+def test_erasing_a_file_leaves_a_second_copy_of_it_whole(memory):
+    text = "In practice: Modern word processors suggest improvements. Grammarly checks the tone."
+    for name in ("a.txt", "b.txt"):
+        memory.ingest(text, source=name)
+    assert memory.erase(source="a.txt").edited_sources == ()
+    assert memory.read("b.txt").text == text

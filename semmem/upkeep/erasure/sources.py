@@ -92,21 +92,22 @@ def _stated_elsewhere(
     sql: Sql, namespace: Namespace, plan: Plan, sentences: set[Words]
 ) -> set[Words]:
     finder, stated = Finder(sentences), set()
+    erased = {row.text for row in plan.rows.values()}
     partly_dropped = {plan.captures[capture].source for capture in plan.dropped}
     for capture, clean, _ in captures.with_texts(sql, namespace) if sentences else ():
         if capture.id in plan.dropped or _is_conversation(capture):
             continue
         if found := {match.words for match in finder.matches(clean)}:
             rows = (r for r in occurrences.of_capture(sql, capture.id) if r.id not in plan.rows)
-            own = {words_of(text) for row in rows for text in _stated_by(row)}
+            own = {words_of(text) for row in rows for text in _stated_by(row, erased)}
             # When a snippet is erased, its page still states those words, even mid-sentence.
             stated |= found if capture.source in partly_dropped else found & own
     return stated
 
 
-def _stated_by(row: Occurrence) -> set[str]:
-    """The sentences that a fact states: its own text and, for a record, those in its fields."""
-    return sentences_in(row.text) if row.block_size == 1 else {row.text}
+def _stated_by(row: Occurrence, erased: set[str]) -> set[str]:
+    """A fact's text, and the sentences inside it if it is a record or the same as an erased one."""
+    return sentences_in(row.text) if row.block_size == 1 or row.text in erased else {row.text}
 
 
 def _quotations(sql: Sql, namespace: Namespace, plan: Plan) -> Iterator[tuple[str, Quotation]]:
