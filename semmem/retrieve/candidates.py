@@ -11,7 +11,7 @@ from itertools import chain, compress
 import numpy as np
 
 from semmem.models.embedders.protocol import Vectors
-from semmem.retrieve.keywords import Keywords, look_up, query_terms
+from semmem.retrieve.keywords import Keywords, Postings, query_terms
 from semmem.retrieve.pool import Lead, Pool
 from semmem.retrieve.scorer import STAGES, Model, Ranking, probability
 from semmem.runtime.scope import Scope
@@ -169,7 +169,9 @@ class _Rounds:
         self._facts = settings.counter(sql, scope.namespace.id, "occurrences")
         self._now = scope.now() if request.as_of is None else request.as_of
         self._asked = query_terms(request.query)
-        self._keywords = self._look_up(self._asked)
+        partitions = request.partitions(scope.namespace.id)
+        self._postings = Postings(sql, partitions, request.captures, self._facts)
+        self._keywords = self._postings.of(self._asked)
         self._mentions = mentions(request.query, any_case=True)
         self._tried: set[int] = set()
         self._rows: dict[int, Occurrence] = {}
@@ -202,7 +204,7 @@ class _Rounds:
         if not anchors or len(self._captures) < 2 or not self._scope.weights.names:
             return []
         added = {row.id: self._names_in(row) for row in anchors}
-        names = self._look_up([*dict.fromkeys(chain(*chain(*added.values())))])
+        names = self._postings.of([*dict.fromkeys(chain(*chain(*added.values())))])
         named = self._sources_named({name for row in anchors for name in mentions(row.text)})
         found = [*_openings(named), *self._best(self._keywords, _PER_LEAD, named)]
         for row in anchors:
@@ -248,24 +250,24 @@ class _Rounds:
 
     def pool(self) -> Pool:
         ids, blank = sorted(self._rows), np.zeros_like(self._vector)
+        rows = [self._rows[id_] for id_ in ids]
+        holders = self._postings.holders(rows)
         return Pool(
             query=self._request.query,
-            rows=[self._rows[id_] for id_ in ids],
+            rows=rows,
             captures=self._captures,
             query_vector=self._vector,
             vectors=np.array([self._vectors.get(id_, blank) for id_ in ids]).reshape(
                 -1, len(blank)
             ),
-            keywords=self._keywords,
+            keywords=self._keywords.completed(holders),
             asked=self._mentions,
-            leads=[*self._leads.values()],
+            leads=[
+                lead._replace(names=lead.names.completed(holders)) for lead in self._leads.values()
+            ],
             facts=self._facts,
             now=self._now,
         )
-
-    def _look_up(self, asked: Sequence[str]) -> Keywords:
-        partitions = self._request.partitions(self._scope.namespace.id)
-        return look_up(self._sql, asked, partitions, self._request.captures, self._facts)
 
     def _best(
         self, keywords: Keywords, count: int, among: Sequence[int] | None = None

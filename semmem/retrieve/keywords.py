@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Container, Sequence, Set
-from dataclasses import dataclass
+from collections.abc import Container, Mapping, Sequence, Set
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 
 from semmem.store.db.protocol import Ids, Sql
 from semmem.store.ids import POSITION_BITS, id_range
+from semmem.store.tables.occurrences import Occurrence
 from semmem.text.terms import is_loose, terms
 
 Scores = NDArray[np.float64]
 
-# The most postings read per term, newest first. A term this common has little weight anyway.
-_MOST_POSTINGS = 10_000
+# The most postings read per term, newest first. Older facts are reached by their rarer terms.
+_MOST_POSTINGS = 2_500
 _MOST_TERMS = 96
 _LOOSE_WEIGHT = 0.5
 _LANE_BITS = 56
@@ -38,7 +39,7 @@ class Keywords:
     @classmethod
     def of(cls, asked: Sequence[str], postings: Sequence[Ids], facts: int) -> Keywords:
         weights = [
-            _rarity(len(ids), facts) * (_LOOSE_WEIGHT if is_loose(term) else 1)
+            _rarity(ids, facts) * (_LOOSE_WEIGHT if is_loose(term) else 1)
             for term, ids in zip(asked, postings, strict=True)
         ]
         found = [position for position, ids in enumerate(postings) if len(ids)]
@@ -51,11 +52,21 @@ class Keywords:
         return Keywords(terms, weights, [self.postings[at] for at in kept], weights.sum())
 
     def common(self) -> Ids:
-        """The ids that have every term."""
+        """The ids that have every term, or may have one whose postings were cut short."""
         ids, *others = sorted(self.postings, key=len) or [np.zeros(0, np.int64)]
         for other in others:
-            ids = ids[among(ids, other)]
+            ids = ids[among(ids, other) | ((ids < other[0]) & _is_cut_short(other))]
         return ids
+
+    def completed(self, holders: Mapping[str, Ids]) -> Keywords:
+        """With the ids in `holders` that are too old to be in their term's postings."""
+        if holders.keys().isdisjoint(self.terms):
+            return self
+        postings = [
+            np.concatenate([holders[term][holders[term] < ids[0]], ids]) if term in holders else ids
+            for term, ids in zip(self.terms, self.postings, strict=True)
+        ]
+        return replace(self, postings=postings)
 
     def __add__(self, other: Keywords) -> Keywords:
         weights = np.concatenate([self.weights, other.weights])
@@ -131,23 +142,48 @@ def query_terms(query: str) -> list[str]:
     return found
 
 
-def look_up(
-    sql: Sql,
-    asked: Sequence[str],
-    partitions: Sequence[str],
-    captures: Sequence[int] | None,
-    facts: int,
-) -> Keywords:
-    tokens = [partition + term for term in asked for partition in partitions]
-    found = sql.postings(tokens, 0, 2**62, _MOST_POSTINGS)
-    if captures and any(len(ids) == _MOST_POSTINGS for ids in found):
-        span = id_range(captures[0])[0], id_range(captures[-1])[1]
-        found = [*map(np.union1d, found, sql.postings(tokens, *span, _MOST_POSTINGS))]
-    step = len(partitions)
-    postings = [np.sort(np.concatenate(found[at : at + step])) for at in range(0, len(found), step)]
-    return Keywords.of(asked, postings, facts)
+class Postings:
+    """The keyword index as one query sees it. No term is read twice."""
+
+    def __init__(
+        self, sql: Sql, partitions: Sequence[str], captures: Sequence[int] | None, facts: int
+    ) -> None:
+        self._sql, self._partitions, self._captures, self._facts = sql, partitions, captures, facts
+        self._known: dict[str, Ids] = {}
+
+    def of(self, asked: Sequence[str]) -> Keywords:
+        if new := [term for term in asked if term not in self._known]:
+            self._known.update(zip(new, self._read(new), strict=True))
+        return Keywords.of(asked, [self._known[term] for term in asked], self._facts)
+
+    def holders(self, rows: Sequence[Occurrence]) -> dict[str, Ids]:
+        """For each term whose postings were cut short, those of `rows` that have it."""
+        found: dict[str, list[int]] = {
+            t: [] for t, ids in self._known.items() if _is_cut_short(ids)
+        }
+        common = set(found)
+        for row in rows if common else ():
+            for term in common.intersection(row.terms.split()):
+                found[term].append(row.id)
+        return {term: np.array(ids, np.int64) for term, ids in found.items() if ids}
+
+    def _read(self, asked: Sequence[str]) -> list[Ids]:
+        tokens = [partition + term for term in asked for partition in self._partitions]
+        found = self._sql.postings(tokens, 0, 2**62, _MOST_POSTINGS)
+        if self._captures and any(map(_is_cut_short, found)):
+            span = id_range(self._captures[0])[0], id_range(self._captures[-1])[1]
+            found = [*map(np.union1d, found, self._sql.postings(tokens, *span, _MOST_POSTINGS))]
+        step = len(self._partitions)
+        return [np.sort(np.concatenate(found[at : at + step])) for at in range(0, len(found), step)]
 
 
-def _rarity(matches: int, facts: int) -> float:
+def _is_cut_short(postings: Ids) -> bool:
+    return len(postings) >= _MOST_POSTINGS
+
+
+def _rarity(postings: Ids, facts: int) -> float:
     """BM25's inverse document frequency."""
+    matches: float = len(postings)
+    if _is_cut_short(postings):  # the true number lies between this and all the facts
+        matches = math.sqrt(matches * max(facts, matches))
     return math.log(1 + (max(facts - matches, 0) + 0.5) / (matches + 0.5))

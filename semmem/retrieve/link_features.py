@@ -57,7 +57,7 @@ class Links:
         return cls(
             *(pool.ids, pool.blocks, pool.sections, pool.sources),
             *(_mentions(pool), anchors, _from_leads(pool, anchors)),
-            *(pool.shares, pool.held * 1.0, unit(pool.vectors - pool.vectors.mean(axis=0))),
+            *(pool.shares, pool.held.astype(float), unit(pool.vectors - pool.vectors.mean(axis=0))),
         )
 
     def features(self, chances: Scores) -> Features:

@@ -1,6 +1,7 @@
 import pytest
 
 from semmem import ModelError
+from semmem.retrieve import keywords
 from tests.support import BAKERY, LIGHTHOUSE, ConstantEmbedder, survey, texts
 
 pytestmark = pytest.mark.both_record_stores
@@ -166,3 +167,12 @@ def test_an_identifier_is_found_by_its_parts(by_keyword, query, wanted, look_ali
         by_keyword.remember(f"The fault is in {name} alone.", name)
     first, second = by_keyword.search(query, k=2)
     assert (first.source, first.score > second.score) == (wanted, True)
+
+
+def test_an_old_fact_still_counts_for_words_that_have_become_common(open_memory, monkeypatch):
+    monkeypatch.setattr(keywords, "_MOST_POSTINGS", 20)
+    memory = open_memory(embedder=ConstantEmbedder())
+    memory.ingest("Skarv counted nesting pairs there.", source="old")
+    memory.ingest(survey("A", 40), source="survey")
+    memory.ingest("Skarv painted a wooden boat.", source="new")
+    assert memory.search("Skarv counted nesting pairs", k=1)[0].source == "old"
