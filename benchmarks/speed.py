@@ -74,9 +74,10 @@ def time_queries(folder: str) -> None:
     with AgentMemory(folder) as memory:
         warm_up(memory)
         embed, recall = in_turns(questions, MiniLM().embed_query, memory.recall)
+        resident = peak_resident_mb()
     result = {"embed_ms": statistics.median(embed), "recall_ms": statistics.median(recall)}
     result["recall_p95_ms"] = statistics.quantiles(recall, n=20)[-1]
-    print(json.dumps(result | {"resident_mb": peak_resident_mb()}))
+    print(json.dumps(result | {"resident_mb": resident}))
 
 
 def peak_resident_mb() -> float:

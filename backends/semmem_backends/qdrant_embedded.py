@@ -12,8 +12,8 @@ from typing import Any
 
 import qdrant_edge as edge
 
+from semmem_backends import page_cache, sparse_files
 from semmem_backends import qdrant_codes as codes
-from semmem_backends import sparse_files
 from semmem_backends.protocol import IndexFailedError, Points, Vectors, engine_errors
 
 # Points that were never optimized are loaded into memory on opening, at about 1 ms a thousand.
@@ -58,7 +58,7 @@ class QdrantShard:
                 if not (folder / _LAYOUT).exists():
                     raise IndexFailedError("an earlier version made it, at several times the size")
                 sparse_files.restore(folder)
-                self._shard = edge.EdgeShard.load(str(folder))
+                self._load()
                 return
             self._shard = edge.EdgeShard.create(str(folder), _config(dimensions, quantization))
             (folder / _LAYOUT).touch()
@@ -129,7 +129,10 @@ class QdrantShard:
                 child.kill()
         if child.returncode:
             raise IndexFailedError(f"Qdrant did not finish optimizing: {complaint[-300:]}")
-        with engine_errors("Qdrant"):
+        self._load()
+
+    def _load(self) -> None:
+        with engine_errors("Qdrant"), page_cache.held(self._folder):
             self._shard = edge.EdgeShard.load(str(self._folder))
 
     def flush(self) -> None:
@@ -138,7 +141,8 @@ class QdrantShard:
 
     def close(self) -> None:
         with engine_errors("Qdrant"):
-            self._shard.close()
+            with page_cache.held(self._folder):
+                self._shard.close()
             if self._is_open and self._folder.is_dir():
                 self._is_open = False
                 sparse_files.shrink(self._folder)
@@ -154,7 +158,7 @@ def _wait(child: subprocess.Popen[bytes], cancel: Event) -> str:
 
 
 def _config(dimensions: int, quantization: str) -> edge.EdgeConfig:
-    """Everything is mapped from disk, so opening takes the same time at any size."""
+    """Everything is mapped from disk, so that opening does not load it."""
     cold, bits = edge.Memory.Cold, edge.TurboQuantBitSize
     size = {"2bit": bits.Bits2, "1bit": bits.Bits1}.get(quantization)
     smaller = None if size is None else edge.TurboQuantQuantizationConfig(bits=size, memory=cold)
