@@ -115,6 +115,15 @@ def measure_store(folder: Path, questions: list[str], runs: int) -> dict[str, An
     }
 
 
+def times_as_long(large: Path, small: Path, questions: list[str]) -> float:
+    """The median `recall` in one store over that in another."""
+    with AgentMemory(large) as first, AgentMemory(small) as second:
+        warm_up(first)
+        warm_up(second)
+        slow, quick = map(statistics.median, in_turns(questions, first.recall, second.recall))
+    return slow / quick
+
+
 class _RecordingEmbedder(MiniLM):
     def __init__(self) -> None:
         self.calls: list[Sequence[str]] = []
@@ -134,6 +143,7 @@ def measure_ingest(folder: Path, sources: list[Source]) -> tuple[dict[str, float
         AgentMemory(folder.with_suffix(".lists")) as other,
         AgentMemory(folder.with_suffix(".fast"), embedder="fast") as fast,
     ):
+        fast.count_tokens(fast.remember("Its table loads before the clock starts.").text)
 
         def one_by_one(batch: list[Source]) -> None:
             for source in batch:
@@ -146,12 +156,9 @@ def measure_ingest(folder: Path, sources: list[Source]) -> tuple[dict[str, float
             spent[BARE_ONE_BY_ONE] += sum(seconds(partial(bare.embed, c)) for c in embedder.calls)
             spent[IN_LISTS] += seconds(partial(other.ingest, results))
             spent[BARE] += seconds(partial(bare.embed, [*chain(*embedder.calls)]))
+            spent[FAST] += seconds(partial(fast.ingest, results))
         spent[ONE_BY_ONE] += seconds(memory.flush)
         spent[IN_LISTS] += seconds(other.flush)
-        fast.count_tokens(fast.remember("Its table loads before the clock starts.").text)
-        for start in range(0, len(sources), _SOURCES_PER_TURN):
-            results = synthetic.as_results(sources[start : start + _SOURCES_PER_TURN])
-            spent[FAST] += seconds(partial(fast.ingest, results))
         spent[FAST] += seconds(fast.flush)
         texts = peers.Sentences(memory).texts
     return {way: len(texts) / total for way, total in spent.items()}, texts
@@ -246,7 +253,7 @@ def report(ingest: dict[str, float], stores: list[dict[str, Any]], others: dict[
                 f"{s['facts']:,}",
                 f"{s['recall_ms']:.1f} / {s['recall_p95_ms']:.1f}",
                 f"{s['recall_ms'] / s['embed_ms']:.2f}",
-                f"{s['recall_ms'] / (s if s is first else stores[1])['recall_ms']:.2f}",
+                f"{s['times_smallest']:.2f}" if "times_smallest" in s else "",
                 f"{s['cold_s']:.2f}",
                 f"{s['cold_s'] / s['import_chromadb_s']:.2f}",
                 f"{s['resident_mb']:,.0f}",
@@ -280,9 +287,8 @@ def main() -> None:
         small = Path(scratch, "real")
         ingest, texts = measure_ingest(small, sources)
         of_files = measure_folder(Path(scratch), options.data, files)
-        stores = [
-            measure_store(each, questions, runs) for each in (small, small.with_suffix(".fast"))
-        ]
+        fast = small.with_suffix(".fast")
+        stores = [measure_store(each, questions, runs) for each in (small, fast)]
         large = [Path(options.keep or scratch, f"{size}") for size in sizes]
         for size, folder in zip(sizes, large, strict=True):
             if not (built := folder / "built.json").exists():
@@ -290,16 +296,15 @@ def main() -> None:
                 peak = peak_mb_of([sys.executable, "-c", _BUILD_PROCESS, *given])
                 built.write_text(json.dumps({"build_mb": peak}))
             stores.append(measure_store(folder, questions, runs) | json.loads(built.read_text()))
+            stores[-1]["times_smallest"] = times_as_long(folder, fast, questions)
         indexes = measure_index(large[0], questions, settings) if large else []
         others = {
             name: measure_peer(peer, texts, questions, small)
             for name, peer in peers.chosen(options.peers, options.quick).items()
         }
     report(ingest, stores, others)
-    row = [
-        f"{each:.2f}"
-        for each in (*of_files.values(), of_files["bare_seconds"] / of_files["seconds"])
-    ]
+    ours, bare = of_files["seconds"], of_files["bare_seconds"]
+    row = [f"{files:,}", f"{ours:.1f}", f"{bare:.1f}", f"{bare / ours:.2f}"]
     header = ["Files", "Seconds", "Bare embedder's seconds", "× bare embedder"]
     reporting.print_table("`semmem ingest` of a folder", header, [row])
     reporting.print_table("The index alone, of the first large store", *table(indexes))
