@@ -61,10 +61,9 @@ def estimate(load: Workload) -> dict[str, Any]:
     reads = visits * load.messages
     originals = load.facts * load.dimensions * 4 / _GB
     codes = originals * BITS[load.quantization] / 32
-    index = load.facts * _INDEX_BYTES / _GB
-    ram = (codes + index) * load.replicas
-    # Below 4 bits, the 4-bit codes are on disk as well.
+    # Below 4 bits, a search reads the 4-bit codes as well.
     held = max(codes, originals / 8) + codes * (BITS[load.quantization] < 4)
+    ram = (held + load.facts * _INDEX_BYTES / _GB) * load.replicas
     index_disk = (held + load.facts * _INDEX_DISK_BYTES / _GB) * load.replicas
     records = load.facts * (_RECORD_BYTES + 2 * load.dimensions) / _GB
     bill = _model_costs(load, visits, reads) | {

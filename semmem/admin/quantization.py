@@ -79,23 +79,19 @@ def trial(setting_json: str, place: str) -> None:
 
 
 def recommend(measurements: Sequence[Measurement]) -> str:
-    ours = {
-        m.setting.codes: m
-        for m in measurements
-        if m.setting.engine == "qdrant" and m.setting.rescore
-    }
     sound = [
-        ours[c]
-        for c in ("1bit", "2bit", "4bit", "int8")
-        if c in ours and ours[c].recall >= _GOOD_ENOUGH
+        m
+        for m in measurements
+        if m.setting.engine == "qdrant" and m.setting.rescore and m.recall >= _GOOD_ENOUGH
     ]
     if not sound:
         return f"No quantization keeps recall@{K} at {_GOOD_ENOUGH} here; use --quantization none."
-    smallest, quickest = sound[0].setting.codes, min(sound, key=lambda m: m.median_ms).setting.codes
+    smallest = min(sound, key=lambda m: m.disk_bytes).setting.codes
+    quickest = min(sound, key=lambda m: m.median_ms).setting.codes
     speed = "is also the quickest" if quickest == smallest else f"{quickest} is the quickest"
     return (
         f"Of the settings that keep recall@{K} at {_GOOD_ENOUGH} or more, {smallest} has the "
-        f"smallest codes, and {speed}. To use {smallest}: semmem reindex --quantization {smallest}"
+        f"smallest index, and {speed}. To use {smallest}: semmem reindex --quantization {smallest}"
     )
 
 

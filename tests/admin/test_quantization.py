@@ -4,7 +4,8 @@ import threading
 import numpy as np
 import pytest
 
-from semmem.admin.quantization import disk_bytes
+from semmem.admin.quantization import Measurement, disk_bytes, recommend
+from semmem.admin.quantization_engines import Setting
 from semmem.store.index import local
 from semmem_backends import qdrant_embedded
 from semmem_backends.qdrant_embedded import QdrantEmbedded
@@ -147,6 +148,15 @@ def test_the_benchmark_measures_a_store_and_leaves_it_untouched(memory, store, s
     assert records(store) == before
 
 
+def test_the_advice_goes_by_the_measured_size_and_not_by_the_bits():
+    found = {"1bit": (0.99, 7), "2bit": (1, 10), "4bit": (1, 8), "int8": (1, 12)}
+    measured = [
+        Measurement(Setting("qdrant", codes, True), recall, 1, None, None, size)
+        for codes, (recall, size) in found.items()
+    ]
+    assert recommend(measured).endswith("--quantization 4bit")
+
+
 def test_an_estimate_of_five_million_users(semmem):
     load = "--users 5000000 --active 0.1 --visits 2 --messages 6 --peak 3 --facts 200000000"
     options = f"{load} --dimensions 768 --quantization int8 --model x:y --price 2,10 --json"
@@ -167,3 +177,12 @@ def test_the_estimate_of_an_index_is_its_codes_and_a_little_more(semmem):
     flags = ("--facts", 10**9, "--dimensions", 384, "--quantization", "4bit", "--replicas", 1)
     sizes = semmem("estimate", *flags, "--json", store=None).json["gigabytes"]
     assert 192 == sizes["vectors_quantized"] < sizes["ram"] < sizes["index_disk"] < 600
+
+
+@pytest.mark.parametrize("fewer", ["2bit", "1bit"])
+def test_the_estimate_promises_no_saving_below_four_bits(semmem, fewer):
+    def ram(codes):
+        found = semmem("estimate", "--quantization", codes, "--json", store=None).json
+        return found["gigabytes"]["ram"]
+
+    assert ram("4bit") < ram(fewer) < ram("int8")
