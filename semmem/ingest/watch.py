@@ -8,6 +8,7 @@ import watchfiles
 from semmem.errors import InputError
 
 _LOOK_EVERY_MILLISECONDS = 1_000
+_GIT_RULES = (".gitignore", ".git/info/exclude", ".git/index")
 
 
 def changes(folder: Path, store: Path) -> Iterator[None]:
@@ -19,9 +20,10 @@ def changes(folder: Path, store: Path) -> Iterator[None]:
     def matters(_: object, name: str) -> bool:
         path = Path(name)
         parts = path.relative_to(folder).parts if path.is_relative_to(folder) else ()
-        is_hidden = any(part.startswith(".") and part != ".gitignore" for part in parts)
+        is_hidden = any(part.startswith(".") for part in parts)
         is_the_stores = path.is_relative_to(store) and not folder.is_relative_to(store)
-        return not is_hidden and not is_the_stores
+        decides_what_is_ignored = any(map(path.match, _GIT_RULES))
+        return (decides_what_is_ignored or not is_hidden) and not is_the_stores
 
     try:
         identity = _identity(folder)
