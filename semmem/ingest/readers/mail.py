@@ -1,10 +1,13 @@
 """Mail, as one message or an mbox of several, through Python's own parser."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from email import message_from_bytes, policy
-from email.errors import MessageError
-from email.message import EmailMessage
+from email.headerregistry import HeaderRegistry
+from email.message import Message
+from email.utils import parsedate_to_datetime
+from typing import Any
 
 from semmem.errors import InputError
 from semmem.ingest.blocks import Block, Document, cell_block, squeeze
@@ -16,46 +19,95 @@ from semmem.text.times import stated_date
 
 _NEXT_MESSAGE = re.compile(rb"^From \S+ .*\d{4}\r?\n", re.MULTILINE)
 _HEADERS = ("From", "To", "Cc", "Date", "Subject")
+# Every header is read as plain text, since Python's parsers of addresses and parameters raise on
+# much that real mail holds.
+_POLICY = policy.default.clone(header_factory=HeaderRegistry(use_default_map=False))
 
 
 def read(data: bytes, name: str) -> Document:
     parts = filter(bytes.strip, _NEXT_MESSAGE.split(data.removeprefix(b"\xef\xbb\xbf")))
+    reader = _Reader(name)
     try:
-        messages = [message_from_bytes(part, policy=policy.default) for part in parts]
-        blocks = [block for message in messages for block in _blocks(message, name)]
-        files = [part.get_filename() for each in messages for part in each.walk()]
-        only = {key: _header(messages[0], key) for key in _HEADERS} if len(messages) == 1 else {}
+        messages = [message_from_bytes(part, policy=_POLICY) for part in parts]
+        blocks = [block for message in messages for block in reader.message(message)]
     except InputError:
         raise
-    except (MessageError, LookupError, ValueError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{name} is a damaged mail message: {error}.") from error
+    only = messages[0] if len(messages) == 1 else Message()
     return Document(
         blocks,
         # Use the decoded text as the raw text: base64 could hide a secret from redaction.
         Document(blocks, "").clean_text(),
-        title=only.get("Subject") or None,
-        date=stated_date(only.get("Date")),
-        warnings=tuple(
-            f"the attachment {squeeze(normalize(file))} was not read" for file in files if file
-        ),
+        title=_header(only, "Subject") or None,
+        date=_date(_header(only, "Date")),
+        warnings=tuple(reader.warnings),
     )
 
 
-def _header(message: EmailMessage, key: str) -> str:
+class _Reader:
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self.warnings: list[str] = []
+
+    def message(self, message: Message) -> Iterator[Block]:
+        cells = [Cell(at, key, _header(message, key)) for at, key in enumerate(_HEADERS)]
+        yield Block(_header(message, "Subject"), "heading", level=1)
+        if filled := [cell for cell in cells if cell.value]:
+            yield cell_block(filled, "record")
+        for block in self._part(message):
+            yield replace(block, level=block.level + 1, line=None)
+
+    def _part(self, part: Message) -> Iterator[Block]:
+        kind, file = part.get_content_type(), part.get_filename()
+        inner: Any = part.get_payload() if part.is_multipart() else []
+        if part.get_content_disposition() == "attachment" or (file and "text/" not in kind):
+            self._drop(f"the attachment {file}" if file else f"an attachment of type {kind}")
+        elif kind == "message/rfc822":
+            yield from (block for forwarded in inner for block in self.message(forwarded))
+        elif kind == "multipart/alternative" and inner:
+            yield from self._alternatives(inner)
+        elif kind.startswith("multipart/") and inner:
+            yield from (block for each in inner for block in self._part(each))
+        elif kind.startswith(("text/", "multipart/")):  # a multipart may lack its boundaries
+            yield from self._text(part)
+        else:
+            self._drop(f"a part of type {kind}")
+
+    def _alternatives(self, forms: list[Message]) -> list[Block]:
+        """The first form that has text. All are read, to name the attachments inside any."""
+        read_forms = [[*self._part(form)] for form in forms]
+        return next(filter(None, read_forms), [])
+
+    def _text(self, part: Message) -> list[Block]:
+        content = part.get_payload(decode=True)
+        if not isinstance(content, bytes) or not content:
+            return []
+        try:
+            text = plain_lines(_decoded(content, part.get_content_charset(), self._name))
+            is_html = part.get_content_subtype() == "html"
+            return read_fragment(text) if is_html else plain_blocks(text)
+        except InputError:
+            self._drop(f"a damaged part of type {part.get_content_type()}")
+            return []
+
+    def _drop(self, what: str) -> None:
+        self.warnings.append(f"{squeeze(normalize(what))} was not read")
+
+
+def _header(message: Message, key: str) -> str:
     return squeeze(normalize(str(message.get(key, ""))))
 
 
-def _blocks(message: EmailMessage, name: str) -> list[Block]:
-    cells = [Cell(at, key, _header(message, key)) for at, key in enumerate(_HEADERS)]
-    filled = [cell for cell in cells if cell.value]
-    blocks = [Block(_header(message, "Subject"), "heading", level=1)]
-    blocks += [cell_block(filled, "record")] if filled else []
-    if body := message.get_body(("plain", "html")):
-        content = body.get_payload(decode=True)
-        if isinstance(content, bytes) and content and not body.get_content_charset():
-            text = plain_lines(decode(content, name))
-        else:
-            text = plain_lines(body.get_content())
-        found = read_fragment(text) if body.get_content_subtype() == "html" else plain_blocks(text)
-        blocks += (replace(block, level=block.level + 1, line=None) for block in found)
-    return blocks
+def _date(text: str) -> int | None:
+    try:
+        return stated_date(parsedate_to_datetime(text).isoformat())
+    except (ValueError, OverflowError):  # not in mail's own format
+        return stated_date(text)
+
+
+def _decoded(content: bytes, charset: str | None, name: str) -> str:
+    try:
+        return content.decode(charset or "ascii")
+    except (LookupError, ValueError):  # mail often names a charset that is unknown, or not its own
+        return decode(content, name)
