@@ -57,6 +57,11 @@ def flag(value: object, argument: str) -> bool:
     return bool(value)
 
 
+def source_size(size: int, name: str) -> None:
+    if size > limits.SOURCE_BYTES:
+        raise InputError(f"{name} is over the limit of {limits.SOURCE_BYTES:,} bytes; split it.")
+
+
 def path(value: str | os.PathLike[str]) -> Path:
     """Expand `~`. Avoids `Path.expanduser`, which raises for a name such as "~$notes.docx"."""
     if _NO_PATH.search(str(value)):

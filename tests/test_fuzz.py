@@ -1,12 +1,15 @@
 """Whatever a tool, a history or a model gives, the only error is a `SemmemError`."""
 
 import json
+from collections import Counter
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks import fuzz
 from semmem import AgentMemory, SemmemError
 from semmem.checks import storable
 from semmem.ingest.distil import extract as distilling
@@ -17,7 +20,7 @@ from semmem.research.citations import checked_claims
 from semmem.research.excerpts import excerpts_of
 from semmem.store.tables import occurrences
 from semmem.upkeep import consolidation
-from tests.support import LIGHTHOUSE, ConstantEmbedder
+from tests.support import LIGHTHOUSE, ROOT, ConstantEmbedder, pdf_of, survey, word_file
 
 KEYS = """role type content text id call_id tool_call_id tool_use_id tool_calls function name input
 arguments output source data url title date snippet results status citations cache_control speaker
@@ -99,3 +102,22 @@ def test_models_replies(memory, prose, items, length):
     flags = [flag for claim in claims for flag in claim.flags]
     assert {"S99999", "4321"} <= {flag.detail for flag in flags}
     assert not any("[S99999]" in str(flag) for flag in flags)
+
+
+def test_shuffled_and_cut_documents_are_stored_or_refused():
+    pages = sorted((ROOT / "docs").glob("*.md"))
+    samples = [fuzz.Sample(page.name, page.read_text(encoding="utf-8")) for page in pages]
+    records = [{"id": n, "state": "failed", "notes": [{"text": LIGHTHOUSE}]} for n in range(9)]
+    samples += [
+        fuzz.Sample("fuzz.py", Path(fuzz.__file__).read_text(encoding="utf-8")),
+        fuzz.Sample("records.json", json.dumps({"total": 9, "items": records})),
+        fuzz.Sample(
+            "tides.md",
+            "# Tides\n\n| Port | Metres |\n|---|---|\n| Varde | 3 |\n\n" + survey("terns"),
+        ),
+        fuzz.Sample("a.pdf", pdf_of(f"# Varde\n{LIGHTHOUSE}")),
+        fuzz.Sample("a.docx", word_file(lambda document: document.add_paragraph(LIGHTHOUSE))),
+    ]
+    outcomes = Counter(outcome for _, outcome in fuzz.outcomes(samples, 0, range(60)))
+    assert outcomes.keys() <= {"stored", "refused"}
+    assert outcomes["stored"] > 30

@@ -12,12 +12,14 @@ from semmem.cli import options
 from semmem.cli.options import Target, store_options
 from semmem.cli.output import complain, progress_bar, say, say_json
 from semmem.errors import InputError, NotFoundError, SemmemError
+from semmem.ingest.readers.binary import piped
 from semmem.ingest.session import receipt_for
 from semmem.memory import AgentMemory
 from semmem.records import Fact, Kind, Receipt
 from semmem.text import markup
 
 _COUNTS = ("stored", "merged", "closed", "refused")
+_Input = Path | str | bytes
 
 
 @click.command()
@@ -161,7 +163,7 @@ def offload(target: Target, **request: Any) -> None:
     try:
         if result.strip():
             with target.open(background=False) as memory:
-                digest = memory.offload(result, **request)
+                digest = memory.offload(piped(result), **request)
     except SemmemError:
         # A pipe cannot be read again, so what was not stored goes on whole.
         if not target.as_json:
@@ -182,21 +184,27 @@ def fact_line(fact: Fact) -> str:
     return markup.one_line(voice + speaker + fact.text) + outdated
 
 
-def _inputs(paths: Sequence[str], failed: list[str]) -> Iterator[Path | bytes]:
+def _inputs(paths: Sequence[str], failed: list[str]) -> Iterator[_Input]:
     from semmem.ingest.readers.folders import files_in
 
     for path in paths:
         try:
             if path == "-":
-                yield sys.stdin.buffer.read(limits.SOURCE_BYTES + 1)
+                yield _standard_input()
             else:
                 yield from files_in(Path(path))
         except InputError as error:
             _report(error, failed)
 
 
+def _standard_input() -> str | bytes:
+    data = sys.stdin.buffer.read(limits.SOURCE_BYTES + 1)
+    checks.source_size(len(data), "Standard input")
+    return piped(data)
+
+
 def _ingest_each(
-    memory: AgentMemory, inputs: Sequence[Path | bytes], details: dict[str, Any], failed: list[str]
+    memory: AgentMemory, inputs: Sequence[_Input], details: dict[str, Any], failed: list[str]
 ) -> Iterator[Receipt]:
     from semmem.ingest.pipeline import Details
 

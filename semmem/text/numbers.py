@@ -1,7 +1,8 @@
 """Extracts a text's numbers in canonical form, for checking a claim against its evidence."""
 
 import re
-import unicodedata
+
+from semmem.text.unicode import normalized
 
 _UNITS = """two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
 sixteen seventeen eighteen nineteen"""
@@ -25,7 +26,7 @@ _GROUPED = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?")
 def numbers(text: str) -> set[str]:
     """Canonical numbers: "1,200.50" is "1200.5", "twelve" is "12". Keeps signs and scale words."""
     found = set()
-    for match in _NUMBER.finditer(unicodedata.normalize("NFKC", text)):
+    for match in _NUMBER.finditer(normalized("NFKC", text)):
         if digits := match["digits"]:
             digits = digits.replace(",", "") if _GROUPED.fullmatch(digits) else digits
             digits = re.sub(r"^0+(?=\d)", "", digits)

@@ -2,11 +2,12 @@
 
 import re
 import threading
-import unicodedata
 from functools import lru_cache
 from itertools import chain
 
 import Stemmer
+
+from semmem.text.unicode import normalized
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: words there have no spaces around them.
 UNSPACED = (
@@ -43,8 +44,8 @@ def fold(text: str) -> str:
     """`text` without accents or typographic variants."""
     if text.isascii():
         return text
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
-    return unicodedata.normalize("NFC", bare).translate(_DASHES)
+    bare = _ACCENTS.sub("", normalized("NFKD", text))
+    return normalized("NFC", bare).translate(_DASHES)
 
 
 def terms(text: str) -> list[str]:

@@ -96,9 +96,10 @@ class Result:
         """A line from `start`, cut after about `width` characters."""
         passage, text = self.passages[at], self.texts[at]
         end = len(text) if len(text) <= start + width + 10 else text.rfind(" ", 0, start + width)
-        layout = LineLayout.decode(passage.row.layout)._replace(alike=0).encode()
-        plain = passage._replace(row=passage.row._replace(layout=layout))
-        return plain.cut(
+        if passage.row.is_verbatim:  # a row's layout is that of its cells
+            layout = LineLayout.decode(passage.row.layout)._replace(alike=0).encode()
+            passage = passage._replace(row=passage.row._replace(layout=layout))
+        return passage.cut(
             start, end if end > start + width // 2 or end == len(text) else start + width
         )
 

@@ -39,20 +39,20 @@ def read_content(content: object, name: str, drop_echoes: Callable[[str], str]) 
         name, content = str(content), _file_bytes(checks.path(content))
     form = _format_by_name(name)
     if isinstance(content, bytes | bytearray | memoryview):
-        _check_size(len(content), name)
+        checks.source_size(len(content), name)
         data = binary.unpacked(bytes(content), name)
-        _check_size(len(data), name)
+        checks.source_size(len(data), name)
         if data and (
             found := binary.format_of(data, name, form if is_file or form == "mail" else None)
         ):
             document = reader(found)(data, name)
-            _check_size(len(document.raw), name)
+            checks.source_size(len(document.raw), name)
             return Content(document.raw, [document])
         content = decode(data, name) if data else ""
     elif not isinstance(content, str):
         form = None
     raw = as_text(content, name)
-    _check_size(len(raw), name)
+    checks.source_size(len(raw), name)
     if looks_binary(raw):
         raise InputError(f"{name} is binary, not text; pass a file as a Path or as bytes.")
     raw = checks.storable(raw)
@@ -151,11 +151,6 @@ def _file_bytes(path: Path) -> bytes:
         raise InputError(f"{path} does not exist; check the path.") from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
-
-
-def _check_size(size: int, name: str) -> None:
-    if size > limits.SOURCE_BYTES:
-        raise InputError(f"{name} is over the limit of {limits.SOURCE_BYTES:,} bytes; split it.")
 
 
 def _check_length(text: str, breaks: re.Pattern[str], name: str) -> None:

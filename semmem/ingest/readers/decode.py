@@ -1,15 +1,24 @@
 """Bytes to text."""
 
 import re
-import unicodedata
 
 from semmem.checks import storable
 from semmem.errors import InputError
+from semmem.text.unicode import normalized
 
 _BINARY_SIGNS = re.compile("[\x00-\x06\x0e-\x1a\x1c-\x1f]")
 _LINE_ENDS = re.compile("\r\n?")
 _OTHER_BREAKS = re.compile("[\x0b\x0c\x85\u2028\u2029]")
-_COLOUR_CODE = re.compile(r"\x1b\[[\d;]{0,40}[mK]")
+_TERMINAL_CODES = (
+    r"(?:\x1b\(B)?\x1b\[[0-?]{0,60}[ -/]?[@-~]\x0f?"  # colours and cursor moves (ECMA-48)
+    r"|\x1b\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)"  # window titles and links
+    r"|\x1b[78=>]"
+)
+_TERMINAL_CODE = re.compile(_TERMINAL_CODES)
+# A manual page makes a letter bold, or underlines it, by going back and typing over it.
+_TYPED_OVER = re.compile(r"(.)\x08(?=\1)|_\x08")
+# chardet takes these for signs of a binary file.
+_TERMINAL_BYTES = re.compile(rf"{_TERMINAL_CODES}|(?<=[\n -~])[\x07\x08]+(?=[\n -~])".encode())
 _LIGATURES = {"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl", "ﬆ": "st"}
 _TYPOGRAPHY = {"\ufeff": "", "\u00ad": "", "\u00a0": " "} | _LIGATURES
 # Many times quicker than `str.translate`, which looks up every character.
@@ -21,7 +30,7 @@ def decode(data: bytes, name: str) -> str:
 
     # Scan the whole file, since its only non-ASCII character may be on the last line.
     encoding = chardet.detect(
-        data,
+        _TERMINAL_BYTES.sub(b"", data),
         max_bytes=len(data) + 1,
         encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO,
         prefer_superset=True,
@@ -33,13 +42,16 @@ def decode(data: bytes, name: str) -> str:
 
 
 def looks_binary(text: str) -> bool:
-    sample = text[:20_000].rstrip("\x1a")
+    sample = _TERMINAL_CODE.sub("", text[:20_000]).rstrip("\x1a")
     return len(_BINARY_SIGNS.findall(sample)) > max(len(sample) // 50, len(sample) > 20)
 
 
 def plain_lines(text: str) -> str:
-    """Normalise line endings, strip ANSI colours and a BOM, and replace unstorable characters."""
-    return _LINE_ENDS.sub("\n", _COLOUR_CODE.sub("", storable(text))).removeprefix("\ufeff")
+    """Normalise line endings, strip terminal codes and a BOM, and replace unstorable characters."""
+    text = _TERMINAL_CODE.sub("", storable(text))
+    if "\x08" in text:
+        text = _TYPED_OVER.sub("", text)
+    return _LINE_ENDS.sub("\n", text).removeprefix("\ufeff")
 
 
 def normalize(text: str) -> str:
@@ -47,4 +59,4 @@ def normalize(text: str) -> str:
     text = _OTHER_BREAKS.sub("\n", plain_lines(text))
     if text.isascii():
         return text
-    return unicodedata.normalize("NFC", _VARIANT.sub(lambda found: _TYPOGRAPHY[found[0]], text))
+    return normalized("NFC", _VARIANT.sub(lambda found: _TYPOGRAPHY[found[0]], text))

@@ -46,6 +46,7 @@ def prepared(data: bytes, name: str) -> tuple[bytes, str | None]:
         EOFError,
         RuntimeError,
         OSError,
+        ValueError,
     ) as error:
         raise InputError(f"{name} is a damaged or encrypted zip archive; save it again.") from error
     if marked:

@@ -1,7 +1,9 @@
 """PDF, through PDFium."""
 
+import ctypes
 import re
 import threading
+from collections.abc import Callable
 from contextlib import closing
 
 import pypdfium2 as pdfium
@@ -22,8 +24,10 @@ _pdfium_lock = threading.Lock()  # PDFium is not thread-safe
 def read(data: bytes, name: str) -> Document:
     try:
         with _pdfium_lock, closing(pdfium.PdfDocument(data)) as pdf:
-            title = normalize(squeeze(pdf.get_metadata_value("Title")))
-            outline = {letters(entry.get_title()) for entry in pdf.get_toc()}
+            title = _string(pdfium.raw.FPDF_GetMetaText, pdf, b"Title")
+            outline = {
+                letters(_string(pdfium.raw.FPDFBookmark_GetTitle, entry)) for entry in pdf.get_toc()
+            }
             pages = _pages(pdf, name)
     except pdfium.PdfiumError as error:
         if "password" in str(error).lower():
@@ -50,6 +54,13 @@ def count_pages(data: bytes) -> int:
             return len(pdf)
     except pdfium.PdfiumError:
         return 0
+
+
+def _string(getter: Callable[..., int], *arguments: object) -> str:
+    """Call one of PDFium's getters. pypdfium2's wrappers of them raise on broken UTF-16."""
+    buffer = ctypes.create_string_buffer(getter(*arguments, None, 0))
+    getter(*arguments, buffer, len(buffer))
+    return normalize(squeeze(buffer.raw[:-2].decode("utf-16-le", "replace")))
 
 
 def _pages(pdf: pdfium.PdfDocument, name: str) -> list[list[Line]]:

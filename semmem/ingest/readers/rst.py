@@ -12,11 +12,14 @@ from semmem.errors import InputError
 from semmem.ingest.blocks import Block, Document, link_blocks, squeeze
 from semmem.ingest.readers.code import code_blocks
 from semmem.ingest.readers.decode import normalize
-from semmem.ingest.readers.plain import joined
+from semmem.ingest.readers.plain import joined, plain_blocks
 from semmem.ingest.readers.scripts import lowered, raised
 from semmem.ingest.readers.tables import spread, table_blocks
 
+# docutils reads nothing of a file with a longer line, so such a file is read as plain text.
+_LONGEST_LINE = 10_000
 _SETTINGS = {
+    "line_length_limit": _LONGEST_LINE,
     # A document must not be able to read files, or to take its settings from one.
     "file_insertion_enabled": False,
     "raw_enabled": False,
@@ -33,6 +36,8 @@ _CODE_DIRECTIVES = ("code", "code-block", "sourcecode", "doctest", "testcode", "
 
 
 def read(text: str, name: str) -> Document:
+    if max(map(len, text.expandtabs().split("\n"))) > _LONGEST_LINE:
+        return Document(plain_blocks(text), text)
     try:
         tree = publish_doctree(text, settings_overrides=_SETTINGS)
         blocks = [block for block in _blocks(tree, 0) if block.text.strip()]

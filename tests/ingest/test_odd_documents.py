@@ -1,0 +1,70 @@
+"""Documents that once crashed a reader or a digest, or took quadratic time."""
+
+import unicodedata
+
+import pytest
+
+from semmem import InputError
+from tests.support import ConstantEmbedder, pdf_of, survey, word_file, zip_of
+
+
+@pytest.fixture
+def memory(open_memory):
+    return open_memory(embedder=ConstantEmbedder())
+
+
+@pytest.mark.parametrize("note", ["calm", "a swell from the west " * 12], ids=["short", "long"])
+def test_a_document_that_opens_with_a_table_is_digested(memory, note):
+    page = f"# Tides\n\n| Port | Height | Sea |\n|---|---|---|\n| Varde | 3.1 | {note} |\n\n"
+    digest = memory.offload(page + survey("terns"), source="tides.md")
+    assert "Varde" in digest
+    assert memory.count_tokens(digest) <= 150
+
+
+def test_an_office_file_that_opens_with_a_table_is_digested(memory):
+    def build(document):
+        for cell, text in zip(
+            document.add_table(2, 2)._cells, ("Port", "Height", "Varde", "3.1"), strict=True
+        ):
+            cell.text = text
+        document.add_paragraph(survey("terns"))
+
+    assert "Varde" in memory.offload(word_file(build))
+
+
+def test_half_a_character_in_a_pdfs_title_or_outline_is_replaced(memory):
+    title = "/Title <FEFF0054006900640065D83D>"
+    file = pdf_of("The tide turns at noon.")
+    file = file.replace(b"/Root", f"/Info << {title} >> /Root".encode())
+    file = file.replace(b"/Catalog", f"/Catalog /Outlines << /First << {title} >> >>".encode())
+    memory.ingest(file, source="tides")
+    assert memory.read("tides").text == "The tide turns at noon."
+
+
+@pytest.mark.parametrize("indent", ["", ".. note::\n\n   "])
+def test_a_very_long_line_in_rst_is_read_with_the_rest(memory, indent):
+    line = survey("terns", 200).replace("\n\n", " ")
+    page = f"Counts\n======\n\nThe season was short.\n\n{indent}{line}\n"
+    assert "The season was short." in memory.offload(page, source="counts.rst")
+    assert line in memory.read("counts.rst").text
+
+
+def test_an_archive_that_lost_some_bytes_is_refused(memory):
+    archive = zip_of({"a.xml": "<a/>", "b.xml": "<b/>"})
+    with pytest.raises(InputError, match="damaged"):
+        memory.ingest(archive[:10] + archive[12:])
+
+
+@pytest.mark.parametrize("marks", ["\u0316\u0301", "\u0f73", "\uff9e\u0301"])
+def test_a_pile_of_combining_marks_is_never_sorted_at_once(memory, monkeypatch, marks):
+    sizes, normalize = [], unicodedata.normalize
+
+    def counted(form, text):
+        sizes.append(len(text))
+        return normalize(form, text)
+
+    monkeypatch.setattr(unicodedata, "normalize", counted)
+    memory.ingest(f"Cafe\u0301 z{marks * 4_000}.", source="pile")
+    memory.recall(f"z{marks * 4_000}")
+    assert memory.read("pile").text.startswith("Café ")
+    assert max(sizes) < 1_000
