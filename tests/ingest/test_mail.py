@@ -70,3 +70,9 @@ def test_one_alternative_is_read_and_it_is_not_an_empty_one(memory, plain):
     mail.set_content(plain)
     mail.add_alternative(f"<p>{BODY}</p>", subtype="html")
     assert read(memory, mail) == ([BODY], ())
+
+
+def test_a_huge_header_is_cut_with_a_warning(memory):
+    mail = f"Cc: {'=?utf-8?q?Ann_Lee_of_Varde?= <ann@example.org>, ' * 700}\n\n{BODY}\n"
+    texts, warnings = read(memory, mail.encode())
+    assert (texts, warnings) == ([BODY], ("the end of a very long Cc header was not read",))

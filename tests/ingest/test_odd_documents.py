@@ -68,3 +68,15 @@ def test_a_pile_of_combining_marks_is_never_sorted_at_once(memory, monkeypatch, 
     memory.recall(f"z{marks * 4_000}")
     assert memory.read("pile").text.startswith("Café ")
     assert max(sizes) < 1_000
+
+
+def test_a_thousand_headings_with_no_blank_line_between_them(memory):
+    page = "".join(f"Berth {number}\n=========\n" for number in range(1_100))
+    memory.ingest(f"{page}All are free.", source="berths.txt")
+    (hit,) = memory.search("All are free", k=1, exact=True)
+    assert (hit.heading, hit.quote.line) == ("Berth 1099", 2_201)
+
+
+def test_one_huge_row_is_refused_before_the_others_are_padded_to_it(memory):
+    with pytest.raises(InputError, match="1,500 cells"):
+        memory.ingest("a,b\n" * 1_500 + ",".join("x" * 1_500), source="ragged.csv")

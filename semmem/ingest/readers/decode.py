@@ -54,6 +54,12 @@ def plain_lines(text: str) -> str:
     return _LINE_ENDS.sub("\n", text).removeprefix("\ufeff")
 
 
+def cell_text(text: str) -> str:
+    """Apply `normalize`, and put a space for each line break or tab. Other spaces are kept."""
+    parts = normalize(text).replace("\t", "\n").split("\n")
+    return " ".join(filter(None, map(str.strip, parts)))
+
+
 def normalize(text: str) -> str:
     """Apply `plain_lines`, then normalise accents, ligatures and spaces. Not for code."""
     text = _OTHER_BREAKS.sub("\n", plain_lines(text))

@@ -9,7 +9,7 @@ from typing import Any
 from semmem import checks, limits
 from semmem.errors import InputError
 from semmem.ingest.blocks import Block, Document, cell_block, squeeze
-from semmem.ingest.readers.decode import normalize
+from semmem.ingest.readers.decode import cell_text, normalize
 from semmem.text.cells import GROUP, Cell, identifying, is_title
 from semmem.text.times import stated_date
 
@@ -253,7 +253,7 @@ def _field(value: Any) -> str:
     if isinstance(value, str) and _BASE64.fullmatch(value):
         return f"({len(value):,} characters of base64)"
     if isinstance(value, str) and value.strip():
-        return re.sub(r"\s*[\n\t]\s*", " ", normalize(value).strip())
+        return cell_text(value)
     return json.dumps(value)
 
 

@@ -21,7 +21,11 @@ _NEXT_MESSAGE = re.compile(rb"^From \S+ .*\d{4}\r?\n", re.MULTILINE)
 _HEADERS = ("From", "To", "Cc", "Date", "Subject")
 # Every header is read as plain text, since Python's parsers of addresses and parameters raise on
 # much that real mail holds.
-_POLICY = policy.default.clone(header_factory=HeaderRegistry(use_default_map=False))
+_AS_TEXT = HeaderRegistry(use_default_map=False)
+_LONGEST_HEADER = 32_000  # decoding one takes quadratic time
+_POLICY = policy.default.clone(
+    header_factory=lambda key, value: _AS_TEXT(key, value[:_LONGEST_HEADER])
+)
 
 
 def read(data: bytes, name: str) -> Document:
@@ -51,6 +55,9 @@ class _Reader:
         self.warnings: list[str] = []
 
     def message(self, message: Message) -> Iterator[Block]:
+        for key, value in message.raw_items():
+            if key.title() in _HEADERS and len(value) > _LONGEST_HEADER:
+                self._drop(f"the end of a very long {key} header")
         cells = [Cell(at, key, _header(message, key)) for at, key in enumerate(_HEADERS)]
         yield Block(_header(message, "Subject"), "heading", level=1)
         if filled := [cell for cell in cells if cell.value]:

@@ -39,6 +39,8 @@ def prepared(data: bytes, name: str) -> tuple[bytes, str | None]:
             if member.endswith(_MARKUP) and _HAS_SCRIPTS.search(content)
         }
         title = _title(parts)
+    except InputError:
+        raise
     except (
         zipfile.BadZipFile,
         zlib.error,

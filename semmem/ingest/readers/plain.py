@@ -45,12 +45,17 @@ def joined(lines: Sequence[str], first_line: int | None, gap: str = "\n\n") -> B
 def _paragraph(text: str, line: int) -> Iterator[Block]:
     lines = [each.rstrip() for each in normalize(text).split("\n") if each.strip()]
     line += len(text) - len(text.lstrip("\n"))
-    if len(lines) > 1 and _UNDERLINE.fullmatch(lines[1]) and len(lines[0]) <= len(lines[1]) + 2:
-        yield Block(lines[0].strip(), "heading", level=_LEVELS.index(lines[1][0]) + 1, line=line)
-        yield from _paragraph("\n".join(lines[2:]), line + 2)
-    elif not lines:
+    start = 0
+    for title, rule in zip(lines[::2], lines[1::2], strict=False):
+        if not _UNDERLINE.fullmatch(rule) or len(title) > len(rule) + 2:
+            break
+        yield Block(title.strip(), "heading", level=_LEVELS.index(rule[0]) + 1, line=line + start)
+        start += 2
+    if start:
+        lines, line, text = lines[start:], line + start, "\n".join(lines[start:])
+    if not lines:
         return
-    elif lines[0].lstrip().startswith(">>> ") or (len(lines) > 1 and looks_like_code(lines)):
+    if lines[0].lstrip().startswith(">>> ") or (len(lines) > 1 and looks_like_code(lines)):
         yield from code_blocks(text.strip("\n"), first_line=line)
     elif looks_like_output(lines):
         yield from line_blocks(text.strip("\n"), line)

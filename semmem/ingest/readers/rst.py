@@ -1,25 +1,29 @@
 """reStructuredText, through docutils. Sphinx's own directives and roles are read as text."""
 
 import re
+import sys
 import textwrap
 from collections.abc import Iterator
 from typing import Any
 
 from docutils import nodes
 from docutils.core import publish_doctree
+from docutils.parsers.rst import Parser
+from docutils.parsers.rst.states import Inliner
 
 from semmem.errors import InputError
 from semmem.ingest.blocks import Block, Document, link_blocks, squeeze
 from semmem.ingest.readers.code import code_blocks
 from semmem.ingest.readers.decode import normalize
-from semmem.ingest.readers.plain import joined, plain_blocks
+from semmem.ingest.readers.plain import joined
 from semmem.ingest.readers.scripts import lowered, raised
 from semmem.ingest.readers.tables import spread, table_blocks
 
-# docutils reads nothing of a file with a longer line, so such a file is read as plain text.
-_LONGEST_LINE = 10_000
+# Finding inline markup takes quadratic time, so a longer paragraph keeps its markup as typed.
+_LONGEST_MARKED_UP = 3_000
 _SETTINGS = {
-    "line_length_limit": _LONGEST_LINE,
+    # docutils reads nothing of a file that has a longer line.
+    "line_length_limit": sys.maxsize,
     # A document must not be able to read files, or to take its settings from one.
     "file_insertion_enabled": False,
     "raw_enabled": False,
@@ -31,15 +35,13 @@ _SETTINGS = {
     "syntax_highlight": "none",
 }
 _DIRECTIVE = re.compile(r"\.\. +([\w:-]+):: *(.*)\n?((?: +:[\w-]+:.*\n?)*)")
-_ROLE = re.compile(r":[\w:.-]+:`[~!]?(.+?)(?: *<[^<>]+>)?`", re.DOTALL)
+_ROLE = re.compile(r":[\w:.-]{1,40}:`[~!]?([^`]{1,500}?)(?: ?<[^<>`]+>)?`")
 _CODE_DIRECTIVES = ("code", "code-block", "sourcecode", "doctest", "testcode", "math")
 
 
 def read(text: str, name: str) -> Document:
-    if max(map(len, text.expandtabs().split("\n"))) > _LONGEST_LINE:
-        return Document(plain_blocks(text), text)
     try:
-        tree = publish_doctree(text, settings_overrides=_SETTINGS)
+        tree = _parse(text)
         blocks = [block for block in _blocks(tree, 0) if block.text.strip()]
     except RecursionError:
         raise InputError(f"{name} is nested too deeply; save it as plain text.") from None
@@ -50,6 +52,19 @@ def read(text: str, name: str) -> Document:
     ]
     title = blocks[0].text if blocks and blocks[0].level == 1 else None
     return Document(blocks + link_blocks(links), text, title=title)
+
+
+def _parse(source: str) -> Any:
+    inliner: Any = Inliner()  # it builds its patterns in a way that rules out a subclass
+    parse_markup = inliner.parse
+
+    def parse(text: str, *place: Any) -> Any:
+        if len(text) > _LONGEST_MARKED_UP:
+            return [nodes.Text(text)], []
+        return parse_markup(text, *place)
+
+    inliner.parse = parse
+    return publish_doctree(source, parser=Parser(inliner=inliner), settings_overrides=_SETTINGS)
 
 
 def _blocks(node: Any, level: int) -> Iterator[Block]:
@@ -83,7 +98,7 @@ def _directive(source: str, level: int) -> Iterator[Block]:
         yield from code_blocks(body, match[2], None)
     else:
         yield Block(squeeze(normalize(f"{match[1]}: {match[2]}" * bool(match[2]))))
-        yield from _blocks(publish_doctree(body, settings_overrides=_SETTINGS), level)
+        yield from _blocks(_parse(body), level)
 
 
 def _table(table: Any) -> list[Block]:

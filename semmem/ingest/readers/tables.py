@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from semmem import limits
+from semmem.errors import InputError
 from semmem.ingest.blocks import Block, cell_block, squeeze
-from semmem.ingest.readers.decode import normalize
+from semmem.ingest.readers.decode import cell_text
 from semmem.text.cells import Cell
 
 Row = list[str]
@@ -18,6 +19,8 @@ _MISSING = re.compile(r"n/?a|nan|null|none|tbd|[?–—-]+", re.IGNORECASE)
 _MOST_HEADER_ROWS = 4
 _WIDEST_SPAN = 100
 _LONGEST_CAPTION = 150
+# Short rows are padded to the widest, which may make a large table this many times larger.
+_MOST_PADDING = 20
 
 
 def table_blocks(
@@ -36,7 +39,12 @@ def table_blocks(
         is_data_file: The first row is the header by convention, and no row is a subheading.
     """
     width = max(map(len, grid), default=0)
-    rows = [[*map(_tidy, row), *[""] * (width - len(row))] for row in grid]
+    if width * len(grid) > max(limits.FACTS_PER_SOURCE, _MOST_PADDING * sum(map(len, grid))):
+        raise InputError(
+            f"A table of {len(grid):,} rows has one with {width:,} cells, far more than the "
+            "others; check that row's delimiters."
+        )
+    rows = [[*map(cell_text, row), *[""] * (width - len(row))] for row in grid]
     numbered = [(lines[at] if lines else None, row) for at, row in enumerate(rows) if any(row)]
     rows = [row for _, row in numbered]
     if not rows:
@@ -103,10 +111,6 @@ def spread(rows: Sequence[Sequence[tuple[str, int, int]]]) -> list[Row]:
 def is_figure(cell: str) -> bool:
     """Whether `cell` is a numeric value. Years are excluded, since they may be column names."""
     return bool(_FIGURE.fullmatch(cell)) and not _YEAR.fullmatch(cell.strip())
-
-
-def _tidy(cell: str) -> str:
-    return re.sub(r"\s*[\n\t]\s*", " ", normalize(cell).strip())
 
 
 def _distinct(cells: Sequence[str]) -> list[str]:
