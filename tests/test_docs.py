@@ -42,10 +42,8 @@ def workplace(tmp_path):
     """The folder and environment that the examples assume."""
     prepare_workplace(tmp_path)
     with Provider().serving() as provider:
-        yield {
-            "cwd": tmp_path,
-            "env": os.environ | provider | {"SEMMEM_PATH": str(tmp_path / "default")},
-        }
+        places = {"SEMMEM_PATH": str(tmp_path / "default"), "XDG_CONFIG_HOME": str(tmp_path)}
+        yield {"cwd": tmp_path, "env": os.environ | provider | places}
 
 
 def blocks(page, language):

@@ -1,7 +1,12 @@
 """`semmem mcp`, `semmem serve` and `semmem ui`."""
 
 import os
-from collections.abc import Sequence
+import tempfile
+import threading
+import webbrowser
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
 
 import click
 
@@ -12,6 +17,8 @@ from semmem.cli.output import complain, say, say_json
 from semmem.context.interception import Budgets
 from semmem.context.places import Places
 from semmem.errors import ConfigurationError, needs_extra
+from semmem.servers.tokens import Tokens
+from semmem.store.location import locate
 
 
 @click.command()
@@ -65,7 +72,10 @@ def mcp(
     if allow_private and not allow_fetch:
         raise click.UsageError("--allow-private needs --allow-fetch.")
     token = os.environ.get("SEMMEM_MCP_TOKEN")
-    serving.require_token(host, token)
+    if not token and not listening.is_loopback(host):
+        raise ConfigurationError(
+            f"Serving on {host} needs a bearer token; set SEMMEM_MCP_TOKEN, or use 127.0.0.1."
+        )
     places = Places.of(roots, semmem.Fetcher(allow_private=allow_private) if allow_fetch else None)
     budgets, entries = Budgets(budget, exempt, tool_budgets), read_servers(wrap) if wrap else []
     with target.open(extractor=options.chat_model(extractor, base_url, prices)) as memory:
@@ -76,9 +86,10 @@ def mcp(
         if not http:
             serving.serve_stdio(server)
             return
+        tokens = Tokens.single(token) if token else Tokens.of_store(locate(target.path))
         with listening.listen(host, port) as listener:
-            complain(f"Serving MCP at {listening.url_of(listener)}/mcp")
-            listening.serve(serving.http_app(server, host, token, streams=bool(wrap)), listener)
+            complain(f"Serving MCP at {listening.url_of(listener, tokens.own)}mcp")
+            listening.serve(serving.http_app(server, tokens, streams=bool(wrap)), listener)
 
 
 @click.command()
@@ -98,11 +109,11 @@ def serve(
     """Serve the memory over HTTP, for any language. /openapi.json describes it."""
     with needs_extra("serve", "The HTTP server"):
         from semmem.servers import listening
-        from semmem.servers.http.access import Tokens
-        from semmem.servers.http.app import build_app
+        from semmem.servers.app import build_app
+        from semmem.servers.http.routes import router
 
-    tokens = Tokens(os.environ.get("SEMMEM_TOKENS", ""))
-    if not tokens and not listening.is_loopback(host):
+    given = Tokens.parse(os.environ.get("SEMMEM_TOKENS", ""))
+    if not given.grants and not listening.is_loopback(host):
         raise ConfigurationError(
             f"Serving on {host} needs tokens; set SEMMEM_TOKENS to TOKEN:NAMESPACE, "
             "or use 127.0.0.1."
@@ -114,8 +125,9 @@ def serve(
 
     # This memory keeps the store open between requests.
     with target.open(), listening.listen(host, port) as listener:
-        _announce(target, listening.url_of(listener))
-        listening.serve(build_app(open_memory, target.namespace, tokens), listener)
+        tokens = given if given.grants else Tokens.of_store(locate(target.path))
+        _announce(target, listening.url_of(listener, tokens.own))
+        listening.serve(build_app(router, open_memory, target.namespace, tokens), listener)
 
 
 @click.command()
@@ -126,17 +138,31 @@ def ui(target: Target, port: int, opens: bool) -> None:
     """Fill a store and look through it in a local page: recall, sources, threads and runs."""
     with needs_extra("ui", "The page"):
         from semmem.servers import listening
-        from semmem.servers.page.server import build_app
+        from semmem.servers.app import build_app
+        from semmem.servers.page.routes import router
 
-    with listening.listen("127.0.0.1", port) as listener, target.open() as memory:
-        _announce(target, listening.url_of(listener))
-        if opens:
-            click.launch(f"{listening.url_of(listener)}/")
-        listening.serve(build_app(memory, lambda name: target.open(namespace=name)), listener)
+    with listening.listen("127.0.0.1", port) as listener, target.open():
+        tokens = Tokens.of_store(locate(target.path))
+        app = build_app(router, lambda name: target.open(namespace=name), target.namespace, tokens)
+        url = listening.url_of(listener, tokens.own)
+        _announce(target, url)
+        with _opened_in_browser(url) if opens else nullcontext():
+            listening.serve(app, listener)
 
 
 def _announce(target: Target, url: str) -> None:
-    say_json({"url": f"{url}/"}) if target.as_json else say(f"Serving {url}/ (Ctrl-C to stop)")
+    say_json({"url": url}) if target.as_json else say(f"Serving {url} (Ctrl-C to stop)")
+
+
+@contextmanager
+def _opened_in_browser(url: str) -> Iterator[None]:
+    """By way of a private file, since every account can read a browser's command line."""
+    with tempfile.TemporaryDirectory(prefix="semmem-") as folder:
+        file = Path(folder, "open.html")
+        file.write_text(f'<!doctype html><meta http-equiv="refresh" content="0; url={url}">')
+        # On a thread, since the call waits for some browsers to end.
+        threading.Thread(target=webbrowser.open, args=[file.as_uri()], daemon=True).start()
+        yield
 
 
 COMMANDS = [mcp, serve, ui]

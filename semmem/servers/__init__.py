@@ -1,1 +1,1 @@
-"""The memory served to other programs."""
+"""The servers. Routes are in `http/routes.py` (`serve`) and `page/routes.py` (`ui`)."""

@@ -34,12 +34,14 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def url_of(listener: socket.socket) -> str:
+def url_of(listener: socket.socket, token: str | None) -> str:
     host, port = listener.getsockname()[:2]
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    root = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+    return f"{root}token/{token}/" if token else root
 
 
 def serve(app: ASGIApp, listener: socket.socket) -> None:
+    # At this level no request is logged, and so no token in its path.
     config = uvicorn.Config(
         app, log_level="warning", ws="none", timeout_graceful_shutdown=_GRACE_SECONDS
     )

@@ -1,6 +1,5 @@
 """The memory's tools, and `ingest`, over the Model Context Protocol."""
 
-import hmac
 from importlib.metadata import version
 from typing import Any
 
@@ -9,15 +8,15 @@ from mcp import types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 from mcp.server.transport_security import TransportSecuritySettings
-from starlette.responses import PlainTextResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp
 
 from semmem import limits
 from semmem.context.places import Places
 from semmem.context.tools import Tools, is_error
-from semmem.errors import ConfigurationError, SemmemError
+from semmem.errors import SemmemError
 from semmem.memory import AgentMemory
-from semmem.servers.listening import is_loopback
+from semmem.servers.guard import guarded
+from semmem.servers.tokens import Tokens
 
 _INSTRUCTIONS = (
     "A memory of cited facts. Store long results with ingest, and get evidence back with search. "
@@ -84,41 +83,13 @@ def serve_stdio(server: Server[Any]) -> None:
     anyio.run(serve)
 
 
-def require_token(host: str, token: str | None) -> None:
-    if not token and not is_loopback(host):
-        raise ConfigurationError(
-            f"Serving on {host} needs a bearer token; set SEMMEM_MCP_TOKEN, or use 127.0.0.1."
-        )
-
-
-def http_app(server: Server[Any], host: str, token: str | None, *, streams: bool) -> ASGIApp:
+def http_app(server: Server[Any], tokens: Tokens, *, streams: bool) -> ASGIApp:
     """With `streams` it keeps sessions, which progress, cancellation and notifications need."""
-    # Without a token, only these checks keep a web page from reaching the server.
-    names = [f"{name}:*" for name in ("localhost", "127.0.0.1", "[::1]", host)]
-    security = TransportSecuritySettings(
-        enable_dns_rebinding_protection=not token,
-        allowed_hosts=names,
-        allowed_origins=[f"http://{name}" for name in names],
-    )
     app = server.streamable_http_app(
         json_response=not streams,
         stateless_http=not streams,
-        transport_security=security,
+        # The guard checks Host and Origin.
+        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
         max_request_body_size=limits.SOURCE_BYTES,
     )
-    return _guarded(app, token)
-
-
-def _guarded(app: ASGIApp, token: str | None) -> ASGIApp:
-    async def guard(scope: Scope, receive: Receive, send: Send) -> None:
-        handler = app
-        if scope["type"] == "http" and scope["path"] == "/health":
-            handler = PlainTextResponse("ok")
-        elif scope["type"] == "http" and token:
-            scheme, _, given = dict(scope["headers"]).get(b"authorization", b"").partition(b" ")
-            if scheme.lower() != b"bearer" or not hmac.compare_digest(given, token.encode()):
-                challenge = {"WWW-Authenticate": "Bearer"}
-                handler = PlainTextResponse("A bearer token is required.", 401, challenge)
-        await handler(scope, receive, send)
-
-    return guard
+    return guarded(app, tokens)

@@ -6,10 +6,14 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from semmem.servers.page import server
+from semmem.servers.app import build_app
+from semmem.servers.page.routes import router
+from semmem.servers.tokens import Tokens
 from tests.servers.support import serving
 
 QUESTION = "When was the lighthouse first lit?"
+TOKENS = Tokens.of_store(":memory:")
+HOME = f"/token/{TOKENS.own}/"
 expect.set_options(timeout=20_000)
 
 
@@ -24,13 +28,16 @@ def browser():
 
 @pytest.fixture
 def port(memory, open_memory):
-    with serving(server.build_app(memory, lambda name: open_memory(namespace=name))) as port:
+    def open_namespace(name):
+        return memory if name == memory.namespace else open_memory(namespace=name)
+
+    with serving(build_app(router, open_namespace, memory.namespace, TOKENS)) as port:
         yield port
 
 
 @pytest.fixture
 def page(browser, port):
-    home, errors, requests = f"http://127.0.0.1:{port}/", [], []
+    home, errors, requests = f"http://127.0.0.1:{port}{HOME}", [], []
     page = browser.new_page(base_url=home)
     page.on("pageerror", errors.append)
     page.on("request", lambda request: requests.append(request.url))
@@ -41,7 +48,7 @@ def page(browser, port):
 
 
 def ask(page, question):
-    page.goto("/")
+    page.goto("./")
     page.get_by_label("Question").fill(question)
     page.keyboard.press("Enter")
     expect(page.locator(".answer")).not_to_contain_text("Ask a question")

@@ -12,8 +12,9 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 
 from semmem import limits
-from semmem.servers.http.access import Tokens
-from semmem.servers.http.app import build_app
+from semmem.servers.app import build_app
+from semmem.servers.http.routes import router
+from semmem.servers.tokens import Tokens
 from tests.servers.support import serving
 from tests.support import (
     BAKERY,
@@ -40,11 +41,13 @@ def client_of(port, token=None):
 def serve(open_memory):
     with ExitStack() as stack:
 
-        def start(tokens="", token=None, **options):
+        def start(setting=None, token=None, **options):
+            tokens = Tokens.parse(setting) if setting else Tokens.of_store(":memory:")
             app = build_app(
-                lambda n: open_memory(namespace=n, **options), "default", Tokens(tokens)
+                router, lambda n: open_memory(namespace=n, **options), "default", tokens
             )
-            return stack.enter_context(client_of(stack.enter_context(serving(app)), token))
+            port = stack.enter_context(serving(app))
+            return stack.enter_context(client_of(port, token or tokens.own))
 
         yield start
 
@@ -140,11 +143,17 @@ def test_a_token_opens_its_own_namespaces(serve, token, namespace, status):
     assert client.get("sources", params={"namespace": namespace}).status_code == status
 
 
-@pytest.mark.parametrize(
-    "header", [{"Host": "site.example"}, {"Origin": "null"}, {"Sec-Fetch-Site": "cross-site"}]
-)
-def test_without_tokens_a_web_page_is_refused(serve, header):
-    assert serve().get("sources", headers=header).status_code == 403
+def test_a_token_in_the_path_keeps_its_limits(serve):
+    client = serve(TOKENS)
+    sources = client.base_url.join("/token/ada-token/v1/sources")
+    assert client.get(sources, params={"namespace": "ada"}).status_code == 200
+    assert client.get(sources, params={"namespace": "bob"}).status_code == 403
+
+
+def test_the_page_is_not_served(serve):
+    client = serve()
+    for path in ("/index.html", "/main.js", "/api/settings", "/api/sources"):
+        assert client.get(client.base_url.join(path)).status_code == 404
 
 
 def test_a_body_over_the_limit_is_refused_with_or_without_a_length(serve, monkeypatch, memory):
@@ -164,15 +173,16 @@ def test_schemathesis_finds_no_server_error(serve):
     client = serve(embedder=ConstantEmbedder())
     client.post("offload", json={"result": survey("gull")})
     schema = schemathesis.openapi.from_url(str(client.base_url.join("/openapi.json")))
+    token = {"Authorization": client.headers["Authorization"]}
     checks = [not_a_server_error, status_code_conformance, response_schema_conformance]
     operations = [each.ok() for each in schema.get_all_operations()]
-    assert len(operations) == 11
+    assert len(operations) == 10
     for operation in operations:
 
         @settings(max_examples=25)
         @given(st.one_of([operation.as_strategy(mode) for mode in schemathesis.GenerationMode]))
         def holds(case):
-            case.call_and_validate(checks=checks)
+            case.call_and_validate(checks=checks, headers=token)
 
         holds()
 

@@ -56,17 +56,6 @@ def test_over_stdio(store, open_memory):
     assert open_memory(namespace="agent").stats().facts == 7
 
 
-def test_over_http_on_loopback_other_origins_are_refused(store):
-    port = free_port()
-    with running(command(store, "--http", "--port", str(port)), port):
-        url = f"http://127.0.0.1:{port}/mcp"
-        asyncio.run(use_every_tool(url))
-        assert (
-            httpx2.post(url, json={}, headers={"Origin": "http://evil.example"}).status_code == 403
-        )
-        assert httpx2.post(url, json={}, headers={"Host": "evil.example"}).status_code == 421
-
-
 def test_over_http_with_a_token(store):
     async def with_token(url):
         async with httpx2.AsyncClient(headers={"Authorization": "Bearer open-sesame"}) as client:
@@ -80,6 +69,7 @@ def test_over_http_with_a_token(store):
         for headers in ({}, {"Authorization": "Bearer wrong"}):
             assert httpx2.post(url, json={}, headers=headers).status_code == 401
         asyncio.run(with_token(url))
+    assert not (store / ".token").exists()
 
 
 def test_any_other_address_needs_a_token(semmem, store):

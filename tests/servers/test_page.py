@@ -7,9 +7,10 @@ import pytest
 from playwright.sync_api import expect
 
 from semmem import Researcher
+from semmem.servers.page import routes
 from semmem.servers.page.listings import PAGE
 from tests.provider import Provider
-from tests.servers.browser import QUESTION, ask, browser, page, port  # noqa: F401
+from tests.servers.browser import HOME, QUESTION, ask, browser, page, port  # noqa: F401
 from tests.support import BAKERY, LIGHTHOUSE, holds, survey
 
 pytestmark = pytest.mark.extras
@@ -59,10 +60,13 @@ def test_a_fact_is_opened_and_erased_by_keyboard(page, memory, store):
     expect(page.locator("#fact mark")).to_have_text([lit, lit])
     expect(page.locator("#fact blockquote").first).to_contain_text("🌊 Reefs are")
     page.get_by_role("button", name="Erase this fact").press("Enter")
+    expect(page.locator("#confirm")).to_be_visible()
     page.keyboard.press("Enter")  # the safe choice has the focus
     expect(page.locator("#confirm")).to_be_hidden()
     assert holds(store, "Quillon")
-    for key in ("Enter", "Tab", "Enter"):
+    page.keyboard.press("Enter")
+    expect(page.locator("#confirm")).to_be_visible()
+    for key in ("Tab", "Enter"):
         page.keyboard.press(key)
     expect(page.locator("#toast")).to_have_text("Erased 1 fact.")
     expect(page.locator("main")).not_to_contain_text("Quillon")
@@ -77,7 +81,7 @@ def test_sources_threads_and_topics_are_paged(page, memory, open_memory):
     for number in range(PAGE + 1):
         memory.thread("long").add("user", f"Remark {number}.")
     memory.consolidate(force=True)
-    page.goto("/#sources")
+    page.goto("./#sources")
     expect(page.locator("tbody tr")).to_have_count(PAGE)
     page.get_by_role("link", name="Next page").click()
     expect(page.locator("tbody tr")).to_have_text([re.compile(f"S1100%_north{PAGE + 2}")])
@@ -103,7 +107,7 @@ def test_a_run_shows_live_citations_prompt_sizes_and_its_bill(page, memory):
         "openai:gpt-6-luna"
     )
     report = Researcher(memory, sources=lambda _: LIGHTHOUSE, model=model).run(QUESTION)
-    page.goto("/#runs")
+    page.goto("./#runs")
     page.get_by_role("link", name=QUESTION).click()
     expect(page.locator(".caution").first).to_contain_text("unknown label S7")
     expect(page.get_by_role("img", name=f"ends at {report.tokens_read};")).to_be_visible()
@@ -116,7 +120,7 @@ def test_a_run_shows_live_citations_prompt_sizes_and_its_bill(page, memory):
 
 @pytest.mark.both_record_stores
 def test_the_store_shows_its_growth_and_when_consolidation_is_due(page, memory, clock):
-    page.goto("/#store")
+    page.goto("./#store")
     expect(page.locator("main")).to_contain_text("0 of 5 threads")
     for day in range(5):
         memory.remember(f"The count is {day}.", key="count")
@@ -136,7 +140,7 @@ def test_stored_markup_stays_text_in_every_view(page, memory):
     model = Provider(synthesis=[f"{trap} [S1]"]).model("openai:gpt-6-luna")
     Researcher(memory, model=model).run(f"lighthouse {trap}")
     for view in ("sources", "threads", "topics", "runs"):
-        page.goto(f"/#{view}")
+        page.goto(f"./#{view}")
         expect(page.locator("h1")).to_contain_text(view, ignore_case=True)
         expect(page.locator("main")).to_contain_text(trap)
         page.locator("main a").first.click()
@@ -147,51 +151,47 @@ def test_stored_markup_stays_text_in_every_view(page, memory):
 
 
 def test_the_colours_follow_the_system(page):
-    page.goto("/")
+    page.goto("./")
     for scheme, colour in (("light", "rgb(246, 246, 243)"), ("dark", "rgb(18, 21, 22)")):
         page.emulate_media(color_scheme=scheme)
         expect(page.locator("body")).to_have_css("background-color", colour)
 
 
-def status(port, method, path, **headers):
+def status(port, method, path, home=HOME, **headers):
     connection = http.client.HTTPConnection("127.0.0.1", port)
-    connection.request(method, path, headers={k.replace("_", "-"): v for k, v in headers.items()})
+    connection.request(method, home + path, headers=headers)
     with connection.getresponse() as response:
         connection.close()
         return response.status
 
 
-def test_other_sites_and_namespaces_are_refused(port, memory, open_memory):
-    path, ours = f"/api/facts/{memory.remember('Rye is sticky.').id}", f"http://127.0.0.1:{port}"
-    assert status(port, "GET", path) == 200
-    assert status(port, "GET", path, Host=f"example.org:{port}") == 403
-    assert status(port, "GET", path, Origin="http://example.org") == 403
-    assert status(port, "GET", path, Sec_Fetch_Site="cross-site") == 403
-    for origin in ({}, {"Origin": "null"}, {"Origin": "http://127.0.0.1:1"}):
-        assert status(port, "DELETE", path, **origin) == 403
-    writes = [("POST", "sources"), ("POST", "embedding"), ("DELETE", "source?id=S1")]
-    for method, route in writes:
-        for headers in ({}, {"Origin": "http://example.org"}, {"Origin": ours, "Host": "a.org"}):
-            assert status(port, method, f"/api/{route}", **headers) == 403
-    for route in ("source", "source/facts", "source/erasure", "run/export", "embedding"):
-        assert status(port, "GET", f"/api/{route}?id=S1", Sec_Fetch_Site="cross-site") == 403
-    theirs = f"/api/facts/{open_memory(namespace='other').remember('Rye is dry.').id}"
-    assert status(port, "GET", theirs) == status(port, "DELETE", theirs, Origin=ours) == 404
-    assert status(port, "DELETE", path, Origin=ours) == 200
+def test_strangers_other_sites_and_other_namespaces_are_refused(port, memory, open_memory):
+    fact, ours = memory.remember("Rye is sticky.").id, f"http://127.0.0.1:{port}"
+    for method, path, _ in routes._VIEWS:
+        request = method, f"api/{path.format(id=fact)}?id=S1&fact={fact}"
+        assert status(port, *request, home="/", Origin=ours) == 401
+        assert status(port, *request, Host=f"example.org:{port}") == 403
+        for origin in ("http://example.org", "null", "http://127.0.0.1:1"):
+            assert status(port, *request, Origin=origin) == 403
+    theirs = open_memory(namespace="other").remember("Rye is dry.").id
+    for each, expected in ((theirs, 404), (fact, 200)):
+        assert status(port, "GET", f"api/facts/{each}") == expected
+        assert status(port, "DELETE", f"api/erasure?fact={each}", Origin=ours) == expected
 
 
 @pytest.mark.parametrize(
-    "path",
+    ("path", "expected"),
     [
-        "recall",
-        "recall?query=a&budget=-1",
-        "recall?query=a&names=nan",
-        "recall?query=a&as_of=x",
-        "runs?start=x",
+        ("recall", 400),
+        ("recall?query=a&budget=-1", 422),
+        ("recall?query=a&names=nan", 400),
+        ("recall?query=a&as_of=x", 400),
+        ("runs?start=x", 422),
+        ("erasure", 400),
     ],
 )
-def test_a_bad_request_is_the_callers_error(port, path):
-    assert status(port, "GET", f"/api/{path}") == 400
+def test_a_bad_request_is_the_callers_error(port, path, expected):
+    assert status(port, "GET", f"api/{path}") == expected
 
 
 def test_a_port_in_use_gets_one_sentence(semmem, port):

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from semmem import Researcher, limits
 from semmem.servers.page import sources
 from tests.provider import Provider
-from tests.servers.browser import QUESTION, ask, browser, page, port  # noqa: F401
+from tests.servers.browser import HOME, QUESTION, ask, browser, page, port  # noqa: F401
 from tests.support import BAKERY, LIGHTHOUSE, holds, pdf_of, survey
 
 pytestmark = pytest.mark.extras
@@ -52,7 +52,7 @@ def tab_to(page, locator):
 
 def test_an_empty_store_takes_files_and_tells_each_ones_fate(page, memory, monkeypatch):
     monkeypatch.setattr(limits, "SOURCE_BYTES", 5_000)
-    page.goto("/")
+    page.goto("./")
     page.get_by_label("Drop files here").set_input_files(
         [
             file("varde.pdf", pdf_of("The lighthouse was first lit in 1871.")),
@@ -72,7 +72,7 @@ def test_an_empty_store_takes_files_and_tells_each_ones_fate(page, memory, monke
 
 def test_a_file_can_be_dropped_on_any_view_and_embedding_shows_progress(page, embedder):
     embedder.open.clear()
-    page.goto("/#runs")
+    page.goto("./#runs")
     expect(page.locator("h1")).to_be_visible()
     dropped = page.evaluate_handle(
         "text => { let d = new DataTransfer(); d.items.add(new File([text], 'a.txt')); return d }",
@@ -86,7 +86,7 @@ def test_a_file_can_be_dropped_on_any_view_and_embedding_shows_progress(page, em
 
 def test_text_is_pasted_read_and_erased_by_keyboard_in_a_narrow_window(page, memory, store):
     page.set_viewport_size(NARROW)
-    page.goto("/")
+    page.goto("./")
     tab_to(page, page.get_by_label("Text", exact=True))
     page.keyboard.insert_text(MIXED)
     page.keyboard.press("Tab")
@@ -119,7 +119,7 @@ def test_text_is_pasted_read_and_erased_by_keyboard_in_a_narrow_window(page, mem
 def test_a_long_result_is_read_whole_beside_its_digest(page, memory, monkeypatch):
     monkeypatch.setattr(sources, "_FACTS_A_PAGE", 40)
     digest = memory.offload(survey("gull"), source="count")
-    page.goto("/#source?id=S1")
+    page.goto("./#source?id=S1")
     assert page.locator(".digest pre").inner_text() == digest
     first = page.locator(".marked").all_inner_texts()
     page.get_by_role("link", name="Next page").click()
@@ -134,10 +134,11 @@ def test_a_long_result_is_read_whole_beside_its_digest(page, memory, monkeypatch
 def test_erasing_a_sources_last_fact_can_be_tried_again_and_leads_to_the_list(page, memory):
     memory.ingest("The reef has a bell.", source="reef")
     memory.ingest(BAKERY, source="bread")
-    page.goto("/#source?id=S1")
+    page.goto("./#source?id=S1")
     page.locator(".marked").click()
     page.get_by_role("button", name="Erase this fact").click()
-    page.route("**/api/facts/*", lambda route: route.abort(), times=1)
+    expect(page.locator("#confirm")).to_be_visible()
+    page.route("**/api/erasure?*", lambda route: route.abort(), times=1)
     for _ in range(2):
         page.get_by_role("button", name="Erase", exact=True).click()
     expect(page.locator("tbody tr")).to_have_text([re.compile("bread")])
@@ -147,7 +148,7 @@ def test_erasing_a_sources_last_fact_can_be_tried_again_and_leads_to_the_list(pa
 def test_the_namespace_is_switched_and_every_suggested_command_works(page, open_memory, tmp_path):
     open_memory().remember("The reef has a bell.")
     open_memory(namespace="Zoë's team").ingest(LIGHTHOUSE, source="varde")
-    page.goto("/#sources")
+    page.goto("./#sources")
     page.get_by_label("Namespace").select_option("Zoë's team")
     expect(page.locator("tbody tr")).to_have_text([re.compile("varde")])
     for view in ("Threads", "Topics", "Runs"):
@@ -165,20 +166,20 @@ def test_the_namespace_is_switched_and_every_suggested_command_works(page, open_
 def test_the_filter_ignores_case_accents_and_spaces_and_takes_a_label(port, memory, typed):
     memory.ingest(BAKERY, source="bread")
     memory.ingest(LIGHTHOUSE, source="praxis.de", title="Ärzte")
-    found = httpx2.get(f"http://127.0.0.1:{port}/api/sources", params={"filter": typed})
+    found = httpx2.get(f"http://127.0.0.1:{port}{HOME}api/sources", params={"filter": typed})
     assert [each["label"] for each in found.json()["items"]] == ["S2"]
 
 
 def test_the_address_is_obeyed_or_its_fault_is_told(page, memory):
     memory.ingest(LIGHTHOUSE, source="varde")
     for budget in (155, 5000, 7):
-        page.goto(f"/#ask?query=lighthouse&budget={budget}&names=0.555")
+        page.goto(f"./#ask?query=lighthouse&budget={budget}&names=0.555")
         expect(page.locator(".included h2")).to_contain_text(f"of {budget:,} tokens")
         expect(page.get_by_role("slider", name="names")).to_have_value("0.555")
         expect(page.locator(".caution")).to_have_count(0)
-    page.goto("/#ask?query=lighthouse&budget=lots&as_of=soon")
+    page.goto("./#ask?query=lighthouse&budget=lots&as_of=soon")
     expect(page.locator(".caution")).to_contain_text(["budget as “lots”", "as_of as “soon”"])
-    page.goto("/#ask?query=lighthouse&as_of=1990-01-01")
+    page.goto("./#ask?query=lighthouse&as_of=1990-01-01")
     expect(page.locator(".answer")).to_contain_text("Nothing relevant held on that date")
 
 
@@ -199,7 +200,7 @@ def test_a_citation_opens_the_cited_source_at_its_quote(page, memory):
     Researcher(memory, model=model.model("openai:gpt-6-luna")).run(QUESTION)
     memory.ingest(lit, source="two.org")
     page.set_viewport_size(NARROW)
-    page.goto("/#run?id=1")
+    page.goto("./#run?id=1")
     for _ in range(2):
         page.locator("a.cite").click()
         expect(page.get_by_role("button", name="Quillon")).to_be_in_viewport(ratio=1)
@@ -218,11 +219,12 @@ def test_the_downloaded_report_stands_alone_and_keeps_markup_as_text(page, memor
     )
     model = Provider(synthesis=[answer]).model("openai:gpt-6-luna")
     Researcher(memory, model=model).run(f"lighthouse </title>{trap}")
-    page.goto("/#run?id=1")
+    page.goto("./#run?id=1")
     saved = {}
     for name in ("HTML", "JSON"):
         with page.expect_download() as download:
-            page.get_by_role("link", name=name).click()
+            page.get_by_role("button", name=name).click()
+        assert HOME not in download.value.url
         saved[name] = download.value.path().read_text(encoding="utf-8")
     assert json.loads(saved["JSON"])["answer"] == answer
     page.goto("about:blank")

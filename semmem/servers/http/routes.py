@@ -1,15 +1,16 @@
-"""One route for each of the memory's calls."""
+"""The routes of `semmem serve`: one for each of the memory's calls."""
 
-import json
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.responses import RedirectResponse
 from fastapi.security import HTTPBearer
 from starlette.concurrency import run_in_threadpool
 
 from semmem import limits
-from semmem.memory import AgentMemory
-from semmem.records import Context, Fact, Hit, Page, Receipt, SourceInfo, json_form
+from semmem.records import Context, Fact, Hit, Page, Receipt, SourceInfo
+from semmem.servers.app import Memory
+from semmem.servers.guard import as_json
 from semmem.servers.http import bodies
 
 _FAILURES = {
@@ -23,26 +24,8 @@ _FAILURES = {
 }
 _BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 
-
-def _memory(
-    request: Request,
-    namespace: Annotated[
-        str | None,
-        Query(
-            min_length=1,
-            max_length=limits.NAME_CHARACTERS,
-            description="Default: the token's, if it opens only one; else the server's.",
-        ),
-    ] = None,
-) -> AgentMemory:
-    memory: AgentMemory = request.app.state.memory_for(request.state.grant, namespace)
-    return memory
-
-
-Memory = Annotated[AgentMemory, Depends(_memory)]
 router = APIRouter(
-    prefix="/v1",
-    # Only for the description: the app checks the token before it reads a body.
+    # Only for the description: the guard checks the token before it reads a body.
     dependencies=[Depends(HTTPBearer(auto_error=False))],
     responses={
         status: {"model": bodies.Failure, "description": meaning}
@@ -52,25 +35,25 @@ router = APIRouter(
 )
 
 
-def as_json(value: object, status: int = 200) -> Response:
-    """As the command's --json gives it."""
-    return Response(json.dumps(value, default=json_form), status, media_type="application/json")
+@router.get("/", include_in_schema=False)
+def home() -> Response:
+    return RedirectResponse("openapi.json")
 
 
-@router.post("/remember", response_model=Fact)
+@router.post("/v1/remember", response_model=Fact)
 def remember(memory: Memory, body: bodies.Remember) -> Response:
     """Store one fact as written."""
     return as_json(memory.remember(**dict(body)))
 
 
-@router.post("/ingest", response_model=Receipt)
+@router.post("/v1/ingest", response_model=Receipt)
 def ingest(memory: Memory, body: bodies.Ingest) -> Response:
     """Store every fact in some text or data."""
     return as_json(memory.ingest(**dict(body)))
 
 
 @router.post(
-    "/ingest/file",
+    "/v1/ingest/file",
     response_model=Receipt,
     openapi_extra={"requestBody": {"required": True, "content": _BYTES}},
 )
@@ -82,37 +65,37 @@ async def ingest_file(
     return as_json(await run_in_threadpool(memory.ingest, await request.body(), **given))
 
 
-@router.post("/offload", response_model=bodies.Digest)
+@router.post("/v1/offload", response_model=bodies.Digest)
 def offload(memory: Memory, body: bodies.Offload) -> Response:
     """Store a tool's result, and get the digest that the model should see instead."""
     return as_json({"digest": memory.offload(**dict(body))})
 
 
-@router.post("/purge", response_model=bodies.Purged)
+@router.post("/v1/purge", response_model=bodies.Purged)
 def purge(memory: Memory, body: bodies.Purge) -> Response:
     """Store a history's tool results, and get it back with stubs in their place."""
     return as_json({"messages": memory.purge(**dict(body))})
 
 
-@router.post("/search", response_model=list[Hit])
+@router.post("/v1/search", response_model=list[Hit])
 def search(memory: Memory, body: bodies.Search) -> Response:
     """List the facts that best match a query."""
     return as_json(memory.search(**dict(body)))
 
 
-@router.post("/recall", response_model=Context)
+@router.post("/v1/recall", response_model=Context)
 def recall(memory: Memory, body: bodies.Recall) -> Response:
     """Get the best cited evidence that fits a token budget."""
     return as_json(memory.recall(**dict(body)))
 
 
-@router.post("/read", response_model=Page)
+@router.post("/v1/read", response_model=Page)
 def read(memory: Memory, body: bodies.Read) -> Response:
     """Get a page of stored text, or rows picked from its tables."""
     return as_json(memory.read(**dict(body)))
 
 
-@router.get("/sources", response_model=list[SourceInfo])
+@router.get("/v1/sources", response_model=list[SourceInfo])
 def sources(
     memory: Memory,
     prefix: str | None = None,
@@ -123,7 +106,7 @@ def sources(
     return as_json(memory.sources(prefix=prefix, limit=limit, offset=offset))
 
 
-@router.post("/erase", response_model=bodies.Erased)
+@router.post("/v1/erase", response_model=bodies.Erased)
 def erase(memory: Memory, body: bodies.Erase) -> Response:
     """Permanently delete a fact, a source or the namespace, with all that was derived from it."""
     return as_json(memory.erase(**dict(body)).to_dict())

@@ -1,29 +1,17 @@
-"""Reading a request's parameters, which are all text."""
+"""The parameters that several views take."""
 
-from typing import TypeAlias, TypeVar
+from typing import Annotated, TypeVar
 
-from semmem.errors import InputError, NotFoundError
-from semmem.runtime.scope import Scope
+from fastapi import Depends, Query
+
+from semmem.errors import NotFoundError
+from semmem.servers.app import Memory
 from semmem.store.browsing import END
-from semmem.store.db.protocol import Sql
 from semmem.store.tables import captures
 
-Given: TypeAlias = dict[str, str]
 _T = TypeVar("_T")
 
-
-def whole(given: Given, name: str, default: int) -> int:
-    text = given.get(name) or str(default)
-    if not (text.isascii() and text.isdecimal() and len(text) < 20):
-        raise InputError(f"{name} must be a whole number, not {text[:40]!r}.")
-    return min(int(text), END)
-
-
-def decimal(given: Given, name: str, default: float) -> float:
-    try:
-        return float(given.get(name) or default)
-    except ValueError:
-        raise InputError(f"{name} must be a number, not {given[name][:40]!r}.") from None
+Whole = Annotated[int, Query(ge=0, le=END)]
 
 
 def required(found: _T | None, kind: str) -> _T:
@@ -32,7 +20,11 @@ def required(found: _T | None, kind: str) -> _T:
     return found
 
 
-def source_named(sql: Sql, scope: Scope, given: Given) -> str:
-    """The name of the source whose label is the parameter `id`."""
-    number = whole({"id": given.get("id", "").removeprefix("S")}, "id", 0)
-    return required(captures.labelled(sql, scope.namespace, number), "source")
+def _labelled(memory: Memory, id: Annotated[str, Query(pattern=r"^S?[0-9]{1,18}$")]) -> str:
+    with memory._scope.read() as sql:
+        number = int(id.removeprefix("S"))
+        return required(captures.labelled(sql, memory._scope.namespace, number), "source")
+
+
+# The name of the source whose label is the parameter `id`.
+SourceName = Annotated[str, Depends(_labelled)]

@@ -6,15 +6,18 @@ import sys
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from fastapi import Depends, Request
 
 from semmem import checks
-from semmem.memory import AgentMemory
+from semmem.errors import InputError
 from semmem.records import Fact, json_form
 from semmem.retrieve.facts import facts_at, find_fact
 from semmem.retrieve.search import explain, facts_within, make_request
 from semmem.runtime.scope import Weights
-from semmem.servers.page.arguments import Given, decimal, whole
+from semmem.servers.app import Memory
+from semmem.servers.page.arguments import Whole
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import fact_name
 from semmem.store.tables import captures, occurrences
@@ -25,7 +28,7 @@ _PLACES_SHOWN = 20
 _CHARACTERS_AROUND = 500
 
 
-def settings(memory: AgentMemory, _: Given) -> dict[str, Any]:
+def settings(memory: Memory) -> dict[str, Any]:
     scope = memory._scope
     script = Path(sys.executable).with_name("semmem")
     is_on_path = shutil.which("semmem") == str(script)
@@ -44,20 +47,27 @@ def settings(memory: AgentMemory, _: Given) -> dict[str, Any]:
     }
 
 
-def recall(memory: AgentMemory, given: Given) -> dict[str, Any]:
-    scope = memory._scope
-    weights = {name: decimal(given, name, usual) for name, usual in asdict(scope.weights).items()}
-    scope = replace(scope, weights=Weights.of(weights))
-    budget = checks.number(whole(given, "budget", 500), "budget")
-    request = make_request(
-        scope,
-        given.get("query", ""),
-        facts_within(budget),
-        as_of=given.get("as_of") or None,
-        include_closed=bool(given.get("include_closed")),
-    )
+def _weights(memory: Memory, request: Request) -> Weights:
+    usual, given = asdict(memory._scope.weights), request.query_params
+    try:
+        return Weights(**{name: float(given.get(name, usual[name])) for name in usual})
+    except ValueError as error:
+        raise InputError(f"A weight cannot be used: {error}") from error
+
+
+def recall(
+    memory: Memory,
+    weights: Annotated[Weights, Depends(_weights)],
+    query: str = "",
+    budget: Whole = 500,
+    as_of: str | None = None,
+    include_closed: bool = False,
+) -> dict[str, Any]:
+    scope = replace(memory._scope, weights=weights)
+    wanted = facts_within(checks.number(budget, "budget"))
+    request = make_request(scope, query, wanted, as_of=as_of or None, include_closed=include_closed)
     context, left_out = explain(scope, request, budget, _LEFT_OUT_SHOWN)
-    is_too_early = bool(given.get("as_of")) and not context.hits and not context.omitted
+    is_too_early = bool(as_of) and not context.hits and not context.omitted
     if is_too_early:
         undated = make_request(scope, request.query, request.wanted)
         is_too_early = bool(explain(scope, undated, max(budget, 500), 0)[0].hits)
@@ -67,17 +77,19 @@ def recall(memory: AgentMemory, given: Given) -> dict[str, Any]:
     return {"context": shown, "left_out": unshown, "budget": budget, "is_too_early": is_too_early}
 
 
-def fact(memory: AgentMemory, given: Given) -> dict[str, Any]:
+def fact(
+    memory: Memory, id: str, capture: str = "", label: str = "", at: str = ""
+) -> dict[str, Any]:
     """A fact's quote in each source that states it. The source that was clicked comes first."""
     scope = memory._scope
     with scope.read() as sql:
-        rows = find_fact(sql, scope.namespace, given["id"])
+        rows = find_fact(sql, scope.namespace, id)
         found = captures.by_id(sql, {row.capture for row in rows})
         rows.sort(
             key=lambda row: (
-                found[row.capture].handle != given.get("capture"),
-                found[row.capture].label != given.get("label"),
-                str(row.span_start) != given.get("at"),
+                found[row.capture].handle != capture,
+                found[row.capture].label != label,
+                str(row.span_start) != at,
                 row.valid_to is not None,
                 -row.capture,
             )

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from semmem import checks
-from semmem.memory import AgentMemory
 from semmem.retrieve.facts import facts_at
-from semmem.servers.page.arguments import Given, required, source_named, whole
+from semmem.servers.app import Memory
+from semmem.servers.page.arguments import SourceName, Whole, required
 from semmem.servers.page.evidence import with_cells
 from semmem.store import browsing
 from semmem.store.browsing import END
@@ -21,7 +21,7 @@ PAGE = 30
 _FETCHED = PAGE + 1
 
 
-def store(memory: AgentMemory, _: Given) -> dict[str, Any]:
+def store(memory: Memory) -> dict[str, Any]:
     scope = memory._scope
     with scope.read() as sql:
         growth = browsing.growth(sql, scope.namespace.id, scope.now())
@@ -30,10 +30,10 @@ def store(memory: AgentMemory, _: Given) -> dict[str, Any]:
     return {"stats": memory.stats(), "growth": points, "not_due": not_due}
 
 
-def sources(memory: AgentMemory, given: Given) -> dict[str, Any]:
-    scope, text = memory._scope, checks.storable(given.get("filter", ""))
+def sources(memory: Memory, filter: str = "", start: Whole = END) -> dict[str, Any]:
+    scope, text = memory._scope, checks.storable(filter)
     with scope.read() as sql:
-        rows = browsing.sources(sql, scope.namespace.id, text, whole(given, "start", END), _FETCHED)
+        rows = browsing.sources(sql, scope.namespace.id, text, start, _FETCHED)
     items = [
         row._asdict() | {"label": f"S{row.label}", "recorded_at": to_datetime(row.recorded_at)}
         for row in rows
@@ -41,31 +41,29 @@ def sources(memory: AgentMemory, given: Given) -> dict[str, Any]:
     return _page(items, lambda: rows[-1].label)
 
 
-def facts_of_source(memory: AgentMemory, given: Given) -> dict[str, Any]:
+def facts_of_source(memory: Memory, name: SourceName, start: Whole = END) -> dict[str, Any]:
     scope = memory._scope
     with scope.read() as sql:
-        source = scope.namespace.source_id(source_named(sql, scope, given))
-        rows = browsing.facts_of(sql, source, whole(given, "start", END), _FETCHED)
+        rows = browsing.facts_of(sql, scope.namespace.source_id(name), start, _FETCHED)
         facts = with_cells(sql, facts_at(sql, rows, scope.now()))
         return _page(facts, lambda: rows[-1].id)
 
 
-def threads(memory: AgentMemory, given: Given) -> dict[str, Any]:
-    start = whole(given, "start", 0)
+def threads(memory: Memory, start: Whole = 0) -> dict[str, Any]:
     with memory._scope.read() as sql:
         rows = stored_threads.of_namespace(sql, memory._scope.namespace.id, _FETCHED, start)
     return _page([row.info() for row in rows], lambda: start + PAGE)
 
 
-def thread(memory: AgentMemory, given: Given) -> dict[str, Any]:
-    scope, name = memory._scope, checks.text(given.get("id"), "id")
+def thread(memory: Memory, id: str, start: Whole = 0) -> dict[str, Any]:
+    scope, name = memory._scope, checks.text(id, "id")
     with scope.read() as sql:
         found = required(stored_threads.find(sql, scope.namespace.id, name), "thread")
-        rows = stored_threads.messages(sql, found, whole(given, "start", 0), _FETCHED)
+        rows = stored_threads.messages(sql, found, start, _FETCHED)
     return _page([row.record(name) for row in rows], lambda: rows[-1].number - 1)
 
 
-def topics(memory: AgentMemory, _: Given) -> dict[str, Any]:
+def topics(memory: Memory) -> dict[str, Any]:
     items = []
     with memory._scope.read() as sql:
         for each in stored_topics.of_namespace(sql, memory._scope.namespace.id):
@@ -76,19 +74,19 @@ def topics(memory: AgentMemory, _: Given) -> dict[str, Any]:
     return {"items": items, "next": None}
 
 
-def topic(memory: AgentMemory, given: Given) -> dict[str, Any]:
-    scope, start = memory._scope, whole(given, "start", 0)
+def topic(memory: Memory, id: str, start: Whole = 0) -> dict[str, Any]:
+    scope = memory._scope
     with scope.read() as sql:
-        name = stored_topics.PREFIX + given.get("id", "")
+        name = stored_topics.PREFIX + id
         found = required(stored_topics.named(sql, scope.namespace.id, name), "topic")
         rows = stored_topics.members(sql, found, scope.now()).rows[start : start + _FETCHED]
         return {"name": found.name} | _page(facts_at(sql, rows, scope.now()), lambda: start + PAGE)
 
 
-def runs(memory: AgentMemory, given: Given) -> dict[str, Any]:
+def runs(memory: Memory, start: Whole = END) -> dict[str, Any]:
     scope = memory._scope
     with scope.read() as sql:
-        ended = stored_runs.reports(sql, scope.namespace.id, whole(given, "start", END), _FETCHED)
+        ended = stored_runs.reports(sql, scope.namespace.id, start, _FETCHED)
     shown = ("run", "question", "tokens_read", "tokens_carried", "bill")
     items = [
         {name: report[name] for name in shown} | {"ended_at": to_datetime(time)}

@@ -3,12 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-from starlette.responses import Response
-
-from semmem.memory import AgentMemory
 from semmem.research import as_html
 from semmem.research.report import Report, layout_of, stored_report
-from semmem.servers.page.arguments import Given, required, whole
+from semmem.servers.app import Memory
+from semmem.servers.page.arguments import Whole, required
 from semmem.store import browsing
 from semmem.store.ids import fact_name
 from semmem.store.tables import runs
@@ -16,8 +14,8 @@ from semmem.store.tables import runs
 _FORMATS = {"html": Report.to_html, "md": Report.to_markdown, "json": Report.to_json}
 
 
-def shown(memory: AgentMemory, given: Given) -> dict[str, Any]:
-    scope, report = memory._scope, _report(memory, given)
+def shown(memory: Memory, id: Whole) -> dict[str, Any]:
+    scope, report = memory._scope, _report(memory, id)
     layout = layout_of(report)
     excerpts = dict(layout.excerpts)
     with scope.read() as sql:
@@ -29,15 +27,12 @@ def shown(memory: AgentMemory, given: Given) -> dict[str, Any]:
     return report.to_dict() | {"article": article, "excerpts": excerpts}
 
 
-def exported(memory: AgentMemory, given: Given) -> Response:
-    suffix, report = given.get("format", ""), _report(memory, given)
-    text = required(_FORMATS.get(suffix), "format")(report)
-    disposition = {"Content-Disposition": f'attachment; filename="report-{report.run}.{suffix}"'}
-    return Response(text, headers=disposition, media_type="application/octet-stream")
+def exported(memory: Memory, id: Whole, format: str) -> str:
+    return required(_FORMATS.get(format), "format")(_report(memory, id))
 
 
-def _report(memory: AgentMemory, given: Given) -> Report:
-    scope, number = memory._scope, whole(given, "id", 0)
+def _report(memory: Memory, number: int) -> Report:
+    scope = memory._scope
     with scope.read() as sql:
         ended = runs.reports(sql, scope.namespace.id, number, 1)
     return stored_report(required(next((r for _, r in ended if r["run"] == number), None), "run"))

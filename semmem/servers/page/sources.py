@@ -1,17 +1,15 @@
-"""The web page's work on one source: adding it, showing its text, and erasing it."""
+"""The web page's view of one source's text."""
 
 from typing import Any
 
-from semmem import checks
-from semmem.ingest.pipeline import Details
-from semmem.memory import AgentMemory
 from semmem.retrieve.read import captures_named
 from semmem.runtime.scope import Scope
-from semmem.servers.page.arguments import Given, required, source_named, whole
+from semmem.servers.app import Memory
+from semmem.servers.page.arguments import SourceName, Whole, required
 from semmem.store import browsing
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import fact_name
-from semmem.store.tables import captures, jobs, results
+from semmem.store.tables import captures, results
 from semmem.store.tables.captures import Capture
 from semmem.text.times import to_datetime
 
@@ -20,48 +18,25 @@ _CHARACTERS_BEFORE = 1_500
 _MOST_CAPTURES = 50
 
 
-def add(memory: AgentMemory, given: Given, content: bytes) -> dict[str, Any]:
-    """Store a file or pasted text. The page then asks for the embedding, and shows its progress."""
-    name = checks.text(given["name"], "name") if given.get("name", "").strip() else None
-    written = memory._session.store(content, Details(name))
-    memory._session.wrote()
-    counts = {key: getattr(written, key) for key in ("stored", "merged", "closed", "secrets")}
-    labels = [*dict.fromkeys(capture.label for capture in written.captures)]
-    return counts | {"labels": labels, "warnings": written.warnings}
-
-
-def still_to_embed(memory: AgentMemory, _: Given) -> int:
-    scope = memory._scope
-    with scope.read() as sql:
-        return sum(job.size for job in jobs.queued(sql, jobs.EMBED, namespace=scope.namespace.id))
-
-
-def text(memory: AgentMemory, given: Given) -> dict[str, Any]:
+def text(
+    memory: Memory, name: SourceName, capture: str = "", start: Whole = 0, at: Whole = 0
+) -> dict[str, Any]:
     """A page of one capture, from the offset `start`, or from shortly before the offset `at`."""
     scope = memory._scope
     with scope.read() as sql:
-        name = source_named(sql, scope, given)
         every = captures_named(sql, scope.namespace, name)[::-1]
         current = next((each for each in every if each.valid_to is None), every[0])
         handles = {each.handle: each for each in every} | {"": current}
-        capture = required(handles.get(given.get("capture", "")), "version")
-        start = whole(given, "start", max(whole(given, "at", 0) - _CHARACTERS_BEFORE, 0))
-        listed = dict.fromkeys([*every[:_MOST_CAPTURES], capture])
+        shown = required(handles.get(capture), "version")
+        listed = dict.fromkeys([*every[:_MOST_CAPTURES], shown])
         return {
             "name": name,
-            "title": capture.title,
-            "capture": capture.handle,
+            "title": shown.title,
+            "capture": shown.handle,
             "captures": [_version(each) for each in listed],
-            "digest": _digest(sql, scope, capture),
-            **_pieces(sql, scope, capture, start),
+            "digest": _digest(sql, scope, shown),
+            **_pieces(sql, scope, shown, start or max(at - _CHARACTERS_BEFORE, 0)),
         }
-
-
-def erase(memory: AgentMemory, given: Given, *, dry_run: bool = False) -> dict[str, Any]:
-    with memory._scope.read() as sql:
-        name = source_named(sql, memory._scope, given)
-    outcome = memory.erase(source=name, dry_run=dry_run)
-    return outcome.to_dict() | {"facts": outcome.facts[:5]}
 
 
 def _version(capture: Capture) -> dict[str, Any]:

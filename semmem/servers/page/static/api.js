@@ -2,15 +2,12 @@
 
 export const queryOf = (parameters) => new URLSearchParams(Object.entries(parameters).filter(([, value]) => value != null));
 
-export function address(path, parameters) {
-  const namespace = new URLSearchParams(location.search).get("namespace");
-  return `/api/${path}?${queryOf({ namespace, ...parameters })}`;
-}
-
 export async function api(path, parameters = {}, method = "GET", body = undefined) {
+  const namespace = new URLSearchParams(location.search).get("namespace");
   let response;
   try {
-    response = await fetch(address(path, parameters), { method, body });
+    // Relative, since the page's own path holds the token.
+    response = await fetch(`api/${path}?${queryOf({ namespace, ...parameters })}`, { method, body });
   } catch (cause) {
     throw new Error("The server does not answer; start semmem ui again.", { cause });
   }

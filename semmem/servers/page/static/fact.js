@@ -59,11 +59,6 @@ function period(fact, current) {
   return h(fact.valid_to ? "li.closed" : "li", said, h("span.meta", `${span} · recorded ${day(fact.recorded_at)}${why}`));
 }
 
-function erase(fact, sources) {
-  const explanation = [h("blockquote", words(fact)), h("p", `Its words are also blanked in ${count(sources, "source")} and in any thread.`)];
-  confirmErasure("Erase this fact for good?", explanation, () => api(`facts/${fact.id}`, {}, "DELETE"));
-}
-
 function details([{ places, sources, history }, ...rivals]) {
   const { fact } = places[0];
   const some = places.length < sources ? `${places.length} of ${sources}` : null;
@@ -75,7 +70,7 @@ function details([{ places, sources, history }, ...rivals]) {
     rivals.length > 0 && [h("h2", "Disagrees with"), factList(rivals.map((rival) => rival.places[0].fact))],
     h("h2", "History"),
     h("ol.history", history.map((each) => period(each, fact))),
-    h("div.actions", h("button.danger", { onclick: () => erase(fact, sources) }, "Erase this fact…")),
+    h("div.actions", h("button.danger", { onclick: () => confirmErasure("this fact", { fact: fact.id }) }, "Erase this fact…")),
   ];
 }
 

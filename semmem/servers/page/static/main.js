@@ -18,6 +18,7 @@ function place({ path, namespace, namespaces }) {
   const onchange = ({ target }) => {
     const view = document.querySelector("nav [aria-current]").hash;
     location.href = `?${new URLSearchParams({ namespace: target.value })}${view}`;
+    target.value = namespace; // the user may stay, for the sake of waiting uploads
   };
   const options = namespaces.map((name) => h("option", { value: name, selected: name === namespace }, name));
   return [h("span", { title: path }, path.split(/[/\\]/).pop()), h("select", { "aria-label": "Namespace", onchange }, options)];

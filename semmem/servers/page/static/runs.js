@@ -1,9 +1,9 @@
 // Research runs, and the report of one.
 
-import { address, api } from "./api.js";
+import { api } from "./api.js";
 import { paged } from "./browse.js";
 import { billTable, lineChart } from "./charts.js";
-import { activate, command, empty, h, link, table, tiles } from "./dom.js";
+import { activate, command, empty, h, link, table, tiles, toast } from "./dom.js";
 import { openFact } from "./fact.js";
 import { dollars, minute, number } from "./format.js";
 
@@ -58,10 +58,17 @@ function promptSizes(steps) {
   ];
 }
 
+// A browser notes in a downloaded file where it came from, and the server's address holds the token.
+async function save(id, format) {
+  const href = URL.createObjectURL(new Blob([await api("run/export", { id, format })]));
+  h("a", { href, download: `report-${id}.${format}`, referrerpolicy: "no-referrer" }).click();
+  URL.revokeObjectURL(href);
+}
+
 export async function run(given) {
   const report = await api("run", given);
   const ratio = report.tokens_read / report.tokens_carried;
-  const download = ([format, name]) => h("a", { href: address("run/export", { id: given.id, format }), download: true }, name);
+  const download = ([format, name]) => h("button", { onclick: () => save(given.id, format).catch((error) => toast(error.message)) }, name);
   return [
     h("p.downloads", h("span.quiet", "Download"), Object.entries({ html: "HTML", md: "Markdown", json: "JSON" }).map(download)),
     h("div.sheet.card", built(report.article, report.excerpts)),

@@ -2,10 +2,10 @@
 
 import { api } from "./api.js";
 import { paged } from "./browse.js";
-import { activate, badge, cellTable, empty, h, link, toast } from "./dom.js";
+import { activate, badge, cellTable, empty, h, link } from "./dom.js";
 import { confirmErasure } from "./erase.js";
 import { factList, openFact } from "./fact.js";
-import { count, minute, sourceName } from "./format.js";
+import { minute, sourceName } from "./format.js";
 
 const kindOf = ({ type, cells }) => (cells.length ? "table" : ["code", "line"].includes(type) ? "verbatim" : "prose");
 
@@ -78,27 +78,12 @@ function versions({ captures, capture }, { id }) {
   return captures.length > 1 && h("select", { "aria-label": "Version", onchange }, captures.map(option));
 }
 
-async function erase({ id }, name) {
-  const plan = await api("source/erasure", { id });
-  const lines = [
-    [plan.erased, `${count(plan.erased, "fact")} will go`],
-    [plan.sources.length, `These sources will go: ${plan.sources.join(", ")}`],
-    [plan.edited_sources.length, `Copies will be blanked in: ${plan.edited_sources.join(", ")}`],
-    [plan.threads.length, `These threads will go: ${plan.threads.join(", ")}`],
-    [plan.edited_messages.length, `${count(plan.edited_messages.length, "message")} will be blanked in part`],
-    [plan.runs.length, `${count(plan.runs.length, "research run")} that drew on it will go`],
-    [plan.topics.length, `${count(plan.topics.length, "topic")} will change`],
-  ];
-  const preview = [h("ul", lines.map(([size, line]) => size > 0 && h("li", line))), plan.facts.length > 0 && h("blockquote", plan.facts.join("\n"), plan.erased > plan.facts.length && "\n…")];
-  confirmErasure(`Erase ${name} for good?`, preview, () => api("source", { id }, "DELETE"));
-}
-
 export async function source(given) {
   const isList = given.show === "facts";
   const page = await api("source", isList ? { id: given.id } : given);
   const name = sourceName({ title: page.title, source: page.name });
   const tab = (label, show) => h("a", { href: link("source", { id: given.id, show }).hash, "aria-current": given.show === show && "true" }, label);
-  const onclick = () => erase(given, name).catch((error) => toast(error.message));
+  const onclick = () => confirmErasure(name, { source: page.name });
   return [
     h("h1", badge(given.id, "label"), name),
     h("p.meta", page.name),

@@ -1,0 +1,84 @@
+"""Nothing is lost on the page without a warning."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from semmem import Researcher
+from tests.provider import Provider
+from tests.servers.browser import QUESTION, browser, page, port  # noqa: F401
+from tests.support import LIGHTHOUSE
+
+pytestmark = pytest.mark.extras
+
+FERRY, TIDE = "The ferry leaves at nine.", "The tide turns at noon."
+
+
+def upload(page, *files):
+    page.get_by_label("Drop files here").set_input_files(
+        [{"name": name, "mimeType": "text/plain", "buffer": text.encode()} for name, text in files]
+    )
+
+
+def open_facts(memory):
+    return {(hit.source, hit.text) for hit in memory.search("The ", 10, exact=True)}
+
+
+def test_erasing_a_fact_names_the_runs_that_it_touches(page, memory):
+    model = Provider(synthesis=["It was lit in 1871 [S1]."]).model("openai:gpt-6-luna")
+    Researcher(memory, sources=lambda _: LIGHTHOUSE, model=model).run(QUESTION)
+    page.goto("./#source?id=S1")
+    page.get_by_role("button", name="first lit in 1871").click()
+    page.get_by_role("button", name="Erase this fact").click()
+    expect(page.locator("#confirm")).to_contain_text(f"run 1, “{QUESTION}”")
+    page.get_by_role("button", name="Keep it").click()
+    assert memory.search("first lit in 1871", exact=True)
+
+
+@pytest.mark.parametrize(
+    ("choice", "outcome", "left"),
+    [
+        ("Keep both", "1 new fact", {("plan.md", FERRY), ("plan (2).md", TIDE)}),
+        ("Replace it", "1 of its earlier version closed", {("plan.md", TIDE)}),
+        ("Skip this one", "Skipped", {("plan.md", FERRY)}),
+    ],
+)
+def test_a_different_file_of_a_stored_name_asks_first(page, memory, choice, outcome, left):
+    page.goto("./#add")
+    upload(page, ("plan.md", FERRY), ("plan.md", TIDE), ("plan.md", FERRY))
+    rows = page.locator(".uploads li")
+    expect(rows).to_contain_text(["1 already known", "A different plan.md", "1 new fact"])
+    assert open_facts(memory) == {("plan.md", FERRY)}
+    page.get_by_role("button", name=choice).click()
+    expect(rows.nth(1)).to_contain_text(outcome)
+    assert open_facts(memory) == left
+
+
+def test_an_erasure_leaves_a_waiting_question_in_the_list(page, memory):
+    memory.ingest(FERRY, source="plan.md")
+    page.goto("./#add")
+    upload(page, ("plan.md", TIDE))
+    page.goto("./#source?id=S1")
+    page.get_by_role("button", name="Erase this source").click()
+    page.get_by_role("button", name="Erase", exact=True).click()
+    page.get_by_role("button", name="Replace it").click()
+    expect(page.locator(".uploads li")).to_contain_text("1 new fact")
+
+
+def test_a_reload_while_uploads_wait_asks_and_then_names_what_was_dropped(page, memory):
+    asked = []
+    page.goto("./#add")
+    page.get_by_role("heading").click()  # a browser asks only once the page has been touched
+    upload(page, ("ferry.txt", FERRY))
+    expect(page.locator(".progress")).to_contain_text("Ready")
+    page.route("**/api/sources?*", lambda _: None)
+    upload(page, ("tide.txt", TIDE), ("varde.txt", LIGHTHOUSE))
+    page.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.accept()))
+    page.reload()
+    assert asked == ["beforeunload"]
+    dropped = [re.compile(f"{name}.*Add it again") for name in ("tide.txt", "varde.txt")]
+    expect(page.locator(".uploads li")).to_have_text(dropped)
+    expect(page.locator("#toast")).to_contain_text("2 uploads did not finish")
+    page.reload()
+    assert asked == ["beforeunload"]
