@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from semmem import ModelError
-from semmem.models.embedders import minilm
+from semmem.models.embedders import cores, fast, minilm
 from semmem.models.embedders.minilm import MiniLM
 
 TEXT = "The Varde lighthouse stands on a basalt reef."
@@ -58,3 +58,58 @@ def test_a_damaged_copy_of_the_model_is_named(empty_cache):
     next(empty_cache.glob("semmem-*/weights")).write_bytes(b"cut short")
     with pytest.raises(ModelError, match=f"delete {empty_cache}"):
         MiniLM().embed_query(TEXT)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs file modes")
+def test_what_is_added_to_the_cache_is_as_readable_as_the_model(empty_cache, monkeypatch):
+    empty_cache.chmod(0o755)
+    noise = np.random.default_rng(0).random((2_000, minilm.DIMENSIONS), np.float32)
+    umask = os.umask(0o077)
+    try:
+        MiniLM().embed_query(TEXT)
+        # The real table takes most of a minute, and its numbers do not matter here.
+        monkeypatch.setattr(minilm, "pooled", lambda _: noise)
+        fast._table.__wrapped__()
+    finally:
+        os.umask(umask)
+    model = minilm._file("onnx/model.onnx")
+    table, (folder,) = empty_cache / "semmem-static-1.npy", empty_cache.glob("semmem-onnx*")
+    assert {file.stat().st_mode for file in (table, *folder.iterdir())} == {model.stat().st_mode}
+    assert folder.stat().st_mode == empty_cache.stat().st_mode
+
+
+ON_ONE_CORE = """
+import os
+os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+from semmem.models.embedders.minilm import MiniLM
+MiniLM().embed_query("A reef.")
+print(len({core for id in os.listdir("/proc/self/task") for core in os.sched_getaffinity(int(id))}))
+from semmem.models.embedders.minilm import _session
+print(_session().get_session_options().intra_op_num_threads)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.cpu_count() < 2, reason="needs CPU affinity")
+def test_it_keeps_to_the_cores_that_it_was_given():
+    assert subprocess.check_output([sys.executable, "-c", ON_ONE_CORE]).split() == [b"1", b"1"]
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "threads"),
+    [
+        ("0::/", {"cpu.max": "250000 100000"}, 3),
+        ("0::/", {"cpu.max": "max 100000"}, 0),
+        ("0::/jobs/a", {"jobs/cpu.max": "50000 100000", "jobs/a/cpu.max": "max 100000"}, 1),
+        ("4:cpu,cpuacct:/pod", {"cpu/cpu.cfs_quota_us": "200", "cpu/cpu.cfs_period_us": "100"}, 2),
+        ("4:cpu,cpuacct:/pod", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100"}, 0),
+    ],
+)
+def test_it_keeps_to_a_containers_quota(tmp_path, monkeypatch, membership, files, threads):
+    for name, text in (files | {"membership": membership}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    monkeypatch.setattr(cores, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(cores, "_MEMBERSHIP", tmp_path / "membership")
+    monkeypatch.setattr(os, "cpu_count", lambda: 64)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(64)), raising=False)
+    assert minilm._session.__wrapped__().get_session_options().intra_op_num_threads == threads

@@ -25,10 +25,10 @@ def test_reindex_moves_a_store_to_it_and_back(open_memory):
         before = memory.search("baking")[0]
         memory.reindex(embedder="fast")
     with pytest.raises(ConfigurationError, match="static:"):
-        open_memory(embedder="onnx")
+        open_memory(embedder="default")
     memory = open_memory(embedder=None)
     assert memory.search("baking")[0].source == "bread"
-    memory.reindex(embedder="onnx")
+    memory.reindex(embedder="default")
     assert memory.search("baking")[0].similarity == pytest.approx(before.similarity, abs=1e-3)
 
 

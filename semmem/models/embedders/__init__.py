@@ -13,8 +13,7 @@ _PROVIDERS = {
     "sentence-transformers:": "sentence_transformers",
     "custom:": "absent",
 }
-_ALIASES = dict.fromkeys(("onnx", "all-MiniLM-L6-v2", "Xenova/all-MiniLM-L6-v2"), DEFAULT_EMBEDDER)
-_ALIASES |= {"default": DEFAULT_EMBEDDER, "fast": FAST_EMBEDDER}
+_SHORT_NAMES = {"default": DEFAULT_EMBEDDER, "fast": FAST_EMBEDDER}
 
 
 def resolve_embedder(embedder: str | Embedder) -> Embedder:
@@ -25,7 +24,7 @@ def resolve_embedder(embedder: str | Embedder) -> Embedder:
         raise ConfigurationError(
             "embedder must be a name, or an object with name, embed and embed_query."
         )
-    name = _ALIASES.get(embedder, embedder)
+    name = _SHORT_NAMES.get(embedder, embedder)
     module = _PROVIDERS.get("".join(name.partition(":")[:2]), "sentence_transformers")
     found: Embedder = import_module(f"{__name__}.{module}").named(name)
     return found

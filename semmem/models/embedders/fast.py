@@ -4,13 +4,14 @@ The vectors are what the default model makes of each token alone, so nothing mor
 """
 
 import logging
+import os
 import re
 import threading
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from itertools import chain
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from numpy.typing import NDArray
@@ -76,16 +77,18 @@ def _table() -> NDArray[np.int8]:
     """It is made once on each machine, and kept beside the model."""
     path = minilm.cache_folder() / "semmem-static-1.npy"
     size = (_TOKENS, minilm.DIMENSIONS)
-    if not path.is_file() or path.stat().st_size < size[0] * size[1]:
+    if not os.access(path, os.R_OK) or path.stat().st_size < size[0] * size[1]:
         logging.getLogger("semmem").info("Making the fast embedder's table, once.")
         vectors = minilm.pooled([[minilm.START, id_, minilm.END] for id_ in range(_TOKENS)])
         vectors -= vectors[_FIRST_WORD:].mean(axis=0, dtype=np.float64)
         table = (vectors * _STEPS / (5 * vectors.std())).round().clip(-_STEPS, _STEPS)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            with NamedTemporaryFile(dir=path.parent, delete=False) as draft:
+            with TemporaryDirectory(dir=path.parent) as scratch:
+                draft = Path(scratch, path.name)
                 np.save(draft, table.astype(np.int8))
-            Path(draft.name).replace(path)
+                minilm.share_like_the_model(draft)
+                draft.replace(path)
         except OSError as error:
             raise ModelError(
                 f"The fast embedder cannot keep its table in {path.parent}: {error.strerror}; "

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from semmem.errors import ConfigurationError, ModelError
+from semmem.models.embedders.cores import core_limit
 from semmem.models.embedders.protocol import DEFAULT_EMBEDDER, Vectors, embed_in_pieces
 
 _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
@@ -119,7 +120,7 @@ def _session() -> Any:
     optimized = cache_folder() / f"semmem-onnxruntime-{onnxruntime.__version__}"
     if not optimized.is_dir():
         _save_optimized(_file("onnx/model.onnx"), optimized)
-    if optimized.is_dir():
+    if os.access(optimized / _MODEL, os.R_OK):
         return _load(optimized / _MODEL, optimize=False)
     return _load(_file("onnx/model.onnx"), optimize=True)
 
@@ -132,6 +133,8 @@ def _load(model: Path, *, optimize: bool, save_in: Path | None = None) -> Any:
         levels.ORT_ENABLE_EXTENDED if optimize else levels.ORT_DISABLE_ALL
     )
     options.log_severity_level = 4
+    # Left at 0, it pins a thread to each core of the host, whatever this process may use.
+    options.intra_op_num_threads = core_limit() or 0
     # Long spin-waits halve the speed on a busy machine; 50 µs covers the gap between operators.
     options.add_session_config_entry("session.intra_op.spin_duration_us", "50")
     if save_in:
@@ -157,9 +160,16 @@ def _save_optimized(model: Path, folder: Path) -> None:
             for path in draft.iterdir():
                 with path.open("r+b") as file:
                     os.fsync(file.fileno())
+                share_like_the_model(path)
+            shutil.copymode(folder.parent, draft)
             draft.rename(folder)
     except OSError as error:  # also if another process got there first
         _log.debug("No optimized copy of the embedder was saved in %s: %s", folder, error)
+
+
+def share_like_the_model(path: Path) -> None:
+    """Let all who can read the cached model read this file, whatever the umask is now."""
+    shutil.copymode(_file("onnx/model.onnx"), path)
 
 
 def _leave_session_to_parent() -> None:
