@@ -12,7 +12,11 @@ from semmem.errors import ConfigurationError
 
 Tokenizer: TypeAlias = Callable[[str], int]
 
-_ENCODINGS = ("o200k_base", "cl100k_base")
+# Each encoding's models, as tiktoken lists them. Later generations are taken to keep the newest.
+_MODELS = {
+    "cl100k_base": r"gpt-(4|3\.?5)($|[-:])|(davinci|babbage)-002|text-embedding-(3|ada-002)",
+    "o200k_base": r"(chat)?gpt-(4o|4\.\d|[5-9]|oss)|o\d($|[-:])|codex-",
+}
 # Claude's tokenizer is not public; published comparisons put it at up to 1.6 times o200k_base.
 _CLAUDE_MARGIN = 1.6
 
@@ -22,14 +26,15 @@ def resolve_tokenizer(tokenizer: str | Tokenizer | None) -> Tokenizer:
     if callable(tokenizer):
         return tokenizer
     name = tokenizer or os.environ.get("SEMMEM_TOKENIZER") or "o200k_base"
-    if name in _ENCODINGS:
-        return partial(_count, name)
-    if re.match(r"anthropic:|claude", str(name)):
+    if re.search(r"^anthropic:|\bclaude", str(name)):
         return lambda text: math.ceil(_count("o200k_base", text) * _CLAUDE_MARGIN)
-    if re.match(r"openai:|gpt-|estimate$", str(name)):
-        return partial(_count, "o200k_base")
+    model = re.sub(r"^(openai[:/])?(ft:)?", "", str(name))
+    for encoding, models in _MODELS.items():
+        if name == encoding or re.match(models, model):
+            return partial(_count, encoding)
     raise ConfigurationError(
-        f"Unknown tokenizer {name!r}; use o200k_base, cl100k_base, claude or a function."
+        f"Unknown tokenizer {name!r}; use o200k_base, cl100k_base, a function, "
+        "or the name of a current OpenAI or Claude model."
     )
 
 

@@ -1,6 +1,10 @@
 import os
 import socket
 
+import pytest
+
+from semmem import ConfigurationError
+from semmem.models.tokens import resolve_tokenizer
 from tests.support import run_python
 
 PROGRAM = """
@@ -22,8 +26,25 @@ def test_offline_tokens_are_exact_and_a_budget_is_filled(memory, tmp_path):
     assert (result.returncode, result.stderr) == (0, "")
 
 
-def test_the_tokenizer_named_estimate_is_still_accepted(open_memory):
-    assert open_memory(tokenizer="estimate").count_tokens("Exactly four tokens.") == 4
+@pytest.mark.parametrize("name", ["estimate", "gpt-2", "text-davinci-003", "openai:smollm2"])
+def test_a_name_whose_vocabulary_is_not_installed_is_refused(open_memory, name):
+    with pytest.raises(ConfigurationError, match="Unknown tokenizer"):
+        open_memory(tokenizer=name)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "models"),
+    [
+        ("cl100k_base", "gpt-4 openai:gpt-4-turbo gpt-35-turbo ft:gpt-3.5-turbo-0125:acme::1"),
+        ("cl100k_base", "openai:text-embedding-3-small text-embedding-ada-002 davinci-002"),
+        ("o200k_base", "gpt-4o-mini gpt-4.1 o3 o4-mini chatgpt-4o-latest openai:gpt-6-luna"),
+    ],
+)
+def test_a_model_is_counted_with_its_own_encoding(encoding, models):
+    text = "Маяк впервые зажгли в 1871 году."
+    counts = {name: resolve_tokenizer(name)(text) for name in ("cl100k_base", "o200k_base")}
+    assert counts["cl100k_base"] > counts["o200k_base"]
+    assert {resolve_tokenizer(model)(text) for model in models.split()} == {counts[encoding]}
 
 
 def test_claude_is_counted_with_a_margin(open_memory):
