@@ -60,8 +60,6 @@ class ChromaServer:
             client.delete_collection(place)
 
     def _connect(self) -> Any:
-        url = urlsplit(self._url)
-        secure = url.scheme == "https"
         # Chroma Cloud reads X-Chroma-Token; a self-hosted server's proxy reads Authorization.
         headers = {"X-Chroma-Token": f"{self._api_key}", "Authorization": f"Bearer {self._api_key}"}
         settings = Settings(
@@ -71,11 +69,10 @@ class ChromaServer:
         )
         with engine_errors("Chroma"):
             client: Any = chromadb.HttpClient(
-                self._url if url.path else url.hostname or "",
-                url.port or (443 if secure else 8000),
-                secure,
-                headers if self._api_key else None,
-                settings,
+                self._url,  # given whole, so that the client adds no port of its own
+                ssl=self._url.startswith("https:"),
+                headers=headers if self._api_key else None,
+                settings=settings,
                 database=(self._is_cloud and os.environ.get("CHROMA_DATABASE")) or DEFAULT_DATABASE,
             )
             # The client has no timeout, and no setting for one.

@@ -82,6 +82,8 @@ class QdrantServer:
             return self._given
         client = QdrantClient(
             url=self._url,
+            # For a URL with no port, where the client would use 6333.
+            port=443 if self._url.startswith("https:") else 80,
             api_key=self._api_key,
             prefer_grpc=self._grpc,
             timeout=_TIMEOUT_SECONDS,
