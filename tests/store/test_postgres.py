@@ -4,8 +4,9 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import psycopg
@@ -13,6 +14,7 @@ import pytest
 
 from semmem import AgentMemory, StoreError
 from semmem.store.db.postgres import Postgres
+from semmem.store.ids import fingerprint
 from tests.provider import Provider
 from tests.support import ROOT, free_port, records, running, survey, texts
 
@@ -160,3 +162,40 @@ def test_many_threads_share_a_few_connections(postgres, open_memory):
     with memory._scope.read() as sql:
         held = sql.value("SELECT COUNT(*) FROM pg_stat_activity WHERE application_name = ?", name)
     assert held <= 14
+
+
+def test_a_job_keeps_its_lock_past_the_servers_limit_on_idle_transactions(postgres, open_memory):
+    if postgres.startswith(os.environ.get("SEMMEM_TEST_PGBOUNCER_URL", "no pooler")):
+        pytest.skip("a pooler takes no settings in the URL")
+    rival = open_memory(postgres)
+    rival.remember("Ravens cache food.")
+    rival.flush()
+    strict = Postgres(f"{postgres}&options=-c%20idle_in_transaction_session_timeout%3D200")
+    with closing(strict), strict.lock("reindex"):
+        time.sleep(0.6)
+        with pytest.raises(StoreError, match="Another process is reindexing"):
+            rival.reindex(quantization="int8")
+
+
+def test_a_job_whose_lock_is_cut_stops_and_changes_nothing(postgres, open_memory):
+    if postgres.startswith(os.environ.get("SEMMEM_TEST_PGBOUNCER_URL", "no pooler")):
+        pytest.skip("a pooler's server connections are shared with the tests that run beside this")
+    name = postgres.rpartition("=")[2]
+    memory = open_memory(f"{postgres}&application_name={name}")
+    memory.remember("Ravens cache food.")
+    memory.flush()
+
+    def cut(*_):
+        with psycopg.connect(postgres.rpartition("schema=")[0][:-1], autocommit=True) as admin:
+            admin.execute(
+                """SELECT pg_terminate_backend(pid, 5000) FROM pg_locks
+                JOIN pg_stat_activity USING (pid) WHERE application_name = %s AND objid = %s""",
+                (name, fingerprint(name, "reindex") % 2**32),
+            )
+
+    with pytest.raises(StoreError, match="held its lock"):
+        memory.reindex(quantization="int8", progress=cut)
+    assert memory.stats().quantization == "4bit"
+    assert texts(memory.search("birds")) == ["Ravens cache food."]
+    memory.reindex(quantization="int8")
+    assert memory.stats().quantization == "int8"

@@ -8,6 +8,7 @@ import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any
 from urllib.parse import parse_qsl, quote, unquote, urlencode
@@ -26,6 +27,9 @@ from semmem.store.location import public_name
 _TRANSACTIONS = 10
 _WRITERS = 7
 _LOCKS = 4
+# A lock's transaction idles while its job works. Older servers lack the second setting.
+_NO_TIMEOUTS = """SELECT set_config(name, '0', true) FROM pg_settings
+    WHERE name IN ('idle_in_transaction_session_timeout', 'transaction_timeout')"""
 
 
 class PostgresSql(Sql):
@@ -124,6 +128,8 @@ class Postgres:
         self._transactions = Pool(self._url, _TRANSACTIONS)
         # Locks have their own pool, or their holders could take every connection and deadlock.
         self._locks = Pool(self._url, _LOCKS)
+        # The connections whose locks the running job holds.
+        self._held: ContextVar[tuple[Connection, ...]] = ContextVar("locks", default=())
         # Writers wait here before taking a connection, which leaves the pool free for others.
         self._turns: WeakValueDictionary[int | None, threading.Semaphore] = WeakValueDictionary()
         self._making_turn = threading.Lock()
@@ -155,6 +161,7 @@ class Postgres:
                 connection.execute(self._lock_on("commit"))
                 for action, items in sql.put_off.items():
                     action(sql, items)
+            self._require_locks()
             connection.commit()
 
     def _lock_on(self, *names: object, shared: bool = False) -> str:
@@ -164,11 +171,27 @@ class Postgres:
     @contextmanager
     def lock(self, name: str, *, wait: bool = True) -> Iterator[bool]:
         function = "pg_advisory_xact_lock" if wait else "pg_try_advisory_xact_lock"
-        with self._errors(), self._locks.begun("BEGIN") as connection:
+        begin = f"BEGIN ISOLATION LEVEL READ COMMITTED; {_NO_TIMEOUTS}"
+        with self._errors(), self._locks.begun(begin) as connection:
             got = PostgresSql(connection).value(
                 f"SELECT {function}(?)", fingerprint(self._schema, name)
             )
-            yield got is not False
+            before = self._held.set((*self._held.get(), connection))
+            try:
+                yield got is not False
+            finally:
+                self._held.reset(before)
+
+    def _require_locks(self) -> None:
+        """A lock ends with its connection, which a pooler or an administrator can still cut."""
+        for connection in self._held.get():
+            try:
+                connection.execute("SELECT 1")
+            except psycopg.Error:
+                raise StoreError(
+                    f"A job on {self._name} stopped, because the connection that held its lock "
+                    "was closed; run it again."
+                ) from None
 
     def scrub(self) -> None:
         """VACUUM the tables. The server's write-ahead log and backups cannot be scrubbed."""
