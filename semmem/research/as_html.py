@@ -120,7 +120,7 @@ def _passage(passage: Passage) -> Node:
         _node(tag, "Note: " * each.is_note + each.spoken, id=f"quote-{each.number}", dir="auto")
         for each in passage.excerpts
     )
-    name = markup.short_name(first.source, 0)
+    name = first.source
     is_web = re.match(r"https?://", first.source)
     source = _node("a", name, href=first.source, rel="noreferrer") if is_web else name
     origin = [" · ", source] if is_web or name != first.name else []

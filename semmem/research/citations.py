@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from semmem.research.excerpts import Excerpt
-from semmem.text import differences, lexicon, markup
+from semmem.text import differences, lexicon
 from semmem.text.numbers import numbers
 from semmem.text.sentences import sentence_spans
 from semmem.text.wording import Wording
@@ -71,8 +71,7 @@ class _Quote:
     def __init__(self, excerpt: Excerpt) -> None:
         self.number, self.label = excerpt.number, excerpt.label
         self.said = Wording(" ; ".join(filter(None, (excerpt.gist, excerpt.text))))
-        file = markup.short_name(excerpt.source, 0)
-        around = (excerpt.name, file, excerpt.heading, excerpt.date, excerpt.speaker)
+        around = (excerpt.name, excerpt.source, excerpt.heading, excerpt.date, excerpt.speaker)
         self.around = Wording(" ; ".join(filter(None, around)))
         self.position = numbers(excerpt.position)
 

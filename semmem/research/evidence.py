@@ -25,10 +25,14 @@ def evidence_for(journal: Journal, part: Part, budget: int) -> Context:
     except NotFoundError:
         journal.warn(f"The source {part.source} was erased during the run.")
         return NOTHING
+    room = budget
     while True:
-        context, shown = recall_with_ids(
-            scope, requests, budget, _is_debris if part.source else None
-        )
+        context, shown = recall_with_ids(scope, requests, room, _is_debris if part.source else None)
+        context = journal.names.in_context(context)
+        context = replace(context, tokens=scope.count(context.text))
+        if context.tokens > budget:  # the files' names took more than their labels had
+            room = max(room - (context.tokens - budget), 0)
+            continue
         said = (keywords(f"{h.text} {h.title} {h.heading} {h.source}") for h in context.hits)
         if context.hits and not any(found.issuperset(part.about) for found in said):
             return replace(NOTHING, partial=context.partial)

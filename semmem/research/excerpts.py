@@ -4,12 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from semmem.records import Context, FactType, Hit
-from semmem.text import markup
 
 
 @dataclass(frozen=True, kw_only=True)
 class Excerpt:
-    """One piece of evidence. `number` counts from 1 through its report."""
+    """One piece of evidence. `number` counts from 1 through its report.
+
+    A file's `source` is its path within the folder that was read; `label` finds it in the store.
+    """
 
     number: int
     label: str
@@ -34,7 +36,7 @@ class Excerpt:
     @property
     def name(self) -> str:
         """Its source's title, or else its name."""
-        return self.title or markup.short_name(self.source, 0)
+        return self.title or self.source
 
     @property
     def spoken(self) -> str:

@@ -1,11 +1,13 @@
 """What a run has done so far. It is saved after every step, so that the run can be resumed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from semmem import checks, limits
 from semmem.records import SourceInfo
+from semmem.research.names import FileNames, without_home
 from semmem.research.outline import Part
 from semmem.runtime.scope import Scope
 from semmem.store import browsing
@@ -27,7 +29,12 @@ class State:
 
 class Journal:
     def __init__(
-        self, scope: Scope, key: int, cap: float | None, status: Callable[[str], None] | None
+        self,
+        scope: Scope,
+        key: int,
+        cap: float | None,
+        status: Callable[[str], None] | None,
+        documents: Mapping[Path | str, str],
     ) -> None:
         with scope.write() as sql:
             self.number, saved = runs.resume_or_start(sql, scope.namespace.id, key, scope.now())
@@ -39,6 +46,9 @@ class Journal:
         self.warnings: list[str] = []
         self.skipped: list[str] = []
         self._status = status
+        self.names = FileNames(
+            {self.storable(str(place)): self.storable(name) for place, name in documents.items()}
+        )
 
     def show_titles(self, sources: Sequence[SourceInfo]) -> None:
         """Link the run to each source's first fact, so that erasing the source erases the run."""
@@ -64,6 +74,8 @@ class Journal:
         self.save()
 
     def warn(self, warning: str) -> None:
+        # Such as the folder of the store or of a model, in the reason for a failure.
+        warning = without_home(warning)
         if warning not in self.warnings:
             self.warnings.append(warning)
 

@@ -7,7 +7,8 @@ from itertools import groupby
 from pathlib import PurePath
 
 from semmem.records import SourceInfo
-from semmem.text import markup, questions
+from semmem.research.names import without_folders
+from semmem.text import questions
 from semmem.text.questions import keywords
 from semmem.text.things import things_in
 
@@ -58,7 +59,7 @@ def outline(question: str, sources: Sequence[SourceInfo], mentions: Mentions) ->
 
 
 def name_of(source: SourceInfo) -> str:
-    return source.title or markup.short_name(source.name, 0)
+    return source.title or without_folders(source.name)
 
 
 def _by_subject(

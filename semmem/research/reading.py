@@ -12,6 +12,7 @@ from semmem.memory import AgentMemory
 from semmem.records import Progress, SourceInfo
 from semmem.research.fetcher import Fetcher
 from semmem.research.journal import Journal
+from semmem.research.names import without_home
 from semmem.research.sources import Search, Sources, WebSearch, name_of
 from semmem.retrieve.read import Reading as Whole
 from semmem.retrieve.read import read as read_source
@@ -70,14 +71,21 @@ class Reading:
         return [each for each in dict.fromkeys(found) if each.name in names and each.facts]
 
     def _read_document(self, place: Path | str) -> None:
+        source = checks.storable(str(place))
+        name = self._journal.names.of(self._journal.storable(source))
+
         def read() -> tuple[str, str]:
             content = place if isinstance(place, Path) else self._fetcher(place)
-            source = checks.storable(str(place))
-            digest = self._memory.offload(content, source=source, query=self._question, whole=True)
+            try:
+                digest = self._memory.offload(
+                    content, source=source, query=self._question, whole=True
+                )
+            except InputError as error:
+                raise InputError(checks.storable(str(error)).replace(source, name)) from error
             self._link_step(source)
             return read_source(self._journal.scope, source, Whole()).text, digest
 
-        self._once(str(place), "read", place.name if isinstance(place, Path) else place, read)
+        self._once(str(place), "read", name, read)
 
     def _link_step(self, source: str) -> None:
         """Link the current step to its source, so that erasing the source blanks the step."""
@@ -115,7 +123,7 @@ class Reading:
             text, digest = read()
         except InputError as error:
             self._failed.add(key)
-            journal.skipped.append(journal.storable(str(error)))
+            journal.skipped.append(without_home(journal.storable(str(error))))
             return
         journal.state.done.append(key)
         journal.state.tokens_read += journal.scope.count(text)

@@ -11,7 +11,8 @@ from semmem.research import as_html, as_markdown
 from semmem.research.citations import Flag, checked_claims
 from semmem.research.excerpts import Excerpt
 from semmem.research.layout import Layout
-from semmem.research.sections import Section, stored_section
+from semmem.research.names import without_home
+from semmem.research.sections import Section, stored_section, without_path
 from semmem.text import markup
 
 
@@ -119,7 +120,8 @@ def layout_of(report: Report) -> Layout:
 def stored_report(data: dict[str, Any]) -> Report:
     """The inverse of `to_dict`, also for the reports of format 1, which have no sections."""
     built: dict[str, Any] = {
-        "citations": [Citation(**each) for each in data["citations"]],
+        "citations": [Citation(**without_path(each)) for each in data["citations"]],
+        "skipped": [*map(without_home, data["skipped"])],
         "flags": [Flag(**each) for each in data["flags"]],
         "steps": [Step(**each) for each in data["steps"]],
         "bill": Bill(tuple(BillLine(**line) for line in data["bill"]["lines"])),

@@ -27,9 +27,9 @@ def run(
     models = [model and model.name for model in (plan.model, plan.cheap_model)]
     depth = [plan.depth] * (plan.depth != "answer")
     key = fingerprint(
-        question, models, sources.documents, [*map(name_of, sources.searches)], *depth
+        question, models, [*sources.documents], [*map(name_of, sources.searches)], *depth
     )
-    journal = Journal(memory._scope, key, plan.max_cost, status)
+    journal = Journal(memory._scope, key, plan.max_cost, status, sources.documents)
     # Everything before the writing works under a lower cap, so that the writing can be paid for.
     cap = None if plan.max_cost is None else plan.max_cost - reserve_for_writing(plan, question)
     frugal = memory._within(journal.capped_at(cap))

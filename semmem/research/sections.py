@@ -5,6 +5,7 @@ from typing import Any
 
 from semmem.research.citations import Claim, Flag, labels_in
 from semmem.research.excerpts import Excerpt
+from semmem.research.names import without_folders
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,13 @@ def stored_section(data: dict[str, Any]) -> Section:
         Claim(**claim | {"flags": [Flag(**flag) for flag in claim["flags"]]})
         for claim in data["claims"]
     ]
-    excerpts = [Excerpt(**each) for each in data["excerpts"]]
+    excerpts = [Excerpt(**without_path(each)) for each in data["excerpts"]]
     return replace(Section(**data), claims=claims, excerpts=excerpts)
+
+
+def without_path(saved: dict[str, Any]) -> dict[str, Any]:
+    """A saved excerpt or citation. Those from before format 3 hold a file's whole path."""
+    return saved | {"source": without_folders(saved["source"])}
 
 
 def numbered_from(section: Section, first: int) -> Section:

@@ -19,7 +19,8 @@ Source: TypeAlias = str | os.PathLike[str] | Search
 
 @dataclass(frozen=True)
 class Sources:
-    documents: list[Path | str]
+    # Each file or URL, and what a report calls it.
+    documents: dict[Path | str, str]
     searches: list[Search]
 
     @classmethod
@@ -27,7 +28,7 @@ class Sources:
         listed = sources if isinstance(sources, list | tuple) else [sources]
         searches = [source for source in listed if callable(source)]
         places = (source for source in listed if not callable(source))
-        return cls([document for place in places for document in _documents(place)], searches)
+        return cls(dict(named for place in places for named in _documents(place)), searches)
 
 
 class WebSearch:
@@ -77,10 +78,13 @@ def name_of(search: Search) -> str:
     return str(getattr(search, "__name__", type(search).__name__))
 
 
-def _documents(place: object) -> Iterator[Path | str]:
+def _documents(place: object) -> Iterator[tuple[Path | str, str]]:
     if isinstance(place, str) and re.match(r"https?://", place, re.IGNORECASE):
-        yield place
+        yield place, place
     elif isinstance(place, str | os.PathLike):
-        yield from map(checks.real_path, files_in(Path(place)))
+        given = checks.path(Path(place))
+        folder = given if given.is_dir() else given.parent
+        for file in files_in(given):
+            yield checks.real_path(file), Path(os.path.relpath(file, folder)).as_posix()
     else:
         raise InputError(f"A source is a path, a URL or a function, not a {type(place).__name__}.")
