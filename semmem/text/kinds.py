@@ -21,7 +21,7 @@ _PREFERENCE = re.compile(
 )
 _RULE = re.compile(
     r"^(?:(?:and|also|please),? )*(?:always|never|(?:don't|do not) ever) "
-    r"(?!mind\b|been\b|good\b|great\b|nice\b|happy\b|here\b|a\b|thought\b|\w+ed\b)"
+    r"(?!mind\b|been\b|good\b|great\b|nice\b|happy\b|here\b|a\b|thought\b|\w*[^\We]ed\b)"
     r"|\bfrom now on\b|^please (?:don't|do not) |^do not "
     r"|\b(?:you|we) (?:must|(?:should|are to) (?:always|never))\b(?! (?:be|have)\b)"
 )
@@ -40,3 +40,9 @@ def stated_kind(sentence: str, role: Role | None) -> Kind:
     if _RULE.search(plain):
         return "rule"
     return "preference" if _PREFERENCE.search(plain) else "fact"
+
+
+def standing_at(plain: str) -> int | None:
+    """Where a rule or a preference starts in a case-folded sentence, if it has one."""
+    matches = (pattern.search(plain) for pattern in (_RULE, _PREFERENCE))
+    return min((match.start() for match in matches if match), default=None)
