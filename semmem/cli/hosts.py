@@ -90,10 +90,12 @@ def settings(
     script = Path(sys.executable).with_name("semmem")
     program = [str(script)] if script.exists() else [sys.executable, "-m", semmem.__name__]
     store = ["--store", location.locate(target.path)]
-    store += ["--namespace", target.namespace] * (target.named_namespace is not None)
+    if target.named_namespace is not None:
+        store += ["--namespace", target.namespace]
     flags = ["--wrap", str(checks.real_path(wrap))] if wrap else []
     flags += [word for root in roots for word in ("--root", str(checks.real_path(root)))]
-    flags += ["--allow-fetch"] * allow_fetch
+    if allow_fetch:
+        flags.append("--allow-fetch")
     server = {"command": program[0], "args": [*program[1:], "mcp", *flags, *store]}
     files: dict[str, Any] = {_SERVER_FILES[host]: _server_settings(host, server)}
     if host == "claude-code":

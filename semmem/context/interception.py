@@ -10,14 +10,19 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from semmem import checks
+from semmem.context.file_reads import prints_a_file, reads_a_file
 
 Json = dict[str, Any]
 # Gives a text's digest within a budget, or the text itself if it needs none.
 Shorten = Callable[[str, int], str]
+# Gives the `Shorten` for a call's own text, or for that of the resource with this URI.
+Shorteners = Callable[[str | None], Shorten]
 
 # The field that holds a digest in place of a result's structured content.
 _DIGEST_FIELD = "semmem_digest"
 _SMALLEST_BUDGET = 40
+# Few texts have fewer bytes than this for each token.
+BYTES_A_TOKEN = 3
 
 
 @dataclass(frozen=True)
@@ -42,8 +47,23 @@ class Budgets:
             return None
         return next((n for pattern, n in self.by_tool.items() if matches(pattern)), self.default)
 
+    def of_call(self, arguments: Json, tool: str, *aliases: str) -> int | None:
+        """As `of`, but a file comes whole, unless its tool has a budget under its full name."""
+        is_named = any(name in self.by_tool for name in (tool, *aliases))
+        if prints_a_file(arguments) or (reads_a_file(tool, arguments) and not is_named):
+            return None
+        return self.of(tool, *aliases)
 
-def with_digests(result: Json, schema: Json | None, budget: int, shorten: Shorten) -> Json:
+
+def about(uri: str | None, arguments: Json) -> Json:
+    """The arguments that give a text its source and query. A resource is its own source."""
+    if uri is None:
+        return arguments
+    words = (value for value in arguments.values() if isinstance(value, str))
+    return {"uri": uri, "query": " ".join(words)}
+
+
+def with_digests(result: Json, schema: Json | None, budget: int, shorteners: Shorteners) -> Json:
     """`result` with digests for its large text and structured content. Other blocks stay.
 
     Args:
@@ -53,23 +73,51 @@ def with_digests(result: Json, schema: Json | None, budget: int, shorten: Shorte
         return result
     blocks, structured = result.get("content") or [], result.get("structuredContent")
     texts = [text for block in blocks if (text := _text_of(block)) is not None]
-    text = _joined(texts)
     says_more = structured is not None and not _repeats(structured, texts)
-    budget = max(budget // 2, _SMALLEST_BUDGET) if says_more and text else budget
-    changed = dict(result)
-    digest = shorten(text, budget)
-    if digest != text:
-        first = next(n for n, block in enumerate(blocks) if _text_of(block) is not None)
-        others = [block for block in blocks if _text_of(block) is None]
-        changed["content"] = [*others[:first], {"type": "text", "text": digest}, *others[first:]]
+    if says_more and any(texts):
+        budget = max(budget // 2, _SMALLEST_BUDGET)
+    shown = _digested(blocks, budget, shorteners)
+    digest = None
     if says_more:
         text = _as_text(_unwrapped(structured))
-        digest = shorten(text, budget)
-        if digest != text:  # a client may show the model the content alone
-            changed["content"] = [*changed.get("content", []), {"type": "text", "text": digest}]
-    if structured is not None and digest != text:
+        if (shorter := shorteners(None)(text, budget)) != text:
+            digest = shorter
+            # A client may show the model the content alone.
+            shown = [*shown, {"type": "text", "text": digest}]
+    elif structured is not None:
+        digest = "\n\n".join(filter(None, map(_text_of, shown)))
+    if shown == blocks:
+        return result
+    changed = result | {"content": shown}
+    if digest is not None:
         changed["structuredContent"] = {_text_field(schema) or _DIGEST_FIELD: digest}
     return changed
+
+
+def _digested(blocks: list[Json], budget: int, shorteners: Shorteners) -> list[Json]:
+    """The text blocks make one digest, and each embedded resource its own, under its URI."""
+    texts = {n: text for n, block in enumerate(blocks) if (text := _text_of(block)) is not None}
+    plain = [n for n in texts if blocks[n]["type"] == "text"]
+    parts = {n: text for n, text in texts.items() if blocks[n]["type"] == "resource"}
+    if plain:
+        parts[plain[0]] = _joined([texts[n] for n in plain])
+    shown = dict(enumerate(blocks))
+    # The shortest go first, and leave what they do not need of the budget to the others.
+    for done, n in enumerate(sorted(parts, key=lambda n: len(parts[n]))):
+        share = max(budget // (len(parts) - done), _SMALLEST_BUDGET)
+        budget -= min(share, len(parts[n].encode(errors="replace")) // BYTES_A_TOKEN)
+        resource = blocks[n].get("resource", {})
+        digest = shorteners(resource.get("uri"))(parts[n], share)
+        if digest == parts[n]:
+            continue
+        if resource:
+            digested = resource | {"text": digest, "mimeType": "text/plain"}
+            shown[n] = blocks[n] | {"resource": digested}
+        else:
+            shown[n] = blocks[n] | {"text": digest}
+            for merged in plain[1:]:
+                del shown[merged]
+    return [*shown.values()]
 
 
 def allowing_digests(schema: Json) -> Json:
@@ -114,6 +162,8 @@ def _text_of(block: Json) -> str | None:
     if (block.get("annotations") or {}).get("audience") == ["user"]:
         return None
     holder = block.get("resource", {}) if block.get("type") == "resource" else block
+    if str(holder.get("uri")).startswith("ui://"):  # a view, which the host draws
+        return None
     text = holder.get("text") if block.get("type") in ("text", "resource") else None
     return text if isinstance(text, str) else None
 

@@ -10,6 +10,8 @@ from semmem.text.policy import Policy, redact_data
 
 _PLACES = ("url", "uri", "link", "path", "file", "file_path", "filename", "source")
 _QUESTIONS = ("query", "q", "question", "prompt", "search_query", "topic", "keywords")
+# With one of these, the result is an answer about the place or a selection from it: not the place.
+_ASKS_OF_A_PLACE = ("prompt", "instruction", "instructions", "pattern")
 
 
 def provenance(
@@ -21,11 +23,11 @@ def provenance(
 
 
 def source_of(tool: str, arguments: Mapping[str, object]) -> str:
-    """The URL or path that a call names, or else the call. Different calls get different names."""
-    for name in _PLACES:
-        place = arguments.get(name)
-        if isinstance(place, str) and 0 < len(place.strip()) <= limits.NAME_CHARACTERS:
-            return place
+    """The URL or path that a call reads, or else the call. Different calls get different names."""
+    if not any(arguments.get(name) for name in _ASKS_OF_A_PLACE):
+        for place in map(arguments.get, _PLACES):
+            if isinstance(place, str) and 0 < len(place.strip()) <= limits.NAME_CHARACTERS:
+                return place
     described = describe(tool, arguments)
     is_nested = any(isinstance(value, dict | list | tuple) for value in arguments.values())
     if is_nested or described.endswith("…)"):

@@ -3,10 +3,19 @@
 import json
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from semmem.context.interception import Budgets, Json, Shorten, with_digests
+from semmem.context.interception import (
+    BYTES_A_TOKEN,
+    Budgets,
+    Json,
+    Shorten,
+    Shorteners,
+    about,
+    with_digests,
+)
 from semmem.errors import InputError
 
 # The fields to digest in each built-in tool's result. Any other tool, such as Read, is left alone.
@@ -16,18 +25,9 @@ _FIELDS = {
     "Grep": ("content",),
     "WebFetch": ("result",),
 }
-# An agent edits by quoting the old text exactly, so it must see a file that it asks to see.
-_READS_A_FILE = re.compile(r"(?:^|_)(?:read|view|open|get)_(?:\w+_)?files?(?:_contents?)?$|edit")
-_PRINTS_A_FILE = re.compile(
-    r"(?:^|&&|\|\||[;\n(])\s*(?:cat|bat|nl|head|tail|sed|Get-Content|git\s+show\s+\S+:\S)"
-    r"(?![\w.-]*\s*<<|\s*>)(?:(?<=:\S)|\s)"
-)
-_FILTERED = re.compile(r"[^;&|\n]{0,500}\|\s*(?:grep|rg|awk|jq|sort|uniq|cut|wc)\b[^;&\n]*")
 _RUNS_SEMMEM = re.compile(
     r"(?:^|[\s/|;&(])semmem['\"]?\s+(?:search|recall|read|offload|overview)\b"
 )
-# Text under this many bytes for each token of the budget is left without opening the store.
-_BYTES_A_TOKEN = 3
 
 
 def reply_to(
@@ -43,20 +43,23 @@ def reply_to(
     arguments = event["tool_input"] if isinstance(event.get("tool_input"), dict) else {}
     is_mcp = tool.startswith("mcp__")
     name = tool.split("__", 2)[-1] if is_mcp else tool
-    budget = budgets.of(tool, name)
+    budget = budgets.of_call(arguments, name, tool)
     # Codex, whose events have a `turn_id`, lets a hook replace only an MCP tool's result.
     is_fixed = not is_mcp and "turn_id" in event
-    if budget is None or is_fixed or _is_needed_whole(tool, name, arguments):
+    if budget is None or is_fixed or _is_our_own(tool, arguments):
         return None
 
-    def shorten(text: str, tokens: int) -> str:
-        is_small = len(text.encode(errors="replace")) <= _BYTES_A_TOKEN * tokens
-        return text if is_small else shortener(name, arguments)(text, tokens)
+    def shorten(uri: str | None, text: str, tokens: int) -> str:
+        if len(text.encode(errors="replace")) <= BYTES_A_TOKEN * tokens:
+            return text  # without opening the store
+        return shortener(name, about(uri, arguments))(text, tokens)
 
     if is_mcp:
-        field, changed = "updatedMCPToolOutput", _mcp_result(response, budget, shorten)
+        field = "updatedMCPToolOutput"
+        changed = _mcp_result(response, budget, lambda uri: partial(shorten, uri))
     else:
-        field, changed = "updatedToolOutput", _built_in_result(tool, response, budget, shorten)
+        field = "updatedToolOutput"
+        changed = _built_in_result(tool, response, budget, partial(shorten, None))
     if changed == response:
         return None
     return {"hookSpecificOutput": {"hookEventName": "PostToolUse", field: changed}}
@@ -74,23 +77,21 @@ def _event(payload: bytes) -> Json:
     return event
 
 
-def _is_needed_whole(tool: str, name: str, arguments: Json) -> bool:
+def _is_our_own(tool: str, arguments: Json) -> bool:
     if tool.startswith("mcp__"):
         # The gateway has already digested its tools' results, or was told to exempt them.
-        return "semmem" in tool.split("__")[1] or bool(_READS_A_FILE.search(name))
-    command = str(arguments.get("command", ""))
-    prints_a_file = _PRINTS_A_FILE.search(_FILTERED.sub("", command))
-    return bool(prints_a_file or _RUNS_SEMMEM.search(command))
+        return "semmem" in tool.split("__")[1]
+    return bool(_RUNS_SEMMEM.search(str(arguments.get("command", ""))))
 
 
-def _mcp_result(response: Any, budget: int, shorten: Shorten) -> Any:
+def _mcp_result(response: Any, budget: int, shorteners: Shorteners) -> Any:
     """Hosts give an MCP result whole, as its list of blocks, or as text."""
     if isinstance(response, str):
-        return shorten(response, budget)
+        return shorteners(None)(response, budget)
     if isinstance(response, list) and all(isinstance(block, dict) for block in response):
-        return with_digests({"content": response}, None, budget, shorten)["content"]
+        return with_digests({"content": response}, None, budget, shorteners)["content"]
     if isinstance(response, dict) and isinstance(response.get("content"), list):
-        return with_digests(response, None, budget, shorten)
+        return with_digests(response, None, budget, shorteners)
     return response
 
 
@@ -98,6 +99,8 @@ def _built_in_result(tool: str, response: Any, budget: int, shorten: Shorten) ->
     """The result in its own shape, since the host ignores a reply in any other."""
     if tool not in _FIELDS:
         return response
+    if tool == "WebFetch":
+        shorten = partial(_as_an_answer, shorten)
     if isinstance(response, str):
         return shorten(response, budget)
     if not isinstance(response, dict) or response.get("isImage") or response.get("interrupted"):
@@ -109,3 +112,11 @@ def _built_in_result(tool: str, response: Any, budget: int, shorten: Shorten) ->
     texts = {key: text for key in _FIELDS[tool] if isinstance(text := response.get(key), str)}
     digests = {key: shorten(text, budget) for key, text in texts.items()}
     return response | digests
+
+
+def _as_an_answer(shorten: Shorten, text: str, budget: int) -> str:
+    """A model's answer in JSON is stored as code, or each URL in it would be cited as a page."""
+    is_json = re.match(r'\s*(?:\[\s*)?\{\s*"', text)
+    stored = f"```json\n{text}\n```" if is_json else text
+    digest = shorten(stored, budget)
+    return text if digest == stored else digest

@@ -55,6 +55,23 @@ def test_the_hook_stores_all_of_an_output_that_the_host_cut_short(piped, open_me
     assert open_memory().read("R1", raw=True).text == LONG
 
 
+@pytest.mark.parametrize("as_json", [False, True])
+def test_an_answer_about_a_page_is_not_stored_as_the_page(piped, memory, as_json):
+    url, page = "https://birds.example/gulls", survey("gull", 3)
+    memory.ingest(page, source=url)
+    answer = json.dumps({"url": url, "title": "Gulls", "content": LONG}) if as_json else LONG
+    given = event("WebFetch", {"result": answer, "url": url}, url=url, prompt="Count the gulls.")
+    assert "stored as R1" in piped(given, "hook").out
+    assert memory.read(url, raw=True).text == page
+    hit = memory.search("gulls on cliff number 77")[0]
+    assert hit.source == f"WebFetch({url}, Count the gulls.)"
+
+
+def test_matches_in_a_file_are_not_stored_as_the_file(piped, memory):
+    piped(event("Grep", {"content": LONG}, pattern="gull", path="/srv/a.txt"), "hook")
+    assert memory.search("cliff number 77")[0].source == "Grep(gull, /srv/a.txt)"
+
+
 def test_the_hook_keeps_an_mcp_results_image(piped):
     image = {"type": "image", "data": "AAAA", "mimeType": "image/png"}
     given = event("mcp__wiki__search", [{"type": "text", "text": LONG}, image], query="cliff 77")
@@ -71,6 +88,9 @@ def test_the_hook_keeps_an_mcp_results_image(piped):
         bash("cat notes.txt"),
         bash("cd src && sed -n 1,400p app.py"),
         bash("git show HEAD:app.py"),
+        bash("sudo cat /etc/fstab"),
+        event("mcp__ide__readFile", [{"type": "text", "text": LONG}], filePath="a.txt"),
+        event("mcp__shell__run", [{"type": "text", "text": LONG}], command="cat a.txt"),
         bash(".venv/bin/semmem read R1"),
         event("Read", {"type": "text", "file": {"content": LONG}}, file_path="a.txt"),
         event("mcp__files__read_text_file", [{"type": "text", "text": LONG}], path="a.txt"),

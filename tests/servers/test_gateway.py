@@ -11,11 +11,11 @@ import pytest
 from mcp import Client, MCPError, StdioServerParameters, types
 from mcp.shared.subscriptions import ResourceUpdated, ToolsListChanged
 
-from semmem import ConfigurationError, StoreError
+from semmem import StoreError
 from semmem.context import offload
 from semmem.context.interception import Budgets
 from semmem.servers.gateway import server as gateway
-from semmem.servers.gateway.config import Entry, read_servers
+from semmem.servers.gateway.config import Entry
 from semmem.servers.mcp import OwnTools
 from tests.servers import wrapped
 from tests.support import ConstantEmbedder, free_port, running
@@ -296,37 +296,3 @@ async def test_the_servers_end_with_the_gateway(store, tmp_path):
         os.kill(int(pid.read_text()), 0)
     with pytest.raises(ProcessLookupError):
         os.kill(int(pid.read_text()), 0)
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("key", ["mcpServers", "servers"])
-def test_a_file_as_hosts_write_it(tmp_path, monkeypatch, encoding, key):
-    monkeypatch.setenv("KEY", "sesame")
-    servers = {
-        "tür": {"command": "npx", "args": ["-y", 8080], "env": {"A": "${env:KEY}", "B": True}},
-        "far": {"serverUrl": "https://a.example/${NO:-mcp}", "headers": {"X": "Bearer ${KEY}"}},
-        "off": {"command": "${UNSET}", "disabled": True},
-    }
-    written = json.dumps({"theme": "dark", key: servers}, ensure_ascii=False, indent=1)
-    (file := tmp_path / "mcp.json").write_text(written, encoding, newline="\r\n")
-    assert read_servers(str(file)) == [
-        Entry(name="tür", command="npx", args=["-y", "8080"], env={"A": "sesame", "B": "true"}),
-        Entry(name="far", url="https://a.example/mcp", headers={"X": "Bearer sesame"}),
-    ]
-
-
-@pytest.mark.parametrize(
-    ("written", "cause"),
-    [
-        ('{"mcpServers": {\n// git\n}}', "no comments.*line 2"),
-        ("[]", 'no "mcpServers"'),
-        ('{"mcpServers": {"a": {}}}', "'a' .* needs a command or a url"),
-        ('{"mcpServers": {"a": {"command": "x", "args": "y"}}}', "a list as args"),
-        ('{"mcpServers": {"a": {"url": "ws://b"}}}', "starts with http"),
-        ('{"mcpServers": {"a": {"command": "${input:key}"}}}', r"uses \${input:key}"),
-    ],
-)
-def test_a_bad_file_gets_its_cause(tmp_path, written, cause):
-    (file := tmp_path / "mcp.json").write_text(written)
-    with pytest.raises(ConfigurationError, match=cause):
-        read_servers(str(file))

@@ -28,13 +28,13 @@ def job(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def tokens_without(job):
+def directly(job):
     async def call_directly():
         async with AsyncExitStack() as stack:
             clients = await gateway_job.direct_clients(job, stack)
             return [(await gateway_job.run_step(clients[s.server], s))[0] for s in job.steps]
 
-    return sum(map(count, asyncio.run(call_directly())))
+    return asyncio.run(call_directly())
 
 
 def started(command):
@@ -57,14 +57,21 @@ def with_typescript(command, steps):
 
 
 @pytest.mark.parametrize("drive", [with_python, with_typescript])
-def test_a_job_takes_a_fifth_of_the_tokens_and_reaches_every_value(
-    job, tokens_without, tmp_path, drive
+def test_a_job_gets_its_files_whole_and_the_rest_in_a_fifth_of_the_tokens(
+    job, directly, tmp_path, drive
 ):
     received = drive(gateway_job.gateway_command(job, tmp_path), job.steps)
     assert len(received) == 20
     missed = [s for s, texts in zip(job.steps, received, strict=True) if s.needs not in texts[-1]]
     assert missed == []
-    assert sum(count(text) for texts in received for text in texts) <= tokens_without / 5
+    tokens = tokens_without = 0
+    for step, texts, whole in zip(job.steps, received, directly, strict=True):
+        if step.tool == "read_text_file":
+            assert texts == [whole]
+        else:
+            tokens += sum(map(count, texts))
+            tokens_without += count(whole)
+    assert tokens <= tokens_without / 5
 
 
 def test_the_protocols_own_test_server_works_through_it(tmp_path):
@@ -94,6 +101,8 @@ def test_the_protocols_own_test_server_works_through_it(tmp_path):
             slow = {"duration": 0.2, "steps": 2}
             await client.call_tool("trigger-long-running-operation", slow, None, hear)
             assert (1, 2, None) in heard
+            report = await client.call_tool("simulate-research-query", {"topic": "terns"})
+            assert (report.is_error, "terns" in report.content[0].text) == (False, True)
             request = types.SubscribeRequest(params=types.SubscribeRequestParams(uri=uri))
             await client.session.send_request(request, types.EmptyResult)
             await client.call_tool("toggle-subscriber-updates")

@@ -6,7 +6,8 @@ from collections.abc import Collection, Sequence
 from itertools import count
 from typing import Any, NamedTuple
 
-from semmem.servers.gateway.upstream import Listing, Upstream
+from semmem.servers.gateway.listings import Listing
+from semmem.servers.gateway.upstream import Upstream
 
 # The field that a client asks for each thing by.
 KEYS: dict[Listing, str] = {
@@ -53,6 +54,46 @@ class Catalog:
         number = str(attempt) if attempt > 1 else ""
         if KEYS[self._listing] != "name":  # it goes before the URI's scheme
             word = re.sub(r"^[^a-z]+|[^a-z0-9]", "", server.lower()) or "server"
+            if name.startswith("ui://"):  # a host knows a view by its scheme
+                return name.replace("ui://", f"ui://{word}{number}/", 1)
             return f"{word}{number}+{name}"
         word = re.sub(r"[^A-Za-z0-9_-]", "_", server)[:20]
         return f"{word}{number}_{name}"[:_LONGEST_NAME]
+
+
+class Addresses:
+    """Between the URIs that the host knows resources by, and those at their servers."""
+
+    def __init__(self, listed: Catalog, templates: Catalog, upstreams: Sequence[Upstream]) -> None:
+        self._listed, self._templates, self._upstreams = listed, templates, upstreams
+        # The server that last named each URI that it does not list.
+        self._named_by: dict[str, Upstream] = {}
+
+    def offered(self, upstream: Upstream, uri: str) -> str:
+        """The URI for the host of a resource that this server names, as in a tool's result."""
+        for offered, (home, item) in self._listed.offers().items():
+            if home is upstream and item.uri == uri:
+                return offered
+        for offered, (home, item) in self._templates.offers().items():
+            if home is upstream and uri.startswith(start := _start(item.uri_template)):
+                return _start(offered) + uri.removeprefix(start)
+        if upstream.has_resources:
+            self._named_by[uri] = upstream
+        return uri
+
+    def homes(self, uri: str) -> list[tuple[Upstream, str]]:
+        """The servers that may hold a resource, with its URI there. It need not be listed."""
+        if offer := self._listed.offers().get(uri):
+            return [(offer.upstream, offer.item.uri)]
+        if uri in self._named_by:
+            return [(self._named_by[uri], uri)]
+        homes = [
+            (upstream, _start(item.uri_template) + uri.removeprefix(_start(offered)))
+            for offered, (upstream, item) in self._templates.offers().items()
+            if uri.startswith(_start(offered))
+        ]
+        return [*dict.fromkeys(homes)] or [(u, uri) for u in self._upstreams if u.has_resources]
+
+
+def _start(template: str) -> str:
+    return template.partition("{")[0]

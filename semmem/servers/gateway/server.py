@@ -1,7 +1,7 @@
 """The gateway's MCP server, which hands each request to the server that it is meant for."""
 
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 from importlib.metadata import version
@@ -10,16 +10,27 @@ from typing import Any, TypeVar
 import anyio
 from mcp import Client, MCPError, types
 from mcp.server import NotificationOptions, Server
+from mcp.server.apps import client_supports_apps
 from mcp.server.models import InitializationOptions
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
-from semmem.context.interception import Budgets, Json, allowing_digests, with_digests
+from semmem.context.interception import (
+    Budgets,
+    Json,
+    Shorten,
+    about,
+    allowing_digests,
+    with_digests,
+)
 from semmem.context.offload import shortener
 from semmem.memory import AgentMemory
-from semmem.servers.gateway.catalog import KEYS, Catalog, Offer
+from semmem.servers.gateway import views
+from semmem.servers.gateway.calls import Call
+from semmem.servers.gateway.catalog import KEYS, Addresses, Catalog, Offer
 from semmem.servers.gateway.config import Entry
+from semmem.servers.gateway.listings import Listing
 from semmem.servers.gateway.notifications import Context, Notifications
-from semmem.servers.gateway.upstream import Listing, Upstream, UpstreamError
+from semmem.servers.gateway.upstream import Upstream, UpstreamError
 from semmem.servers.mcp import OwnTools, text_result
 
 _log = logging.getLogger("semmem")
@@ -33,6 +44,16 @@ _INSTRUCTIONS = (
 # How long a slow server delays the handshake, and the first list. Later it is a change of the list.
 _HANDSHAKE_SECONDS = 4
 _FIRST_LIST_SECONDS = 15
+_OF_ONE_CONNECTION = {
+    types.PROTOCOL_VERSION_META_KEY,
+    types.CLIENT_INFO_META_KEY,
+    types.CLIENT_CAPABILITIES_META_KEY,
+    types.SERVER_INFO_META_KEY,
+    types.LOG_LEVEL_META_KEY,
+    "io.modelcontextprotocol/related-task",
+    "progressToken",
+    "progress_token",
+}
 
 
 class Gateway(Server[Any]):
@@ -52,6 +73,9 @@ class Gateway(Server[Any]):
             listing: Catalog(listing, self._upstreams, own.names if listing == "tools" else ())
             for listing in KEYS
         }
+        self._addresses = Addresses(
+            self._catalogs["resources"], self._catalogs["resource_templates"], self._upstreams
+        )
         self._notifications = told = Notifications(self._follow)
         super().__init__(
             "semmem",
@@ -74,6 +98,7 @@ class Gateway(Server[Any]):
         self.add_notification_handler(
             "notifications/initialized", types.NotificationParams, told.initialized
         )
+        self.extensions |= views.EXTENSION
         self._options = super().create_initialization_options(NotificationOptions(True, True, True))
 
     def create_initialization_options(self, *_: Any, **__: Any) -> InitializationOptions:
@@ -118,14 +143,17 @@ class Gateway(Server[Any]):
     async def _list_tools(self, context: Context, _: object) -> types.ListToolsResult:
         tools = self._own.definitions()
         for name, offer in (await self._offers("tools")).items():
-            schema = offer.item.output_schema
+            tool, schema = offer.item, offer.item.output_schema
+            if not views.is_for_the_model(tool) and not client_supports_apps(context):
+                continue
             if schema and not _can_send(context, schema.get("type") == "object"):
                 schema = None
-            elif schema and self._budget(name, offer):
+            elif schema and self._budget(context, name, offer, {}):
                 schema = allowing_digests(schema)
-            # Calls are forwarded as plain requests, never as tasks.
-            changes = {"name": name, "output_schema": schema, "execution": None}
-            tools.append(offer.item.model_copy(update=changes))
+            meta = views.meta_with_uris(tool, partial(self._addresses.offered, offer.upstream))
+            # The gateway waits for a task itself, so to the host every call is a plain one.
+            changes = {"name": name, "output_schema": schema, "meta": meta, "execution": None}
+            tools.append(tool.model_copy(update=changes))
         return types.ListToolsResult(tools=tools)
 
     async def _call_tool(
@@ -140,30 +168,43 @@ class Gateway(Server[Any]):
                 extend()
                 await context.session.report_progress(progress, total, message)
 
-            meta: Any = _own_entries(call.meta)
-            return await client.call_tool(offer.item.name, call.arguments, None, report, meta=meta)
+            meta, shows_views = _own_entries(call.meta), client_supports_apps(context)
+            return await Call(offer.item, call.arguments, meta, report, shows_views).send(client)
 
         try:
             answer = _as_ours(await offer.upstream.ask(request))
         except UpstreamError as error:
             return text_result(str(error), is_error=True)
+        self._readdress(offer.upstream, answer.content)
         result = answer.model_dump(by_alias=True, mode="json", exclude_none=True)
-        if budget := self._budget(call.name, offer):
+        if budget := self._budget(context, call.name, offer, call.arguments or {}):
             digest = partial(self._digested, call, result, offer.item.output_schema, budget)
             result = await anyio.to_thread.run_sync(digest)
         if not _can_send(context, isinstance(result.get("structuredContent"), dict)):
             result.pop("structuredContent", None)
         return types.CallToolResult.model_validate(result)
 
-    def _budget(self, name: str, offer: Offer) -> int | None:
-        return self._budgets.of(name, offer.item.name, f"{offer.upstream.name}_{offer.item.name}")
+    def _budget(self, context: Context, name: str, offer: Offer, arguments: Json) -> int | None:
+        if views.has_a_view(offer.item) and client_supports_apps(context):
+            return None  # the view is drawn from the result
+        own_name = offer.item.name
+        return self._budgets.of_call(arguments, own_name, name, f"{offer.upstream.name}_{own_name}")
+
+    def _readdress(self, upstream: Upstream, blocks: Iterable[types.ContentBlock]) -> None:
+        for block in blocks:
+            if isinstance(block, types.ResourceLink):
+                block.uri = self._addresses.offered(upstream, block.uri)
+            elif isinstance(block, types.EmbeddedResource):
+                block.resource.uri = self._addresses.offered(upstream, block.resource.uri)
 
     def _digested(
         self, call: types.CallToolRequestParams, result: Json, schema: Json | None, budget: int
     ) -> Json:
+        def shortener_of(uri: str | None) -> Shorten:
+            return shortener(self._memory._session, call.name, about(uri, call.arguments or {}))
+
         try:
-            shorten = shortener(self._memory._session, call.name, call.arguments or {})
-            return with_digests(result, schema, budget, shorten)
+            return with_digests(result, schema, budget, shortener_of)
         except Exception as error:  # noqa: BLE001 - reported; the tool has run, so its result must pass
             _log.warning("A result of %s was not stored, and passes whole: %r", call.name, error)
             return result
@@ -172,16 +213,18 @@ class Gateway(Server[Any]):
         self, _: object, asked: types.GetPromptRequestParams
     ) -> types.GetPromptResult:
         upstream, prompt = await self._offer("prompts", asked.name)
-        return await _forward(
+        found = await _forward(
             upstream, lambda client: client.get_prompt(prompt.name, asked.arguments)
         )
+        self._readdress(upstream, (message.content for message in found.messages))
+        return found
 
     async def _read_resource(
         self, _: object, asked: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
         await self._settled(self._first_list_by)
         failure = MCPError(types.INVALID_PARAMS, f"There is no resource {asked.uri!r}.")
-        for upstream, uri in self._homes(asked.uri):
+        for upstream, uri in self._addresses.homes(asked.uri):
             try:
                 found = await _forward(upstream, partial(Client.read_resource, uri=uri))
             except MCPError as error:
@@ -191,17 +234,6 @@ class Gateway(Server[Any]):
                 content.uri = asked.uri if content.uri == uri else content.uri
             return found
         raise failure
-
-    def _homes(self, uri: str) -> list[tuple[Upstream, str]]:
-        """The servers that may hold a resource, with its URI there. It need not be listed."""
-        if offer := self._catalogs["resources"].offers().get(uri):
-            return [(offer.upstream, offer.item.uri)]
-        homes = [
-            (upstream, uri[len(template) - len(item.uri_template) :])
-            for template, (upstream, item) in self._catalogs["resource_templates"].offers().items()
-            if uri.startswith(template.partition("{")[0])
-        ]
-        return [*dict.fromkeys(homes)] or [(u, uri) for u in self._upstreams if u.has_resources]
 
     async def _complete(
         self, _: object, asked: types.CompleteRequestParams
@@ -223,7 +255,7 @@ class Gateway(Server[Any]):
         return await _forward(upstream, request)
 
     def _follow(self, uri: str) -> None:
-        for upstream, original in self._homes(uri):
+        for upstream, original in self._addresses.homes(uri):
             upstream.follow(original, uri)
 
 
@@ -240,10 +272,7 @@ def _as_ours(result: _R) -> _R:
 
 def _own_entries(meta: Any) -> Json | None:
     """`_meta` without the protocol's entries, which describe one connection."""
-    kept = (
-        key for key in meta or () if not key.startswith(("io.modelcontextprotocol/", "progress"))
-    )
-    return {key: meta[key] for key in kept} or None
+    return {key: meta[key] for key in meta or () if key not in _OF_ONE_CONNECTION} or None
 
 
 def _can_send(context: Context, is_object: bool) -> bool:

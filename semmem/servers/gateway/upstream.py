@@ -10,6 +10,7 @@ import anyio
 import httpx2
 from anyio.abc import TaskGroup
 from mcp import Client, MCPError, StdioServerParameters, types
+from mcp.client import advertise
 from mcp.client.sse import sse_client
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
@@ -20,12 +21,14 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 
 from semmem.errors import SemmemError
+from semmem.servers.gateway import views
+from semmem.servers.gateway.calls import completing_calls
 from semmem.servers.gateway.config import Entry
+from semmem.servers.gateway.listings import Listing, list_all, mending_lists
 
 _log = logging.getLogger("semmem")
 _T = TypeVar("_T")
 
-Listing = Literal["tools", "prompts", "resources", "resource_templates"]
 CHANGED_BY: dict[Listing, ServerEvent] = {
     "tools": subscriptions.ToolsListChanged(),
     "prompts": subscriptions.PromptsListChanged(),
@@ -34,6 +37,8 @@ CHANGED_BY: dict[Listing, ServerEvent] = {
 }
 # A first `npx` or `uvx` downloads the server, which can take longer than a call may.
 _STARTING_SECONDS = 120
+# Asking for the newest protocol first; the older handshake alone; that over the older transport.
+_Way = Literal["probe", "handshake", "sse"]
 
 
 class UpstreamError(SemmemError):
@@ -58,6 +63,7 @@ class Upstream:
         self.settled = anyio.Event()
         self.failure = ""
         self._entry, self._timeout, self._publish = entry, timeout, publish
+        self._ways = _ways_to(entry)
         self._client: Client | None = None
         self._tasks: TaskGroup | None = None
         # The URI that clients know each followed resource by.
@@ -69,11 +75,7 @@ class Upstream:
         """Stay connected. After a failure, wait for a call before connecting again."""
         while True:
             attempt = self._attempt
-            try:
-                await self._connect_until_ended(attempt)
-                self.failure = "stopped"
-            except Exception as error:  # noqa: BLE001 - reported, and kept from the other servers
-                self.failure = f"failed: {_cause(error)}"
+            self.failure = await self._connect_in_any_way(attempt)
             _log.warning("The server %r %s.", self.name, self.failure)
             attempt.set()
             await self._wanted.wait()
@@ -126,7 +128,22 @@ class Upstream:
             raise UpstreamError(f"The server {self.name!r} {self.failure}.")
         return self._client
 
-    async def _connect_until_ended(self, attempt: anyio.Event) -> None:
+    async def _connect_in_any_way(self, attempt: anyio.Event) -> str:
+        """Stay connected by the first way that works, and say how that ended."""
+        causes = []
+        for way in [*self._ways]:
+            try:
+                await self._connect_until_ended(way, attempt)
+            except Exception as error:  # noqa: BLE001 - reported, and kept from the other servers
+                if attempt.is_set():
+                    return f"failed: {_cause(error)}"
+                causes.append(_cause(error))
+                self._ended = anyio.Event()
+            else:
+                return "stopped"
+        return f"failed: {'; '.join(dict.fromkeys(causes))}"
+
+    async def _connect_until_ended(self, way: _Way, attempt: anyio.Event) -> None:
         starting = anyio.fail_after(max(self._timeout, _STARTING_SECONDS))
         with starting as deadline:
             async with anyio.create_task_group() as tasks:
@@ -143,8 +160,11 @@ class Upstream:
                         await self._on_event(client, event)
 
                 client = Client(
-                    _transport(self._entry, self._ended),
-                    mode="legacy" if self._entry.is_sse else "auto",
+                    _transport(self._entry, way, self._ended),
+                    mode="auto" if way == "probe" else "legacy",
+                    # The host is not known yet, and some servers offer views only if asked now.
+                    extensions=[advertise(*each) for each in views.EXTENSION.items()],
+                    middleware=[mending_lists, completing_calls],
                     message_handler=on_message,
                     validate_tool_results=False,
                     cache=None,
@@ -157,6 +177,7 @@ class Upstream:
                     for uri in self._followed:
                         tasks.start_soon(self._follow, client, uri)
                     self._client, self._tasks = client, tasks
+                    self._ways.sort(key=lambda each: each != way)
                     self.instructions = client.instructions
                     self.has_resources = client.server_capabilities.resources is not None
                     deadline.deadline = float("inf")
@@ -176,10 +197,12 @@ class Upstream:
             for listing in (each for each, cause in CHANGED_BY.items() if cause == event):
                 try:
                     with anyio.fail_after(self._timeout):
-                        found = await _list(client, listing)
+                        found = await list_all(client, listing)
                 except (MCPError, ValidationError, TimeoutError) as error:
                     _log.warning("%r did not list its %s: %s", self.name, listing, _cause(error))
                     continue
+                if listing == "tools":
+                    found = [tool for tool in found if self._entry.allows(tool.name)]
                 changed |= found != self.listings[listing]
                 self.listings[listing] = found
         if changed:
@@ -220,29 +243,19 @@ class Upstream:
             _log.warning("%r does not tell of changes to %s: %s", self.name, uri, error)
 
 
+def _ways_to(entry: Entry) -> list[_Way]:
+    """The SDK follows a refused probe with the handshake, but older servers may not survive it."""
+    if entry.is_sse:
+        return ["sse"]
+    return ["probe", "handshake", "sse"] if entry.url else ["probe", "handshake"]
+
+
 def _is_modern(client: Client) -> bool:
     return client.protocol_version in MODERN_PROTOCOL_VERSIONS
 
 
-async def _list(client: Client, listing: Listing) -> list[Any]:
-    capability = "resources" if listing == "resource_templates" else listing
-    found: list[Any] = []
-    cursors: list[str | None] = [None] if getattr(client.server_capabilities, capability) else []
-    for cursor in cursors:
-        try:
-            page = await getattr(client, f"list_{listing}")(cursor=cursor)
-        except MCPError as error:
-            if error.code == types.METHOD_NOT_FOUND:  # many servers have no templates
-                break
-            raise
-        found += getattr(page, listing)
-        if page.next_cursor and page.next_cursor not in cursors:
-            cursors.append(page.next_cursor)
-    return found
-
-
 @asynccontextmanager
-async def _transport(entry: Entry, ended: anyio.Event) -> AsyncIterator[Any]:
+async def _transport(entry: Entry, way: _Way, ended: anyio.Event) -> AsyncIterator[Any]:
     """The streams to a server. The SDK does not report that they closed, so this sets `ended`."""
     async with AsyncExitStack() as stack:
         if entry.url is None:
@@ -250,7 +263,7 @@ async def _transport(entry: Entry, ended: anyio.Event) -> AsyncIterator[Any]:
                 command=str(entry.command), args=entry.args, env=entry.env, cwd=entry.cwd
             )
             transport = stdio_client(command)
-        elif entry.is_sse:
+        elif way == "sse":
             transport = sse_client(entry.url, entry.headers, max_sse_event_size=None)
         else:
             # A stream of changes may be silent for hours. Calls have a timeout of their own.
@@ -281,4 +294,6 @@ def _cause(error: BaseException) -> str:
         error = error.exceptions[0]
     if isinstance(error, TimeoutError):
         return "it did not answer in time"
+    if isinstance(error, httpx2.HTTPStatusError):  # its message has the URL, which may hold a key
+        return f"it answered with status {error.response.status_code}"
     return str(error).rstrip(".") or type(error).__name__
