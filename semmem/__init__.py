@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from semmem.text.policy import Policy
     from semmem.threads.thread import Thread
 
+__version__ = "0.2.0"
 __all__ = [
     "AgentMemory",
     "Bill",

@@ -109,7 +109,7 @@ class AgentMemory:
         if not callable(clock):
             raise ConfigurationError("clock must be a function that returns a datetime.")
         count, ranking_weights = resolve_tokenizer(tokenizer), Weights.of(weights)
-        distiller = None if extractor is None or extractor == "local" else ChatModel.of(extractor)
+        distiller = None if extractor is None else ChatModel.of(extractor)
         second_opinion, write_policy = resolve_reranker(reranker), Policy.of(policy)
         runtime, embedding = Runtime.acquire(locate(path), backend, quantization, embedder)
         space = Namespace(checks.storable(namespace))
@@ -476,11 +476,13 @@ class AgentMemory:
         everything: bool = False,
         dry_run: bool = False,
     ) -> Erasure:
-        """Permanently delete a fact, a source or the namespace, with all data derived from it.
+        """Destroy a fact, a source or the namespace, and what semmem made from it.
+
+        Anything else that holds the same words is left alone, and listed in `Erasure.also_in`.
 
         Args:
-            fact: A fact, or its id.
-            source: A source's name or path, a label, a handle or "thread:ID".
+            fact: A fact, or its id. Its earlier versions go with it.
+            source: A source's name or path, a label, a handle, "thread:ID" or "run:NUMBER".
             everything: The whole namespace.
             dry_run: Only report what would be deleted.
 

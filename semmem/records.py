@@ -230,8 +230,10 @@ class Erasure(int):
         edited_messages: Likewise, each as its thread and its number.
         topics: Those that are renamed or deleted.
         replies: How many cached model replies are deleted.
-        scrubbed: Whether the store's files have been cleared of every trace. If the disk was too
-            full for that, it is retried on each `flush` and whenever the store is opened.
+        also_in: What else holds the same words, and is left as it is. `erase` takes each of these
+            names as its `source`.
+        scrubbed: Whether the store's files have been cleared of every trace. If not, the rest goes
+            with the next `flush` of each process that has the store open, or its next opening.
     """
 
     facts: tuple[str, ...]
@@ -243,6 +245,7 @@ class Erasure(int):
     edited_runs: tuple[int, ...]
     topics: tuple[str, ...]
     replies: int
+    also_in: tuple[str, ...]
     scrubbed: bool
 
     def to_dict(self) -> dict[str, Any]:

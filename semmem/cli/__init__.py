@@ -9,6 +9,7 @@ from typing import NoReturn
 
 import click
 
+from semmem import __version__
 from semmem.cli.output import complain
 from semmem.errors import SemmemError
 
@@ -41,7 +42,7 @@ class _Commands(click.Group):
     cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-@click.version_option(package_name="semmem")
+@click.version_option(__version__)
 def semmem() -> None:
     """Semantic memory for research agents: cited evidence within a token budget."""
 

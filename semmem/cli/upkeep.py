@@ -1,6 +1,6 @@
 """Maintenance commands: history, forget, erase, consolidate and overview."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import click
@@ -15,6 +15,7 @@ from semmem.records import Erasure
 from semmem.text import markup
 
 _PREVIEWED = 20
+_ALSO_IN = "Left as they are, though they hold the same words (erase them with --source)"
 
 
 @click.command()
@@ -44,7 +45,7 @@ def forget(target: Target) -> None:
 
 @click.command()
 @click.option("--fact", metavar="ID")
-@click.option("--source", help="A name, a label (S1), a handle (R1) or thread:ID.")
+@click.option("--source", help="A name, a label (S1), a handle (R1), thread:ID or run:NUMBER.")
 @click.option("--everything", is_flag=True, help="The whole namespace.")
 @click.option("--yes", is_flag=True, help="Do not ask before erasing everything.")
 @click.option("--dry-run", is_flag=True, help="Say what would go, and change nothing.")
@@ -69,9 +70,9 @@ def erase(
                 raise
             erased = memory.erase(source=Path(source), dry_run=dry_run)
     if target.as_json:
-        say_json(erased.to_dict() if dry_run else {"erased": erased})
+        say_json(erased.to_dict())
     else:
-        say(_preview(erased) if dry_run else f"Erased {erased:,} fact(s).")
+        say(_preview(erased) if dry_run else _receipt(erased))
 
 
 @click.command()
@@ -110,8 +111,21 @@ def _preview(erasure: Erasure) -> str:
         "Runs removed": erasure.runs,
         "Runs with words blanked": erasure.edited_runs,
         "Topics renamed or removed": erasure.topics,
+        _ALSO_IN: erasure.also_in,
     }
-    lines = [f"Would erase {erasure:,} fact(s) and {erasure.replies:,} cached model replies."]
+    head = f"Would erase {erasure:,} fact(s) and {erasure.replies:,} cached model replies."
+    return _listed(head, sections)
+
+
+def _receipt(erasure: Erasure) -> str:
+    head = f"Erased {erasure:,} fact(s)."
+    if not erasure.scrubbed:
+        head += " Traces may stay in the store's files until each process has used it again."
+    return _listed(head, {"Runs removed": erasure.runs, _ALSO_IN: erasure.also_in})
+
+
+def _listed(head: str, sections: Mapping[str, Sequence[object]]) -> str:
+    lines = [head]
     for heading, items in sections.items():
         if items:
             lines.append(f"{heading}:")

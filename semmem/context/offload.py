@@ -9,7 +9,7 @@ from semmem.context.digests.fitting import shortest_footer
 from semmem.context.interception import Shorten
 from semmem.context.provenance import provenance
 from semmem.errors import BudgetError
-from semmem.ingest.echoes import note_as_shown
+from semmem.ingest.echoes import note_as_shown, unmistakable
 from semmem.ingest.pipeline import prepare, tool_result
 from semmem.ingest.readers.content import as_text
 from semmem.ingest.session import Session
@@ -20,6 +20,7 @@ from semmem.runtime import savings
 from semmem.runtime.scope import Scope
 from semmem.store.ids import occurrence_id
 from semmem.store.tables import results, settings
+from semmem.text import markup
 
 _NOTHING = ("", "null", "None", "[]", "{}")
 
@@ -38,14 +39,15 @@ def offload(
     shown = batch.raw  # the original text, with secrets redacted
     if not batch.drafts:
         return shown
-    is_small = within(shown, budget, scope.count)
+    whole_text = unmistakable(scope, shown) if within(shown, budget, scope.count) else None
+    is_small = whole_text is not None and within(whole_text, budget, scope.count)
     if not is_small and scope.count(shortest_footer("R999999")) > budget:
         raise BudgetError(f"A budget of {budget} has no room for the result's handle; raise it.")
     with scope.write() as sql:
         written = write(sql, scope, batch, as_result=True)
         erasures = settings.counter(sql, scope.namespace.id, "erasures")
-    if is_small:
-        return shown
+    if is_small and whole_text is not None:
+        return whole_text
     text = digest([*_passages(batch, written)], query, written.handle, budget, scope.count)
     saved = scope.count(shown) - scope.count(text) if written.is_new_result else 0
     with scope.write() as sql:
@@ -63,7 +65,7 @@ def shortener(session: Session, tool: str, arguments: Mapping[str, object]) -> S
     source, query = provenance(scope.policy, tool, arguments)
 
     def shorten(text: str, budget: int) -> str:
-        if within(text, budget, scope.count) or not text.strip():
+        if not text.strip() or (within(text, budget, scope.count) and not markup.imitates_us(text)):
             return text
         shown = offload(scope, text, source=source, query=query, budget=budget, whole=False)
         session.wrote()

@@ -81,17 +81,39 @@ def note_as_shown(sql: Sql, namespace: Namespace, digest: str) -> bool:
 
 def is_only_echoes(scope: Scope, text: str) -> bool:
     """Whether `text` is semmem's own output, at most wrapped as in {"result": ...}."""
+    return _foreign_lines(scope, text) == []
+
+
+def is_only_notices(scope: Scope, text: str) -> bool:
+    """Whether all but its echoes reads as notices, such as another process's."""
+    lines = _foreign_lines(scope, text)
+    return lines is not None and all(map(markup.NOTICE_LINE.fullmatch, lines))
+
+
+def unmistakable(scope: Scope, text: str) -> str:
+    """`text` for a prompt, where only semmem's own output may look like a citation or a notice."""
+    if not markup.imitates_us(text):
+        return text
+    foreign = set(drop_echoes(scope, text).split("\n"))
+    lines = text.split("\n")
+    return "\n".join(markup.without_imitations(line) if line in foreign else line for line in lines)
+
+
+def _foreign_lines(scope: Scope, text: str) -> list[str] | None:
+    """The lines that are no echoes, or `None` if `text` cannot be semmem's output."""
     if not _may_be_ours(text):
-        return False
+        return None
     try:
         value = json.loads(text)
     except (ValueError, RecursionError):
         value = text
     while isinstance(value, dict | list) and len(value) == 1:
         if isinstance(value, dict) and not _WRAPPER_KEY.fullmatch(next(iter(value))):
-            return False
+            return None
         (value,) = value.values() if isinstance(value, dict) else value
-    return isinstance(value, str) and not drop_echoes(scope, value).strip()
+    if not isinstance(value, str):
+        return None
+    return [line.strip() for line in drop_echoes(scope, value).split("\n") if line.strip()]
 
 
 def _may_be_ours(text: str) -> bool:

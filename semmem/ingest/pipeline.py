@@ -11,7 +11,7 @@ from semmem import checks, limits
 from semmem.errors import InputError
 from semmem.ingest.blocks import Block, Content, Document
 from semmem.ingest.duplicates import as_occurrences
-from semmem.ingest.echoes import drop_echoes, is_only_echoes
+from semmem.ingest.echoes import drop_echoes, is_only_echoes, is_only_notices
 from semmem.ingest.readers.content import read_content
 from semmem.ingest.readers.messages import as_hearsay
 from semmem.ingest.redact import redact
@@ -84,7 +84,7 @@ def _read(scope: Scope, content: object, name: str, allow_blank: bool) -> Conten
     readable = [each for each in found.documents if any(b.text.strip() for b in each.blocks)]
     if is_only_echoes(scope, found.raw):
         return Content(found.raw, [])
-    if readable:
+    if readable and not is_only_notices(scope, found.raw):
         return Content(found.raw, readable)
     if not allow_blank and not markup.LABEL_LINE.search(found.raw) and "[semmem: " not in found.raw:
         raise InputError(f"{name} holds no readable text; there is nothing to store.")

@@ -2,6 +2,7 @@
 
 import os
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from semmem import checks
@@ -9,12 +10,17 @@ from semmem.errors import InputError
 from semmem.ingest.pipeline import Details, prepare
 from semmem.ingest.readers.folders import files_in
 from semmem.ingest.session import Session
-from semmem.ingest.write import write
+from semmem.ingest.write import Batch, Draft, write
 from semmem.records import Progress, Sync
 from semmem.runtime.scope import Scope
+from semmem.store.db.protocol import Sql
+from semmem.store.fact_ids import with_kept_ids
 from semmem.store.ids import fingerprint
-from semmem.store.tables import captures, synced_files
+from semmem.store.tables import captures, occurrences, synced_files
+from semmem.store.tables.captures import Capture
 from semmem.upkeep import closing
+from semmem.upkeep.erasure import tombstones
+from semmem.upkeep.erasure.blanking import Texts, blank_capture
 
 # A file written this recently could change again within the same tick of its file system's clock.
 _SETTLING_NANOSECONDS = 2_000_000_000
@@ -69,11 +75,11 @@ class _Folder:
             return
         seen = synced_files.Seen(stamp, fingerprint(self._id, batch.raw))
         with scope.write() as sql:
-            # The same text is not written again, which would bring back what was erased of it.
             if known and seen.digest == known.digest:
                 synced_files.restamp(sql, self._id, key, stamp)
                 self._unchanged += 1
                 return
+            batch = _without_erased(sql, scope, batch)
             now = {capture.id for capture in write(sql, scope, batch).captures}
             before = synced_files.remove(sql, self._id, key)
             synced_files.add(sql, scope.namespace.id, self._id, key, seen, now)
@@ -115,6 +121,30 @@ class _Folder:
             failed=tuple(self._failed),
             warnings=tuple(self._warnings),
         )
+
+
+def _without_erased(sql: Sql, scope: Scope, batch: Batch) -> Batch:
+    """`batch` as an erasure would leave it, so that no edit of a file undoes one."""
+    drafts, left_out = [], 0
+    for draft in batch.drafts:
+        new, rows = draft.capture, with_kept_ids(sql, scope.namespace.id, draft.rows)
+        erased = tombstones.erased_among(sql, scope.namespace, new.source, rows)
+        if not erased or isinstance(new, Capture):
+            drafts.append(draft)
+            continue
+        left_out += len(erased)
+        spans = [(row.span_start, row.span_end) for row in erased]
+        blanked = blank_capture(Texts(new.clean, new.raw), new.title, rows, spans)
+        gone = {row.id for row in blanked.going}
+        staying = {row.id: row for row in (*rows, *blanked.reworded) if row.id not in gone}
+        staying |= {row.id: row for row in occurrences.regrouped(staying.values(), gone)}
+        if staying:
+            clean, raw = blanked.texts
+            digest = fingerprint(clean, raw)
+            edited = new._replace(clean=clean, raw=raw or clean, title=blanked.title, digest=digest)
+            drafts.append(Draft(edited, [*staying.values()]))
+    warnings = [f"{left_out} erased fact(s) stay out"] if left_out else []
+    return replace(batch, drafts=drafts, warnings=(*batch.warnings, *warnings))
 
 
 def _resolved(file: Path) -> Path:

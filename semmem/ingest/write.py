@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from semmem.ingest import format_1_facts
 from semmem.runtime.embedding_queue import embedding_jobs
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
+from semmem.store.fact_ids import with_kept_ids
 from semmem.store.ids import fingerprint, occurrence_id
 from semmem.store.tables import captures, jobs, occurrences, results
 from semmem.store.tables.captures import Capture, NewCapture
@@ -68,7 +68,7 @@ def write(
         capture, first_id = _capture_for(sql, scope, draft, replayed)
         rows = []
         if first_id is not None:
-            known = format_1_facts.with_known_ids(sql, draft.capture, draft.rows)
+            known = with_kept_ids(sql, scope.namespace.id, draft.rows)
             rows = [row._replace(id=first_id + row.id) for row in known]
         facts = {row.fact for row in rows}
         new = len(facts - occurrences.open_facts(sql, facts))
@@ -79,7 +79,7 @@ def write(
                 _queue_extraction(sql, scope, capture, draft.rows)
             if first_id is not None:
                 written.closed += closing.settle_versions(
-                    sql, scope.namespace, capture, scope.now(), format_1_facts.last_capture(sql)
+                    sql, scope.namespace, capture, scope.now()
                 )
         written.captures.append(capture)
         written.rows += rows
@@ -103,12 +103,18 @@ def _capture_for(
     since = now if new.since is None else new.since
     for known in captures.of_source(sql, scope.namespace, new.source, new.digest):
         is_valid = known.valid_to is None or known.valid_from <= since < known.valid_to
-        if replayed or (
-            is_valid and not format_1_facts.is_read_differently(sql, known, draft.rows)
-        ):
+        if replayed or (is_valid and not _is_read_differently(sql, known, draft.rows)):
             return known, None
     capture = captures.add(sql, scope.namespace, new, now)
     return capture, occurrence_id(capture.id, 0)
+
+
+def _is_read_differently(sql: Sql, known: Capture, rows: Sequence[Occurrence]) -> bool:
+    """Whether today's readers cut the same content into other facts than those that are stored."""
+    if known.origin != "source":
+        return False
+    stored = (row for row in occurrences.of_capture(sql, known.id) if row.origin == "source")
+    return [row.reading for row in stored] != [row.reading for row in rows]
 
 
 def _queue_extraction(sql: Sql, scope: Scope, capture: Capture, rows: Sequence[Occurrence]) -> None:

@@ -124,15 +124,22 @@ def source_name(scope: Scope, source: str | Path) -> str:
 
 def captures_named(sql: Sql, namespace: Namespace, name: str) -> list[Capture]:
     """All the captures that a source, a label or a handle stands for."""
-    kind, number = _numbered(name)
-    if kind == "R" and (ids := results.captures_of(sql, namespace, number)):
-        return [*captures.by_id(sql, ids).values()]
+    by_number = captures_numbered(sql, namespace, name)
+    if numbered(name)[0] == "S":
+        return captures.of_source(sql, namespace, name) or by_number
+    return by_number or captures.of_source(sql, namespace, name)
+
+
+def captures_numbered(sql: Sql, namespace: Namespace, name: str) -> list[Capture]:
+    """The captures behind a label (S3), a handle (R7) or a quote's `capture`."""
+    kind, number = numbered(name)
+    if kind == "R":
+        return [*captures.by_id(sql, results.captures_of(sql, namespace, number)).values()]
     if kind == "capture:" and (capture := captures.in_namespace(sql, namespace, number)):
         return [capture]
-    found = captures.of_source(sql, namespace, name)
-    if not found and kind == "S" and (source := captures.labelled(sql, namespace, number)):
+    if kind == "S" and (source := captures.labelled(sql, namespace, number)):
         return captures.of_source(sql, namespace, source)
-    return found
+    return []
 
 
 def captures_cited(sql: Sql, namespace: Namespace, name: str) -> list[Capture]:
@@ -160,13 +167,13 @@ def texts_under(sql: Sql, namespace: Namespace, label: str) -> Iterator[str]:
             yield from (row.text for row in occurrences.between(sql, first, last))
 
 
-def _numbered(name: str) -> tuple[str, int]:
+def numbered(name: str) -> tuple[str, int]:
     match = _NUMBERED.fullmatch(name)
     return (match[1], int(match[2])) if match else ("", 0)
 
 
 def _everything(sql: Sql, namespace: Namespace, name: str, now: int, *, raw: bool) -> _Whole:
-    kind, number = _numbered(name)
+    kind, number = numbered(name)
     if kind == "R" and (whole := _result(sql, namespace, number, raw=raw)):
         return whole
     found = captures_cited(sql, namespace, name)

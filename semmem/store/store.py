@@ -159,10 +159,10 @@ class Store:
             with self.database.write(WHOLE_STORE) as sql:
                 done = settings.counter(sql, WHOLE_STORE, "scrubbed")
                 settings.set_counter(sql, WHOLE_STORE, "scrubbed", max(erasures, done))
+            return not self.local_index.holds_erased()
         except StoreError as error:
             _log.warning("%s %s", UNSCRUBBED, error)
             return False
-        return True
 
     def unscrubbed_erasures(self) -> int | None:
         """The store's erasure count, or `None` if the files were scrubbed after the last one."""

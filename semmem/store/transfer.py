@@ -20,8 +20,7 @@ _OF_ITS_CAPTURES = "capture IN (SELECT id FROM captures WHERE namespace = {0})"
 _BELONGS = {
     "namespaces": "id = {0}",
     # Also export the store-wide id counters, so that the copy never reuses an id.
-    "counters": "namespace = {0} "
-    "OR (namespace = 0 AND name IN ('captures', 'spend', 'format 1 captures'))",
+    "counters": "namespace = {0} OR (namespace = 0 AND name IN ('captures', 'spend'))",
     "texts": _OF_ITS_CAPTURES,
     "metadata_values": _OF_ITS_CAPTURES,
     "vectors": "id IN (SELECT id FROM occurrences WHERE namespace = {0})",

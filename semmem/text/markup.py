@@ -53,13 +53,22 @@ def inert(text: str) -> str:
     return _OUR_BRACKETS.sub("⟦", printable(text))
 
 
+def imitates_us(text: str) -> bool:
+    return bool(_LABEL_IN_CODE.search(text))
+
+
+def without_imitations(text: str) -> str:
+    """`text` as it came, but for the brackets that could be taken for a label or a notice."""
+    return _LABEL_IN_CODE.sub("⟦", text)
+
+
 def one_line(text: str) -> str:
     return inert(" ".join(text.split()))
 
 
 def fenced(lines: Sequence[str]) -> list[str]:
     """Wrap `lines` in a code fence longer than any run of backticks in them."""
-    text = _LABEL_IN_CODE.sub("⟦", _UNSAFE_IN_CODE.sub("\ufffd", printable("\n".join(lines))))
+    text = without_imitations(_UNSAFE_IN_CODE.sub("\ufffd", printable("\n".join(lines))))
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
     return [fence, text, fence]
 

@@ -8,16 +8,12 @@ from semmem.store.ids import Namespace
 from semmem.store.tables import captures, occurrences
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
-from semmem.text.names import words
 
 
-def settle_versions(
-    sql: Sql, namespace: Namespace, new: Capture, now: int, last_untyped: int
-) -> int:
+def settle_versions(sql: Sql, namespace: Namespace, new: Capture, now: int) -> int:
     """Close the versions of a source that `new` supersedes. Returns how many facts closed.
 
     A capture is valid until the source's next whole capture. A fact in both stays open.
-    Captures up to the id `last_untyped` were written in format 1.
     """
     if new.origin != "source":
         return 0
@@ -25,13 +21,11 @@ def settle_versions(
     earlier = captures.superseded_by(sql, namespace, new) if new.whole else []
     if next_version is not None:
         _end_capture(sql, new.id, next_version, now)
-    untyped = [old for old in earlier if old <= last_untyped]
-    if last_untyped and not new.whole:
-        same = captures.of_source(sql, namespace, new.source, new.digest)
-        untyped = [old.id for old in same if old.id <= last_untyped]
-    were_open = {fact for old in untyped for fact in _end_untyped(sql, old, new, now)}
-    for old in set(earlier) - set(untyped):
-        were_open |= _end_capture(sql, old, new.valid_from, now)
+    same = [] if new.whole else captures.of_source(sql, namespace, new.source, new.digest)
+    were_open: set[int] = set()
+    for old in (*earlier, *(each.id for each in same if each.id != new.id)):
+        if not _keep_as_reread(sql, old, new, now) and new.whole:
+            were_open |= _end_capture(sql, old, new.valid_from, now)
     if not were_open:
         return 0
     closed = were_open - occurrences.open_facts(sql, were_open)
@@ -109,26 +103,19 @@ def _end_capture(sql: Sql, capture: int, at: int, now: int, because: str = "revi
     return {row.fact for row in rows if row.valid_to is None}
 
 
-def _end_untyped(sql: Sql, capture: int, new: Capture, now: int) -> set[int]:
-    """Close a format 1 capture's facts, comparing by words since format 1 split text differently.
+def _keep_as_reread(sql: Sql, old: int, new: Capture, now: int) -> bool:
+    """If `new` is the same text cut into other facts, the old ones stay true, but leave searches.
 
-    A fact whose words `new` holds within another fact stays open, but is marked as reread.
+    Returns whether that was so.
     """
-    raw = captures.text(sql, new.id, raw=True)
-    is_same = (
-        captures.text(sql, capture, raw=True) == raw
-        or captures.by_id(sql, [capture])[capture].digest == new.digest
-    )
-    said = f" {' '.join(words(captures.text(sql, new.id)))} "
-    restated = {row.fact for row in occurrences.of_capture(sql, new.id)}
-    ending, staying = list[Occurrence](), list[Occurrence]()
-    for row in occurrences.of_capture(sql, capture):
-        is_said = is_same or f" {' '.join(words(row.quote or row.text))} " in said
-        (
-            staying if is_said and row.fact not in restated and row.valid_to is None else ending
-        ).append(row)
-    occurrences.close(sql, ending, at=new.valid_from, now=now, because="revised")
-    occurrences.mark_reread(sql, [row.id for row in staying if row.origin == "source"])
-    if not staying:
-        captures.end(sql, capture, new.valid_from)
-    return {row.fact for row in ending if row.valid_to is None}
+    if captures.text(sql, old, raw=True) != captures.text(sql, new.id, raw=True):
+        return False
+    rows, new_rows = occurrences.of_capture(sql, old), occurrences.of_capture(sql, new.id)
+    readings, restated = {row.reading for row in new_rows}, {row.fact for row in new_rows}
+    own = [row for row in rows if row.origin == "source" and row.valid_to is None]
+    if all(row.reading in readings or row.fact in restated for row in own):
+        return False
+    again = [row for row in rows if row.fact in restated]
+    occurrences.close(sql, again, at=new.valid_from, now=now, because="revised")
+    occurrences.mark_reread(sql, [row.id for row in own if row.fact not in restated])
+    return True

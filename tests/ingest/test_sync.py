@@ -5,7 +5,7 @@ import pytest
 
 from semmem import InputError
 from semmem.ingest import sync
-from tests.support import BAKERY, LIGHTHOUSE, all_facts, texts
+from tests.support import BAKERY, LIGHTHOUSE, all_facts, holds, texts
 
 pytestmark = pytest.mark.both_record_stores
 
@@ -120,3 +120,34 @@ def test_an_erased_source_stays_out_until_its_file_changes(memory, folder, settl
     (folder / "bread.txt").write_text("Spelt makes a soft crumb.")
     memory.sync(folder)
     assert memory.stats().facts == 7
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "edit"),
+    [
+        ("a.md", "# Log\n\nZyxquor hid *brandy*. Gulls nest here.\n", "\nTerns came.\n"),
+        ("a.csv", "name,boats\nZyxquor,1\nIngrid,2\nOla,4\n", "Terns,3\n"),
+        ("a.log", "10:01 INFO Zyxquor1 in\n10:02 INFO Ola2 in\n", "10:03 INFO Terns3 in\n"),
+    ],
+)
+def test_an_erased_fact_stays_out_when_its_file_is_edited(memory, store, folder, name, text, edit):
+    (folder / name).write_text(text)
+    memory.sync(folder)
+    memory.erase(fact=memory.search("Zyxquor", exact=True)[0])
+    (folder / name).write_text(text + edit)
+    assert memory.sync(folder).warnings == (f"{folder / name}: 1 erased fact(s) stay out",)
+    assert memory.search("Terns", exact=True)
+    assert not holds(store, "zyxqu")
+    assert memory.doctor(repair=False).problems == []
+    memory.ingest(folder / name)
+    assert memory.search("Zyxquor", exact=True)
+
+
+def test_what_an_erased_file_said_stays_out_when_more_is_added(memory, store, folder):
+    (folder / "a.txt").write_text("Zyxquor hid brandy.")
+    memory.sync(folder)
+    memory.erase(source=folder / "a.txt")
+    (folder / "a.txt").write_text("Zyxquor hid brandy. Terns came.")
+    memory.sync(folder)
+    assert memory.search("Terns", exact=True)
+    assert not holds(store, "zyxqu")

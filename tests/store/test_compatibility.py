@@ -1,13 +1,17 @@
-"""The two promises: old programs keep working, and old stores keep opening."""
+"""What any release stored opens whole."""
 
 import gzip
 import io
+import json
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from semmem import StoreError
 from semmem.store.db import migrations as schema
+from semmem.store.store import Store
 from tests.support import all_facts, holds, records, run_python, survey
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -117,15 +121,17 @@ def check_full(open_memory):
 
 
 def assert_rows_are_kept(before, after):
-    """A migration adds columns and one counter, and changes no row but a tool's orders."""
-    for table in schema.RECORD_TABLES:
-        old = [
-            row for row in before.get(table, []) if table != "occurrences" or "timetable" not in row
-        ]
+    """A migration adds links, ids and a report's section, and changes only a tool's orders."""
+    for table in set(schema.RECORD_TABLES) - {"runs", "kept_ids"}:
+        old = [row for row in before.get(table, []) if "format 1 captures" not in row]
+        assert len(after[table]) == len(old) or table == "links", table
+        old = [row for row in old if table != "occurrences" or "timetable" not in row]
         if old:
-            assert set(old) <= {row[: len(old[0])] for row in after[table]}, table
-        added = [row for row in after[table] if "format 1 captures" in row and row not in old]
-        assert len(after[table]) == len(before.get(table, [])) + len(added), table
+            width = min(len(old[0]), len(after[table][0]))
+            assert {row[:width] for row in old} <= {row[:width] for row in after[table]}, table
+    for old, new in zip(before["runs"], after["runs"], strict=True):
+        assert old[:5] == new[:5]
+        assert json.loads(old[5]).items() <= json.loads(new[5]).items()
 
 
 @pytest.mark.both_record_stores
@@ -210,3 +216,20 @@ def test_an_erasure_reaches_what_format_1_made_of_the_same_words(store, open_mem
     memory.ingest(UNTYPED["pump.py"], source="pump.py")
     memory.erase(fact=memory.search("Zq7x", k=1)[0])
     assert not holds(store, "Zq7x")
+
+
+def test_a_sentence_of_format_1_keeps_its_id_in_any_source(store, open_memory):
+    restore(store, "format-1-full")
+    memory = open_memory()
+    (old,) = memory.search("Sourdough rises", exact=True, where={"origin": "source"})
+    assert memory.ingest(old.text, source="again").merged == 1
+    assert memory.history(old.id)[0].sources == ("bread", "again")
+
+
+def test_an_index_servers_url_keeps_the_port_that_it_meant(store):
+    restore(store, "format-2-full")
+    with closing(sqlite3.connect(store / "records.sqlite")) as connection, connection:
+        old = "qdrant+https://index.invalid?shards=2"
+        connection.execute("UPDATE settings SET value = ? WHERE name = 'backend'", [old])
+    with closing(Store(str(store), None, None, "unused")) as opened:
+        assert opened.settings().backend == "qdrant+https://index.invalid:6333?shards=2"

@@ -105,4 +105,4 @@ def test_the_commands_keep_a_memory(semmem):
     assert semmem("forget").out == "0 event(s) expired.\n"
     assert semmem("erase", "--fact", fact["id"]).out == "Erased 1 fact(s).\n"
     assert semmem("erase").status == 1
-    assert semmem("erase", "--everything", "--yes", "--json").json == {"erased": 2}
+    assert semmem("erase", "--everything", "--yes", "--json").json["erased"] == 2

@@ -1,11 +1,14 @@
 import io
 import json
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
 from semmem import InputError, NotFoundError, Researcher
+from semmem.store.index import local
 from semmem.threads import thread as thread_module
 from tests.histories import tool_round
 from tests.support import BAKERY, LIGHTHOUSE, all_facts, holds, records, survey, texts
@@ -37,12 +40,11 @@ def test_an_erased_source_leaves_nothing_in_anything_made_from_it(memory, store,
     digest = memory.offload(found, source="search", query="brandy", budget=80)
     call = {"id": "1", "function": {"name": "fetch", "arguments": f'{{"url": "{url}"}}'}}
     history = [
-        {"role": "assistant", "content": f"I recall: {MARKED}", "tool_calls": [call]},
+        {"role": "assistant", "content": "I will look.", "tool_calls": [call]},
         {"role": "tool", "tool_call_id": "1", "content": digest},
     ]
     memory.purge(history, keep=0, budget=80)
     memory.thread("t").add("tool", digest)
-    memory.thread("t").add("assistant", MARKED.replace("brandy", "**brandy**"))
     Researcher(memory).run("Who hid brandy?")
     assert memory.consolidate(force=True).status == "done"
     assert holds(store, "zyxqu")
@@ -211,19 +213,135 @@ def test_a_message_whose_markup_hides_an_erased_fact_goes_whole(memory, store):
 
 
 @pytest.mark.parametrize("by_source", [False, True])
-def test_a_verbatim_copy_goes_wherever_it_is(memory, store, by_source):
+def test_the_same_words_elsewhere_are_listed_and_left_alone(memory, store, semmem, by_source):
     fact = memory.remember(MARKED, "diary")
-    memory.ingest(f"Gulls nest here. The diary says: {MARKED} Terns do too.", source="review")
-    memory.ingest(f"<p>Gulls nest.</p><!-- {MARKED} -->", source="page", metadata={"a": MARKED})
-    memory.thread("t").add("user", f"I read that {MARKED.lower()} True?", metadata={"a": [MARKED]})
-    memory.thread("t").end()
+    denial = f"The trial found no evidence that {MARKED.lower()} Terns nest here."
+    memory.ingest(denial, source="trial")
+    memory.ingest(f"<p>Gulls nest.</p><!-- {MARKED} -->", source="R9")
+    memory.ingest("Auks dive.", source="page", metadata={"a": MARKED})
+    memory.thread("t").add("user", f"I read that {MARKED.upper()} True?")
     Researcher(memory, budget=1).run(f"Is this so? {MARKED}")
-    memory.erase(**{"source": "diary"} if by_source else {"fact": fact})
+    target = {"source": "diary"} if by_source else {"fact": fact}
+    before = records(store)
+    listed = ("trial", "[S3]", "page", "thread:t", "run:1")
+    assert memory.erase(**target, dry_run=True).also_in == listed
+    assert "  trial\n" in semmem("erase", "--source", "diary", "--dry-run").out
+
+    erasure = memory.erase(**target)
+    assert (erasure.also_in, erasure.edited_sources, erasure.edited_messages) == (listed, (), ())
+    assert set(records(store)["texts"]) < set(before["texts"])
+    assert all(records(store)[table] == before[table] for table in ("messages", "runs"))
+    assert "  thread:t\n" in semmem("erase", "--fact", memory.remember(MARKED).id).out
+    for name in listed:
+        memory.erase(source=name)
     assert not holds(store, "zyxqu")
-    blanked = "█" * (len(MARKED) - 1)
-    assert contents(memory) == [f"I read that {blanked}. True?"]
-    assert memory.read("page", raw=True).text == f"<p>Gulls nest.</p><!-- {blanked}. -->"
-    assert "Terns do too." in texts(all_facts(memory))
+
+
+def test_a_note_that_holds_another_notes_words_stays(memory):
+    denial = memory.remember(f"It is untrue that {MARKED.lower()}")
+    assert memory.erase(fact=memory.remember(MARKED)).also_in == ("notes",)
+    assert memory.read(denial.quote.capture).text == denial.text
+
+
+def test_a_records_name_leaves_the_headings_of_its_nested_records(memory, store):
+    story = "The lamp was trimmed at dusk, as ever. " * 6
+    keepers = [
+        {"name": name, "story": story, "boats": [{"hull": hull, "oars": 4}]}
+        for name, hull in (("Zyxquor", "oak"), ("Ingrid", "pine"))
+    ]
+    memory.ingest(keepers, source="keepers")
+    before = len(all_facts(memory))
+    assert memory.erase(fact=memory.search("name: Zyxquor", exact=True)[0]) == 1
+    assert not holds(store, "zyxqu")
+    assert len(all_facts(memory)) == before - 1
+    memory.flush()
+    assert memory.search("oak hull", k=1)[0].heading == "███████ > boats"
+    assert memory.doctor(repair=False).problems == []
+
+
+def test_a_fact_goes_with_its_earlier_versions_and_not_its_later_ones(memory, store, clock):
+    for dose in (5, 7, 9):
+        memory.ingest(f"Zyxquor takes {dose} mg a day. Gulls nest on Varde.", source="chart")
+        note = memory.remember(f"Zyxquor lives at number {dose}.", key="home")
+        clock.advance(days=1)
+    assert memory.erase(fact=memory.history("home")[1]) == 2
+    assert texts(memory.history("home")) == [note.text]
+    memory.erase(fact=note)
+    assert memory.erase(fact=memory.search("9 mg", exact=True)[0]) == 3
+    assert not holds(store, "zyxqu")
+    assert texts(all_facts(memory, include_closed=True)) == ["Gulls nest on Varde."]
+
+
+def test_a_fact_goes_from_an_older_version_where_it_had_another_heading(memory, store):
+    for heading in ("Crew", "Staff"):
+        memory.ingest(f"## {heading}\n\nZyxquor.\n\nGulls nest on Varde.", source="list")
+    memory.erase(fact=memory.search("Zyxquor")[0])
+    assert not holds(store, "zyxqu")
+
+
+def test_a_fact_leaves_the_name_and_title_that_its_result_was_given(memory, store):
+    page = f"# {MARKED}\n\n{MARKED} {survey('auk')}"
+    digest = memory.offload(page, source="look_up(Zyxquor, auk)", query="brandy")
+    memory.thread("t").add("tool", digest)
+    memory.erase(fact=memory.search("Zyxquor", exact=True)[0])
+    assert not holds(store, "zyxqu")
+    assert memory.read("R1").source == memory.read("S1").source == "look_up(███████, auk)"
+
+
+@pytest.mark.parametrize("name", ["R1", "S1", "capture:1"])
+def test_a_name_that_could_mean_two_things_erases_neither(memory, name):
+    memory.offload(survey("auk"), source="birds")
+    memory.ingest(MARKED, source=name)
+    with pytest.raises(InputError, match=rf"give '\[S2\]'.* give '\[{name}\]'"):
+        memory.erase(source=name)
+    assert memory.erase(source="[S2]").facts == (MARKED,)
+    assert memory.erase(source=name).sources == ("birds",)
+
+
+def test_a_hit_that_two_results_share_stays_in_the_other(memory):
+    shared = {"url": "https://a.example", "snippet": MARKED}
+    for site, text in (("b", BAKERY), ("c", LIGHTHOUSE)):
+        memory.offload([shared, {"url": f"https://{site}.example", "snippet": text}])
+    before = memory.read("R2", raw=True).text
+    erasure = memory.erase(source="R1")
+    assert (erasure.sources, erasure.also_in[0]) == (("https://b.example",), "https://a.example")
+    assert memory.read("R2", raw=True).text == before
+    with pytest.raises(NotFoundError):
+        memory.read("R1")
+
+
+def test_a_large_index_is_not_called_scrubbed_until_it_is_rebuilt(
+    open_memory, embedder, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(local, "_LARGE", 2)
+    memory = open_memory(tmp_path / "own", quantization="none", background=False)
+    memory.ingest(BAKERY)
+    fact = memory.remember(MARKED)
+    memory.flush()
+    vector = embedder.embed([MARKED])[0].astype(np.float16).astype(np.float32)[:16].tobytes()
+    assert not memory.erase(fact=fact).scrubbed
+    memory.flush()
+    assert not holds(tmp_path / "own", vector)
+
+
+SEARCHES_WHEN_TOLD = """
+import sys, semmem
+with semmem.AgentMemory(sys.argv[1]) as memory:
+    memory.flush()
+    print(flush=True)
+    sys.stdin.read()
+"""
+
+
+def test_another_processs_index_is_not_called_scrubbed(open_memory, tmp_path):
+    memory = open_memory(tmp_path / "own")
+    first, second = memory.remember(MARKED), memory.remember("Gulls nest on Varde.")
+    memory.ingest(BAKERY)
+    command = [sys.executable, "-c", SEARCHES_WHEN_TOLD, tmp_path / "own"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
+        other.stdout.readline()
+        assert not memory.erase(fact=first).scrubbed
+    assert memory.erase(fact=second).scrubbed
 
 
 def test_erasing_one_mirror_leaves_the_other_whole(memory):
@@ -247,7 +365,7 @@ def test_what_semmem_quoted_in_a_thread_goes_however_short(memory, store, wrap):
 
 def test_a_dry_run_says_what_would_go_and_changes_nothing(memory, store, semmem):
     memory.ingest(f"{MARKED} Gulls nest on Varde.", source="diary")
-    memory.thread("t").add("user", f"So {MARKED}")
+    memory.thread("t").add("tool", memory.recall("brandy").text)
     Researcher(memory).run("Who hid brandy?")
     memory.consolidate(force=True)
     memory.flush()
@@ -264,7 +382,7 @@ def test_a_dry_run_says_what_would_go_and_changes_nothing(memory, store, semmem)
 
 def test_a_thread_that_ends_during_an_erasure_brings_nothing_back(memory, store, monkeypatch):
     fact = memory.remember(MARKED)
-    memory.thread("t").add("user", f"Hello there. {MARKED}")
+    memory.thread("t").add("user", f"Hello there.\n{memory.recall('brandy').text}")
     prepare = thread_module.prepare
 
     def erasing_meanwhile(*args, **kwargs):

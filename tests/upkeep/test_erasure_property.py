@@ -1,14 +1,14 @@
-"""An erasure takes what came from its target or copies it, and not one byte more."""
+"""An erasure destroys its target and what semmem made from it, and not one byte more."""
 
 import json
 import random
-import re
 
 import pytest
 
 from semmem import Researcher
+from semmem.store.ids import capture_of
 from tests.histories import tool_round
-from tests.support import ConstantEmbedder, all_facts, holds, records
+from tests.support import ConstantEmbedder, holds, records
 
 pytestmark = pytest.mark.both_record_stores
 
@@ -24,9 +24,10 @@ COPIES = [str, str.upper, "They say: {} Odd!".format, lambda text: text.replace(
 
 
 class World:
-    """Sources that share titles and small talk, with threads, logs and runs that quote them.
+    """Sources that share titles and small talk, and threads, logs and runs that quote them.
 
-    Each sentence of a source has a name of its own, by which any trace of it can be seen.
+    Each sentence of a source has a name of its own, by which any trace of it can be seen. People
+    and other documents repeat some of those sentences.
     """
 
     def __init__(self, memory, rng):
@@ -36,74 +37,99 @@ class World:
             source = f"{rng.choice(TITLES).lower()} {number}"
             names = [f"Zq{number}x{letter}y" for letter in "abc"[: rng.randint(1, 3)]]
             self.said[source] = {name: f"Captain {name} hid brandy in a barrel." for name in names}
-            text = rng.choice(FORMS)([*self.said[source].values(), rng.choice(SMALL_TALK)])
-            memory.ingest(text, source=source, title=rng.choice(TITLES))
+            for _ in range(rng.randint(1, 2)):
+                text = rng.choice(FORMS)([*self.said[source].values(), rng.choice(SMALL_TALK)])
+                memory.ingest(text, source=source, title=rng.choice(TITLES))
         self.sentences = {name: s for each in self.said.values() for name, s in each.items()}
-        # What each message should be, given the names that are erased.
-        self.messages = [self.add_message() for _ in range(12)]
-        memory.thread("ended").end()
+        # The messages in which semmem quotes a name, and what else holds each name.
+        self.quoting = {name: set() for name in self.sentences}
+        self.repeating = {name: set() for name in self.sentences}
+        for _ in range(4):
+            self.add_quote()
         history = [{"role": "user", "content": "Go."}]
         for number, name in enumerate(rng.sample(sorted(self.sentences), 2)):
-            history += tool_round("chat", {f"c{number}": memory.recall(name, k=1).text})
-            history.append({"role": "assistant", "content": f"Noted. {self.sentences[name]}"})
+            history += tool_round("chat", {f"c{number}": self.quote(name)})
         memory.purge(history, keep=0, budget=90)
         asked = rng.sample(sorted(self.sentences), 2)
         self.runs = [Researcher(memory, budget=40).run(f"Who hid brandy? {n[-3:]}") for n in asked]
+        for number in range(4):
+            self.add_repetition(number)
+        memory.thread("ended").end()
         memory.consolidate(force=True)
 
-    def add_message(self):
+    def quote(self, name):
+        return self.memory.recall(name, exact=True, k=1).text
+
+    def add_quote(self):
+        name, wrap = self.rng.choice(sorted(self.sentences)), self.rng.choice([str, json.dumps])
+        text = self.quote(name)
+        added = self.memory.thread(self.rng.choice(["ended", "open"])).add("tool", wrap(text))
+        for shown in (each for each in self.sentences if each in text):
+            self.quoting[shown].add((added.thread, added.number))
+
+    def add_repetition(self, number):
         rng = self.rng
         name = rng.choice(sorted(self.sentences))
-        copy = rng.choice(COPIES)(self.sentences[name])
-        own = f"My thesis is on the {rng.choice(TITLES)}. {rng.choice(SMALL_TALK)}"
-        text = rng.choice([own, f"{own} {copy}", f"{copy} See {rng.choice([*self.said])}."])
-        added = self.memory.thread(rng.choice(["ended", "open"])).add("user", text)
-        sentence = re.compile(self.sentences[name][:-1].replace(" ", r"\s"), re.IGNORECASE)
-
-        def expected(erased):
-            return sentence.sub(lambda m: "█" * len(m[0]), text) if name in erased else text
-
-        return added, expected
+        text = f"Nobody has shown that {rng.choice(COPIES)(self.sentences[name])}"
+        text += f" My thesis is on the {rng.choice(TITLES)}. {rng.choice(SMALL_TALK)}"
+        if rng.random() < 0.5:
+            self.memory.ingest(text, source=f"review {number}")
+            self.repeating[name].add(f"review {number}")
+        else:
+            self.memory.thread(f"talk {number}").add("user", text)
+            self.repeating[name].add(f"thread:talk {number}")
 
 
-def texts_of(memory, source):
-    return memory.read(source).text, memory.read(source, raw=True).text
+def rows_outside(store, sources):
+    """The text, facts and vectors of every source but these."""
+    found = records(store)
+    ids = {row[0] for row in found["sources"] if row[3] not in sources}
+    captures = {row[0] for row in found["captures"] if row[2] in ids}
+    whole = [row for table in ("captures", "texts") for row in found[table] if row[0] in captures]
+    parts = (row for table in ("occurrences", "vectors") for row in found[table])
+    return whole + [row for row in parts if capture_of(row[0]) in captures]
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_an_erasure_takes_its_target_and_its_copies_and_nothing_else(open_memory, store, seed):
+def messages_of(memory):
+    threads = (memory.thread(each.id) for each in memory.threads())
+    return {(m.thread, m.number): m for thread in threads for m in thread.transcript()}
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_an_erasure_takes_what_the_rule_names_and_nothing_else(open_memory, store, seed):
     rng = random.Random(seed)
     memory = open_memory(embedder=ConstantEmbedder())
     neighbour = open_memory(embedder=ConstantEmbedder(), namespace="neighbour")
     world = World(memory, rng)
-    neighbour.ingest("Captain Ola hid brandy in a barrel.", source=next(iter(world.said)))
-    before = {source: texts_of(memory, source) for source in world.said}
-    old_runs = records(store)["runs"]
-
+    neighbour.ingest("Captain Ola hid brandy in a barrel.", source="neighbour's")
+    memory.flush()
     target = rng.choice([*world.said])
+    may_change = {target, "research log", "thread:ended"}
+    sources, messages = rows_outside(store, may_change), messages_of(memory)
+    old_runs, text = records(store)["runs"], memory.read(target).text
+
     if seed % 2:
         erased = set(world.said[target])
-        memory.erase(source=target)
+        erasure = memory.erase(source=target)
     else:
         erased = {name := rng.choice([*world.said[target]])}
-        (fact,) = (f for f in all_facts(memory) if name in f.text and target in f.sources)
-        memory.erase(fact=fact)
-        clean = before[target][0]
-        assert memory.read(target).text == clean.replace(fact.text, "█" * len(fact.text))
+        (fact,) = memory.search(name, exact=True, source=target)
+        erasure = memory.erase(fact=fact)
+        assert memory.read(target).text == text.replace(fact.text, "█" * len(fact.text))
 
-    assert [name for name in erased if holds(store, name)] == []
-    for source in world.said.keys() - {target}:
-        assert texts_of(memory, source) == before[source]
-    for added, expected in world.messages:
-        assert memory.thread(added.thread).transcript()[added.number - 1].content == expected(
-            erased
-        )
+    assert rows_outside(store, may_change) == sources
+    quoting = set().union(*(world.quoting[name] for name in erased))
+    assert {key for key, m in messages_of(memory).items() if m != messages[key]} == quoting
     for report, row in zip(world.runs, old_runs, strict=True):
-        cited = {each.source for each in report.citations}
-        is_derived = any(name.lower() in report.evidence.lower() for name in erased)
-        if not is_derived and not cited & {target, "thread:ended", "research log"}:
+        cites_target = seed % 2 and any(each.source == target for each in report.citations)
+        if not cites_target and not any(name in report.evidence for name in erased):
             assert row in records(store)["runs"]
     for name in world.sentences.keys() - erased:
         assert any(name in hit.text for hit in memory.search(name))
-    assert neighbour.stats().facts == 1
     assert memory.doctor(repair=False).problems == []
+
+    repeating = set().union(*(world.repeating[name] for name in erased))
+    assert repeating <= set(erasure.also_in)
+    for name in repeating:
+        memory.erase(source=name)
+    assert [name for name in erased if holds(store, name)] == []

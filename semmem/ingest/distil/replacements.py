@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from semmem.ingest.duplicates import normal_form
 from semmem.store.db.protocol import Sql
+from semmem.store.fact_ids import normal_form
 from semmem.store.ids import partition
 from semmem.store.tables import captures, occurrences, vectors
 from semmem.store.tables.occurrences import Occurrence

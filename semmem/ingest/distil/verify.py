@@ -9,9 +9,9 @@ from typing import Any, get_args
 
 from semmem import checks
 from semmem.ingest.blocks import DEFAULT_IMPORTANCE
-from semmem.ingest.duplicates import TYPOGRAPHY
 from semmem.ingest.split import Statement
 from semmem.records import Kind
+from semmem.store.fact_ids import TYPOGRAPHY
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text.numbers import numbers
 

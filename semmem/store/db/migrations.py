@@ -5,13 +5,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from semmem.errors import StoreError
-from semmem.store.db import format_2
+from semmem.store.db import format_2, format_3
 from semmem.store.db.protocol import Database, Sql
 
 # Entry n takes a store from format n + 1 to the next. A released format is never edited.
-MIGRATIONS: list[Callable[[Sql], None]] = [format_2.change_tables]
+MIGRATIONS: list[Callable[[Sql], None]] = [format_2.change_tables, format_3.change_tables]
 # Each migration's data updates. They also run on rows imported from an older export.
-ROW_UPDATES: list[Callable[[Sql], None]] = [format_2.fill_rows]
+ROW_UPDATES: list[Callable[[Sql], None]] = [format_2.fill_rows, format_3.fill_rows]
 
 
 # The tables that an export includes. The others are settings, or are derived from these.
@@ -19,7 +19,7 @@ RECORD_TABLES = (
     *("namespaces", "counters", "sources", "captures", "texts", "metadata_values", "occurrences"),
     *("vectors", "results", "result_captures", "jobs", "spend", "replies", "runs"),
     *("threads", "messages", "topics", "topic_facts", "links", "checksums", "synced_files"),
-    "digests",
+    *("digests", "kept_ids"),
 )
 
 
@@ -52,7 +52,8 @@ def upgrade(database: Database, name: str, initialize: Callable[[Sql], None]) ->
                 if statement.strip():
                     sql.run(statement)
             sql.insert("settings", name="format", value="1")
-            initialize(sql)
         for migrate in (*MIGRATIONS[(version or 1) - 1 :], *ROW_UPDATES[(version or 1) - 1 :]):
             migrate(sql)
+        if version is None:
+            initialize(sql)
         sql.run("UPDATE settings SET value = ? WHERE name = 'format'", str(current_format()))

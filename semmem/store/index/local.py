@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from semmem.errors import StoreError
 from semmem.records import Progress
-from semmem.store.db.protocol import Database, Sql
+from semmem.store.db.protocol import Database
 from semmem.store.index.replay import batch_bytes, replay
 from semmem.store.index.slots import Checkpoint, Slot, file_sizes, unfilled_bytes
 from semmem.store.location import RECORDS_FILE
@@ -22,7 +22,8 @@ from semmem_backends.protocol import Vectors
 
 _log = logging.getLogger("semmem")
 _T = TypeVar("_T")
-# An index with fewer vectors is rebuilt after an erasure, since engines only mark points deleted.
+# Engines only mark points as deleted, so an index is rebuilt after an erasure. With this many
+# vectors that is left to `tidy`, and no caller waits for it.
 _LARGE = 20_000
 
 
@@ -65,14 +66,25 @@ class LocalIndex:
         self._checkpoint()
 
     def _drop_erased(self, *, wait: bool) -> None:
-        """Replace a stale index. Other searches go on meanwhile, in the old one."""
-        if self._is_stale() and self._building.acquire(blocking=wait):
+        """Replace a small, stale index. Other searches go on meanwhile, in the old one."""
+        if self._is_stale() and self._is_small() and self._building.acquire(blocking=wait):
             try:
                 self._use(lambda index: None)
                 if self._is_stale():
                     self._rebuild_as_it_is(threading.Event())
             finally:
                 self._building.release()
+
+    def holds_erased(self) -> bool:
+        """Whether the files of this or another process's index still hold an erased vector."""
+        with self._lock, self._failures(), self._database.read() as sql:
+            others = Slot.checkpoints(self._root, besides=self._slot)
+            behind = (saved is None or changes.erased_after(sql, saved.seq) for saved in others)
+            return self._is_stale() or any(behind)
+
+    def _is_small(self) -> bool:
+        with self._database.read() as sql:
+            return settings.counter(sql, WHOLE_STORE, "vectors") < _LARGE
 
     def _is_stale(self) -> bool:
         with self._lock:
@@ -154,7 +166,7 @@ class LocalIndex:
                     self._taken_slot().require_space(2 * sum(file_sizes(spare.place).values()))
                     spare.index.optimize(cancel)
                 with self._database.read() as sql:
-                    spare.is_stale = _is_worth_rebuilding(sql, started_at)
+                    spare.is_stale = changes.erased_after(sql, started_at)
                 with self._lock:
                     switch()
                     self._discard()
@@ -236,7 +248,7 @@ class LocalIndex:
             replica.seq = reached
             self._taken_slot().require_space(batch_bytes(stored.dimensions))
         with self._database.read() as sql:
-            replica.is_stale |= _is_worth_rebuilding(sql, filled_up_to)
+            replica.is_stale |= changes.erased_after(sql, filled_up_to)
         return replica.index
 
     def _reopen(self, stored: Settings) -> _Replica | None:
@@ -317,12 +329,6 @@ class LocalIndex:
                 f"The vector index in {self._root} cannot be used ({error}); the records are "
                 "intact, so check that the folder is writable and the disk has space."
             ) from error
-
-
-def _is_worth_rebuilding(sql: Sql, seq: int) -> bool:
-    """Whether an index that was filled up to `seq` holds erased points, and is small."""
-    is_small = settings.counter(sql, WHOLE_STORE, "vectors") < _LARGE
-    return is_small and changes.erased_after(sql, seq)
 
 
 def _destroy(replica: _Replica) -> None:

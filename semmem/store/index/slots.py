@@ -14,6 +14,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 _LEAST_FREE_BYTES = 8_000_000
+_CHECKPOINT = "checkpoint.json"
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Slot:
     def __init__(self, folder: Path, lock: FileLock) -> None:
         self.folder = folder
         self._lock = lock
-        self._checkpoint = folder / "checkpoint.json"
+        self._checkpoint = folder / _CHECKPOINT
 
     @staticmethod
     def prepare(root: Path) -> None:
@@ -49,6 +50,13 @@ class Slot:
     def idle(cls, root: Path) -> Iterator[Slot]:
         folders = [path for path in root.glob("*") if path.is_dir()]
         return filter(None, map(cls.take, folders))
+
+    @classmethod
+    def checkpoints(cls, root: Path, besides: Slot | None) -> Iterator[Checkpoint | None]:
+        """The checkpoint of each other slot that holds an index. `None` if it is being changed."""
+        for folder in {path.parent for path in root.glob("*/*/")}:
+            if besides is None or folder != besides.folder:
+                yield _read_checkpoint(folder / _CHECKPOINT)
 
     @classmethod
     def take(cls, folder: Path) -> Slot | None:
@@ -67,10 +75,7 @@ class Slot:
         return not any(self.folder.iterdir())
 
     def checkpoint(self) -> Checkpoint | None:
-        try:
-            return Checkpoint(**json.loads(self._checkpoint.read_bytes()))
-        except (FileNotFoundError, ValueError, TypeError):
-            return None  # the caller rebuilds, and says so
+        return _read_checkpoint(self._checkpoint)
 
     def save(self, checkpoint: Checkpoint) -> None:
         draft = self._checkpoint.with_suffix(".new")
@@ -101,6 +106,13 @@ class Slot:
 
     def release(self) -> None:
         self._lock.release()
+
+
+def _read_checkpoint(path: Path) -> Checkpoint | None:
+    try:
+        return Checkpoint(**json.loads(path.read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        return None  # the caller rebuilds, and says so
 
 
 def file_lock(path: Path) -> FileLock:

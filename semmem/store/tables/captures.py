@@ -218,6 +218,19 @@ def rewrite(sql: Sql, capture: int, clean: str, raw: str | None) -> None:
     sql.run("UPDATE captures SET digest = 0 WHERE id = ?", capture)
 
 
+def set_title(sql: Sql, capture: int, title: str | None) -> None:
+    statement = "UPDATE captures SET title = ?, subject = ? WHERE id = ?"
+    sql.run(statement, title, subject_of(title), capture)
+
+
+def rename_source(sql: Sql, namespace: Namespace, old: str, new: str) -> None:
+    """Give a source a name that no other has. It keeps its label."""
+    ids = namespace.source_id(new), namespace.source_id(old)
+    sql.run("UPDATE sources SET name = ?, file = NULL, id = ? WHERE id = ?", new, *ids)
+    sql.run("UPDATE captures SET source = ? WHERE source = ?", *ids)
+    name_apart(sql, namespace.id, ids[0], new)
+
+
 def set_metadata(sql: Sql, namespace: Namespace, capture: int, metadata: Mapping[str, Any]) -> None:
     encoded = json.dumps(metadata, ensure_ascii=False)
     sql.run("UPDATE captures SET metadata = ? WHERE id = ?", encoded, capture)
@@ -265,6 +278,12 @@ def text(sql: Sql, capture: int, *, raw: bool = False) -> str:
     column = "COALESCE(raw, clean)" if raw else "clean"
     found: str = sql.value(f"SELECT {column} FROM texts WHERE capture = ?", capture)
     return found
+
+
+def texts(sql: Sql, capture: int) -> tuple[str, str | None]:
+    """Its clean text, and its raw text if that differs."""
+    ((clean, raw),) = sql.all("SELECT clean, raw FROM texts WHERE capture = ?", capture)
+    return clean, raw
 
 
 def excerpt(sql: Sql, capture: int, start: int, end: int) -> str:

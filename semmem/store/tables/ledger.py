@@ -64,16 +64,23 @@ def cache_reply(
 ) -> None:
     """`shown` are the occurrences that the prompt held."""
     sql.run(
-        """INSERT INTO replies (id, namespace, text, truncated, linked) VALUES (?, ?, ?, ?, 1)
+        """INSERT INTO replies (id, namespace, text, truncated) VALUES (?, ?, ?, ?)
         ON CONFLICT DO NOTHING""",
         *(key, namespace, text, int(truncated)),
     )
     links.add(sql, namespace, "reply", key, shown)
 
 
-def cached_replies(sql: Sql, namespace: int) -> list[tuple[int, str, bool]]:
-    """Each reply's key and text, and whether its links were recorded."""
-    return sql.all("SELECT id, text, linked = 1 FROM replies WHERE namespace = ?", namespace)
+def cached_replies(sql: Sql, namespace: int) -> list[int]:
+    return sql.column("SELECT id FROM replies WHERE namespace = ?", namespace)
+
+
+def replies_without_links(sql: Sql, namespace: int) -> list[int]:
+    return sql.column(
+        """SELECT id FROM replies WHERE namespace = ? AND NOT EXISTS (SELECT 1 FROM links l
+        WHERE l.namespace = replies.namespace AND l.kind = 'reply' AND l.owner = replies.id)""",
+        namespace,
+    )
 
 
 def remove_replies(sql: Sql, namespace: int, keys: list[int]) -> None:

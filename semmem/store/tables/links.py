@@ -22,6 +22,7 @@ class Link(NamedTuple):
 
 
 _COLUMNS = ", ".join(Link._fields)
+_EVERY_CAPTURE = 0
 
 
 def add(
@@ -36,14 +37,23 @@ def add(
     )
 
 
-def into_captures(sql: Sql, captures: Iterable[int]) -> list[Link]:
-    rows = sql.all(f"SELECT {_COLUMNS} FROM links WHERE capture IN [?]", [*captures])
-    return [*map(Link._make, rows)]
+def add_to_everything(sql: Sql, namespace: int, kind: LinkKind, owner: int, last_id: int) -> None:
+    """Link a run or a reply whose inputs are not known to every occurrence up to `last_id`."""
+    link = Link(kind, owner, 0, _EVERY_CAPTURE, 0, last_id)
+    sql.insert("links", namespace=namespace, **link._asdict())
+
+
+def into_captures(sql: Sql, namespace: int, captures: Iterable[int]) -> list[Link]:
+    statement = f"SELECT {_COLUMNS} FROM links WHERE capture IN [?] AND namespace + 0 = ?"
+    return [*map(Link._make, sql.all(statement, [*captures, _EVERY_CAPTURE], namespace))]
 
 
 def occurrences_of(sql: Sql, namespace: int, kind: LinkKind, owner: int) -> set[int]:
-    statement = "SELECT first_id, last_id FROM links WHERE namespace = ? AND kind = ? AND owner = ?"
-    ranges = sql.all(statement, namespace, kind, owner)
+    ranges = sql.all(
+        """SELECT first_id, last_id FROM links
+        WHERE namespace = ? AND kind = ? AND owner = ? AND capture != ?""",
+        *(namespace, kind, owner, _EVERY_CAPTURE),
+    )
     return {id_ for first, last in ranges for id_ in range(first, last + 1)}
 
 

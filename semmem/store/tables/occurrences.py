@@ -63,8 +63,13 @@ class Occurrence(NamedTuple):
 
     @property
     def was_reread(self) -> bool:
-        """Whether this is a format 1 fact whose text was re-ingested and split differently."""
+        """Whether its source's text has since been read again, and cut into other facts."""
         return self.closed_because == _REREAD
+
+    @property
+    def reading(self) -> tuple[str, str | None, str]:
+        """What a reader made of its words."""
+        return self.type, self.heading, self.text
 
     def cells(self) -> list[Cell]:
         return cells_in(self.text, self.layout) if self.layout and not self.is_verbatim else []
@@ -352,18 +357,32 @@ def remove(sql: Sql, rows: Sequence[Occurrence]) -> None:
         add_to_counter(sql, rows[0].namespace, "occurrences", -len(rows))
 
 
+def reword(sql: Sql, rows: Sequence[Occurrence]) -> None:
+    """Save the new headings and terms of `rows`, and drop their vectors, which held the old."""
+    ids = [row.id for row in rows]
+    sql.remove_keywords(map(keyword_entry, by_id(sql, ids)))
+    values = [(row.heading, row.terms, row.id) for row in rows]
+    sql.many("UPDATE occurrences SET heading = ?, terms = ? WHERE id = ?", values)
+    sql.add_keywords(map(keyword_entry, rows))
+    vectors.remove(sql, ids)
+
+
 def replace_twins(sql: Sql, removed: Sequence[Occurrence]) -> list[Occurrence]:
     """Regroup lines that shared a removed line's vector. Returns those that need embedding."""
     gone = {row.id for row in removed if row.type == "line" and not row.twin}
-    heirs: dict[int, Occurrence] = {}
-    moved = []
-    for capture in {id_ >> POSITION_BITS for id_ in gone}:
-        for row in of_capture(sql, capture):
-            if row.id - row.twin in gone:
-                heir = heirs.setdefault(row.id - row.twin, row._replace(twin=0))
-                moved.append((row.id - heir.id, row.id))
-    sql.many("UPDATE occurrences SET twin = ? WHERE id = ?", moved)
-    return sorted(heirs.values())
+    left = (row for id_ in {id_ >> POSITION_BITS for id_ in gone} for row in of_capture(sql, id_))
+    moved = regrouped(left, gone)
+    sql.many("UPDATE occurrences SET twin = ? WHERE id = ?", [(row.twin, row.id) for row in moved])
+    return sorted(row for row in moved if not row.twin)
+
+
+def regrouped(rows: Iterable[Occurrence], gone: Collection[int]) -> list[Occurrence]:
+    """Those of `rows` that shared the vector of a line that is gone, now sharing their first's."""
+    firsts: dict[int, int] = {}
+    orphans = (row for row in rows if row.id - row.twin in gone)
+    return [
+        row._replace(twin=row.id - firsts.setdefault(row.id - row.twin, row.id)) for row in orphans
+    ]
 
 
 def open_facts(sql: Sql, facts: Iterable[int]) -> set[int]:

@@ -1,6 +1,6 @@
 """Tool results, each with a permanent handle such as R7."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace, fingerprint
@@ -60,9 +60,16 @@ def own_raws(sql: Sql, namespace: Namespace) -> Iterator[tuple[int, str]]:
         yield number, own_raw(sql, namespace, number) or ""
 
 
-def set_raw(sql: Sql, namespace: Namespace, number: int, raw: str | None) -> None:
-    statement = "UPDATE results SET raw = ? WHERE namespace = ? AND number = ?"
-    sql.run(statement, raw, namespace.id, number)
+def remove_raws(sql: Sql, namespace: Namespace, numbers: Iterable[int]) -> None:
+    statement = "UPDATE results SET raw = NULL WHERE namespace = ? AND number IN [?]"
+    sql.run(statement, namespace.id, [*numbers])
+
+
+def remove(sql: Sql, namespace: Namespace, numbers: Collection[int]) -> None:
+    """Remove results, but not their captures."""
+    for table in ("results", "result_captures", "digests"):
+        statement = f"DELETE FROM {table} WHERE namespace = ? AND number IN [?]"
+        sql.run(statement, namespace.id, [*numbers])
 
 
 def remove_captures(sql: Sql, namespace: Namespace, captures: list[int]) -> None:

@@ -13,8 +13,6 @@ class SavedRun(NamedTuple):
     number: int
     ended_at: int | None
     state: Any
-    # Whether `links` records the sources that the run read and the facts that it was shown.
-    is_linked: bool
 
 
 def resume_or_start(sql: Sql, namespace: int, key: int, now: int) -> tuple[int, Any]:
@@ -27,7 +25,7 @@ def resume_or_start(sql: Sql, namespace: int, key: int, now: int) -> tuple[int, 
     if row:
         return row[0], json.loads(row[1])
     number = add_to_counter(sql, namespace, "runs")
-    fields = {"number": number, "digest": key, "started_at": now, "state": "null", "linked": 1}
+    fields = {"number": number, "digest": key, "started_at": now, "state": "null"}
     sql.insert("runs", namespace=namespace, **fields)
     return number, None
 
@@ -53,18 +51,22 @@ def reports(sql: Sql, namespace: int, start: int, limit: int) -> list[tuple[int,
     return [(ended_at, json.loads(state)) for ended_at, state in rows]
 
 
+def exists(sql: Sql, namespace: int, number: int) -> bool:
+    return bool(sql.one("SELECT 1 FROM runs WHERE namespace = ? AND number = ?", namespace, number))
+
+
 def link(
     sql: Sql, namespace: int, number: int, ids: Iterable[int], step: int | None = None
 ) -> None:
     """Record that a run was shown these occurrences, or that its `step` read their source."""
-    if sql.one("SELECT 1 FROM runs WHERE namespace = ? AND number = ?", namespace, number):
+    if exists(sql, namespace, number):
         links.add(sql, namespace, "run" if step is None else "step", number, ids, step or 0)
 
 
 def of_namespace(sql: Sql, namespace: int) -> list[SavedRun]:
-    statement = "SELECT number, ended_at, state, linked FROM runs WHERE namespace = ? ORDER BY 1"
+    statement = "SELECT number, ended_at, state FROM runs WHERE namespace = ? ORDER BY 1"
     rows = sql.all(statement, namespace)
-    return [SavedRun(row[0], row[1], json.loads(row[2]), bool(row[3])) for row in rows]
+    return [SavedRun(row[0], row[1], json.loads(row[2])) for row in rows]
 
 
 def remove(sql: Sql, namespace: int, numbers: list[int]) -> None:

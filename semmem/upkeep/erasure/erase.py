@@ -10,7 +10,9 @@ from semmem.retrieve.labels import squashed
 from semmem.retrieve.read import source_name
 from semmem.runtime.embedding_queue import embedding_jobs
 from semmem.runtime.scope import Scope
+from semmem.store import fact_ids
 from semmem.store.db.protocol import Sql
+from semmem.store.ids import Namespace
 from semmem.store.tables import (
     captures,
     checksums,
@@ -25,7 +27,7 @@ from semmem.store.tables import (
     topics,
 )
 from semmem.upkeep.consolidation import rename_after_erasure
-from semmem.upkeep.erasure import messages_and_runs, sources, targets
+from semmem.upkeep.erasure import elsewhere, messages_and_runs, sources, targets, tombstones
 from semmem.upkeep.erasure.plan import Plan
 from semmem.upkeep.markdown_files import delete_files, write_files
 
@@ -68,26 +70,16 @@ def _plan(sql: Sql, scope: Scope, fact: str | Fact | None, source: str | None) -
         plan = targets.source(sql, namespace, source)
     else:
         return targets.everything(sql, namespace)
-    copies = sources.extend(sql, namespace, plan)
-    messages_and_runs.extend(sql, namespace, plan, copies)
+    quoted = sources.extend(sql, namespace, plan)
+    messages_and_runs.extend(sql, namespace, plan, quoted)
     return plan
 
 
 def _apply(sql: Sql, scope: Scope, plan: Plan) -> None:
     namespace = scope.namespace
-    occurrences.remove(sql, [*plan.rows.values()])
-    heirs = occurrences.replace_twins(sql, [*plan.rows.values()])
-    jobs.add(sql, embedding_jobs(heirs, jobs.NO_RUN))
-    occurrences.unlink_successors(sql, [*plan.facts])
-    for capture, texts in plan.texts.items():
-        captures.rewrite(sql, capture, *texts)
-    for capture, metadata in plan.metadata.items():
-        captures.set_metadata(sql, namespace, capture, metadata)
-    for number, raw in plan.raw_results.items():
-        results.set_raw(sql, namespace, number, raw)
-    touched = results.holding(sql, {*plan.captures, *plan.texts, *plan.dropped})
-    results.remove_digests(sql, namespace, touched.union(plan.raw_results))
-    captures.remove(sql, namespace, [*plan.dropped])
+    tombstones.record(sql, namespace, plan)
+    _apply_to_facts(sql, plan)
+    _apply_to_sources(sql, namespace, plan)
     for thread in plan.threads:
         threads.remove(sql, thread)
     for _, message in plan.edited_messages:
@@ -102,9 +94,37 @@ def _apply(sql: Sql, scope: Scope, plan: Plan) -> None:
     settings.add_to_total(sql, "erasures", 1)
 
 
+def _apply_to_facts(sql: Sql, plan: Plan) -> None:
+    reworded = [row for row in plan.reworded.values() if row.id not in plan.rows]
+    occurrences.reword(sql, reworded)
+    occurrences.remove(sql, [*plan.rows.values()])
+    heirs = occurrences.replace_twins(sql, [*plan.rows.values()])
+    unembedded = {row.id: row for row in (*reworded, *heirs)}
+    jobs.add(sql, embedding_jobs(sorted(unembedded.values()), jobs.NO_RUN))
+    occurrences.unlink_successors(sql, [*plan.facts])
+
+
+def _apply_to_sources(sql: Sql, namespace: Namespace, plan: Plan) -> None:
+    for capture, texts in plan.texts.items():
+        captures.rewrite(sql, capture, *texts)
+    for capture, title in plan.titles.items():
+        captures.set_title(sql, capture, title)
+    for capture, metadata in plan.metadata.items():
+        captures.set_metadata(sql, namespace, capture, metadata)
+    renamed = (c.id for name in plan.renamed for c in captures.of_source(sql, namespace, name))
+    results.remove_digests(sql, namespace, results.holding(sql, {*plan.captures, *renamed}))
+    # An edited result loses its raw text; each of its captures has a raw text of its own.
+    results.remove_raws(sql, namespace, results.holding(sql, plan.captures))
+    results.remove(sql, namespace, plan.results)
+    captures.remove(sql, namespace, [*plan.dropped])
+    for old, new in plan.renamed.items():
+        captures.rename_source(sql, namespace, old, new)
+
+
 def _remove_namespace(sql: Sql, scope: Scope) -> None:
     """Delete the rest of the namespace's data, except the cost ledger, which holds no text."""
     topics.replace_all(sql, scope.namespace.id, [])
+    fact_ids.clear_kept_ids(sql, scope.namespace.id)
     checksums.clear(sql, scope.namespace.id)
     synced_files.clear(sql, scope.namespace.id)
     captures.remove_namespace(sql, scope.namespace)
@@ -127,5 +147,6 @@ def _outcome(sql: Sql, scope: Scope, plan: Plan) -> Erasure:
     outcome.edited_runs = tuple(run.number for run in plan.edited_runs)
     outcome.topics = tuple(topic.slug for topic in every_topic if topic.number in holding)
     outcome.replies = len(plan.replies)
+    outcome.also_in = elsewhere.holding_the_same_words(sql, scope.namespace, plan)
     outcome.scrubbed = False
     return outcome

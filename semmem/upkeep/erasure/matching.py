@@ -3,12 +3,11 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from semmem.text import markup
-from semmem.text.terms import STOP_WORDS, UNSPACED, fold
+from semmem.text.terms import UNSPACED, fold
 
 Span = tuple[int, int]
 Words = tuple[str, ...]
@@ -72,29 +71,6 @@ def vocabulary(text: str) -> set[str]:
     return set(map(_plain, set(_WORD.findall(text)) - {""}))
 
 
-def ends_a_sentence(text: str, match: Match) -> bool:
-    return not re.match(r"[ \t,-]*\w|\.\d", text[match.end : match.end + 8])
-
-
-def blank(text: str, spans: Iterable[Span]) -> str:
-    """`text` with each character in `spans` masked, so that offsets do not change."""
-    pieces, position = [], 0
-    for start, end in sorted(spans):
-        if end > position:
-            pieces += [text[position:start], markup.ERASED * (end - max(start, position))]
-            position = end
-    return "".join([*pieces, text[position:]])
-
-
-def blank_data(value: Any, spans_in: Callable[[str], list[Span]]) -> Any:
-    """JSON data with `blank` applied to every string value."""
-    if isinstance(value, dict):
-        return {key: blank_data(inner, spans_in) for key, inner in value.items()}
-    if isinstance(value, list):
-        return [blank_data(inner, spans_in) for inner in value]
-    return blank(value, spans_in(value)) if isinstance(value, str) else value
-
-
 def in_original(original: str, clean: str, spans: Sequence[Span]) -> list[Span] | None:
     """Map spans of a cleaned text to the matching spans of its original.
 
@@ -102,7 +78,7 @@ def in_original(original: str, clean: str, spans: Sequence[Span]) -> list[Span] 
         `None` if markup in the original prevents finding one of the spans.
     """
     finder = Finder(words_of(clean[start:end]) for start, end in spans)
-    blanked = blank(clean, spans)
+    erased = {position for start, end in spans for position in range(start, end)}
     in_clean, in_raw = _by_words(finder.matches(clean)), _by_words(finder.matches(original))
     found: list[Span] = []
     for words, ours in in_clean.items():
@@ -111,14 +87,9 @@ def in_original(original: str, clean: str, spans: Sequence[Span]) -> list[Span] 
             return None
         # Pair repeated phrases in order, so that only the erased instances are selected.
         pairs = zip(ours, theirs, strict=True) if len(ours) == len(theirs) else None
-        going = [b for a, b in pairs if blanked[a.start] == markup.ERASED] if pairs else theirs
+        going = [b for a, b in pairs if a.start in erased] if pairs else theirs
         found += ((match.start, match.end) for match in going)
     return found
-
-
-def lost_words(before: str, after: str) -> set[str]:
-    """The words, other than stop words, that blanking has removed from a text entirely."""
-    return vocabulary(before) - vocabulary(after) - STOP_WORDS
 
 
 def _by_words(matches: Iterable[Match]) -> dict[Words, list[Match]]:

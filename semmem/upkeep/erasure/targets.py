@@ -1,23 +1,28 @@
 """Erasure step 1: plan the deletion of the fact, source or namespace that the caller named."""
 
+import re
 from collections.abc import Iterator, Sequence
 
-from semmem.errors import NotFoundError
-from semmem.retrieve.read import captures_named
+from semmem.errors import InputError, NotFoundError
+from semmem.retrieve.read import captures_named, captures_numbered, numbered
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace
-from semmem.store.tables import captures, ledger, occurrences, runs, threads
+from semmem.store.tables import captures, ledger, occurrences, results, runs, threads
+from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
 from semmem.upkeep.erasure.matching import words_of
 from semmem.upkeep.erasure.plan import Plan
 
+_RUN = re.compile(r"\[?run:([0-9]{1,12})\]?")
+
 
 def fact(sql: Sql, namespace: Namespace, rows: Sequence[Occurrence]) -> Plan:
-    """Plan to erase each occurrence of a fact and, if model-extracted, the sentences it quotes."""
+    """Plan to erase a fact with its earlier versions and, if a model made it, what it quotes."""
+    rows = [*rows, *_earlier_versions(sql, rows)]
     gists = [row for row in rows if row.origin == "model"]
     quoted = {row.fact for row in occurrences.overlapping(sql, gists)}
-    rows = [*rows, *occurrences.of_facts(sql, quoted)]
-    plan = Plan()
+    rows += occurrences.of_facts(sql, quoted)
+    plan = Plan(named=rows)
     versions = _of_same_sources(sql, namespace, rows)
     for row in (*rows, *_in_other_versions(sql, versions, rows), *_in_rereadings(versions, rows)):
         plan.rows[row.id] = row
@@ -27,7 +32,18 @@ def fact(sql: Sql, namespace: Namespace, rows: Sequence[Occurrence]) -> Plan:
 
 
 def source(sql: Sql, namespace: Namespace, name: str) -> Plan:
-    """Plan to erase the captures behind a name, label or handle, and any thread named in full."""
+    """Plan to erase what a name, label or handle stands for, and any thread named in full."""
+    run = _run_named(sql, namespace, name)
+    _refuse_ambiguity(sql, namespace, name, run)
+    if run is not None:
+        return Plan(runs=[run])
+    kind, number = numbered(name)
+    if kind == "R" and (ids := results.captures_of(sql, namespace, number)):
+        # A search's hit that another result also holds is that result's too.
+        plan = _dropping(sql, [id_ for id_ in ids if results.holding(sql, [id_]) == {number}])
+        plan.named = [row for id_ in ids for row in occurrences.of_capture(sql, id_)]
+        plan.results = {number}
+        return plan
     found = captures_named(sql, namespace, name)
     whole = {capture.source for capture in found if name.strip("[]") == capture.label} | {name}
     named = [thread for each in whole if (thread := threads.of_source(sql, namespace.id, each))]
@@ -38,19 +54,55 @@ def source(sql: Sql, namespace: Namespace, name: str) -> Plan:
     return plan
 
 
+def name_of(capture: Capture) -> str:
+    """What to call a capture's source so that `source` takes it for nothing else."""
+    is_ambiguous = numbered(capture.source)[0] or _RUN.fullmatch(capture.source)
+    return f"[{capture.label}]" if is_ambiguous else capture.source
+
+
 def everything(sql: Sql, namespace: Namespace) -> Plan:
     plan = _dropping(sql, captures.ids_in(sql, namespace))
     plan.facts = {row.fact: row.text for row in plan.rows.values()}
     plan.sources = {capture.source for capture in plan.captures.values()}
     plan.threads = threads.of_namespace(sql, namespace.id)
     plan.runs = [run.number for run in runs.of_namespace(sql, namespace.id)]
-    plan.replies = [key for key, *_ in ledger.cached_replies(sql, namespace.id)]
+    plan.replies = ledger.cached_replies(sql, namespace.id)
     return plan
 
 
 def _dropping(sql: Sql, ids: list[int]) -> Plan:
     rows = {row.id: row for id_ in ids for row in occurrences.of_capture(sql, id_)}
-    return Plan(rows=rows, captures=captures.by_id(sql, ids), dropped=set(ids))
+    return Plan([*rows.values()], rows, captures=captures.by_id(sql, ids), dropped=set(ids))
+
+
+def _run_named(sql: Sql, namespace: Namespace, name: str) -> int | None:
+    match = _RUN.fullmatch(name)
+    return int(match[1]) if match and runs.exists(sql, namespace.id, int(match[1])) else None
+
+
+def _refuse_ambiguity(sql: Sql, namespace: Namespace, name: str, run: int | None) -> None:
+    called = captures.of_source(sql, namespace, name)
+    numbered_so = captures_numbered(sql, namespace, name)
+    if called and (run is not None or (numbered_so and numbered_so != called)):
+        other = name.strip("[]") if name.startswith("[") else f"[{name}]"
+        raise InputError(
+            f"{name!r} could mean two things, so nothing was erased. For the source of that name "
+            f"give '[{called[0].label}]', and for the label, handle or run give {other!r}."
+        )
+
+
+def _earlier_versions(sql: Sql, rows: Sequence[Occurrence]) -> list[Occurrence]:
+    """The closed values of the same key, and what a source said before it revised the fact."""
+    keys = {row.key for row in rows} - {None}
+    found: dict[int, Occurrence] = {}
+    seen = latest = {row.fact for row in rows}
+    while latest:
+        replaced = occurrences.replaced_by(sql, latest)
+        versions = [row for row in replaced if row.closed_because == "revised" or row.key in keys]
+        found |= {row.id: row for row in versions}
+        latest = {row.fact for row in versions} - seen
+        seen = seen | latest
+    return [*found.values()]
 
 
 def _of_same_sources(
@@ -68,7 +120,7 @@ def _of_same_sources(
 def _in_rereadings(
     versions: dict[str, list[Occurrence]], rows: Sequence[Occurrence]
 ) -> Iterator[Occurrence]:
-    """Occurrences with the same words, split differently when a format 1 source was re-ingested."""
+    """Occurrences with the same words, in another reading of the same text."""
 
     def spaced(row: Occurrence) -> str:
         return f" {' '.join(words_of(row.text))} "
@@ -86,21 +138,21 @@ def _in_rereadings(
 def _in_other_versions(
     sql: Sql, versions: dict[str, list[Occurrence]], rows: Sequence[Occurrence]
 ) -> Iterator[Occurrence]:
-    """Occurrences with the same text and heading in other captures of the same sources.
+    """Occurrences with the same text in other captures of the same sources.
 
-    "It opened in 1998." gets a different fact id there if the sentence before it has changed.
-    A match whose fact also occurs in the erased row's capture has another subject, and is kept.
+    "It opened in 1998." has another id there if its heading or the sentence before has changed.
+    A match whose fact or heading belongs to a statement that stays has another subject.
     """
     own = captures.by_id(sql, {row.capture for row in rows})
-    wanted = {
-        (own[row.capture].source, row.text, row.heading, row.speaker)
-        for row in rows
-        if row.origin == "source"
-    }
-    neighbours = {row.fact for capture in own for row in occurrences.of_capture(sql, capture)}
+    named = {row.id for row in rows}
+    wanted = {(own[row.capture].source, row.text) for row in rows if row.origin == "source"}
+    beside = [row for id_ in own for row in occurrences.of_capture(sql, id_) if row.id not in named]
+    staying_facts = {row.fact for row in beside}
+    staying = {(row.text, row.heading) for row in beside}
+    staying -= {(row.text, row.heading) for row in rows}
     for name, others in versions.items():
         for row in others:
-            # Skip chat messages: a speaker repeating the words later makes a separate statement.
-            is_same = (name, row.text, row.heading, None) in wanted and not row.speaker
-            if is_same and row.fact not in neighbours:
+            # A speaker who repeats the words later makes a separate statement.
+            is_same = (name, row.text) in wanted and not row.speaker and row.origin == "source"
+            if is_same and row.fact not in staying_facts and (row.text, row.heading) not in staying:
                 yield row

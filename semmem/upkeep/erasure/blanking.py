@@ -1,0 +1,138 @@
+"""Taking facts out of one capture: its texts, and the headings that semmem made from them."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from semmem.store.tables.occurrences import Occurrence
+from semmem.text import markup
+from semmem.text.cells import identifying
+from semmem.text.terms import STOP_WORDS, terms
+from semmem.upkeep.erasure.matching import Finder, Span, in_original, vocabulary, words_of
+
+_LINK = re.compile(r"^\[(.+)\]\(.*\)$", re.MULTILINE)
+
+
+class Texts(NamedTuple):
+    clean: str
+    raw: str | None
+
+
+@dataclass(frozen=True)
+class Blanked:
+    """A capture without some of its words."""
+
+    texts: Texts
+    title: str | None
+    spans: list[Span]
+    # The facts that stood in those words, and the others whose heading or title changed.
+    going: list[Occurrence]
+    reworded: list[Occurrence]
+    # Whether no more than its title and headings is left.
+    is_empty: bool
+
+
+def blank_capture(
+    texts: Texts, title: str | None, rows: Sequence[Occurrence], spans: Sequence[Span]
+) -> Blanked:
+    """Blank `spans` of the clean text, and the same words where semmem copied them."""
+    going = _standing_in(texts.clean, spans, rows)
+    spans = [*spans, *_orphaned_links(texts.clean, spans, rows)]
+    spans += _names_in_paths(texts.clean, going, rows)
+    clean = blank(texts.clean, spans)
+    lost = lost_words(texts.clean, clean)
+    new_title = title and blank(title, Finder(words_of(row.text) for row in going).spans(title))
+    # A column's name is in every row, but in a heading it is the source's and not the row's.
+    columns = vocabulary(" ".join(cell.name for row in going for cell in row.cells()))
+    in_headings = Finder((word,) for word in lost - columns)
+    gone = {row.id for row in going}
+    staying = [row for row in rows if row.id not in gone]
+    headings = {
+        each: each and blank(each, in_headings.spans(each)) for each in {r.heading for r in staying}
+    }
+    reworded = [
+        _reworded(row, headings[row.heading], title, new_title)
+        for row in staying
+        if (headings[row.heading], new_title) != (row.heading, title)
+    ]
+    framing = [title or "", *{f"{row.heading or ''} {row.speaker or ''}" for row in rows}]
+    is_empty = not staying and vocabulary(clean) <= vocabulary(" ".join(framing))
+    raw = texts.raw and _blank_raw(texts.raw, texts.clean, spans, lost)
+    return Blanked(Texts(clean, raw), new_title, spans, going, reworded, is_empty)
+
+
+def blank(text: str, spans: Iterable[Span]) -> str:
+    """`text` with each character in `spans` masked, so that offsets do not change."""
+    pieces, position = [], 0
+    for start, end in sorted(spans):
+        if end > position:
+            pieces += [text[position:start], markup.ERASED * (end - max(start, position))]
+            position = end
+    return "".join([*pieces, text[position:]])
+
+
+def blank_data(value: Any, spans_in: Callable[[str], list[Span]]) -> Any:
+    """JSON data with `blank` applied to every string value."""
+    if isinstance(value, dict):
+        return {key: blank_data(inner, spans_in) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [blank_data(inner, spans_in) for inner in value]
+    return blank(value, spans_in(value)) if isinstance(value, str) else value
+
+
+def lost_words(before: str, after: str) -> set[str]:
+    """The words, other than stop words, that blanking has removed from a text entirely."""
+    return vocabulary(before) - vocabulary(after) - STOP_WORDS
+
+
+def wordings(row: Occurrence) -> list[str]:
+    """The forms in which all or part of a fact can be printed."""
+    values = [cell.value for cell in row.cells()]
+    lines = row.text.split("\n") if row.is_verbatim else []
+    return [row.text, " ".join(values), *values, *lines]
+
+
+def _standing_in(clean: str, spans: Sequence[Span], rows: Sequence[Occurrence]) -> list[Occurrence]:
+    blanked = blank(clean, spans)
+    return [
+        row
+        for row in rows
+        if blanked[row.span_start : row.span_end] != clean[row.span_start : row.span_end]
+    ]
+
+
+def _orphaned_links(clean: str, spans: Sequence[Span], rows: Sequence[Occurrence]) -> list[Span]:
+    """Spans of the links listed at a document's end whose link text occurs only in erased text."""
+    end = max((row.span_end for row in rows), default=0)
+    going, staying = " ".join(clean[a:b] for a, b in spans), blank(clean, spans)[:end]
+    links = _LINK.finditer(clean, end)
+    return [link.span() for link in links if link[1] in going and link[1] not in staying]
+
+
+def _names_in_paths(clean: str, going: list[Occurrence], rows: Sequence[Occurrence]) -> list[Span]:
+    """Where an erased record's id or name heads its long texts, between the facts."""
+    records = (row for row in going if row.type == "record")
+    names = Finder(words_of(cell.value[:60]) for r in records for cell in identifying(r.cells()))
+    if not names.sentences:
+        return []
+    return names.spans(blank(clean, ((row.span_start, row.span_end) for row in rows)))
+
+
+def _blank_raw(raw: str, clean: str, spans: Sequence[Span], lost: set[str]) -> str | None:
+    """The raw text without the same words, or `None` if markup hides some of them."""
+    same = in_original(raw, clean, spans)
+    if same is None:
+        return None
+    blanked = blank(raw, same)
+    return None if lost & vocabulary(blanked) else blanked
+
+
+def _reworded(
+    row: Occurrence, heading: str | None, old_title: str | None, title: str | None
+) -> Occurrence:
+    before = terms(f"{old_title or ''} {row.heading or ''}")
+    after = terms(" ".join(filter(None, (title, heading, row.text, row.speaker, row.names))))
+    gone = set(before).difference(after)
+    kept = " ".join(term for term in row.terms.split() if term not in gone)
+    return row._replace(heading=heading, terms=kept)

@@ -1,0 +1,119 @@
+"""Finding what semmem itself quoted of erased text, in threads, research logs and runs.
+
+A quotation stands under a label such as [S1], or after a handle in a research log. That names its
+source, so it goes however short it is.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from semmem.retrieve.labels import label_lines
+from semmem.store.db.protocol import Sql
+from semmem.store.ids import Namespace
+from semmem.store.tables import captures, occurrences, results
+from semmem.store.tables.captures import Capture
+from semmem.text import markup
+from semmem.text.terms import STOP_WORDS
+from semmem.upkeep.erasure.blanking import wordings
+from semmem.upkeep.erasure.matching import Finder, Span, vocabulary, words_of
+from semmem.upkeep.erasure.plan import Plan
+
+_LABEL = re.compile(r"\[([SR]\d{1,12})\] ")
+_OPENING = "|".join(map(re.escape, (*markup.EVIDENCE_OPENINGS, r"\u00a7 ", r"\u2026")))
+# One line of text inside a JSON string, where line breaks are escaped as \n.
+_ESCAPED_LINE = r'(?:[^\\"\n]|\\[^n])*'
+_EVIDENCE = re.compile(
+    rf"(?:\r?\n(?:{_OPENING})[^\n]*|\r?\n(`{{3,}})(?:\r?\n[^\n]*?)*?\r?\n\1(?!`))+"
+    rf"|(?:\\n(?:{_OPENING}){_ESCAPED_LINE}|\\n(`{{3,}})(?:\\n{_ESCAPED_LINE})*?\\n\2(?!`))+|"
+)
+_LOG_STEP = re.compile(rf"^- (R\d+) (.+)|\\n- (R\d+) ({_ESCAPED_LINE})", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class _UnderLabel:
+    """The text to erase from the evidence that semmem printed under one label."""
+
+    # The lines that semmem prints above that evidence.
+    label_lines: set[str]
+    # The erased words, or `None` if the whole source is gone.
+    erased: Finder | None
+
+    def within(self, text: str, start: int, end: int) -> list[Span]:
+        if self.erased is None:
+            return [(start, end)]
+        return [(start + first, start + last) for first, last in self.erased.spans(text[start:end])]
+
+
+@dataclass(frozen=True)
+class Quotations:
+    by_label: Mapping[str, _UnderLabel]
+
+    def spans(self, text: str) -> list[Span]:
+        return [*self._under_labels(text), *self._in_log_steps(text)]
+
+    def _under_labels(self, text: str) -> Iterator[Span]:
+        for label in _LABEL.finditer(text):
+            if quoted := self.by_label.get(label[1]):
+                lines = (form for line in quoted.label_lines for form in _spellings(line))
+                matching = [line for line in lines if text.startswith(line, label.start())]
+                evidence = _EVIDENCE.match(text, label.start() + max(map(len, matching), default=0))
+                if matching and evidence:
+                    yield from quoted.within(text, label.end(), evidence.end())
+
+    def _in_log_steps(self, text: str) -> Iterator[Span]:
+        for step in _LOG_STEP.finditer(text):
+            quoted = self.by_label.get(step[1] or step[3])
+            if quoted and (step[2] or step[4]).endswith(")"):
+                yield from quoted.within(text, *step.span(2 if step[1] else 4))
+
+
+def of_plan(sql: Sql, namespace: Namespace, plan: Plan) -> Quotations:
+    """What to erase under each label and handle that `plan` touches.
+
+    The label lines that will no longer be printed are added to `plan.shown`.
+    """
+    under = {
+        capture.label: captures.of_source(sql, namespace, capture.source)
+        for capture in {each.source: each for each in plan.captures.values()}.values()
+    }
+    for number in results.holding(sql, plan.captures) | plan.results:
+        ids = results.captures_of(sql, namespace, number)
+        under[f"R{number}"] = [*captures.by_id(sql, ids).values()]
+    by_label = {}
+    for label, found in under.items():
+        is_gone = label in (f"R{number}" for number in plan.results)
+        staying = [plan.edited(each) for each in found if each.id not in plan.dropped]
+        lines = label_lines(label, found)
+        plan.shown |= lines - label_lines(label, staying)
+        erased = _erased(sql, plan, label, found, staying) if staying and not is_gone else None
+        by_label[label] = _UnderLabel(lines, erased)
+    return Quotations(by_label)
+
+
+def _erased(
+    sql: Sql, plan: Plan, label: str, found: list[Capture], staying: list[Capture]
+) -> Finder:
+    ids = {capture.id for capture in found}
+    going = {
+        words_of(text) for row in plan.rows.values() if row.capture in ids for text in wordings(row)
+    }
+    rows = [
+        plan.reworded.get(row.id, row)
+        for capture in staying
+        for row in occurrences.of_capture(sql, capture.id)
+    ]
+    kept = [text for row in rows if row.id not in plan.rows for text in wordings(row)]
+    # A fact may have been shown shortened, so each word that only the erased facts have goes too.
+    framing = (*label_lines(label, staying), *(f"{row.heading} {row.speaker}" for row in rows))
+    other_words = vocabulary(" ".join((*kept, *framing))) | STOP_WORDS
+    going |= {(word,) for words in going for word in words if word not in other_words}
+    for capture in found:
+        if capture.source in plan.sources:
+            going |= {words_of(capture.source), words_of(capture.title or "")}
+    return Finder(going.difference(map(words_of, kept)))
+
+
+def _spellings(line: str) -> set[str]:
+    return {line, json.dumps(line)[1:-1], json.dumps(line, ensure_ascii=False)[1:-1]}
