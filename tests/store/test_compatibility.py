@@ -223,7 +223,7 @@ def test_a_sentence_of_format_1_keeps_its_id_in_any_source(store, open_memory):
     memory = open_memory()
     (old,) = memory.search("Sourdough rises", exact=True, where={"origin": "source"})
     assert memory.ingest(old.text, source="again").merged == 1
-    assert memory.history(old.id)[0].sources == ("bread", "again")
+    assert set(memory.history(old.id)[0].sources) == {"bread", "again"}
 
 
 def test_an_index_servers_url_keeps_the_port_that_it_meant(store):

@@ -39,7 +39,7 @@ def blank_capture(
     """Blank `spans` of the clean text, and the same words where semmem copied them."""
     going = _standing_in(texts.clean, spans, rows)
     spans = [*spans, *_orphaned_links(texts.clean, spans, rows)]
-    spans += _names_in_paths(texts.clean, going, rows)
+    spans += _in_headings(texts.clean, going, rows)
     clean = blank(texts.clean, spans)
     lost = lost_words(texts.clean, clean)
     new_title = title and blank(title, Finder(words_of(row.text) for row in going).spans(title))
@@ -110,13 +110,12 @@ def _orphaned_links(clean: str, spans: Sequence[Span], rows: Sequence[Occurrence
     return [link.span() for link in links if link[1] in going and link[1] not in staying]
 
 
-def _names_in_paths(clean: str, going: list[Occurrence], rows: Sequence[Occurrence]) -> list[Span]:
-    """Where an erased record's id or name heads its long texts, between the facts."""
+def _in_headings(clean: str, going: list[Occurrence], rows: Sequence[Occurrence]) -> list[Span]:
+    """Where erased facts, or the names of erased records, stand again between the facts."""
     records = (row for row in going if row.type == "record")
-    names = Finder(words_of(cell.value[:60]) for r in records for cell in identifying(r.cells()))
-    if not names.sentences:
-        return []
-    return names.spans(blank(clean, ((row.span_start, row.span_end) for row in rows)))
+    names = (cell.value[:60] for record in records for cell in identifying(record.cells()))
+    finder = Finder(map(words_of, (*names, *(row.text for row in going))))
+    return finder.spans(blank(clean, ((row.span_start, row.span_end) for row in rows)))
 
 
 def _blank_raw(raw: str, clean: str, spans: Sequence[Span], lost: set[str]) -> str | None:

@@ -20,6 +20,10 @@ _WORD = re.compile(
     r"|\\u[0-9a-f]{4}"
 )
 
+_JSON_CHARACTER = re.compile(
+    r'(\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|\\u[0-9a-f]{4}|\\["\\/bfnrt])|.', re.DOTALL
+)
+
 
 class Match(NamedTuple):
     words: Words
@@ -69,6 +73,18 @@ def words_of(text: str) -> Words:
 
 def vocabulary(text: str) -> set[str]:
     return set(map(_plain, set(_WORD.findall(text)) - {""}))
+
+
+def unescaped(text: str) -> tuple[str, list[int]]:
+    """The strings of JSON text, each on lines of its own, and where each character stood."""
+    characters, offsets = [], []
+    for match in _JSON_CHARACTER.finditer(text):
+        if match[0] == '"':
+            characters.append("\n")
+        else:
+            characters.append(json.loads(f'"{match[0]}"') if match[1] else match[0])
+        offsets.append(match.start())
+    return "".join(characters), [*offsets, len(text)]
 
 
 def in_original(original: str, clean: str, spans: Sequence[Span]) -> list[Span] | None:

@@ -4,7 +4,6 @@ A quotation stands under a label such as [S1], or after a handle in a research l
 source, so it goes however short it is.
 """
 
-import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -17,18 +16,15 @@ from semmem.store.tables.captures import Capture
 from semmem.text import markup
 from semmem.text.terms import STOP_WORDS
 from semmem.upkeep.erasure.blanking import wordings
-from semmem.upkeep.erasure.matching import Finder, Span, vocabulary, words_of
+from semmem.upkeep.erasure.matching import Finder, Span, unescaped, vocabulary, words_of
 from semmem.upkeep.erasure.plan import Plan
 
 _LABEL = re.compile(r"\[([SR]\d{1,12})\] ")
-_OPENING = "|".join(map(re.escape, (*markup.EVIDENCE_OPENINGS, r"\u00a7 ", r"\u2026")))
-# One line of text inside a JSON string, where line breaks are escaped as \n.
-_ESCAPED_LINE = r'(?:[^\\"\n]|\\[^n])*'
+_OPENING = "|".join(map(re.escape, markup.EVIDENCE_OPENINGS))
 _EVIDENCE = re.compile(
-    rf"(?:\r?\n(?:{_OPENING})[^\n]*|\r?\n(`{{3,}})(?:\r?\n[^\n]*?)*?\r?\n\1(?!`))+"
-    rf"|(?:\\n(?:{_OPENING}){_ESCAPED_LINE}|\\n(`{{3,}})(?:\\n{_ESCAPED_LINE})*?\\n\2(?!`))+|"
+    rf"(?:\r?\n(?:{_OPENING})[^\n]*|\r?\n(`{{3,}})(?:\r?\n[^\n]*?)*?\r?\n\1(?!`))*"
 )
-_LOG_STEP = re.compile(rf"^- (R\d+) (.+)|\\n- (R\d+) ({_ESCAPED_LINE})", re.MULTILINE)
+_LOG_STEP = re.compile(r"^- (R\d+) (.+\))$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -51,22 +47,27 @@ class Quotations:
     by_label: Mapping[str, _UnderLabel]
 
     def spans(self, text: str) -> list[Span]:
-        return [*self._under_labels(text), *self._in_log_steps(text)]
+        """Where `text` quotes erased words, also inside JSON strings, however deeply nested."""
+        found = [*self._under_labels(text), *self._in_log_steps(text)]
+        if "\\n" in text and any(label in text for label in self.by_label):
+            inner, offsets = unescaped(text)
+            found += ((offsets[start], offsets[end]) for start, end in self.spans(inner))
+        return found
 
     def _under_labels(self, text: str) -> Iterator[Span]:
         for label in _LABEL.finditer(text):
             if quoted := self.by_label.get(label[1]):
-                lines = (form for line in quoted.label_lines for form in _spellings(line))
-                matching = [line for line in lines if text.startswith(line, label.start())]
-                evidence = _EVIDENCE.match(text, label.start() + max(map(len, matching), default=0))
-                if matching and evidence:
+                lines = [
+                    line for line in quoted.label_lines if text.startswith(line, label.start())
+                ]
+                evidence = _EVIDENCE.match(text, label.start() + max(map(len, lines), default=0))
+                if lines and evidence:
                     yield from quoted.within(text, label.end(), evidence.end())
 
     def _in_log_steps(self, text: str) -> Iterator[Span]:
         for step in _LOG_STEP.finditer(text):
-            quoted = self.by_label.get(step[1] or step[3])
-            if quoted and (step[2] or step[4]).endswith(")"):
-                yield from quoted.within(text, *step.span(2 if step[1] else 4))
+            if quoted := self.by_label.get(step[1]):
+                yield from quoted.within(text, *step.span(2))
 
 
 def of_plan(sql: Sql, namespace: Namespace, plan: Plan) -> Quotations:
@@ -113,7 +114,3 @@ def _erased(
         if capture.source in plan.sources:
             going |= {words_of(capture.source), words_of(capture.title or "")}
     return Finder(going.difference(map(words_of, kept)))
-
-
-def _spellings(line: str) -> set[str]:
-    return {line, json.dumps(line)[1:-1], json.dumps(line, ensure_ascii=False)[1:-1]}

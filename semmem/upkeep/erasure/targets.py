@@ -13,6 +13,8 @@ from semmem.store.tables.occurrences import Occurrence
 from semmem.upkeep.erasure.matching import words_of
 from semmem.upkeep.erasure.plan import Plan
 
+# Fewer words than this may recur inside another statement by chance.
+_FEWEST_WORDS = 3
 _RUN = re.compile(r"\[?run:([0-9]{1,12})\]?")
 
 
@@ -23,8 +25,7 @@ def fact(sql: Sql, namespace: Namespace, rows: Sequence[Occurrence]) -> Plan:
     quoted = {row.fact for row in occurrences.overlapping(sql, gists)}
     rows += occurrences.of_facts(sql, quoted)
     plan = Plan(named=rows)
-    versions = _of_same_sources(sql, namespace, rows)
-    for row in (*rows, *_in_other_versions(sql, versions, rows), *_in_rereadings(versions, rows)):
+    for row in (*rows, *_in_other_versions(sql, namespace, rows)):
         plan.rows[row.id] = row
         plan.spans.setdefault(row.capture, []).append((row.span_start, row.span_end))
     plan.captures = captures.by_id(sql, plan.spans)
@@ -105,54 +106,40 @@ def _earlier_versions(sql: Sql, rows: Sequence[Occurrence]) -> list[Occurrence]:
     return [*found.values()]
 
 
-def _of_same_sources(
-    sql: Sql, namespace: Namespace, rows: Sequence[Occurrence]
-) -> dict[str, list[Occurrence]]:
-    """Every occurrence in each source that has one of `rows`."""
-    names = {each.source for each in captures.by_id(sql, {row.capture for row in rows}).values()}
-    found = {name: captures.of_source(sql, namespace, name) for name in names}
-    return {
-        name: [row for each in found[name] for row in occurrences.of_capture(sql, each.id)]
-        for name in names
-    }
-
-
-def _in_rereadings(
-    versions: dict[str, list[Occurrence]], rows: Sequence[Occurrence]
-) -> Iterator[Occurrence]:
-    """Occurrences with the same words, in another reading of the same text."""
-
-    def spaced(row: Occurrence) -> str:
-        return f" {' '.join(words_of(row.text))} "
-
-    for others in versions.values():
-        held = {other.id for other in others}
-        for row in (row for row in rows if row.id in held):
-            words = spaced(row)
-            for other in (other for other in others if other.was_reread != row.was_reread):
-                part, whole = sorted((words, spaced(other)), key=len)
-                if other.capture != row.capture and part.strip() and part in whole:
-                    yield other
-
-
 def _in_other_versions(
-    sql: Sql, versions: dict[str, list[Occurrence]], rows: Sequence[Occurrence]
+    sql: Sql, namespace: Namespace, named: Sequence[Occurrence]
 ) -> Iterator[Occurrence]:
-    """Occurrences with the same text in other captures of the same sources.
+    """The same statements in other captures of the same sources, where they have other ids.
 
-    "It opened in 1998." has another id there if its heading or the sentence before has changed.
-    A match whose fact or heading belongs to a statement that stays has another subject.
+    "It opened in 1998." gets another id if its heading or the sentence before it changes. A match
+    whose fact or heading belongs to a statement that stays has another subject.
     """
-    own = captures.by_id(sql, {row.capture for row in rows})
-    named = {row.id for row in rows}
-    wanted = {(own[row.capture].source, row.text) for row in rows if row.origin == "source"}
-    beside = [row for id_ in own for row in occurrences.of_capture(sql, id_) if row.id not in named]
+    own = captures.by_id(sql, {row.capture for row in named})
+    ids = {row.id for row in named}
+    beside = [row for id_ in own for row in occurrences.of_capture(sql, id_) if row.id not in ids]
     staying_facts = {row.fact for row in beside}
-    staying = {(row.text, row.heading) for row in beside}
-    staying -= {(row.text, row.heading) for row in rows}
-    for name, others in versions.items():
-        for row in others:
-            # A speaker who repeats the words later makes a separate statement.
-            is_same = (name, row.text) in wanted and not row.speaker and row.origin == "source"
-            if is_same and row.fact not in staying_facts and (row.text, row.heading) not in staying:
-                yield row
+    staying = {row.reading for row in beside} - {row.reading for row in named}
+    for name in {capture.source for capture in own.values()}:
+        wanted = [row for row in named if own[row.capture].source == name and _is_written(row)]
+        for capture in captures.of_source(sql, namespace, name) if wanted else ():
+            for row in filter(_is_written, occurrences.of_capture(sql, capture.id)):
+                stays = row.fact in staying_facts or row.reading in staying
+                if not stays and any(_restates(row, each) for each in wanted):
+                    yield row
+
+
+def _is_written(row: Occurrence) -> bool:
+    """Whether a document states it. A note or message that repeats it says it anew."""
+    return row.origin == "source" and not row.speaker
+
+
+def _restates(other: Occurrence, row: Occurrence) -> bool:
+    """Whether it has the same text or, in a closed or reread version, that text cut otherwise."""
+    if other.text == row.text:
+        return True
+    is_reread = other.was_reread != row.was_reread
+    if other.capture == row.capture or (other.valid_to is None and not is_reread):
+        return False
+    part, whole = sorted((words_of(row.text), words_of(other.text)), key=len)
+    is_long_enough = len(part) >= (1 if is_reread else _FEWEST_WORDS)
+    return is_long_enough and f" {' '.join(part)} " in f" {' '.join(whole)} "
