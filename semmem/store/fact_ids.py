@@ -49,7 +49,7 @@ def with_kept_ids(sql: Sql, namespace: int, rows: Sequence[Occurrence]) -> Seque
     if not sql.one("SELECT 1 FROM kept_ids WHERE namespace = ? LIMIT 1", namespace):
         return rows
     statement = "SELECT computed, fact FROM kept_ids WHERE namespace = ? AND computed IN [?]"
-    kept = dict(sql.all(statement, namespace, [row.fact for row in rows]))
+    kept: dict[int, int] = dict(sql.all(statement, namespace, [row.fact for row in rows]))
     return [row._replace(fact=kept.get(row.fact, row.fact)) for row in rows]
 
 
