@@ -4,24 +4,17 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import pairwise
+from typing import Any, TypeGuard
 
 from semmem.errors import ConfigurationError, PolicyError
-from semmem.text.secrets import RULES, Rule
+from semmem.text.secrets.names import meaning_of
+from semmem.text.secrets.search import secrets_in
+from semmem.text.secrets.values import Secret, is_secret
 
 _KIND = r"[\w -]{1,40}"
 _PLACEHOLDER = re.compile(rf"\[redacted {_KIND}\]")
-
-
-class Secret(NamedTuple):
-    start: int
-    end: int
-    kind: str
-
-    @property
-    def placeholder(self) -> str:
-        return f"[redacted {self.kind}]"
 
 
 class Policy:
@@ -37,8 +30,8 @@ class Policy:
     ) -> None:
         if not isinstance(rules, Mapping | None):
             raise ConfigurationError("rules must be a dict from a kind's name to its pattern.")
-        own = [_rule(kind, pattern) for kind, pattern in (rules or {}).items()]
-        self._rules = [*own, *(RULES if defaults else ())]
+        self._rules = {kind: _compiled(kind, pattern) for kind, pattern in (rules or {}).items()}
+        self._has_defaults = defaults
 
     @classmethod
     def of(cls, policy: Policy | str | None) -> Policy:
@@ -55,8 +48,9 @@ class Policy:
 
 def find(policy: Policy, text: str) -> list[Secret]:
     """The secrets in `text`, sorted and with overlaps merged. Skips existing placeholders."""
-    lowered = text.lower()
-    found = [Secret(*at, rule.kind) for rule in policy._rules for at in rule.spans(text, lowered)]
+    found = [*_by_own_rules(policy, text)]
+    if policy._has_defaults:
+        found += secrets_in(text)
     if not found:
         return []
     done = [(-1, -1), *(match.span() for match in _PLACEHOLDER.finditer(text))]
@@ -66,6 +60,18 @@ def find(policy: Policy, text: str) -> list[Secret]:
         return secret.end > max(secret.start, before[1])
 
     return merged(filter(is_new, found))
+
+
+def _by_own_rules(policy: Policy, text: str) -> Iterator[Secret]:
+    for kind, pattern in policy._rules.items():
+        for match in pattern.finditer(text):
+            yield Secret(*match.span("secret" if match.groupdict().get("secret") else 0), kind)
+
+
+def kind_in_field(policy: Policy, name: str, value: str) -> str | None:
+    """The kind of secret that all of `value` is, if the name of its column or key makes it one."""
+    meaning = meaning_of(name.partition(" (")[0]) if policy._has_defaults else None
+    return meaning.kind if meaning and is_secret(value, meaning.look) else None
 
 
 def merged(secrets: Iterable[Secret]) -> list[Secret]:
@@ -83,7 +89,8 @@ def replaced(text: str, secrets: Iterable[Secret], offset: int = 0) -> str:
     pieces, position = [], 0
     for secret in secrets:
         start = secret.start - offset
-        pieces += [text[position : max(start, 0)], secret.placeholder * (start >= 0)]
+        if start >= 0:
+            pieces += [text[position:start], secret.placeholder]
         position = secret.end - offset
     return "".join([*pieces, text[position:]])
 
@@ -96,20 +103,36 @@ def refuse_secrets(policy: Policy, text: str) -> None:
 
 
 def redact_data(policy: Policy, value: Any, key: str = "") -> Any:
-    """Redact JSON data. Each value is matched together with its key, as "key: value"."""
+    """Redact JSON data. Each value is judged together with the key or flag that names it."""
     if isinstance(value, Mapping):
-        return {policy.redact(str(k)): redact_data(policy, v, str(k)) for k, v in value.items()}
+        fields = {str(name).lower(): inner for name, inner in value.items()}
+        named = str(fields.get("name") or fields.get("key") or key)
+        return {
+            policy.redact(str(name)): redact_data(
+                policy, inner, named if str(name).lower() == "value" else str(name)
+            )
+            for name, inner in value.items()
+        }
     if isinstance(value, list | tuple):
-        return [redact_data(policy, inner, key) for inner in value]
-    lead = f"{key}: "
-    found = [each for each in find(policy, f"{lead}{value}") if each.start >= len(lead)]
-    return replaced(str(value), found, len(lead)) if found else value
+        return [
+            redact_data(policy, inner, before if _is_flag(before) and not _is_flag(inner) else key)
+            for before, inner in pairwise([None, *value])
+        ]
+    lead, text = f"{key}: ", str(value)
+    found = [each for each in find(policy, lead + text) if each.start >= len(lead)]
+    if kind := kind_in_field(policy, key, text):
+        found = merged([*found, Secret(len(lead), len(lead + text), kind)])
+    return replaced(text, found, len(lead)) if found else value
 
 
-def _rule(kind: object, pattern: str | re.Pattern[str]) -> Rule:
+def _is_flag(value: object) -> TypeGuard[str]:
+    return isinstance(value, str) and value.startswith("--") and "=" not in value
+
+
+def _compiled(kind: object, pattern: str | re.Pattern[str]) -> re.Pattern[str]:
     if not isinstance(kind, str) or not re.fullmatch(_KIND, kind):
         raise ConfigurationError("A rule's name may hold up to 40 letters, digits and spaces.")
     try:
-        return Rule(kind, re.compile(pattern))
+        return re.compile(pattern)
     except (re.error, TypeError) as error:
         raise ConfigurationError(f"The rule {kind!r} is not a valid pattern: {error}.") from error

@@ -1,0 +1,1 @@
+"""Finding keys, tokens, passwords and card numbers: by their own shape, or by where they stand."""

@@ -1,0 +1,75 @@
+"""Passwords that no name announces: a command's short flag, or what follows a user's name."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from semmem.text.secrets.literals import QUOTED, judged, literal, quoted, stricter
+from semmem.text.secrets.names import Meaning, occurrences
+from semmem.text.secrets.values import Look, Secret
+
+_PASSWORD = Meaning("password", Look.ANY)
+_ON_THE_LINE = r"[^\n|;&]{0,200}?"
+# For each word that says a command logs in: what stands between it and the password.
+_COMMANDS = {
+    word: re.compile(pattern)
+    for words, pattern in {
+        ("mysql", "mariadb", "7z"): rf"\w* (?:{_ON_THE_LINE} )?-p(?=\S)",
+        ("sshpass", " login", "mongo"): rf"(?:sh|dump|restore)? (?:{_ON_THE_LINE} )?-p ?",
+        ("sqlcmd", "mosquitto_", "zip ", "ipmitool"): rf"{_ON_THE_LINE}-P ",
+        ("smbclient", "rpcclient"): rf"{_ON_THE_LINE}-U ?\W?[\w.\\/-]{{1,80}}%",
+        (" /user:",): r"\S{1,80} (?![/*])",
+        ("snmp-server community ",): "",
+        ("redis-cli",): rf"{_ON_THE_LINE} -a ",
+        ("ldap",): rf"[a-z]+ (?:{_ON_THE_LINE} )?-w ",
+        ("htpasswd",): r" -\w*b\w* (?:\S{1,200} ){1,2}(?=\S+[ \r]*(?:\n|$))",
+        (" -u ", " --user ", " --auth ", " --proxy-user "): r"""["']?[\w.@\\-]{1,80}:(?!\d+\s)""",
+    }.items()
+    for word in words
+}
+# Addresses that hold a login and are not URLs: Go's, Oracle's, and a line of .pgpass.
+_BEFORE_HOST = re.compile(r"\w:(?P<secret>\S+)$")
+_ADDRESSES = {
+    **dict.fromkeys(
+        ("sqlplus ", ":thin:"), re.compile(r"(?:-\w )?\w{1,80}/(?P<secret>\S{1,200})@")
+    ),
+    ":5432:": re.compile(r"[\w*-]{1,80}:[\w*.@-]{1,80}:(?P<secret>\S{1,200})"),
+}
+_PIPED = re.compile(r"""echo (?:-n )?["']?(?:\w+:)?(?=\S+ ?\|[^|\n]*$)""")
+_CALL = re.compile(r"\w{0,30}(?: ?[=:] ?)?[(\[](?P<arguments>[^()]{8,300})[)\]]")
+_USER = re.compile(r"[A-Za-z][\w-]*|\S+@\S+")
+_UNLIKE_A_NAME = re.compile(r"^(?![\w-]+(?:\.[\w-]+)+$).*[\d!#$%^&*]")
+
+
+def in_logins(text: str, lowered: str) -> Iterator[Secret | None]:
+    for word, pattern in _COMMANDS.items():
+        for at in occurrences(lowered, word):
+            if match := pattern.match(text, at + len(word)):
+                found = literal(text, match.end(), _PASSWORD)
+                # `-p 8080:80` is a port, and `-u 1000:1000` a user and a group.
+                if found and not re.fullmatch(r"[\d:]{1,5}|\d+:\d+", text[found.start : found.end]):
+                    yield found
+    for at in occurrences(lowered, "--password-stdin", "chpasswd", "sudo -s"):
+        if match := _PIPED.search(text, max(at - 200, 0), at):
+            yield literal(text, match.end(), _PASSWORD)
+    for at in occurrences(lowered, "@tcp(", "@unix("):
+        if match := _BEFORE_HOST.search(text, max(at - 200, 0), at):
+            yield judged(text, *match.span("secret"), _PASSWORD)
+    for word, pattern in _ADDRESSES.items():
+        for at in occurrences(lowered, word):
+            if match := pattern.match(text, at + len(word)):
+                yield judged(text, *match.span("secret"), _PASSWORD)
+    for at in occurrences(
+        lowered, "auth", "login", "credential", "connect", "pdo(", "mysqli(", "begin("
+    ):
+        if call := _CALL.match(text, at):
+            strings = [*QUOTED.finditer(text, *call.span("arguments"))]
+            for user, string in pairwise(strings):
+                is_next = text[user.end() : string.start()].strip() == ","
+                if (
+                    is_next
+                    and _USER.fullmatch(user["value"] or "")
+                    and _UNLIKE_A_NAME.search(string["value"] or "")
+                ):
+                    yield quoted(text, string.start(), stricter(_PASSWORD, Look.MIXED))
+                    break

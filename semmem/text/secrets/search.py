@@ -1,0 +1,37 @@
+"""Every built-in rule, applied to one text."""
+
+import re
+from collections.abc import Iterator
+
+from semmem.text.secrets.columns import Tables
+from semmem.text.secrets.logins import in_logins
+from semmem.text.secrets.names import mentions
+from semmem.text.secrets.places import beside
+from semmem.text.secrets.shapes import by_shape
+from semmem.text.secrets.values import Secret
+
+_COLOUR = re.compile(r"\x1b\[[\d;]{0,20}[mK]")
+
+
+def secrets_in(text: str) -> Iterator[Secret]:
+    """The secrets in `text`, which may overlap. The time taken is in step with its length."""
+    text = _as_displayed(text)
+    lowered = text.replace("İ", "I").lower()  # the one letter that grows when it is lowercased
+    yield from by_shape(text, lowered)
+    tables, end = Tables(text), 0
+    for name in mentions(text, lowered):
+        if name.start < end:
+            continue
+        in_column = [*filter(None, tables.under(name))]
+        yield from in_column
+        for found in () if in_column else beside(text, name):
+            end = found.end
+            yield found
+    yield from filter(None, in_logins(text, lowered))
+
+
+def _as_displayed(text: str) -> str:
+    """The text with the same offsets, but without colours, and with escaped line breaks broken."""
+    text = _COLOUR.sub(lambda match: " " * len(match[0]), text)
+    # \x1f counts as white space, and tells a quoted string that the break is not its end.
+    return text.replace("\\r\\n", "\x1f\x1f\x1f\n").replace("\\n", "\x1f\n")
