@@ -70,6 +70,7 @@ def test_all_of_the_value_goes_and_nothing_else(line, value):
         "PASS: test_login2\n--- PASS: TestPassword2 (0.00s)\nPASS test/issue-7415.ts",
         "Accepted password for root from 10.0.0.1 port 22 ssh2",
         "docker run -u 1000:1000 -p 8080:80 shop && mysql -u root -p shop",
+        '<input id="access_token" class="field-2024-wide">',
         'cache_key = "a81bX0c77dQ92ffe01zz"',
         "The six challenges identified by BIBREF0 remain.",
     ],

@@ -127,7 +127,7 @@ def meaning_of(name: str) -> Meaning | None:
         return None
     if meaning := _ending(words, name.isupper()):
         return meaning
-    for count in range(len(words) - 1, 0, -1):
+    for count in range(len(words) - 1, max(len(words) - 3, 0), -1):
         meaning = _ending(words[:count], name.isupper())
         if meaning and meaning.look <= Look.MIXED:
             # In PASSWORD_PROD the last word says which one; in `passwordStrength` it need not.
