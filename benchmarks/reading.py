@@ -70,7 +70,7 @@ def _title(heading: str) -> str:
 def alarms(data: Path) -> Iterator[tuple[str, int, int]]:
     """For each folder of text: its characters, and how many places the policy redacts."""
     for folder in sorted(data.iterdir()):
-        if folder.is_dir() and folder.name not in ("tiktoken", "pdf", "documents"):
+        if folder.is_dir() and folder.name not in ("tiktoken", "pdf", "documents", "builds"):
             files = (path.read_bytes() for path in folder.rglob("*") if path.is_file())
             unpacked = (
                 gzip.decompress(each) if each[:2] == b"\x1f\x8b" else each for each in files

@@ -1,17 +1,19 @@
-"""How many forms of a secret are redacted, how often real code is, and how the time grows."""
+"""How many forms of a secret are redacted, how often real code is, and how the time grows.
+
+Every secret in `secret_forms/` is made up.
+"""
 
 from __future__ import annotations
 
 import json
 import sysconfig
 import tempfile
+import time
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks import reporting
-from benchmarks.speed import seconds
 from semmem import AgentMemory, Policy
 from semmem.text.policy import find
 
@@ -79,8 +81,14 @@ def alarms(files: list[Path]) -> tuple[int, list[str]]:
 
 def growth(sizes: tuple[int, int]) -> Iterator[list[str]]:
     for shape, piece in SHAPES.items():
-        small, large = (seconds(partial(Policy().redact, piece * (n // len(piece)))) for n in sizes)
+        small, large = (_processor_seconds(piece * (size // len(piece))) for size in sizes)
         yield [shape, f"{small:.2f} / {large:.2f}", f"{large / small:.1f}"]
+
+
+def _processor_seconds(text: str) -> float:
+    start = time.process_time()
+    Policy().redact(text)
+    return time.process_time() - start
 
 
 def main() -> None:

@@ -20,6 +20,11 @@ def test_a_form_is_neither_stored_nor_shown(form):
     assert Policy().redact(once) == once
 
 
+@pytest.mark.parametrize("form", forms("unseen"), ids=lambda form: form.filename)
+def test_a_form_of_the_other_half_is_redacted(form):
+    assert form.secret not in Policy().redact(form.text)
+
+
 def test_the_check_for_leaks_sees_one():
     assert leaks(SEEN[0]._replace(text=f"colour = {SEEN[0].secret}"))
 

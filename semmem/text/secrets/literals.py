@@ -141,8 +141,12 @@ def phrase(text: str, start: int, kind: str) -> Secret | None:
     if not match or not _CLAUSE_END.match(text, match.end()):
         return None
     words = match[0].casefold().split()
-    describes = any(word in STOP_WORDS or _DESCRIPTIVE_ENDING.search(word) for word in words)
-    # Skip the first word of a long phrase, as in "correct horse battery staple".
-    if describes or DESCRIPTIONS.intersection(words[1:] if len(words) > 3 else words):
+    # A long phrase may hold a word that would describe, as in "correct horse battery staple".
+    is_long = len(words) > 3
+    if (
+        STOP_WORDS.intersection(words)
+        or any(map(_DESCRIPTIVE_ENDING.search, words[:1] if is_long else words))
+        or DESCRIPTIONS.intersection(words[1:] if is_long else words)
+    ):
         return None
     return Secret(start, match.end(), kind)

@@ -1,4 +1,4 @@
-"""Passwords that no name announces: a command's short flag, or what follows a user's name."""
+"""Passwords that no name announces: a command's short flag, or an argument of a login."""
 
 import re
 from collections.abc import Iterator
@@ -20,6 +20,7 @@ _COMMANDS = {
         ("smbclient", "rpcclient"): rf"{_ON_THE_LINE}-U ?\W?[\w.\\/-]{{1,80}}%",
         (" /user:",): r"\S{1,80} (?![/*])",
         ("snmp-server community ",): "",
+        ("convertto-securestring ",): r"(?:-\w+ ){0,3}(?=[\"'])",
         ("redis-cli",): rf"{_ON_THE_LINE} -a ",
         ("ldap",): rf"[a-z]+ (?:{_ON_THE_LINE} )?-w ",
         ("htpasswd",): r" -\w*b\w* (?:\S{1,200} ){1,2}(?=\S+[ \r]*(?:\n|$))",
@@ -36,7 +37,10 @@ _ADDRESSES = {
     ":5432:": re.compile(r"[\w*-]{1,80}:[\w*.@-]{1,80}:(?P<secret>\S{1,200})"),
 }
 _PIPED = re.compile(r"""echo (?:-n )?["']?(?:\w+:)?(?=\S+ ?\|[^|\n]*$)""")
-_CALL = re.compile(r"\w{0,30}(?: ?[=:] ?)?[(\[](?P<arguments>[^()]{8,300})[)\]]")
+_CALL = re.compile(r"[\w.]{0,30}(?: ?[=:] ?)?[(\[](?P<arguments>[^()]{8,300})[)\]]")
+# Calls that take a user and then a password, and calls that take a key.
+_LOGINS = ("auth", "login", "credential", "connect", "pdo(", "mysqli(", "begin(")
+_KEYED = ("auth(", "authenticate(", ".sign(", ".verify(", "hmac", "secretkeyspec(")
 _USER = re.compile(r"[A-Za-z][\w-]*|\S+@\S+")
 _UNLIKE_A_NAME = re.compile(r"^(?![\w-]+(?:\.[\w-]+)+$).*[\d!#$%^&*]")
 
@@ -59,17 +63,29 @@ def in_logins(text: str, lowered: str) -> Iterator[Secret | None]:
         for at in occurrences(lowered, word):
             if match := pattern.match(text, at + len(word)):
                 yield judged(text, *match.span("secret"), _PASSWORD)
-    for at in occurrences(
-        lowered, "auth", "login", "credential", "connect", "pdo(", "mysqli(", "begin("
-    ):
+    for at in occurrences(lowered, *_LOGINS, *_KEYED):
         if call := _CALL.match(text, at):
             strings = [*QUOTED.finditer(text, *call.span("arguments"))]
-            for user, string in pairwise(strings):
-                is_next = text[user.end() : string.start()].strip() == ","
-                if (
-                    is_next
-                    and _USER.fullmatch(user["value"] or "")
-                    and _UNLIKE_A_NAME.search(string["value"] or "")
-                ):
-                    yield quoted(text, string.start(), stricter(_PASSWORD, Look.MIXED))
-                    break
+            if lowered.startswith(_LOGINS, at):
+                yield _after_the_user(text, strings, is_login=lowered.startswith("login(", at))
+            if lowered.startswith(_KEYED, at):
+                yield from _keys_among(text, strings)
+
+
+def _after_the_user(text: str, strings: list[re.Match[str]], *, is_login: bool) -> Secret | None:
+    for user, string in pairwise(strings):
+        is_next = text[user.end() : string.start()].strip() == ","
+        if is_next and _USER.fullmatch(user["value"] or ""):
+            if is_login:
+                return quoted(text, string.start(), _PASSWORD)
+            if _UNLIKE_A_NAME.search(string["value"] or ""):
+                return quoted(text, string.start(), stricter(_PASSWORD, Look.MIXED))
+    return None
+
+
+def _keys_among(text: str, strings: list[re.Match[str]]) -> Iterator[Secret | None]:
+    """The arguments that are no option's value, and are too long to name an algorithm."""
+    for string in strings:
+        is_positional = text[string.start() - 2 : string.start()].endswith(("(", ", "))
+        if is_positional and re.fullmatch(r"[^\s@/]{12,}", string["value"] or ""):
+            yield quoted(text, string.start(), Meaning("token", Look.KEY))

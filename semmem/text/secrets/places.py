@@ -38,7 +38,7 @@ _NEXT_LINE = re.compile(
 _ALONE = re.compile(r"\S{1,8000}+[ \r\x1f]*(?:\n|$)")
 # What may wrap a string: a constructor, a cast, a list, or a lookup that it is the default for.
 _WRAPPER = re.compile(
-    r"(?:(?:new |&|\[\])?[\w.:!<>-]{0,40}[(\[{] ?(?:\w+[=:] ?)?){1,3}|[A-Z]\w+-\w+ (?:-\w+ )?"
+    r"(?:(?:new |&|\[\])?[\w.:!<>-]{0,40}[(\[{] ?(?:\w+[=:] ?)?){1,3}"
     r"|[^\n;,]{1,80}? (?:\|\||\?\?|\?:|or) "
 )
 _SECOND_ARGUMENT = re.compile(rf"{_QUOTE},\s{{0,40}}(?:default\w*\s?[=:]\s?)?")
@@ -47,6 +47,7 @@ _CARRIER = re.compile(
     r"""\W{0,4}\.(?i:equals|send_?keys|type|fill|val|set\w*)\(|\{| --(?:body|secret-string)[ =]"""
     r"""|, (?:<<)?(?="[^"\n]{1,200}"(?:>>)?\})"""
 )
+_VALUE_BEFORE = re.compile(r'\((?="[^"]+", for\w+: "$)')
 _SETTER = re.compile(
     r"(?i:define|set|put|add|env|default|header|property|fill)\w*\(\s*\W{1,4}[\w.]*$"
 )
@@ -123,7 +124,9 @@ def _assignment(text: str, name: Mention, before: str) -> Secret | None:
 
 
 def _argument(text: str, name: Mention, before: str) -> Secret | None:
-    """`set("name", "value")` or `setName("value")`."""
+    """`set("name", "value")`, `setName("value")` or `set("value", for: "name")`."""
+    if before.endswith(': "') and (call := _VALUE_BEFORE.search(before)):
+        return quoted(text, name.start - len(before) + call.end(), name.meaning)
     if carrier := _CARRIER.match(text, name.end):
         return quoted(text, carrier.end(), stricter(name.meaning, Look.MIXED))
     if text.startswith("(", name.end):
