@@ -13,6 +13,7 @@ INPUTS: dict[str, tuple[str, Callable[[int], str]]] = {
     "One letter under combining marks": ("a.txt", lambda n: "a" + "\u0316\u0301" * (n // 2)),
     "Headings with no blank lines": ("a.txt", lambda n: "Part\n====\n" * (n // 10)),
     "Spaces in a cell": ("a.csv", lambda n: f"a,b\n1,x{' ' * n}y\n"),
+    "Comment lines in Python": ("a.py", lambda n: "x = 1\n" + "#\n" * (n // 2)),
     "Unclosed markup in a paragraph": ("a.rst", lambda n: "a *b c :d\n" * (n // 10)),
 }
 

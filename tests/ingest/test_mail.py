@@ -76,3 +76,12 @@ def test_a_huge_header_is_cut_with_a_warning(memory):
     mail = f"Cc: {'=?utf-8?q?Ann_Lee_of_Varde?= <ann@example.org>, ' * 700}\n\n{BODY}\n"
     texts, warnings = read(memory, mail.encode())
     assert (texts, warnings) == ([BODY], ("the end of a very long Cc header was not read",))
+
+
+@pytest.mark.parametrize("packing", ["8bit", "base64"])
+def test_mail_that_comes_as_text_is_not_decoded_twice(memory, packing):
+    mail = EmailMessage()
+    mail["From"] = "ann@example.org"
+    mail.set_content(BODY, charset="iso-8859-1", cte=packing)
+    memory.ingest(bytes(mail).decode("iso-8859-1"), source="note")
+    assert memory.read("note").text.endswith(BODY)

@@ -1,11 +1,22 @@
 """Documents that once crashed a reader or a digest, or took quadratic time."""
 
+import textwrap
 import unicodedata
 
 import pytest
 
 from semmem import InputError
-from tests.support import ConstantEmbedder, pdf_of, survey, word_file, zip_of
+from tests.support import (
+    BAKERY,
+    LIGHTHOUSE,
+    ConstantEmbedder,
+    all_facts,
+    pdf_of,
+    survey,
+    texts,
+    word_file,
+    zip_of,
+)
 
 
 @pytest.fixture
@@ -80,3 +91,27 @@ def test_a_thousand_headings_with_no_blank_line_between_them(memory):
 def test_one_huge_row_is_refused_before_the_others_are_padded_to_it(memory):
     with pytest.raises(InputError, match="1,500 cells"):
         memory.ingest("a,b\n" * 1_500 + ",".join("x" * 1_500), source="ragged.csv")
+
+
+def placed(pieces):
+    """A PDF that draws each (column, row, text) in the order given."""
+    moves = (f") Tj 1 0 0 1 {40 + 185 * x} {750 - 14 * y} Tm ({text}" for x, y, text in pieces)
+    return pdf_of("".join(moves))
+
+
+@pytest.mark.parametrize("columns", [2, 3])
+@pytest.mark.parametrize("order", ["across", "right first", "left first"])
+def test_a_pdfs_columns_are_read_in_turn_however_they_are_drawn(memory, columns, order):
+    text = " ".join(f"{LIGHTHOUSE} {BAKERY} {LIGHTHOUSE}".split())
+    lines = textwrap.wrap(text, 30)
+    height = -(-len(lines) // columns)
+    pieces = [(*divmod(at, height), line) for at, line in enumerate(lines)]
+    keys = {"across": lambda p: p[1], "right first": lambda p: -p[0], "left first": lambda p: p[0]}
+    memory.ingest(placed(sorted(pieces, key=keys[order])), source="leaflet")
+    assert " ".join(memory.read("leaflet").text.split()) == text
+
+
+def test_a_pdfs_table_of_phrases_is_not_taken_for_columns(memory):
+    rows = [(f"lamp {n} does not turn on", f"change the fuse in box {n}") for n in range(8)]
+    memory.ingest(placed((x, y, cell) for y, row in enumerate(rows) for x, cell in enumerate(row)))
+    assert texts(all_facts(memory)) == [": ".join(row) for row in rows]

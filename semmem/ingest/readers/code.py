@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib import import_module
-from itertools import accumulate, pairwise
+from itertools import accumulate, groupby, pairwise
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -40,6 +40,7 @@ _CLOSING = re.compile(r"[\s})\];,]*|\s*(?:end|fi|done|#endif)\b.{0,40}")
 _LONGEST_WHOLE = 1_100
 _LONGEST_PART = 600
 _DEEPEST = 40
+_LONGEST_COMMENT = 1_000  # in lines: Python's grammar takes quadratic time over a run of them
 
 
 class _Cut(NamedTuple):
@@ -58,7 +59,7 @@ def code_blocks(text: str, language: str = "", first_line: int | None = 1) -> li
     lines = text.split("\n")
     ends = [0, *accumulate(len(line) + 1 for line in lines)]
     grammar = next((g for g, names in _GRAMMARS.items() if language.lower() in names.split()), None)
-    if grammar:
+    if grammar and _longest_comment(lines) <= _LONGEST_COMMENT:
         tree = Parser(_language(grammar)).parse(text.encode())
         cuts = [*_between(tree.root_node.named_children, (), ends, 0)]
     else:
@@ -72,6 +73,11 @@ def code_blocks(text: str, language: str = "", first_line: int | None = 1) -> li
             blocks.append(Block(code, "code", gap, section=".".join(names) or None, line=line))
             previous = filled[-1]
     return blocks
+
+
+def _longest_comment(lines: Sequence[str]) -> int:
+    runs = groupby(filter(None, map(str.strip, lines)), lambda line: line.startswith("#"))
+    return max((len([*run]) for is_comment, run in runs if is_comment), default=0)
 
 
 @cache

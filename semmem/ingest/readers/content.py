@@ -116,7 +116,7 @@ class _Reader:
         form = form or FORMATS[suffix]
         _check_length(text, _HTML_BREAK if form == "html" else _TEXT_BREAK, self._name)
         name = self._name + suffix if form == "code" else self._name
-        document = reader(form)(text.encode() if form in BINARY else text, name)
+        document = reader(form)(text, name)
         return [replace(document, raw=raw)]
 
     def _json(self, text: str, *, required: bool) -> Any:

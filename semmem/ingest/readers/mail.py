@@ -28,9 +28,10 @@ _POLICY = policy.default.clone(
 )
 
 
-def read(data: bytes, name: str) -> Document:
+def read(content: bytes | str, name: str) -> Document:
+    data = content.encode() if isinstance(content, str) else content
     parts = filter(bytes.strip, _NEXT_MESSAGE.split(data.removeprefix(b"\xef\xbb\xbf")))
-    reader = _Reader(name)
+    reader = _Reader(name, was_text=isinstance(content, str))
     try:
         messages = [message_from_bytes(part, policy=_POLICY) for part in parts]
         blocks = [block for message in messages for block in reader.message(message)]
@@ -50,8 +51,9 @@ def read(data: bytes, name: str) -> Document:
 
 
 class _Reader:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, *, was_text: bool) -> None:
         self._name = name
+        self._was_text = was_text
         self.warnings: list[str] = []
 
     def message(self, message: Message) -> Iterator[Block]:
@@ -90,8 +92,12 @@ class _Reader:
         content = part.get_payload(decode=True)
         if not isinstance(content, bytes) or not content:
             return []
+        # In mail that came as text, only a packed part is still in the charset that it names.
+        packing = _header(part, "Content-Transfer-Encoding").lower()
+        is_decoded = self._was_text and packing not in ("base64", "quoted-printable")
+        charset = "utf-8" if is_decoded else part.get_content_charset()
         try:
-            text = plain_lines(_decoded(content, part.get_content_charset(), self._name))
+            text = plain_lines(_decoded(content, charset, self._name))
             is_html = part.get_content_subtype() == "html"
             return read_fragment(text) if is_html else plain_blocks(text)
         except InputError:

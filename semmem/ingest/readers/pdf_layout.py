@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import accumulate, groupby, pairwise
 
 from semmem.ingest.blocks import Block
+from semmem.ingest.readers.pdf_columns import in_reading_order
 from semmem.ingest.readers.pdf_lines import Line, Span
 from semmem.ingest.readers.tables import is_figure, table_blocks
 
@@ -32,7 +33,8 @@ _LONGEST_HEADING = 120
 
 def blocks_of(pages: Sequence[Sequence[Line]], outline: Collection[str]) -> list[Block]:
     """Convert pages to blocks. `outline` holds the PDF's bookmark titles, reduced by `letters`."""
-    lines = _without_running_heads(pages)
+    by_page = groupby(_without_running_heads(pages), lambda line: line.page)
+    lines = [line for _, page in by_page for line in in_reading_order([*page])]
     sizes: Counter[float] = Counter()
     for line in lines:
         sizes[line.size] += len(line.text)

@@ -69,7 +69,7 @@ class Line:
 
 
 def page_lines(layer: Any, page: int) -> Iterator[Line]:
-    """Yield a page's lines in drawing order, which is nearly always the reading order."""
+    """Yield a page's lines in drawing order, which is usually the reading order."""
     line: list[_Character] = []
     main = None
     for each in _characters(layer):
