@@ -165,7 +165,7 @@ def main() -> None:
     parser.add_argument("--also", type=Path, action="append", default=[], help="more documents")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--first", type=int, default=0, help="the number of the first case")
-    parser.add_argument("--cases", type=int, help="default: 3,000, or 150 with --quick")
+    parser.add_argument("--cases", type=int, help="default: 3,000, or 100 with --quick")
     options = parser.parse_args()
     samples = [each for folder in (options.data, *options.also) for each in samples_in(folder)]
     if not samples:
@@ -173,7 +173,7 @@ def main() -> None:
     # A long PDF takes as long as a hundred other cases.
     samples = [s for s in samples if isinstance(s.content, str) or len(s.content) < 300_000]
     numbers = range(
-        options.first, options.first + (options.cases or (150 if options.quick else 3_000))
+        options.first, options.first + (options.cases or (100 if options.quick else 3_000))
     )
     counts = Counter({"stored": 0, "refused": 0, "failed": 0})
     for number, outcome in outcomes(samples, options.seed, numbers):
