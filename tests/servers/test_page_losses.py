@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from semmem import Researcher
 from tests.provider import Provider
 from tests.servers.browser import QUESTION, browser, page, port  # noqa: F401
-from tests.support import LIGHTHOUSE
+from tests.support import LIGHTHOUSE, holds, survey
 
 pytestmark = pytest.mark.extras
 
@@ -82,3 +82,46 @@ def test_a_reload_while_uploads_wait_asks_and_then_names_what_was_dropped(page, 
     expect(page.locator("#toast")).to_contain_text("2 uploads did not finish")
     page.reload()
     assert asked == ["beforeunload"]
+
+
+def test_what_else_holds_the_words_is_listed_and_can_be_erased_next(page, memory, store):
+    claim = "Quillon Ashby lit the Varde lamp in the winter of 1871."
+    memory.ingest(claim, source="claim.org")
+    memory.ingest(f"Nobody has shown that {claim} {FERRY}", source="doubt.org")
+    memory.thread("chat").add("user", f"I have heard that {claim}")
+    others = list(memory.erase(source="claim.org", dry_run=True).also_in)
+    assert sorted(others) == ["doubt.org", "thread:chat"]
+
+    def press(name):
+        page.locator("#confirm").get_by_role("button", name=name, exact=True).click()
+
+    listed = page.locator("#confirm .also bdi")
+    page.goto("./#source?id=S1")
+    page.get_by_role("button", name="Erase this source").click()
+    expect(listed).to_have_text(others)
+    press("Erase")
+    press("Erase doubt.org…")
+    press("Keep it")
+    expect(listed).to_have_text(others)
+    press("Erase thread:chat…")
+    press("Erase")
+    expect(page.locator("#confirm-title")).to_contain_text("Erased")
+    expect(listed).to_have_text(["doubt.org"])
+    assert holds(store, "Quillon")
+    press("Erase doubt.org…")
+    press("Erase")
+    expect(page.locator("#confirm")).to_be_hidden()
+    assert not holds(store, "Quillon")
+
+
+@pytest.mark.parametrize("name", ["R1", "S1", "thread:chat"])
+def test_the_source_in_view_is_the_one_erased_whatever_its_name(page, memory, name):
+    memory.offload(survey("gull"), source="count")
+    memory.thread("chat").add("user", TIDE)
+    memory.ingest(FERRY, source=name)
+    page.goto("./#source?id=S2")
+    page.get_by_role("button", name="Erase this source").click()
+    expect(page.locator("#confirm blockquote")).to_have_text(FERRY)
+    page.get_by_role("button", name="Erase", exact=True).click()
+    expect(page.locator("#toast")).to_have_text("Erased 1 fact.")
+    assert ([each.name for each in memory.sources()], len(memory.threads())) == (["count"], 1)
