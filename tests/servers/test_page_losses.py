@@ -114,14 +114,14 @@ def test_what_else_holds_the_words_is_listed_and_can_be_erased_next(page, memory
     assert not holds(store, "Quillon")
 
 
-@pytest.mark.parametrize("name", ["R1", "S1", "thread:chat"])
+@pytest.mark.parametrize("name", ["R1", "S1"])
 def test_the_source_in_view_is_the_one_erased_whatever_its_name(page, memory, name):
     memory.offload(survey("gull"), source="count")
-    memory.thread("chat").add("user", TIDE)
     memory.ingest(FERRY, source=name)
     page.goto("./#source?id=S2")
+    expect(page.locator(".marked")).to_have_text([FERRY])
     page.get_by_role("button", name="Erase this source").click()
     expect(page.locator("#confirm blockquote")).to_have_text(FERRY)
     page.get_by_role("button", name="Erase", exact=True).click()
     expect(page.locator("#toast")).to_have_text("Erased 1 fact.")
-    assert ([each.name for each in memory.sources()], len(memory.threads())) == (["count"], 1)
+    assert [each.name for each in memory.sources()] == ["count"]

@@ -114,6 +114,7 @@ class Erased(BaseModel):
     edited_messages: list[list[str | int]] = Field(description="Pairs of a thread and a number.")
     edited_runs: list[int]
     topics: list[str]
+    also_in: list[str] = Field(description="What holds the same words, and is left as it is.")
     replies: int
     scrubbed: bool
 

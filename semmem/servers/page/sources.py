@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from semmem.retrieve.read import captures_named
 from semmem.runtime.scope import Scope
 from semmem.servers.app import Memory
 from semmem.servers.page.arguments import SourceName, Whole, required
@@ -12,6 +11,7 @@ from semmem.store.ids import fact_name
 from semmem.store.tables import captures, results
 from semmem.store.tables.captures import Capture
 from semmem.text.times import to_datetime
+from semmem.upkeep.erasure.targets import name_of
 
 _FACTS_A_PAGE = 400
 _CHARACTERS_BEFORE = 1_500
@@ -24,13 +24,14 @@ def text(
     """A page of one capture, from the offset `start`, or from shortly before the offset `at`."""
     scope = memory._scope
     with scope.read() as sql:
-        every = captures_named(sql, scope.namespace, name)[::-1]
+        every = captures.of_source(sql, scope.namespace, name)[::-1]
         current = next((each for each in every if each.valid_to is None), every[0])
         handles = {each.handle: each for each in every} | {"": current}
         shown = required(handles.get(capture), "version")
         listed = dict.fromkeys([*every[:_MOST_CAPTURES], shown])
         return {
             "name": name,
+            "erased_as": name_of(shown),
             "title": shown.title,
             "capture": shown.handle,
             "captures": [_version(each) for each in listed],

@@ -29,7 +29,7 @@ function effects(plan) {
   return [
     h("ul", lines.map(([size, line]) => size > 0 && h("li", line))),
     plan.facts.length > 0 && h("blockquote", plan.facts.join("\n"), plan.erased > plan.facts.length && "\n…"),
-    plan.also_in?.length > 0 && [
+    plan.also_in.length > 0 && [
       h("p", "These hold the same words, and will be left as they are. You can erase them next:"),
       h("ul.also", plan.also_in.map((name) => h("li", h("bdi", name)))),
     ],
@@ -40,7 +40,7 @@ function effects(plan) {
 function receipt(outcome, listed) {
   const title = `Erased ${count(outcome.erased, "fact")}.`;
   const gone = [...outcome.sources, ...outcome.threads.map((id) => `thread:${id}`), ...outcome.runs.map((number) => `run:${number}`)];
-  const others = [...new Set([...listed.filter((name) => !gone.includes(name)), ...(outcome.also_in ?? [])])];
+  const others = [...new Set([...listed.filter((name) => !gone.includes(name)), ...outcome.also_in])];
   if (outcome.scrubbed && !others.length) {
     close();
     return toast(title);

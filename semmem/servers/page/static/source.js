@@ -83,7 +83,7 @@ export async function source(given) {
   const page = await api("source", isList ? { id: given.id } : given);
   const name = sourceName({ title: page.title, source: page.name });
   const tab = (label, show) => h("a", { href: link("source", { id: given.id, show }).hash, "aria-current": given.show === show && "true" }, label);
-  const onclick = () => confirmErasure(name, { source: page.name });
+  const onclick = () => confirmErasure(name, { source: page.erased_as });
   return [
     h("h1", badge(given.id, "label"), name),
     h("p.meta", page.name),
