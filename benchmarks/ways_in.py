@@ -25,6 +25,7 @@ from benchmarks import gateway_job, reporting, synthetic
 from benchmarks.gateway_job import Job, text_of
 from benchmarks.speed import seconds
 from semmem import AgentMemory
+from semmem.context.interception import Budgets
 from semmem.context.provenance import provenance
 
 _T = TypeVar("_T")
@@ -61,7 +62,7 @@ async def gateway(job: Job, folder: Path) -> dict[str, float]:
             totals["gateway tokens"] += sum(map(memory.count_tokens, received))
             totals["searches"] += len(received) - 1
             totals["values reached"] += step.needs in received[-1]
-            if tokens > _BUDGET:
+            if tokens > _BUDGET and Budgets(_BUDGET).of_call(step.arguments, step.tool):
                 source, query = provenance(semmem.Policy(), step.tool, step.arguments)
                 offload = partial(memory.offload, text, source=source, query=query, budget=_BUDGET)
                 totals["offload seconds"] += seconds(offload)

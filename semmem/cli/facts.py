@@ -163,7 +163,7 @@ def offload(target: Target, **request: Any) -> None:
     try:
         if result.strip():
             with target.open(background=False) as memory:
-                digest = memory.offload(piped(result), **request)
+                digest = memory.offload(result, **request)
     except SemmemError:
         # A pipe cannot be read again, so what was not stored goes on whole.
         if not target.as_json:

@@ -118,7 +118,7 @@ def parse_source(_: object, __: object, name: str | None) -> str | Path | None:
 
 
 def chat_model(name: str | None, base_url: str | None, prices: Sequence[str]) -> ChatModel | None:
-    if name is None or name == "local":
+    if name is None:
         return None
     return semmem.ChatModel(name, base_url=base_url, price=price_of(name, prices))
 

@@ -11,6 +11,7 @@ from semmem.context.provenance import provenance
 from semmem.errors import BudgetError
 from semmem.ingest.echoes import note_as_shown, unmistakable
 from semmem.ingest.pipeline import prepare, tool_result
+from semmem.ingest.readers.binary import piped
 from semmem.ingest.readers.content import as_text
 from semmem.ingest.session import Session
 from semmem.ingest.write import Batch, Written, write
@@ -31,6 +32,8 @@ def offload(
     checks.number(budget, "budget", 1)
     if query is not None:
         query = scope.policy.redact(checks.query(query))
+    if isinstance(result, bytes | bytearray):
+        result = piped(bytes(result))
     is_file = isinstance(result, bytes | bytearray | Path)
     shown = None if is_file else as_text(result, source or "The result")
     if shown is not None and shown.strip() in _NOTHING:

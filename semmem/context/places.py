@@ -83,10 +83,11 @@ class Places:
         real = checks.real_path(path)
         if not any(map(real.is_relative_to, self.roots)):
             raise InputError(f"{path} may not be read; give {self.in_words()}.")
-        # A store's generated pages hold the facts of all its namespaces.
+        # A store's generated pages hold the facts of all its namespaces, and its token opens them.
         if any(
-            folder.name == "generated" and checks.names_a_file(str(folder.parent / RECORDS_FILE))
-            for folder in (real, *real.parents)
+            part.name in ("generated", ".token")
+            and checks.names_a_file(str(part.parent / RECORDS_FILE))
+            for part in (real, *real.parents)
         ):
             raise InputError(f"{path} is part of a store; use search instead.")
         return real

@@ -67,7 +67,7 @@ def reply_to(
 
 def _event(payload: bytes) -> Json:
     try:
-        event = json.loads(payload)
+        event = json.loads(payload.decode("utf-8-sig", "replace"))
     except (ValueError, RecursionError) as error:
         raise InputError(f"Standard input is not the JSON of a hook's event: {error}.") from error
     if not isinstance(event, dict) or not isinstance(event.get("tool_name"), str):

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from semmem.records import Bill, BillLine
 from semmem.research import as_html, as_markdown
-from semmem.research.citations import Flag, checked_claims
+from semmem.research.citations import Flag
 from semmem.research.excerpts import Excerpt
 from semmem.research.layout import Layout
 from semmem.research.names import without_home
@@ -110,7 +110,7 @@ def layout_of(report: Report) -> Layout:
     tables = [(["Step", "Read so far", "In the prompt"], steps)]
     return Layout(
         question=report.question,
-        sections=report.sections or [_only_section(report)],
+        sections=report.sections,
         remarks={"Notes": report.warnings, "Not read": report.skipped},
         account=report.account(),
         tables=tables + [report.bill.table()] * bool(report.bill.lines),
@@ -118,34 +118,16 @@ def layout_of(report: Report) -> Layout:
 
 
 def stored_report(data: dict[str, Any]) -> Report:
-    """The inverse of `to_dict`, also for the reports of format 1, which have no sections."""
+    """The inverse of `to_dict`."""
     built: dict[str, Any] = {
         "citations": [Citation(**without_path(each)) for each in data["citations"]],
         "skipped": [*map(without_home, data["skipped"])],
         "flags": [Flag(**each) for each in data["flags"]],
         "steps": [Step(**each) for each in data["steps"]],
         "bill": Bill(tuple(BillLine(**line) for line in data["bill"]["lines"])),
-        "sections": [*map(stored_section, data.get("sections", ()))],
+        "sections": [stored_section(each, data["question"]) for each in data["sections"]],
     }
-    report = Report(**data | built)
-    return replace(report, sections=report.sections or [_only_section(report)])
-
-
-def _only_section(report: Report) -> Section:
-    said = [(c, text) for c in report.citations for text in (*c.quotes, *c.notes)]
-    excerpts = [
-        Excerpt(
-            number=number,
-            label=cited.label,
-            source=cited.source,
-            title=cited.title,
-            text=text,
-            is_note=text in cited.notes,
-        )
-        for number, (cited, text) in enumerate(said, 1)
-    ]
-    claims = checked_claims(report.answer or "", excerpts, report.question)
-    return Section(report.question, report.answer, report.evidence, excerpts, claims, [])
+    return Report(**data | built)
 
 
 def _citations(excerpts: list[Excerpt]) -> list[Citation]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from semmem.research.citations import Claim, Flag, labels_in
+from semmem.research.citations import Claim, Flag, checked_claims, labels_in
 from semmem.research.excerpts import Excerpt
 from semmem.research.names import without_folders
 
@@ -27,12 +27,14 @@ class Section:
         return [Flag("no citations", "", "")] * cites_nothing + own
 
 
-def stored_section(data: dict[str, Any]) -> Section:
+def stored_section(data: dict[str, Any], question: str) -> Section:
     claims = [
         Claim(**claim | {"flags": [Flag(**flag) for flag in claim["flags"]]})
         for claim in data["claims"]
     ]
     excerpts = [Excerpt(**without_path(each)) for each in data["excerpts"]]
+    if data["answer"] and not claims:
+        claims = checked_claims(data["answer"], excerpts, question)
     return replace(Section(**data), claims=claims, excerpts=excerpts)
 
 

@@ -17,7 +17,7 @@ def label_lines(label: str, found: Iterable[Capture]) -> set[str]:
             for day in (None if capture.date is None else iso_day(capture.date), None):
                 lines |= {
                     markup.label_line(label, capture.source, title, day, folders)
-                    for folders in range(capture.folders + 1)
+                    for folders in range(len(re.split(r"[/\\]", capture.source)))
                 }
     return lines | {markup.label_line(label, f"{len(sources)} sources", None)}
 

@@ -4,7 +4,6 @@ import logging
 import threading
 from collections.abc import Callable
 from functools import lru_cache
-from importlib.metadata import version
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response
@@ -12,7 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
-from semmem import limits
+from semmem import __version__, limits
 from semmem.errors import BudgetError, InputError, NotFoundError, SemmemError
 from semmem.memory import AgentMemory
 from semmem.servers.guard import failure, guarded
@@ -40,7 +39,7 @@ def build_app(
 
     app = FastAPI(
         title="semmem",
-        version=version("semmem"),
+        version=__version__,
         summary="Semantic memory for research agents: cited evidence within a token budget",
         docs_url=None,  # these pages load their scripts from other sites
         redoc_url=None,

@@ -1,6 +1,5 @@
 """The memory's tools, and `ingest`, over the Model Context Protocol."""
 
-from importlib.metadata import version
 from typing import Any
 
 import anyio
@@ -10,7 +9,7 @@ from mcp.server.stdio import stdio_server
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.types import ASGIApp
 
-from semmem import limits
+from semmem import __version__, limits
 from semmem.context.places import Places
 from semmem.context.tools import Tools, is_error
 from semmem.errors import SemmemError
@@ -68,7 +67,7 @@ def build_server(tools: OwnTools) -> Server[Any]:
 
     return Server(
         "semmem",
-        version=version("semmem"),
+        version=__version__,
         instructions=_INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=lambda _, call: tools.call(call),

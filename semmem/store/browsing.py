@@ -100,15 +100,6 @@ def in_text_order(sql: Sql, capture: int, offset: int, limit: int) -> list[Occur
     return occurrences.select(sql, condition, *id_range(capture), offset, limit)
 
 
-def fact_saying(sql: Sql, source: int, words: str) -> int | None:
-    fact: int | None = sql.value(
-        f"""SELECT o.fact FROM captures c JOIN occurrences o ON {_IN_CAPTURE}
-        WHERE c.source = ? AND COALESCE(o.quote, o.text) = ? LIMIT 1""",
-        *(source, words),
-    )
-    return fact
-
-
 def growth(sql: Sql, namespace: int, now: int) -> list[tuple[int, int, int]]:
     """Points of (time, facts stored by then, how many of those were open)."""
     start = sql.value("SELECT MIN(recorded_at) FROM captures WHERE namespace = ?", namespace)

@@ -73,3 +73,9 @@ def test_the_tool_is_there_only_when_something_is_allowed(memory, root):
     assert "ingest_from" not in memory.tools()
     with pytest.raises(ConfigurationError, match="not a folder"):
         memory.tools(roots=[root / "absent"])
+
+
+def test_a_stores_token_cannot_be_read(memory, store):
+    (store / ".token").write_text("made-up-sesame")
+    reply = memory.tools(roots=[store.parent]).call("ingest_from", {"location": "store/.token"})
+    assert "is part of a store" in reply

@@ -13,4 +13,4 @@ def test_a_comparison_of_three_papers_cites_pages_of_each(data, memory):
     papers = sorted((data / "documents").glob("18*.pdf"))
     report = Researcher(memory, sources=papers).run("Which data sets do the three papers use?")
     cited = [{(e.source, bool(e.page)) for e in section.excerpts} for section in report.sections]
-    assert cited == [{(str(paper.resolve()), True)} for paper in papers]
+    assert cited == [{(paper.name, True)} for paper in papers]

@@ -57,3 +57,7 @@ def test_a_pipe_over_the_limit_is_refused_and_not_cut(semmem, pipe, monkeypatch)
     result = semmem("ingest", "-")
     assert result.status == 1
     assert "over the limit" in result.err
+
+
+def test_a_stray_byte_in_a_tools_result_spoils_only_itself(memory):
+    assert memory.offload(OUTPUT) == "Größe ✓ naïve — caf\ufffd closed\n"

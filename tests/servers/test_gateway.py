@@ -263,10 +263,15 @@ async def test_over_http_on_both_sides(store, tmp_path, transport):
 
     with (
         running([sys.executable, wrapped.__file__, transport, str(inner)], inner),
-        running(command(store, file, "--http", "--port", str(outer)), outer, PORT=str(inner)),
+        running(
+            command(store, file, "--http", "--port", str(outer)),
+            outer,
+            PORT=str(inner),
+            SEMMEM_MCP_TOKEN="sesame",
+        ),
     ):
         for mode in ("auto", "legacy"):
-            url = f"http://127.0.0.1:{outer}/mcp"
+            url = f"http://127.0.0.1:{outer}/token/sesame/mcp"
             async with Client(url, mode=mode, message_handler=hear) as client:
                 assert "stored as R1" in await text(client, "survey")
                 arguments = {"count": 2, "seconds": 0.05}

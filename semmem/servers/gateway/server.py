@@ -4,7 +4,6 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
-from importlib.metadata import version
 from typing import Any, TypeVar
 
 import anyio
@@ -14,6 +13,7 @@ from mcp.server.apps import client_supports_apps
 from mcp.server.models import InitializationOptions
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
+from semmem import __version__
 from semmem.context.interception import (
     Budgets,
     Json,
@@ -79,7 +79,7 @@ class Gateway(Server[Any]):
         self._notifications = told = Notifications(self._follow)
         super().__init__(
             "semmem",
-            version=version("semmem"),
+            version=__version__,
             lifespan=self._running,
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,

@@ -260,7 +260,11 @@ async def _transport(entry: Entry, way: _Way, ended: anyio.Event) -> AsyncIterat
     async with AsyncExitStack() as stack:
         if entry.url is None:
             command = StdioServerParameters(
-                command=str(entry.command), args=entry.args, env=entry.env, cwd=entry.cwd
+                command=str(entry.command),
+                args=entry.args,
+                env=entry.env,
+                cwd=entry.cwd,
+                encoding_error_handler="replace",
             )
             transport = stdio_client(command)
         elif way == "sse":
