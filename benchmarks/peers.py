@@ -19,7 +19,7 @@ from benchmarks.corpus import Source
 from semmem import AgentMemory, Embedder
 from semmem.models.tokens import Tokenizer
 from semmem.retrieve.pack import pack
-from semmem.retrieve.render import Passage
+from semmem.retrieve.passages import Passage
 from semmem.runtime.embedding import embedded_text
 from semmem.store.tables import captures, occurrences
 from semmem.text.terms import STOP_WORDS

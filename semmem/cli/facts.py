@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 import click
 
-from semmem import checks, limits
+from semmem import checks, limits, present
 from semmem.cli import options
 from semmem.cli.options import Target, store_options
 from semmem.cli.output import complain, progress_bar, say, say_json
@@ -16,7 +16,6 @@ from semmem.ingest.readers.binary import piped
 from semmem.ingest.session import receipt_for
 from semmem.memory import AgentMemory
 from semmem.records import Fact, Kind, Receipt
-from semmem.text import markup
 
 _COUNTS = ("stored", "merged", "closed", "refused")
 _Input = Path | str | bytes
@@ -37,7 +36,9 @@ def remember(target: Target, text: str, **details: Any) -> None:
     with target.open() as memory:
         fact = memory.remember(text, **details)
         memory.flush()
-    say_json(fact) if target.as_json else say(f"Remembered {fact.id} under [{fact.label}].")
+    say_json(fact) if target.as_json else say(
+        f"Remembered {fact.id} under {present.citation(fact.label)}."
+    )
 
 
 @click.command()
@@ -99,7 +100,7 @@ def search(target: Target, query: str, **request: Any) -> None:
         say(f"{hit.score:4.2f}  {fact_line(hit)}")
         quote = hit.quote
         page = f", p. {quote.page}" if quote.page else f", line {quote.line}" if quote.line else ""
-        say(f"      {markup.label_line(hit.label, hit.source, hit.title)}{page}  {hit.id}")
+        say(f"      {present.Source.of(hit.label, hit.source, hit.title)}{page}  {hit.id}")
         if hit.disputed_by:
             say(f"      disagrees with {', '.join(hit.disputed_by)}")
     if not hits:
@@ -178,10 +179,10 @@ def offload(target: Target, **request: Any) -> None:
 
 
 def fact_line(fact: Fact) -> str:
-    voice = "" if fact.origin == "source" else markup.PREFIXES[fact.origin]
+    voice = "" if fact.origin == "source" else present.VOICES[fact.origin]
     speaker = f"{fact.speaker}: " if fact.speaker else ""
     outdated = f" (outdated as of {fact.valid_to.date()})" if fact.closed and fact.valid_to else ""
-    return markup.one_line(voice + speaker + fact.text) + outdated
+    return present.one_line(voice + speaker + fact.text) + outdated
 
 
 def _inputs(paths: Sequence[str], failed: list[str]) -> Iterator[_Input]:

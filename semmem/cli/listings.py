@@ -5,10 +5,9 @@ from pathlib import Path
 
 import click
 
-from semmem import checks
+from semmem import checks, present
 from semmem.cli.options import Target, store_options
 from semmem.cli.output import complain, say, say_json, say_table
-from semmem.text import markup
 
 
 @click.command()
@@ -29,7 +28,7 @@ def sources(target: Target, prefix: str | None, limit: int, offset: int) -> None
         rows = [
             (
                 *(each.label, f"{each.facts:,}", f"{each.closed:,}"),
-                *(f"{each.updated_at:%Y-%m-%d %H:%M}", markup.one_line(each.name)),
+                *(f"{each.updated_at:%Y-%m-%d %H:%M}", present.one_line(each.name)),
             )
             for each in found
         ]
@@ -49,7 +48,7 @@ def namespaces(target: Target) -> None:
     if target.as_json:
         say_json(found)
     elif found:
-        rows = [(markup.one_line(n.name), f"{n.sources:,}", f"{n.facts:,}") for n in found]
+        rows = [(present.one_line(n.name), f"{n.sources:,}", f"{n.facts:,}") for n in found]
         say_table(("namespace", "sources", "facts"), rows)
     else:
         say("The store is empty.")

@@ -10,13 +10,13 @@ import click
 
 from semmem import checks
 from semmem.records import Progress, json_form
-from semmem.text import markup
+from semmem.text import printing
 
 _QUIET_SECONDS = 2
 
 
 def say(text: str, *, err: bool = False) -> None:
-    text = markup.printable(checks.storable(text)).replace("\r\n", "\n").replace("\r", "\n")
+    text = printing.printable(checks.storable(text)).replace("\r\n", "\n").replace("\r", "\n")
     encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
     click.echo(text.encode(encoding, "replace").decode(encoding), err=err)
 

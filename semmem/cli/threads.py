@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
+from semmem import present
 from semmem.cli import options
 from semmem.cli.options import Target, store_options
 from semmem.cli.output import say, say_json, say_table
 from semmem.errors import NotFoundError
 from semmem.records import Message
-from semmem.text import markup
 from semmem.threads.thread import Thread
 
 _ID = click.argument("name", metavar="ID")
@@ -45,7 +45,7 @@ def list_(target: Target) -> None:
         found = memory.threads()
     rows = [
         [
-            markup.one_line(t.id),
+            present.one_line(t.id),
             f"{t.messages:,}",
             f"{t.updated_at:%Y-%m-%d %H:%M}",
             "yes" * t.ended,
@@ -122,7 +122,7 @@ def _show(target: Target, messages: Sequence[Message]) -> None:
         return
     for each in messages:
         said = f"{each.thread}  {each.speaker or each.role}: {each.content}"
-        say(f"{each.time:%Y-%m-%d %H:%M}  {markup.one_line(said)}")
+        say(f"{each.time:%Y-%m-%d %H:%M}  {present.one_line(said)}")
 
 
 COMMANDS = [thread]

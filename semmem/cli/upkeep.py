@@ -5,14 +5,13 @@ from pathlib import Path
 
 import click
 
-from semmem import checks
+from semmem import checks, present
 from semmem.cli import options
 from semmem.cli.facts import fact_line
 from semmem.cli.options import Target, store_options
 from semmem.cli.output import say, say_json
 from semmem.errors import InputError, NotFoundError
 from semmem.records import Erasure
-from semmem.text import markup
 
 _PREVIEWED = 20
 _ALSO_IN = "Left as they are, though they hold the same words (erase them with --source)"
@@ -31,7 +30,9 @@ def history(target: Target, fact: str) -> None:
     for each in chain:
         say(f"{each.valid_from.date()}  {fact_line(each)}")
         closed = f", {each.closed_because} {each.closed_at.date()}" if each.closed_at else ""
-        say(f"{'':12}[{each.label}] recorded {each.recorded_at.date()}{closed}  {each.id}")
+        say(
+            f"{'':12}{present.citation(each.label)} recorded {each.recorded_at.date()}{closed}  {each.id}"
+        )
 
 
 @click.command()
@@ -129,7 +130,7 @@ def _listed(head: str, sections: Mapping[str, Sequence[object]]) -> str:
     for heading, items in sections.items():
         if items:
             lines.append(f"{heading}:")
-            lines += (f"  {markup.one_line(str(item))}" for item in items[:_PREVIEWED])
+            lines += (f"  {present.one_line(str(item))}" for item in items[:_PREVIEWED])
             if len(items) > _PREVIEWED:
                 lines.append(f"  and {len(items) - _PREVIEWED:,} more, which --json lists")
     return "\n".join(lines)

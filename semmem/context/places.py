@@ -8,14 +8,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from semmem import checks
+from semmem import checks, present
 from semmem.errors import ConfigurationError, InputError
 from semmem.ingest.pipeline import Details
 from semmem.ingest.readers.folders import files_in
 from semmem.ingest.session import Session
 from semmem.ingest.write import Written
+from semmem.present import Notice, Say
 from semmem.store.location import RECORDS_FILE
-from semmem.text import markup
 
 
 @dataclass(frozen=True)
@@ -37,12 +37,12 @@ class Places:
         return cls(folders, fetcher) if folders or fetcher else None
 
     def in_words(self) -> str:
-        folders = markup.one_line(checks.storable(", ".join(map(str, self.roots))))
-        kinds = ["a URL"] * bool(self.fetcher) + [f"a path under {folders}"] * bool(self.roots)
-        return " or ".join(kinds)
+        folders = present.one_line(checks.storable(", ".join(map(str, self.roots))))
+        kinds = ("a URL" if self.fetcher else "", f"a path under {folders}" if self.roots else "")
+        return " or ".join(filter(None, kinds))
 
-    def ingest(self, session: Session, location: str) -> str:
-        """Store what is at `location`, and return the reply for the model."""
+    def ingest(self, session: Session, location: str) -> tuple[Notice, str]:
+        """Store what is at `location`. Returns the reply for the model, and what was not read."""
         location = checks.text(location, "location")
         is_url = re.match(r"[A-Za-z][\w+.-]+://", location)
         if is_url and self.fetcher:
@@ -54,11 +54,12 @@ class Places:
         else:
             written = self._store_file(session, path)
         receipt = session.finish(written)
-        labels = ", ".join(dict.fromkeys(capture.label for capture in written.captures))
-        stored = f"stored {receipt.stored} new facts" + f" under {labels}" * bool(labels)
-        return "; ".join((stored, *receipt.warnings))
+        stored = Say.STORED_FACTS(receipt.stored, len(receipt.sources))
+        if len(written.captures) == 1:
+            stored = Say.STORED_UNDER(receipt.stored, written.captures[0].label)
+        return stored, "; ".join(receipt.warnings)
 
-    def _ingest_folder(self, session: Session, folder: Path) -> str:
+    def _ingest_folder(self, session: Session, folder: Path) -> tuple[Notice, str]:
         """Embedding is left to the background: a large folder would outlast the host's timeout."""
         files, facts, failures = files_in(folder), 0, []
         for file in files:
@@ -69,8 +70,7 @@ class Places:
                 failures.append(str(error))
         if len(failures) == len(files):
             raise InputError(f"None of the {len(files)} file(s) could be read. {failures[0]}")
-        stored = f"stored {facts} new facts from {len(files) - len(failures)} source(s)"
-        return f"{stored}; {len(failures)} not read: {' '.join(failures)}" if failures else stored
+        return Say.STORED_FACTS(facts, len(files) - len(failures)), " ".join(failures)
 
     def _store_file(self, session: Session, path: Path) -> Written:
         # Reading a pipe or a device could block for ever.

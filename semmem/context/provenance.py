@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from semmem import checks, limits
 from semmem.store.ids import fingerprint
-from semmem.text import markup
+from semmem.text import printing
 from semmem.text.policy import Policy, redact_data
 
 _PLACES = ("url", "uri", "link", "path", "file", "file_path", "filename", "source")
@@ -47,7 +47,7 @@ def _is_data(value: object) -> bool:
 
 def describe(tool: str, arguments: Mapping[str, object]) -> str:
     values = ", ".join(str(v) for v in arguments.values() if isinstance(v, str | int | float))
-    return checks.storable(f"{tool[:100]}({markup.shorten(' '.join(values.split()), 100)})")
+    return checks.storable(f"{tool[:100]}({printing.shorten(' '.join(values.split()), 100)})")
 
 
 def _query_of(arguments: Mapping[str, object]) -> str | None:

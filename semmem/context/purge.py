@@ -1,13 +1,12 @@
 """`purge`: a history without its raw tool results."""
 
 import logging
-import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from semmem import checks
-from semmem.context import research_log
+from semmem import checks, present
+from semmem.context import digests, research_log
 from semmem.context.formats import parse_history
 from semmem.context.formats.message import Call, Message, Result
 from semmem.context.provenance import source_of
@@ -18,14 +17,11 @@ from semmem.models.tokens import within
 from semmem.runtime.scope import Scope
 from semmem.store.ids import fingerprint
 from semmem.store.tables import settings
-from semmem.text import markup
 from semmem.text.policy import redact_data
 
 _log = logging.getLogger("semmem")
 
 _MOST_REMEMBERED = 20_000
-_HANDLE = re.compile(r"\[semmem: .*stored as (R\d+)\b.*\]$")
-_ECHO_STUB = markup.notice("recalled evidence removed; search again if you need it")
 _POSTPONED = (
     "Earlier results are stored but stay in the prompt until the model's turn ends: its open "
     "thinking is signed over them. A budget, keep=0 or offload takes them out sooner."
@@ -126,14 +122,19 @@ def _store(scope: Scope, call: Call, result: Result) -> _Outcome:
         return _Outcome(arguments, is_safe=False)
     if batch.drafts:
         handle = research_log.store_replayed(scope, batch)
-        stub = research_log.stub_for(handle)
+        stub = str(digests.stub(handle))
         if batch.secrets:
             return _Outcome(arguments, stub, handle)
-    elif named := _HANDLE.search(result.text[-700:].strip()):
-        return _Outcome(
-            arguments, handle=named[1]
-        )  # a digest or a stub, which stays as it was sent
+    elif named := _handle_in(result.text):
+        # It is a digest or a stub, and stays as it was sent.
+        return _Outcome(arguments, handle=named)
     else:
-        handle, stub = None, _ECHO_STUB
+        handle, stub = None, str(present.Say.EVIDENCE_REMOVED())
     is_short = within(result.text, 2 * scope.count(stub), scope.count)
     return _Outcome(arguments, None if is_short else stub, handle)
+
+
+def _handle_in(text: str) -> str | None:
+    last = present.parse(text.strip())[-1]
+    values = last.values(present.Say.STORED_AS) if isinstance(last, present.Notice) else None
+    return values[0] if values else None

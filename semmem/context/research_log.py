@@ -2,12 +2,12 @@
 
 import json
 import logging
-import re
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from semmem import checks
+from semmem import checks, present
+from semmem.context.digests import stub
 from semmem.context.formats import parse
 from semmem.context.formats.message import Message
 from semmem.context.message_tokens import message_tokens
@@ -17,18 +17,17 @@ from semmem.errors import BudgetError, InputError
 from semmem.ingest.blocks import Block, Document
 from semmem.ingest.pipeline import Details, prepare, tool_result
 from semmem.ingest.write import Batch, write
+from semmem.present import Notice, Say, Step, render
+from semmem.retrieve.read import captures_numbered
 from semmem.runtime import savings
 from semmem.runtime.scope import Scope
-from semmem.store.tables import captures, results
+from semmem.store.tables import captures
 from semmem.store.tables.captures import LOG_SOURCE
-from semmem.text import markup
+from semmem.text import printing
 from semmem.text.policy import redact_data
 
 _log = logging.getLogger("semmem")
 
-_HEADER = "research log: earlier steps are stored as {}; search or read for their results"
-_HEADER_PATTERN = re.compile(re.escape(markup.notice(_HEADER)).replace(r"\{\}", r"R(\d{1,12})"))
-_STEP = re.compile(r"- (?:R\d+ )?.{1,100}\(.{0,100}\)")
 # Fold down to this share of the budget, so that folds, which break the prompt cache, are rare.
 _FOLD_TO = 0.75
 
@@ -52,9 +51,9 @@ def fold(scope: Scope, history: list[Message], rounds: list[Round], budget: int)
     foldable += sorted(candidates, key=lambda round_: not round_.has_results)
 
     def trial(count: int, lines: int, handle: str = "R999999") -> list[Message]:
-        steps = [line for round_ in foldable[:count] for line in _step_lines(round_)]
+        steps = [step for round_ in foldable[:count] for step in _steps(round_)]
         shown = steps[max(len(steps) - lines, 0) :]
-        text = "\n".join([markup.notice(_HEADER.format(handle)), *shown])
+        text = render([Say.RESEARCH_LOG(handle), *shown])
         return _replaced(rounds, foldable[:count], parse({"role": "user", "content": text}))
 
     least = size(trial(len(foldable), 0) if foldable else unfolded)
@@ -64,7 +63,7 @@ def fold(scope: Scope, history: list[Message], rounds: list[Round], budget: int)
             f"open calls and the kept rounds need {least}; raise budget or lower keep."
         )
     target = max(int(budget * _FOLD_TO), least + (budget - least) // 2)
-    every_line = sum(len(_step_lines(round_)) for round_ in foldable)
+    every_line = sum(len(_steps(round_)) for round_ in foldable)
     count = _first(len(foldable), lambda n: n > 0 and size(trial(n, every_line)) <= target)
     dropped = _first(every_line, lambda n: size(trial(count, every_line - n)) <= target)
     return trial(count, every_line - dropped, _archive(scope, foldable[:count]))
@@ -118,29 +117,27 @@ def _persons_part(message: Message) -> Message | None:
 def _is_log(scope: Scope, round_: Round) -> bool:
     """Whether the round is a research log that semmem stored, not a user's lookalike message."""
     message = round_.messages[0]
-    header, *steps = message.prose().split("\n")
-    match = _HEADER_PATTERN.fullmatch(header)
-    if message.author != "person" or not match or not all(map(_STEP.fullmatch, steps)):
+    header, *lines = present.parse(message.prose())
+    named = header.values(Say.RESEARCH_LOG) if isinstance(header, Notice) else None
+    steps = _steps(round_)
+    if message.author != "person" or not named or len(steps) < len(lines):
         return False
     with scope.read() as sql:
-        ids = results.captures_of(sql, scope.namespace, int(match[1]))
-        logs = [capture for capture in captures.by_id(sql, ids).values() if capture.is_log]
-        stored = {line for each in logs for line in captures.text(sql, each.id).split("\n")}
+        found = captures_numbered(sql, scope.namespace, named[0])
+        logs = [captures.text(sql, capture.id) for capture in found if capture.is_log]
+    stored = {line for log in logs for line in log.split("\n")}
     # Erasure blanks a stored step's text but keeps its handle, so match those steps by handle.
     blanked = {
-        line.split()[1] for line in stored if line.startswith("- R") and markup.ERASED in line
+        line.split()[1] for line in stored if line.startswith("- ") and printing.ERASED in line
     }
-    is_held = all(step in stored or step.split()[1] in blanked for step in steps)
+    is_held = all(str(step) in stored or step.handle in blanked for step in steps)
     return bool(logs) and is_held and len(message.blocks()) <= 1
 
 
-def _step_lines(round_: Round) -> list[str]:
+def _steps(round_: Round) -> list[Step]:
     if round_.messages[0].author == "person":
-        return round_.messages[0].prose().split("\n")[1:]
-    return [
-        markup.one_line(f"- {handle or ''} {describe(call.tool, call.arguments)}")
-        for call, handle in round_.steps
-    ]
+        return [part for part in present.parse(round_.messages[0].prose()) if type(part) is Step]
+    return [Step(handle, describe(call.tool, call.arguments)) for call, handle in round_.steps]
 
 
 def _archive(scope: Scope, folded: list[Round]) -> str:
@@ -156,7 +153,7 @@ def _archive(scope: Scope, folded: list[Round]) -> str:
             elif message is round_.messages[0]:
                 blocks.append(Block(prose, "aside", "\n"))
         if round_.steps:
-            blocks.append(Block("\n".join(_step_lines(round_)), "aside", "\n"))
+            blocks.append(Block(render(_steps(round_)), "aside", "\n"))
     everything = [message.data for round_ in folded for message in round_.messages]
     return store_replayed(scope, _log_batch(scope, blocks, everything))
 
@@ -179,13 +176,9 @@ def store_replayed(scope: Scope, batch: Batch) -> str:
         written = write(sql, scope, batch, as_result=True, replayed=True)
         # The same history is purged on every turn, so a result counts only when it is first seen.
         if written.is_new_result:
-            saved = scope.count(batch.raw) - scope.count(stub_for(written.handle))
+            saved = scope.count(batch.raw) - scope.count(str(stub(written.handle)))
             savings.keep_out(sql, scope.namespace.id, max(saved, 0))
     return written.handle
-
-
-def stub_for(handle: str) -> str:
-    return markup.notice(f"stored as {handle}; search or read it")
 
 
 def _log_batch(scope: Scope, blocks: list[Block], messages: list[dict[str, Any]]) -> Batch:
@@ -201,5 +194,4 @@ def _server_step(scope: Scope, tool: str, result: Any) -> str:
     except InputError as error:
         _log.warning("A result of %s is kept only in the research log's raw text: %s", name, error)
         batch = Batch([])
-    handle = store_replayed(scope, batch) if batch.drafts else ""
-    return markup.one_line(f"- {handle} {name}")
+    return str(Step(store_replayed(scope, batch) if batch.drafts else None, name))

@@ -7,19 +7,19 @@ from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Any, Literal, Protocol, get_args, get_type_hints
 
-from semmem import checks
+from semmem import checks, present
 from semmem.context.places import Places
 from semmem.errors import BudgetError, InputError
 from semmem.ingest.pipeline import Details
 from semmem.ingest.session import Session
 from semmem.models.tokens import longest_prefix
+from semmem.present import Notice, Say
 from semmem.records import Context, Fact, Page
+from semmem.retrieve.pages import render_page
 from semmem.retrieve.read import Reading
 from semmem.retrieve.read import read as read_page
-from semmem.retrieve.render import render_page
 from semmem.runtime.worker import in_thread
 from semmem.store.ids import fingerprint
-from semmem.text import markup
 
 Api = Literal["openai", "responses", "anthropic"]
 
@@ -70,7 +70,7 @@ class Tools:
         self._budget = checks.number(budget, "budget", _SMALLEST_BUDGET)
         definitions = _define(memory, budget)[: None if with_ingest else -1]
         if places:
-            definitions.append(_define_ingest_from(memory, places))
+            definitions.append(_define_ingest_from(memory, places, budget))
         self._tools = {prefix + tool.__name__: tool for tool in definitions}
         self.functions: list[Callable[..., str]] = [
             self._as_function(name, tool) for name, tool in self._tools.items()
@@ -103,19 +103,9 @@ class Tools:
             if not isinstance(name, str) or name not in self._tools:
                 raise InputError(f"There is no such tool; use one of {', '.join(self._tools)}.")
             tool = self._tools[name]
-            reply = tool(**_checked(name, tool, arguments))
+            return tool(**_checked(name, tool, arguments))
         except (InputError, BudgetError) as error:
-            reply = f"error: {error}"
-        else:
-            if reply.startswith("["):
-                return reply
-
-        def fits(text: str) -> bool:
-            return self._memory.count_tokens(markup.notice(text)) <= self._budget
-
-        notice = markup.notice(reply[: longest_prefix(reply, fits)])
-        self._memory._session.scope.store.notices.append(fingerprint(notice))
-        return notice
+            return _told(self._memory, self._budget, Say.ERROR, str(error))
 
     async def acall(self, name: str, arguments: str | Mapping[str, Any] | None) -> str:
         """`call`, on a thread."""
@@ -133,7 +123,16 @@ class Tools:
 
 
 def is_error(reply: str) -> bool:
-    return reply.startswith("[semmem: error: ")
+    notice = present.parse(reply)[0]
+    return isinstance(notice, Notice) and notice.values(Say.ERROR) is not None
+
+
+def _told(memory: _Memory, budget: int, say: Callable[[str], Notice], words: str) -> str:
+    """A notice with as many of `words` as fit, which will be known as ours if it comes back."""
+    size = longest_prefix(words, lambda start: memory.count_tokens(str(say(start))) <= budget)
+    notice = say(words[:size])
+    memory._session.scope.store.notices.append(fingerprint(notice))
+    return str(notice)
 
 
 def _define(memory: _Memory, budget: int) -> list[Callable[..., str]]:
@@ -145,9 +144,9 @@ def _define(memory: _Memory, budget: int) -> list[Callable[..., str]]:
             source: Its URL, file or label.
             key: Names a value that can change, such as user.city, and replaces the old one.
         """
-        if source and re.fullmatch(r"\[?S\d+\]?", source):
+        if source and present.numbered(source)[0] == "S":
             source = memory.read(source).source
-        return f"remembered under {memory.remember(text, source or None, key=key or None).label}"
+        return str(Say.REMEMBERED(memory.remember(text, source or None, key=key or None).label))
 
     def search(
         query: str,
@@ -191,7 +190,7 @@ def _define(memory: _Memory, budget: int) -> list[Callable[..., str]]:
         asked = Reading(
             offset=offset or 0, budget=budget, raw=bool(raw), at=at, rows=rows, columns=columns
         )
-        page = read_page(memory._session.scope, source, asked, render_page)
+        page = read_page(memory._session.scope, source, asked, is_shown=True)
         text = render_page(page)
         memory._session.read_back.add_page(source, page, text)
         return text
@@ -208,19 +207,22 @@ def _define(memory: _Memory, budget: int) -> list[Callable[..., str]]:
         receipt = memory._session.ingest(
             content, Details(source, title, whole=False, from_tool=True)
         )
-        return f"stored {receipt.stored} new facts from {len(receipt.sources)} source(s)"
+        return str(Say.STORED_FACTS(receipt.stored, len(receipt.sources)))
 
     return [remember, search, read, ingest]
 
 
-def _define_ingest_from(memory: _Memory, places: Places) -> Callable[..., str]:
+def _define_ingest_from(memory: _Memory, places: Places, budget: int) -> Callable[..., str]:
     def ingest_from(location: str) -> str:
         """Store a document or a folder for search, without reading it yourself.
 
         Args:
             location: {}
         """
-        return places.ingest(memory._session, location)
+        stored, unread = places.ingest(memory._session, location)
+        if not unread:
+            return str(stored)
+        return _told(memory, budget, lambda words: stored + Say.NOT_READ(words), unread)
 
     ingest_from.__doc__ = str(ingest_from.__doc__).format(places.in_words())
     return ingest_from

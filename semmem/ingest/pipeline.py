@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from semmem import checks, limits
+from semmem import checks, limits, present
 from semmem.errors import InputError
 from semmem.ingest.blocks import Block, Content, Document
 from semmem.ingest.duplicates import as_occurrences
-from semmem.ingest.echoes import drop_echoes, is_only_echoes, is_only_notices
+from semmem.ingest.own_output import is_only_notices, is_own_output, without_own_output
 from semmem.ingest.readers.content import read_content
 from semmem.ingest.readers.messages import as_hearsay
 from semmem.ingest.redact import redact
@@ -21,7 +21,7 @@ from semmem.runtime.scope import Scope
 from semmem.store.ids import fingerprint
 from semmem.store.tables.captures import NewCapture
 from semmem.store.tables.occurrences import Occurrence
-from semmem.text import markup, times
+from semmem.text import printing, times
 from semmem.text.policy import redact_data
 
 
@@ -50,14 +50,14 @@ def prepare(scope: Scope, content: object, details: Details) -> Batch:
     name = str(content) if isinstance(content, Path) else details.source or "The content"
     found = _read(scope, content, name, details.allow_blank)
     found, secrets = redact(scope.policy, found)
-    drafts = []
-    for document in _described(scope, found, content, details):
+    drafts, documents = [], [*_described(scope, found, content, details)]
+    for document in documents:
         statements = split(document, name)
         rows = as_occurrences(scope.namespace.id, document, statements)
         capture = _new_capture(scope, document, rows, details)
         drafts.append(Draft(capture, rows, [statement.turn for statement in statements]))
     warnings = tuple(warning for each in found.documents for warning in each.warnings)
-    return Batch(drafts, found.raw, secrets, warnings)
+    return Batch(drafts, found.raw, secrets, warnings, documents)
 
 
 def _checked(scope: Scope, details: Details) -> Details:
@@ -80,13 +80,13 @@ def _since(details: Details) -> int | None:
 def _read(scope: Scope, content: object, name: str, allow_blank: bool) -> Content:
     if isinstance(content, Document):
         return Content(content.raw, [content])
-    found = read_content(content, name, partial(drop_echoes, scope))
+    found = read_content(content, name, partial(without_own_output, scope))
     readable = [each for each in found.documents if any(b.text.strip() for b in each.blocks)]
-    if is_only_echoes(scope, found.raw):
+    if is_own_output(scope, found.raw):
         return Content(found.raw, [])
     if readable and not is_only_notices(scope, found.raw):
         return Content(found.raw, readable)
-    if not allow_blank and not markup.LABEL_LINE.search(found.raw) and "[semmem: " not in found.raw:
+    if not allow_blank and not present.may_be_ours(found.raw):
         raise InputError(f"{name} holds no readable text; there is nothing to store.")
     return Content(found.raw, [Document([Block(found.raw, "aside")], found.raw)])
 
@@ -106,7 +106,7 @@ def _described(
         yield replace(
             as_hearsay(each) if details.from_tool or "://" in source else each,
             source=each.source or source,
-            title=title and markup.shorten(title, limits.NAME_CHARACTERS),
+            title=title and printing.shorten(title, limits.NAME_CHARACTERS),
             date=each.date if since is None else since,
             partial=each.partial if details.whole is None else not details.whole,
         )

@@ -5,7 +5,7 @@ from typing import get_args
 from semmem import checks, limits
 from semmem.errors import InputError
 from semmem.ingest.blocks import Block, Document, Note
-from semmem.ingest.echoes import drop_echoes
+from semmem.ingest.own_output import without_own_output
 from semmem.ingest.pipeline import Details, prepare
 from semmem.ingest.write import write
 from semmem.records import Fact, Kind
@@ -29,7 +29,7 @@ def remember(
         raise InputError(f"kind must be one of {', '.join(get_args(Kind))}, not {kind!r}.")
     key = None if key is None else checks.text(key, "key", _LONGEST_KEY)
     refuse_secrets(scope.policy, f"{key}: {text}" if key else text)
-    if not drop_echoes(scope, text).strip():
+    if not without_own_output(scope, text).strip():
         raise InputError("This text came from the memory, so it is already stored.")
     note = Note(kind, checks.fraction(importance, "importance"), key)
     document = Document([Block(text)], text, partial=True, origin="note", note=note)

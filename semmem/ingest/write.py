@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from semmem.ingest.blocks import Document
 from semmem.runtime.embedding_queue import embedding_jobs
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
@@ -37,6 +38,8 @@ class Batch:
     raw: str = ""
     secrets: int = 0
     warnings: tuple[str, ...] = ()
+    # What each draft was made from.
+    documents: Sequence[Document] = ()
 
 
 @dataclass

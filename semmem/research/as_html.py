@@ -17,7 +17,7 @@ from semmem.research.citations import Claim
 from semmem.research.excerpts import Excerpt
 from semmem.research.layout import NOT_FOUND, Layout, Passage, caption, short_citation
 from semmem.research.sections import Section
-from semmem.text import markup
+from semmem.text import printing
 
 Node: TypeAlias = str | list[Any]
 
@@ -140,7 +140,7 @@ def _node(selector: str, *children: Node, **attributes: str) -> Node:
 
 def _html(node: Node) -> str:
     if isinstance(node, str):
-        return escape(markup.printable(node))
+        return escape(printing.printable(node))
     tag, attributes, *children = node
     named = "".join(f' {name}="{_html(value)}"' for name, value in attributes.items())
     return f"<{tag}{named}>{''.join(map(_html, children))}</{tag}>"

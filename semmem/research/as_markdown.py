@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from semmem import present
+from semmem.present import as_markdown
 from semmem.research.citations import Claim
 from semmem.research.excerpts import Excerpt
 from semmem.research.layout import NOT_FOUND, Layout, Passage, caption, short_citation
 from semmem.research.sections import Section
-from semmem.text import markup
-from semmem.text.markup import escape
+from semmem.text import printing
 
 # Images and HTML, with which a prompt injection could make a viewer send data to a server.
 _ACTIVE = re.compile(r"<(?=[A-Za-z/!?])|(?<=!)\[")
@@ -20,10 +21,10 @@ def document(layout: Layout) -> str:
 
 
 def _blocks(layout: Layout) -> Iterator[str]:
-    yield f"# {escape(layout.question)}"
+    yield f"# {as_markdown(layout.question)}"
     for section in layout.sections:
         if layout.has_headings:
-            yield f"## {escape(section.heading)}"
+            yield f"## {as_markdown(section.heading)}"
         if section.answer:
             yield _prose(layout, section)
         elif section.excerpts and not layout.has_headings:
@@ -36,13 +37,13 @@ def _blocks(layout: Layout) -> Iterator[str]:
         yield "\n".join(f"- {_side(a)}, but {_side(b)}" for a, b in layout.disagreements)
     for heading, items in layout.lists.items():
         yield f"## {heading}"
-        yield "\n".join(f"- {escape(item)}" for item in items)
+        yield "\n".join(f"- {as_markdown(item)}" for item in items)
     if layout.appendix:
         yield "## Evidence"
         yield from map(_passage, layout.appendix)
     yield from ("## Account", layout.account)
     for header, rows in layout.tables:
-        lines = (header, ["---"] * len(header), *([*map(escape, row)] for row in rows))
+        lines = (header, ["---"] * len(header), *([*map(as_markdown, row)] for row in rows))
         yield "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
@@ -50,25 +51,31 @@ def _prose(layout: Layout, section: Section) -> str:
     def sentence(text: str, claim: Claim) -> str:
         return text + " ⚠" * bool(claim.flags)
 
-    printable = replace(section, answer=markup.printable(section.answer or ""))
+    printable = replace(section, answer=printing.printable(section.answer or ""))
     return _ACTIVE.sub(r"\\\g<0>", layout.prose(printable, _cite, sentence))
 
 
 def _cite(label: str, excerpt: Excerpt | None) -> str:
-    return f"[[{short_citation(excerpt)}]](#quote-{excerpt.number})" if excerpt else f"[{label}]"
+    return (
+        f"[[{short_citation(excerpt)}]](#quote-{excerpt.number})"
+        if excerpt
+        else present.citation(label)
+    )
 
 
 def _side(excerpt: Excerpt) -> str:
-    return f"“{escape(excerpt.text)}” {_cite(excerpt.label, excerpt)}"
+    return f"“{as_markdown(excerpt.text)}” {_cite(excerpt.label, excerpt)}"
 
 
 def _passage(passage: Passage) -> str:
     first = passage.first
     anchors = "".join(f'<a id="quote-{each.number}"></a>' for each in passage.excerpts)
-    source = f" ({escape(first.source)})" * (first.name != first.source)
-    lines = [f"{anchors}**[{first.label}]** {escape(caption(first))}{source}"]
+    source = f" ({as_markdown(first.source)})" * (first.name != first.source)
+    lines = [f"{anchors}**{present.citation(first.label)}** {as_markdown(caption(first))}{source}"]
     if first.type in ("code", "line"):
-        lines.append("\n".join(markup.fenced([each.text for each in passage.excerpts])))
+        lines.append(present.fenced("\n".join(each.text for each in passage.excerpts)))
     else:
-        lines += (f"{'Note:' if e.is_note else '>'} {escape(e.spoken)}" for e in passage.excerpts)
+        lines += (
+            f"{'Note:' if e.is_note else '>'} {as_markdown(e.spoken)}" for e in passage.excerpts
+        )
     return "\n\n".join(lines)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from semmem.present import CITATION, labels_in
 from semmem.research.excerpts import Excerpt
 from semmem.text import differences, lexicon
 from semmem.text.numbers import numbers
@@ -25,7 +26,6 @@ Problem: TypeAlias = Literal[
     "reversed comparison",
 ]
 
-CITATION = re.compile(r"\[(S\d+(?:\s*[,;]\s*S\d+)*)\]")
 _TRAILING_CITATIONS = re.compile(rf"(?: *{CITATION.pattern})+\.?")
 _LINE = re.compile(r"^[ \t>*+-]*(?:#+ *)?(?:\d+[.)] +)?(.+)$", re.MULTILINE)
 _ABOUT_THE_EVIDENCE = re.compile(r"\b(?:evidence|sources?|excerpts?)\b", re.IGNORECASE)
@@ -61,10 +61,6 @@ class Claim:
 def checked_claims(answer: str, excerpts: Sequence[Excerpt], question: str) -> list[Claim]:
     evidence = _Evidence(excerpts, question)
     return [Claim(*span, *evidence.check(answer[slice(*span)])) for span in _sentences(answer)]
-
-
-def labels_in(text: str) -> list[str]:
-    return [*dict.fromkeys(re.findall(r"S\d+", " ".join(CITATION.findall(text))))]
 
 
 class _Quote:

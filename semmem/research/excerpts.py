@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from semmem import present
 from semmem.records import Context, FactType, Hit
 
 
@@ -57,7 +58,7 @@ class Excerpt:
 def in_reading_order(context: Context) -> list[Hit]:
     """By source as the context has them, and then as they stand in each."""
     hits = context.hits
-    labels = {hit.label: context.text.index(f"[{hit.label}]") for hit in hits}
+    labels = {hit.label: context.text.index(present.citation(hit.label)) for hit in hits}
     return sorted(hits, key=lambda hit: (labels[hit.label], hit.valid_from, hit.quote.start))
 
 

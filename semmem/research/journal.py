@@ -5,14 +5,14 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from semmem import checks, limits
+from semmem import checks, limits, present
 from semmem.records import SourceInfo
 from semmem.research.names import FileNames, without_home
 from semmem.research.outline import Part
 from semmem.runtime.scope import Scope
 from semmem.store import browsing
 from semmem.store.tables import links, runs, settings
-from semmem.text import markup
+from semmem.text import printing
 
 
 @dataclass
@@ -66,10 +66,10 @@ class Journal:
 
     def announce(self, work: str) -> None:
         if self._status:
-            self._status(markup.shorten(markup.one_line(self.storable(work)), 120))
+            self._status(printing.shorten(present.one_line(self.storable(work)), 120))
 
     def step(self, action: str, subject: str, carried: int) -> None:
-        subject = markup.shorten(self.storable(subject), limits.NAME_CHARACTERS)
+        subject = printing.shorten(self.storable(subject), limits.NAME_CHARACTERS)
         self.state.steps.append((action, subject, self.state.tokens_read, carried))
         self.save()
 

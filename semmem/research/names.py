@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from itertools import product
 
+from semmem.present import Source
 from semmem.records import Context, Hit
-from semmem.text import markup
 
 _PATH = re.compile(r"[/\\]|[A-Za-z]:[/\\]|file:/")
 
@@ -49,8 +49,8 @@ class FileNames:
         days = (hit.date.date().isoformat() if hit.date else None, None)
         depths = range(len(re.split(r"[/\\]", hit.source)) + 1)
         return {
-            markup.label_line(hit.label, hit.source, title, day, folders): markup.label_line(
-                hit.label, f"/{name}", title, day, name.count("/")
+            str(Source.of(hit.label, hit.source, title, day, folders)): str(
+                Source.of(hit.label, f"/{name}", title, day, name.count("/"))
             )
             for title, day, folders in product((hit.title, None), days, depths)
         }

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from semmem import checks
+from semmem import checks, present
 from semmem.models.chat import (
     SHORT_REPLY_TOKENS,
     Prompt,
@@ -15,7 +15,6 @@ from semmem.records import SourceInfo
 from semmem.research.outline import Part, name_of
 from semmem.research.plan import Plan
 from semmem.runtime.billing import priced
-from semmem.text import markup
 
 # Fractions of the full answer and evidence size, tried in turn until one fits the cost cap.
 SHARES = (1, 0.5, 0.25)
@@ -46,7 +45,7 @@ def parse_queries(reply: Reply) -> list[str]:
 def outline_prompt(
     question: str, sources: Sequence[SourceInfo], evidence: str, most: int
 ) -> Prompt:
-    titles = (markup.label_line(s.label, name_of(s)[:100], None) for s in sources[:MOST_TITLES])
+    titles = (str(present.Source(s.label, name_of(s)[:100])) for s in sources[:MOST_TITLES])
     parts = ("Sources:", *titles, "", "Some evidence:", evidence, "", f"Question: {question}")
     text = "\n".join((*parts, "", f"Plan at most {most} sections."))
     return Prompt(instructions("outline"), text, SHORT_REPLY_TOKENS, _OUTLINE_SCHEMA)
@@ -67,7 +66,7 @@ def answer_prompt(question: str, heading: str | None, evidence: str, words: int)
     """`heading` is given for one section of several."""
     task = f"Use at most {words} words."
     if heading:
-        task = f"Write only the section on this, with no heading: {markup.one_line(heading)}\n\n"
+        task = f"Write only the section on this, with no heading: {present.one_line(heading)}\n\n"
         task += f"Use about {words} words, or fewer if the evidence is thin."
     text = f"Evidence:\n{evidence}\n\nQuestion: {question}\n\n{task}"
     return Prompt(instructions("synthesize"), text, _TOKENS_PER_WORD * words)

@@ -6,6 +6,7 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from semmem import present
 from semmem.records import Bill, BillLine
 from semmem.research import as_html, as_markdown
 from semmem.research.citations import Flag
@@ -13,7 +14,6 @@ from semmem.research.excerpts import Excerpt
 from semmem.research.layout import Layout
 from semmem.research.names import without_home
 from semmem.research.sections import Section, stored_section, without_path
-from semmem.text import markup
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class Report:
 
 def report_of(sections: list[Section], **fields: Any) -> Report:
     def joined(texts: list[tuple[str, str]]) -> str:
-        headed = (f"## {markup.escape(heading)}\n\n{text}" for heading, text in texts)
+        headed = (f"## {present.as_markdown(heading)}\n\n{text}" for heading, text in texts)
         return "\n\n".join(headed if len(sections) > 1 else (text for _, text in texts))
 
     return Report(

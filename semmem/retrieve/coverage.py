@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from semmem.retrieve.render import Passage
+from semmem.present import Notice, Say
+from semmem.retrieve.passages import Passage
 from semmem.retrieve.scorer import Ranking
 from semmem.store.ids import POSITION_BITS
 from semmem.text.terms import is_loose, terms
@@ -43,13 +44,13 @@ class Coverage:
         """The best fact about each thing."""
         return [ids[0] for ids in self.about.values() if ids]
 
-    def notices(self, shown: Sequence[Passage]) -> list[str]:
+    def notices(self, shown: Sequence[Passage]) -> list[Notice]:
         ids = {passage.row.id for passage in shown}
         unknown = [thing for thing, found in self.about.items() if not found]
         left_out = [thing for thing, found in self.about.items() if found and ids.isdisjoint(found)]
         return [
-            f"{opening} {', '.join(things)}"
-            for opening, things in (("no evidence on", unknown), ("no room for", left_out))
+            say(", ".join(things))
+            for say, things in ((Say.NO_EVIDENCE_ON, unknown), (Say.NO_ROOM_FOR, left_out))
             if things and shown
         ]
 

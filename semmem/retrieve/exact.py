@@ -2,19 +2,18 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from semmem.models.tokens import Tokenizer, longest_prefix
+from semmem.models.tokens import Tokenizer
+from semmem.present import Fitted, Notice, Say, fit, joined
 from semmem.retrieve.candidates import Request
-from semmem.retrieve.fact_pages import most_that_fit
 from semmem.retrieve.pack import Packed
+from semmem.retrieve.passages import Passage, line_of, parts_of
 from semmem.retrieve.places import literal
-from semmem.retrieve.render import Passage, line_of, render
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace
 from semmem.store.tables import captures, occurrences
 from semmem.store.tables.captures import Capture
-from semmem.text import markup
 
 _CHARACTERS_BEFORE = 40
 
@@ -41,24 +40,22 @@ def pack_matches(
 ) -> Packed:
     rest = found[request.offset :]
 
-    def text_of(shown: list[Passage]) -> str:
-        more = f"; search with offset={request.offset + len(shown)} for more"
-        footer = f"{len(shown)} of {len(found)} matches" + more * (len(shown) < len(rest))
-        return "\n".join(filter(None, (render(shown), markup.notice(footer))))
+    def mark(shown: Sequence[Passage]) -> list[Notice]:
+        more = Say.SEARCH_ON(request.offset + len(shown)) if len(shown) < len(rest) else None
+        return [joined(Say.MATCHES(len(shown), len(found)), more)]
 
-    def fits(shown: list[Passage]) -> bool:
-        return count(text_of(shown)) <= budget
-
-    shown = rest[: most_that_fit(len(rest[:most]), lambda number: fits(rest[:number]))]
-    if rest and not shown:  # truncate an oversized match, or paging could never pass it
+    fitted = fit(rest[:most], parts_of, budget, count, mark=mark)
+    if rest and not fitted.chosen:  # an oversized match is cut, or paging could never pass it
         match = literal(request.query).search(rest[0].row.text)
         start = max(match.start() - _CHARACTERS_BEFORE, 0) if match else 0
-        length = longest_prefix(
-            rest[0].row.text[start:], lambda text: fits([rest[0].cut(start, start + len(text))])
-        )
-        shown = [rest[0].cut(start, start + length)] * bool(length)
-    text = text_of(shown) if fits(shown) else ""
-    return Packed(text, count(text), shown, rest[len(shown) :])
+        ends = range(start + 1, len(rest[0].row.text) + 1)
+
+        def cut(taken: Sequence[int]) -> list[Passage]:
+            return [rest[0].cut(start, end) for end in taken[-1:]]
+
+        part = fit(ends, lambda t: parts_of(cut(t)), budget, count, mark=lambda t: mark(cut(t)))
+        fitted = Fitted(part.text, part.tokens, cut(part.chosen))
+    return Packed(fitted.text, fitted.tokens, fitted.chosen, rest[len(fitted.chosen) :])
 
 
 def _in_capture(sql: Sql, capture: Capture, pattern: re.Pattern[str]) -> Iterator[Passage]:

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from semmem.present import Notice, Say
 from semmem.retrieve import exact
 from semmem.retrieve.candidates import Request
-from semmem.retrieve.render import Passage
+from semmem.retrieve.passages import Passage
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace
 from semmem.store.tables import captures
@@ -25,14 +26,14 @@ class Listing(NamedTuple):
     word: str
     matches: list[Passage]
 
-    def notice(self, shown: Sequence[Passage]) -> str | None:
+    def notice(self, shown: Sequence[Passage]) -> Notice | None:
         ids = {passage.row.id for passage in shown}
         count = sum(match.row.id in ids for match in self.matches)
+        if count == len(self.matches):
+            return None
         labels = {match.capture.label for match in self.matches}
-        source = f" and source={min(labels)}" * (len(labels) == 1)
-        told = f'{count} of {len(self.matches)} with "{self.word}" shown'
-        advice = f"search for that with exact=true{source} for all"
-        return f"{told}; {advice}" if count < len(self.matches) else None
+        advice = Say.SEARCH_EXACTLY_IN(*labels) if len(labels) == 1 else Say.SEARCH_EXACTLY()
+        return Say.PART_OF_A_LIST(count, len(self.matches), self.word) + advice
 
 
 def _values(passage: Passage) -> str:
@@ -47,7 +48,9 @@ def listing_in(
     asks_for_all = _ASKS_FOR_ALL.search(request.query)
     asked = {term for term in terms(request.query) if not is_loose(term)}
     # In prose, "how many" asks for a stated number and not for a count of sentences.
-    others = ("prose",) * bool(asks_for_all[1]) if asks_for_all else ("prose", "code")
+    others: tuple[str, ...] = ("prose", "code")
+    if asks_for_all:
+        others = ("prose",) if asks_for_all[1] else ()
     items = [each for each in shown if each.row.type not in others]
     if len(items) < _FEWEST or not (asks_for_all or len(asked) <= _SHORT_QUERY):
         return None

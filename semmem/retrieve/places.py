@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from semmem.present import PLACE
 from semmem.store.db.protocol import Sql
 from semmem.store.tables import occurrences
 
@@ -68,7 +69,7 @@ def _after(text: str, mark: str, count: int) -> int | None:
 
 def _of_words(sql: Sql, text: str, parts: Sequence[Part], words: str, start: int) -> int | None:
     """The offset of `words`, preferring a heading or a definition to a mere mention."""
-    own = literal(words.removeprefix("§ ").rpartition(" > ")[2] or words).pattern
+    own = literal(words.removeprefix(PLACE).rpartition(" > ")[2] or words).pattern
     heading = rf"^[# ]*(?:[\dIVX]+[.\d]* )?{own} *$"
     definition = rf"^[ \t]*(?:\w+ ){{0,3}}(?:def|class|fn|func|function|struct) {own}\b"
     for pattern in (heading, definition, literal(words).pattern):

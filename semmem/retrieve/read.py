@@ -1,6 +1,5 @@
 """`read`: stored text, a page at a time."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,10 +8,11 @@ from typing import NamedTuple
 from semmem import checks
 from semmem.errors import BudgetError, InputError, NotFoundError
 from semmem.models.tokens import longest_prefix
+from semmem.present import numbered
 from semmem.records import Page
-from semmem.retrieve.fact_pages import page_of_facts
+from semmem.retrieve.pages import page_of_facts, render_page
+from semmem.retrieve.passages import Passage
 from semmem.retrieve.places import Part, line_at, offset_of
-from semmem.retrieve.render import Passage
 from semmem.retrieve.rows import Columns, RowTests, pick_rows
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
@@ -20,8 +20,6 @@ from semmem.store.ids import FIRST_DISTILLED, Namespace, id_range, occurrence_id
 from semmem.store.tables import captures, occurrences, results, topics
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
-
-_NUMBERED = re.compile(r"\[?(S|R|capture:)([0-9]{1,12})\]?")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,10 +41,8 @@ class _Whole(NamedTuple):
     parts: list[Part]
 
 
-def read(
-    scope: Scope, source: str | Path, asked: Reading, render: Callable[[Page], str] = str
-) -> Page:
-    """Return one page of `source`. The budget applies to the output of `render`."""
+def read(scope: Scope, source: str | Path, asked: Reading, *, is_shown: bool = False) -> Page:
+    """Return one page of `source`. If it `is_shown` to a model, the budget is for `render_page`."""
     name = source_name(scope, source)
     checks.number(asked.offset, "offset")
     if asked.budget is not None:
@@ -56,7 +52,8 @@ def read(
         raise InputError("rows and columns cannot be used with at or raw; leave one pair out.")
 
     def fits(page: Page) -> bool:
-        return asked.budget is None or scope.count(render(page)) <= asked.budget
+        text = render_page(page) if is_shown else page.text
+        return asked.budget is None or scope.count(text) <= asked.budget
 
     with scope.read() as sql:
         if topic := topics.named(sql, scope.namespace.id, name):
@@ -66,14 +63,14 @@ def read(
                 "", asked.offset, None, topics.PREFIX + topic.slug, "", topic.name, "source"
             )
             members = _passages(sql, topics.members(sql, topic, scope.now()).rows)
-            return page_of_facts(blank, members, fits)
+            return page_of_facts(blank, members, asked.budget, scope.count, is_shown=is_shown)
         whole = _everything(sql, scope.namespace, name, scope.now(), raw=asked.raw)
         if not picks_rows:
             return _page_of_text(sql, whole, name, asked, fits)
         rows = [row for each in whole.captures for row in occurrences.of_capture(sql, each.id)]
         picked = pick_rows(_passages(sql, rows), asked.rows, asked.columns, name)
     blank = replace(whole.page, label="", offset=asked.offset, matches=len(picked))
-    return page_of_facts(blank, picked, fits)
+    return page_of_facts(blank, picked, asked.budget, scope.count, is_shown=is_shown)
 
 
 def _passages(sql: Sql, rows: list[Occurrence]) -> list[Passage]:
@@ -167,11 +164,6 @@ def texts_under(sql: Sql, namespace: Namespace, label: str) -> Iterator[str]:
             yield from (row.text for row in occurrences.between(sql, first, last))
 
 
-def numbered(name: str) -> tuple[str, int]:
-    match = _NUMBERED.fullmatch(name)
-    return (match[1], int(match[2])) if match else ("", 0)
-
-
 def _everything(sql: Sql, namespace: Namespace, name: str, now: int, *, raw: bool) -> _Whole:
     kind, number = numbered(name)
     if kind == "R" and (whole := _result(sql, namespace, number, raw=raw)):
@@ -211,7 +203,8 @@ def _joined(sql: Sql, found: list[Capture], *, raw: bool) -> _Whole:
     sources = {capture.source for capture in found}
     text, parts = "", []
     for position, capture in enumerate(found):
-        text += "\n\n" * bool(position)
+        if position:
+            text += "\n\n"
         if len(sources) > 1 and not raw:
             text += " - ".join(filter(None, (capture.label, capture.title, capture.source))) + "\n"
         parts.append(Part(capture.id, len(text)))

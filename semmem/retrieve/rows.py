@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from semmem import checks
 from semmem.errors import InputError
-from semmem.retrieve.render import Passage
+from semmem.retrieve.passages import Passage
 from semmem.retrieve.tables import Table, tables_in
 
 RowTests: TypeAlias = str | Mapping[str, Any]

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from semmem import checks
 from semmem.errors import InputError
 from semmem.models.embedders.protocol import Vectors
+from semmem.present import Notice, Say
 from semmem.records import Context, Hit, Where
 from semmem.retrieve import relevance
 from semmem.retrieve.candidates import Request, gather, without_copies
@@ -20,8 +21,8 @@ from semmem.retrieve.exact import matches, pack_matches
 from semmem.retrieve.facts import fact_fields, facts_at, standings
 from semmem.retrieve.lists import listing_in
 from semmem.retrieve.pack import Packed, pack
+from semmem.retrieve.passages import Passage
 from semmem.retrieve.read import captures_cited, source_name
-from semmem.retrieve.render import Passage
 from semmem.retrieve.rerank import reranked
 from semmem.retrieve.scorer import Ranking, shipped
 from semmem.runtime.scope import Scope
@@ -30,7 +31,7 @@ from semmem.store.db.protocol import Sql
 from semmem.store.ids import fact_name, fingerprint
 from semmem.store.tables import jobs, occurrences, settings, vectors
 from semmem.store.tables.occurrences import Occurrence
-from semmem.text import markup, times
+from semmem.text import times
 
 _log = logging.getLogger("semmem")
 
@@ -45,7 +46,7 @@ class _Ranked(NamedTuple):
     request: Request
     rankings: list[Ranking]
     # Why part of the index was not searched, if it was not.
-    partial: str | None
+    partial: Notice | None
     now: int
 
 
@@ -104,7 +105,7 @@ def search(scope: Scope, request: Request) -> list[Hit]:
             return _exact_hits(sql, scope, [*ids][request.offset :][: request.wanted])
     with _ranked(scope, [request]) as found:
         if found.partial:
-            _log.info("%s", _partial_search(found.partial).capitalize())
+            _log.info("%s", found.partial.words.capitalize())
         (ranked,) = found.rankings
         return _hits(found, [(ranked, at) for at in ranked.order[: request.wanted]])
 
@@ -184,14 +185,16 @@ def _packed(
         near = {each for id_ in chosen.values() for each in known[id_].row.companions()}
         known = {i: each for i, each in known.items() if i not in near or not skip(each.row)}
 
-    def footer(shown: Sequence[Passage], omitted: int) -> str:
-        notices = [
-            (listing and listing.notice(shown)) or (omitted and f"{omitted} more left out"),
-            *coverage.notices(shown),
-            found.partial and _partial_search(found.partial),
-            not chosen and not found.partial and "nothing relevant is stored",
-        ]
-        return "\n".join(markup.notice(str(each)) for each in notices if each)
+    def footer(shown: Sequence[Passage], omitted: int) -> Iterator[Notice]:
+        if listing and (notice := listing.notice(shown)):
+            yield notice
+        elif omitted:
+            yield Say.LEFT_OUT(omitted)
+        yield from coverage.notices(shown)
+        if found.partial:
+            yield found.partial
+        elif not chosen:
+            yield Say.NOTHING_RELEVANT()
 
     wanted = [known[id_] for id_ in chosen.values() if id_ in known]
     listing = None
@@ -200,8 +203,7 @@ def _packed(
     if listing and listing.notice(packed.passages):
         packed = pack(wanted, known, budget, scope.count, footer, most)
     # Remember these notices, which quote the query, so that ingestion knows them as our output.
-    notices = map(markup.notice, coverage.notices(packed.passages))
-    scope.store.notices.extend(map(fingerprint, notices))
+    scope.store.notices.extend(map(fingerprint, footer(packed.passages, len(packed.left_out))))
     return packed
 
 
@@ -209,11 +211,8 @@ def _context(scope: Scope, found: _Ranked, packed: Packed) -> Context:
     hits = _hits(found, [_place(found.rankings, passage.row.id) for passage in packed.passages])
     hits.sort(key=lambda hit: -hit.score)
     pending = len(jobs.pending_captures(found.sql, scope.namespace.id))
-    return Context(packed.text, packed.tokens, hits, len(packed.left_out), pending, found.partial)
-
-
-def _partial_search(reason: str) -> str:
-    return f"partial search, by keyword alone: {reason}"
+    reason = found.partial.words.partition(": ")[2] if found.partial else None
+    return Context(packed.text, packed.tokens, hits, len(packed.left_out), pending, reason)
 
 
 @contextmanager
@@ -226,9 +225,9 @@ def _ranked(scope: Scope, requests: Sequence[Request]) -> Iterator[_Ranked]:
     # Keywords are looked up afterwards: doing so in parallel would slow the embedder.
     nearest = [nearest_to(scope, stored, each) for each in requests]
     missed = sum(any(request.allows(capture) for request in requests) for capture in waiting)
-    partial = f"{missed} source(s) await embedding" if missed else None
+    partial = Say.AWAITING_EMBEDDING(missed) if missed else None
     if any(ids is None for _, ids in nearest):
-        partial = "the vector index is away"
+        partial = Say.INDEX_AWAY()
     with scope.read() as sql:
         rankings = [
             gather(sql, scope, request, vector, ids or [], shipped())

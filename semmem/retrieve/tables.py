@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from semmem.retrieve.render import Passage
+from semmem.retrieve.passages import Passage
 from semmem.text.cells import Cell, layout_of, row_text
 
 # Rendered rows get ids that are consecutive within a table, and this far apart between tables.

@@ -1,9 +1,9 @@
 """Counting the tokens that were kept out of prompts, and those that were read back."""
 
-import re
 import threading
 from collections.abc import Collection
 
+from semmem import present
 from semmem.records import Page
 from semmem.runtime.scope import Scope
 from semmem.runtime.worker import Worker
@@ -39,7 +39,7 @@ class ReadBack:
 
     def add_page(self, asked_for: object, page: Page, text: str) -> None:
         # The page of a result with several sources names none of them.
-        if re.fullmatch(r"\[?R\d+\]?", str(asked_for)):
+        if present.numbered(str(asked_for))[0] == "R":
             self._count(text)
         else:
             self.add([page.source], text)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from semmem import checks, limits
+from semmem import checks, limits, present
 from semmem.errors import BudgetError
 from semmem.models.tokens import Tokenizer, longest_prefix, within
 from semmem.records import Context, Fact, ThreadPrompt
@@ -12,14 +12,14 @@ from semmem.runtime.scope import Scope
 from semmem.store.tables import threads
 from semmem.store.tables.occurrences import Occurrence
 from semmem.store.tables.threads import MessageRow, ThreadRow
-from semmem.text import markup
+from semmem.text import printing
 from semmem.text.names import words
 
 _TURNS_SHARE = 0.55
 _SUMMARY_SHARE = 0.15
 _SUMMARY_LINES = 60
-_LATEST = markup.notice("latest turns")
-_EARLIER = markup.notice("earlier in this thread")
+_LATEST = str(present.Say.LATEST_TURNS())
+_EARLIER = str(present.Say.EARLIER_TURNS())
 
 
 def render(scope: Scope, thread: ThreadRow, budget: int, query: str | None) -> ThreadPrompt:
@@ -55,9 +55,9 @@ def render(scope: Scope, thread: ThreadRow, budget: int, query: str | None) -> T
 
 
 def _line(row: MessageRow, said: str) -> str:
-    first, *rest = [line for line in markup.inert(said).splitlines() if line.strip()] or [""]
+    first, *rest = [line for line in present.inert(said).splitlines() if line.strip()] or [""]
     # Indented, so that no message can pass for another speaker's turn.
-    return "\n  ".join([f"{markup.one_line(row.speaker or row.role)}: {first}", *rest])
+    return "\n  ".join([f"{present.one_line(row.speaker or row.role)}: {first}", *rest])
 
 
 def _turns_text(turns: Sequence[MessageRow]) -> str:
@@ -78,7 +78,7 @@ def _latest(window: Sequence[MessageRow], budget: int, count: Tokenizer) -> list
 
 def _clipped(row: MessageRow, budget: int, count: Tokenizer) -> MessageRow:
     def shown(start: str) -> MessageRow:
-        return row._replace(content=start + " …" * (len(start) < len(row.content)))
+        return row._replace(content=present.shortened(row.content, 0, len(start)))
 
     size = longest_prefix(row.content, lambda start: count(_turns_text([shown(start)])) <= budget)
     if not size:
@@ -94,7 +94,7 @@ def _summary(scope: Scope, thread: ThreadRow, turns: Sequence[MessageRow], budge
     for row in rows:
         said = row.content[row.span_start : row.span_end]
         line = _line(row, said)
-        if markup.ERASED not in said and line not in lines.values():
+        if printing.ERASED not in said and line not in lines.values():
             cost = scope.count("\n" + line)
             if cost <= left:
                 lines[row.number], left = line, left - cost

@@ -19,7 +19,7 @@ from semmem.store.db.protocol import Sql
 from semmem.store.ids import occurrence_id
 from semmem.store.tables import captures, links, settings, threads
 from semmem.store.tables.threads import MessageRow, ThreadRow
-from semmem.text import markup, times
+from semmem.text import printing, times
 from semmem.text.policy import redact_data
 from semmem.threads.prompt import render
 from semmem.threads.summary import salient_span
@@ -150,7 +150,7 @@ class Thread:
             {
                 "role": "tool" if row.type == "tool_result" else row.role,
                 "speaker": row.speaker or row.role,
-                "content": row.content.replace(markup.ERASED, ""),
+                "content": row.content.replace(printing.ERASED, ""),
             }
             for row in rows
         ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from semmem import checks
+from semmem import checks, present
 from semmem.errors import CostError, ModelError
 from semmem.models.chat import (
     SHORT_REPLY_TOKENS,
@@ -19,7 +19,6 @@ from semmem.store.db.protocol import Sql
 from semmem.store.tables import occurrences, settings, topics, vectors
 from semmem.store.tables.occurrences import Occurrence
 from semmem.store.tables.topics import Topic
-from semmem.text import markup
 from semmem.text.numbers import numbers
 from semmem.text.times import DAY
 from semmem.upkeep import decay
@@ -111,7 +110,7 @@ def _sample(sql: Sql, namespace: int, now: int) -> tuple[list[Occurrence], list[
 
 def _ask(scope: Scope, model: ChatModel, group: Sequence[Occurrence]) -> tuple[str, str | None]:
     shown = {row.id: row.text[:400] for row in group[:_SHOWN_TO_THE_MODEL]}
-    facts = "\n".join(f"- {markup.one_line(text)}" for text in shown.values())
+    facts = "\n".join(f"- {present.one_line(text)}" for text in shown.values())
     prompt = Prompt(instructions("name"), f"Facts:\n{facts}", SHORT_REPLY_TOKENS, _SCHEMA)
     name, summary = scope.meter.ask(model, "consolidation", prompt, _name_and_summary, shown)
     return name, summary if numbers(summary) <= numbers(facts) else None

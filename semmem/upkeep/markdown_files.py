@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from semmem import present
 from semmem.errors import StoreError
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
 from semmem.store.tables import captures, settings, topics
 from semmem.store.tables.topics import Topic
-from semmem.text import markup
 from semmem.upkeep import overview
 
 
@@ -47,16 +47,17 @@ def _folder(scope: Scope) -> Path | None:
 def _topic_lines(sql: Sql, topic: Topic, now: int) -> Iterator[str]:
     rows, all_open = topics.members(sql, topic, now)
     found = captures.by_id(sql, {row.capture for row in rows})
-    yield f"# {markup.escape(topic.name)}\n"
+    yield f"# {present.as_markdown(topic.name)}\n"
     if topic.summary and all_open:
-        yield f"{markup.escape(topic.summary)}\n"
+        yield f"{present.as_markdown(topic.summary)}\n"
     for row in rows:
-        voice = "" if row.origin == "source" else markup.PREFIXES[row.origin]
+        voice = "" if row.origin == "source" else present.VOICES[row.origin]
         said = f"{row.speaker}: {row.text}" if row.speaker else row.text
-        yield f"- {voice}{markup.escape(said)} [{found[row.capture].label}]"
+        yield f"- {voice}{present.as_markdown(said)} {present.citation(found[row.capture].label)}"
     yield "\n## Sources\n"
-    cited = {capture.label_number: capture.source for capture in found.values()}
-    yield from (f"- [S{number}] {markup.escape(cited[number])}" for number in sorted(cited))
+    cited = {capture.label_number: capture for capture in found.values()}
+    for _, capture in sorted(cited.items()):
+        yield f"- {present.citation(capture.label)} {present.as_markdown(capture.source)}"
 
 
 def _write(path: Path, lines: list[str]) -> None:

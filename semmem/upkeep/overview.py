@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from semmem import checks
+from semmem import checks, present
 from semmem.models.tokens import longest_prefix
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace
 from semmem.store.tables import captures, occurrences, topics
 from semmem.store.tables.occurrences import Occurrence
-from semmem.text import markup
+from semmem.text import printing
 from semmem.upkeep.own_words import OwnWords
 
 OPENING = "# Memory\n"
@@ -64,7 +64,7 @@ def _standing(sql: Sql, space: Namespace, now: int) -> Iterator[str]:
     found = captures.by_id(sql, {row.capture for row in shown.values()})
     for row in shown.values():
         said = f"{row.speaker}: {row.text}" if row.speaker else row.text
-        yield _line(f"- [{found[row.capture].label}] ", said)
+        yield _line(f"- {present.citation(found[row.capture].label)} ", said)
 
 
 def _topics(sql: Sql, namespace: int, now: int) -> Iterator[str]:
@@ -76,9 +76,9 @@ def _topics(sql: Sql, namespace: int, now: int) -> Iterator[str]:
 
 def _sources(sql: Sql, namespace: int) -> Iterator[str]:
     for number, name, title in captures.newest_sources(sql, namespace, _SOURCES):
-        label, _, rest = markup.label_line(f"S{number}", name, title).partition(" ")
-        yield _line(f"- {label} ", rest)
+        source = present.Source.of(f"S{number}", name, title)
+        yield _line(f"- {present.citation(source.label)} ", source.description)
 
 
 def _line(lead: str, stored: str) -> str:
-    return markup.shorten(lead + markup.escape(stored[: 2 * _WIDTH]), _WIDTH)
+    return printing.shorten(lead + present.as_markdown(stored[: 2 * _WIDTH]), _WIDTH)

@@ -1,61 +1,105 @@
 """Digests: what a model is shown in place of a large tool result.
 
-Each kind of result (log, diff, table...) has a module whose `plan` ranks what to show. `fitting`
-then takes as much as the budget allows. Nothing here uses the embedder or the rest of the store,
-so the same result, query and budget always give the same digest.
+Each type of content has a module whose `plan` ranks what to show, and `present.fit` takes as much
+as the budget allows. Nothing here uses the embedder or the rest of the store, so the same result,
+query and budget always give the same digest.
 """
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 
-from semmem.context.digests import (
-    code,
-    commits,
-    diagnostics,
-    diffs,
-    documents,
-    grep,
-    logs,
-    paths,
-    records,
-    test_runs,
-    traces,
-)
-from semmem.context.digests.fitting import fit, shortest_footer
-from semmem.context.digests.plan import Plan, Result
-from semmem.models.tokens import Tokenizer
-from semmem.retrieve.render import Passage
+from semmem import present
+from semmem.context.digests import code, documents, lines, records
+from semmem.context.digests.output import Output
+from semmem.context.digests.plan import Choice, Picks, Plan, Result, in_turns
+from semmem.models.tokens import Tokenizer, within
+from semmem.present import Notice, Part, Say, Source, fit, joined, render
+from semmem.retrieve.passages import parts_of
 
-# The planners to try for each fact type, in order. The first that returns a plan is used.
-_SHAPES: dict[str, Sequence[Callable[[Result], Plan | None]]] = {
-    "record": [records.plan],
-    "line": [
-        each.plan for each in (commits, diffs, test_runs, diagnostics, grep, paths, traces, logs)
-    ],
-    "code": [code.plan],
-    "prose": [documents.plan],
-}
+# After this many choices in a row that did not fit, the rest are not tried.
+_PATIENCE = 24
+# The most characters that a token stands for, even in records that become a table with one header.
+_DENSEST = 30
 
 
-def digest(
-    passages: Sequence[Passage], query: str | None, handle: str, budget: int, count: Tokenizer
-) -> str:
-    """Build a digest from one plan per fact type. The type with the most text is the main plan."""
-    if not passages:
-        return shortest_footer(handle)
-    by_type: dict[str, list[Passage]] = {}
+def stub(handle: str) -> Notice:
+    return Say.STORED_AS(handle) + Say.SEARCH_OR_READ()
+
+
+def digest(result: Result, budget: int, count: Tokenizer) -> str:
+    plans = _plans(result)
+    if not plans:
+        return str(stub(result.handle))
+    failure = Say.REPORTS_ERRORS() if any(plan.failed for plan in plans) else None
+    stored = Say.STORED_AS(result.handle)
+    if sum(len(each.row.text) for each in result.passages) <= _DENSEST * budget:
+        whole = render([*parts_of(result.passages), joined(failure, Say.ALL_SHOWN(), stored)])
+        if within(whole, budget, count):
+            return whole
+
+    def mark(chosen: Sequence[Choice]) -> list[Notice]:
+        return [joined(failure, plans[0].tell(_picks(chosen)), stored, plans[0].advice)]
+
+    # Each choice that is shown takes a token or more, so later ones could not be reached.
+    choices = [*islice(_in_order(plans), 4 * budget)]
+    fitted = fit(choices, _parts, budget, count, mark=mark, patience=_PATIENCE)
+    brief = str(joined(failure, stored))
+    return fitted.text or (
+        brief if failure and count(brief) <= budget else str(stub(result.handle))
+    )
+
+
+def _plans(result: Result) -> list[Plan]:
+    """A plan for each type of content. The main one, which has the most text, comes first."""
+    if not result.passages:
+        return []
+    if documents.is_document(result):
+        return [documents.plan(result, result.passages)]
+    (stored,) = result.sources
     sizes: Counter[str] = Counter()
-    for passage in passages:
-        row = passage.row
-        kind = row.type if row.is_verbatim else "record" if row.cells() else "prose"
-        by_type.setdefault(kind, []).append(passage)
-        sizes[kind] += len(passage.row.text)
-    if documents.is_document(passages):
-        by_type, sizes = {"prose": [*passages]}, Counter(["prose"])
-    elif records.is_list(passages):
+    for row in (passage.row for passage in result.passages):
+        sizes["record" if row.type == "row" else row.type] += len(row.text)
+    if records.is_list(result):
         sizes["record"] = sizes.total() + 1
-    plans = []
-    for name, _ in sizes.most_common():
-        result = Result(by_type[name], query)
-        plans.append(next(filter(None, (shape(result) for shape in _SHAPES[name]))))
-    return fit(passages, plans, handle, budget, count)
+
+    def plan_for(kind: str) -> Plan:
+        own = [passage for passage in result.passages if passage.row.type == kind]
+        match kind:
+            case "record":
+                return records.plan(result, stored)
+            case "line":
+                return lines.plan(Output.of(stored, result.asked))
+            case "code":
+                return code.plan(result, own)
+        return documents.plan(result, own)
+
+    return [plan_for(kind) for kind, _ in sizes.most_common()]
+
+
+def _in_order(plans: Sequence[Plan]) -> Iterator[Choice]:
+    main, *others = plans
+    urgent = in_turns(*(plan.urgent for plan in (*others, main)))
+    return chain(urgent, main.rest, in_turns(*(plan.rest for plan in others)))
+
+
+def _picks(chosen: Sequence[Choice]) -> Picks:
+    picks: Picks = {}
+    for view, pick in chosen:
+        picks.setdefault(view, []).append(pick)
+    return picks
+
+
+def _parts(chosen: Sequence[Choice]) -> list[Part]:
+    """The chosen parts by source, and within a source by their view's rank."""
+    by_label: dict[str, list[Part]] = {}
+    for view, picks in sorted(_picks(chosen).items(), key=lambda each: each[0].rank):
+        for part in view.show(picks):
+            source = part if isinstance(part, Source) else getattr(part, "source", None)
+            by_label.setdefault(source.label if source else "", []).append(part)
+    # A source's label is shown on its own only if nothing of the source is.
+    return [
+        part
+        for label in sorted(by_label, key=lambda label: (not label, len(label), label))
+        for part in [p for p in by_label[label] if not isinstance(p, Source)] or by_label[label][:1]
+    ]

@@ -2,9 +2,13 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from itertools import chain
 
-from semmem.context.digests.plan import Choice, Plan, Result, Summary
+from semmem.context.digests.facts import Facts
+from semmem.context.digests.plan import Picks, Plan, Result, Summary
+from semmem.present import Notice, Say
+from semmem.retrieve.passages import Passage
 
 _PREAMBLE = re.compile(r"\s*(?:$|#(?!define)|//|/?\*|@|--|template\b)")
 _DEFINITION = re.compile(
@@ -16,12 +20,13 @@ _DEFINITION = re.compile(
     r"|(?:export )?const \w+ = .*=>"
 )
 _LONGEST_SIGNATURE = 30
+_START = 200
 
 
-def plan(result: Result) -> Plan:
-    outline = Summary(result, ("line", "definition"))
+def plan(result: Result, passages: Sequence[Passage]) -> Plan:
+    outline = Summary(result.sources[0].source, ("line", "definition"))
     depths, sizes, enclosing = list[int](), Counter[int](), list[int]()
-    for passage in result.passages:
+    for passage in passages:
         row = passage.row
         for index, line in enumerate(row.text.split("\n")):
             if not _PREAMBLE.match(line):
@@ -37,15 +42,19 @@ def plan(result: Result) -> Plan:
         range(len(depths)),
         key=lambda at: (depths[at], " _" in str(outline.rows[at][1]), -sizes[at]),
     )
-    matches = [Choice([result.passages[at]]) for at in result.matching]
-    opening = (
-        Choice([passage], units=[at] * (not order)) for at, passage in enumerate(result.passages)
-    )
+    facts = Facts(passages, result.asked)
+    matches = [*map(facts.whole, facts.matching)]
     # A definition too long to show whole still shows how it starts.
-    best = [*result.lines(result.matching[:1]), *matches[:1]]
-    rest = chain(best, outline.choices(order), matches[1:], result.lines([0]), opening)
-    total, unit = (len(order), "definitions") if order else (len(result.passages), "parts")
-    return Plan((), rest, total, unit, advice="read it at a line or a name")
+    best = [*(facts.start(at, _START) for at in facts.matching[:1]), *matches[:1]]
+    opening = chain([facts.start(0, _START)], map(facts.whole, range(len(passages))))
+
+    def tell(picks: Picks) -> Notice:
+        if order:
+            return outline.tell(picks, "definitions")
+        return Say.SHOWN(facts.count(picks), len(passages), "parts")
+
+    rest = chain(best, outline.choices(order), matches[1:], opening)
+    return Plan((), rest, tell, advice=Say.READ_AT("a line or a name"))
 
 
 def _signature(line: str) -> str:

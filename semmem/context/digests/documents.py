@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain, islice
 
 from semmem.context.digests import records
-from semmem.context.digests.plan import Choice, Plan, Result, in_turns
-from semmem.retrieve.render import Passage
+from semmem.context.digests.facts import Facts
+from semmem.context.digests.plan import Choice, Picks, Plan, Result, in_turns
+from semmem.present import Excerpt, Notice, Say, Sentence, Source, joined
+from semmem.retrieve.passages import Passage
 
 _OPENS_WITH_FAILURE = re.compile(
     r"\W{0,3}(?:\w*(?:Error|Exception):|(?i:error|fatal|failed|failure|access denied)\b(?! [a-z]+ )"
@@ -18,74 +21,87 @@ _MATCHES_BEFORE_LABELS = 2
 _SHORT_FORM = 160
 
 
-def is_document(passages: Sequence[Passage]) -> bool:
-    """Whether it is mostly prose, so that its tables and code are only parts of the text."""
-    if len({passage.capture.source for passage in passages}) > 1:
+def is_document(result: Result) -> bool:
+    """Whether it has several sources, or is so much prose that its tables and code are parts."""
+    if len(result.sources) > 1:
         return True
-    is_json = any(passage.row.type == "record" for passage in passages)
-    prose = sum(len(passage.row.text) for passage in passages if passage.row.type == "prose")
-    return not is_json and 3 * prose >= sum(len(passage.row.text) for passage in passages)
+    rows = [passage.row for passage in result.passages]
+    prose = sum(len(row.text) for row in rows if row.type == "prose")
+    is_json = any(row.type == "record" for row in rows)
+    return not is_json and 3 * prose >= sum(len(row.text) for row in rows)
 
 
-def plan(result: Result) -> Plan:
-    passages = result.passages
+def plan(result: Result, passages: Sequence[Passage]) -> Plan:
+    facts, is_single = Facts(passages, result.asked), len(result.sources) == 1
     by_source: dict[int, list[int]] = {}
     for at, passage in enumerate(passages):
         by_source.setdefault(passage.capture.id, []).append(at)
-    failures = [at for at in range(len(passages)) if _reports_failure(result, at, len(by_source))]
-    urgent = [*_forms(result, failures[:3])]
-    failed = bool(failures)
-    if len(by_source) > 1:
-        # The last capture may be the search results' JSON envelope, with a count or a cursor.
-        beside = [passages[at] for at in [*by_source.values()][-1] if passages[at].row.cells()]
-        if beside and not beside[0].capture.title:
-            envelope = records.plan(Result(beside, None))
-            urgent += (choice._replace(units=()) for choice in envelope.urgent)
-            failed |= envelope.failed
-    matches = _facts(result, result.matching)
-    labels = (Choice(label=passages[each[0]].capture) for each in by_source.values())
-    openings = in_turns(*(_forms(result, each[:_OPENING_FACTS]) for each in by_source.values()))
+    failures = [at for at in range(len(passages)) if is_single and _reports_failure(passages, at)]
+    urgent, failed = [*_short_then_whole(facts, failures[:3])], bool(failures)
+    last = result.sources[-1]
+    # Search results end with their JSON envelope, which may hold an error, a count or a cursor.
+    if not is_single and not last.document.title and any(p.row.cells() for p in last.passages):
+        envelope = records.plan(result, last)
+        urgent, failed = [*envelope.urgent], envelope.failed
+    matches, labels = map(facts.whole, facts.matching), _Labels()
     rest = chain(
         islice(matches, _MATCHES_BEFORE_LABELS),
-        labels,
+        (Choice(labels, each.source) for each in result.sources),
         matches,
-        openings,
-        _headings(result) if len(by_source) == 1 else (),
-        _facts(result, range(len(passages))),
+        in_turns(*(_short_then_whole(facts, each[:_OPENING_FACTS]) for each in by_source.values())),
+        _Headings.of(last.source, passages).choices() if is_single else (),
+        map(facts.whole, range(len(passages))),
     )
-    remark = f", from {len(by_source)} sources" * (len(by_source) > 1)
-    return Plan(urgent, rest, len(passages), "facts", failed, remark)
+
+    def tell(picks: Picks) -> Notice:
+        shown = Say.SHOWN(facts.count(picks), len(passages), "facts")
+        if len(passages) == 1 and picks.get(facts):
+            shown = Say.PART_SHOWN()
+        return joined(shown, None if is_single else Say.FROM_SOURCES(len(result.sources)))
+
+    return Plan(urgent, rest, tell, failed)
 
 
-def _reports_failure(result: Result, at: int, sources: int) -> bool:
-    row = result.passages[at].row
-    is_opening = at == 0 and sources == 1 and _OPENS_WITH_FAILURE.match(row.text)
-    return bool(is_opening or (sources == 1 and _ERROR_FIELD.fullmatch(row.heading or "")))
+def _reports_failure(passages: Sequence[Passage], at: int) -> bool:
+    row = passages[at].row
+    opens_with_it = at == 0 and _OPENS_WITH_FAILURE.match(row.text)
+    return bool(opens_with_it or _ERROR_FIELD.fullmatch(row.heading or ""))
 
 
-def _facts(result: Result, positions: Sequence[int]) -> Iterator[Choice]:
-    """A choice per fact, which includes the fact's antecedent sentence if it has one."""
+def _short_then_whole(facts: Facts, positions: Sequence[int]) -> Iterator[Choice]:
     for at in positions:
-        together = sorted({max(at - result.passages[at].row.antecedent, 0), at})
-        yield Choice([result.passages[each] for each in together], units=together)
+        yield facts.start(at, _SHORT_FORM)
+        yield Choice(facts, {at: facts.passages[at]})
 
 
-def _forms(result: Result, positions: Sequence[int]) -> Iterator[Choice]:
-    """Two choices per fact, truncated and then whole, so that a long fact still shows its start."""
-    for at in positions:
-        yield Choice([result.line(at, width=_SHORT_FORM)], units=[at])
-        yield Choice([result.passages[at]], units=[at])
+class _Labels:
+    """A view of sources by their labels alone."""
+
+    rank = 0
+
+    def show(self, picks: Sequence[Source]) -> Sequence[Source]:
+        return picks
 
 
-def _headings(result: Result) -> Iterator[Choice]:
-    """A choice per heading, outermost first. They render as one paragraph with gap marks."""
-    paths = dict.fromkeys(each.row.heading for each in result.passages if each.row.heading)
-    depths = {part: depth for path in paths for depth, part in enumerate(path.split(" > "))}
-    last = result.passages[-1]
-    blank = last.row._replace(type="prose", heading="Headings", page=None, speaker=None, block=-1)
-    listed = [
-        last._replace(row=blank._replace(id=-2 * (len(depths) - at), text=text, span_start=2**40))
-        for at, text in enumerate(depths)
-    ]
-    listed = [each._replace(row=each.row._replace(layout=None)) for each in listed]
-    return (Choice([each]) for each in sorted(listed, key=lambda each: depths[each.row.text]))
+@dataclass(eq=False)
+class _Headings:
+    """A view of a document's headings, each with its depth."""
+
+    source: Source
+    depths: dict[str, int]
+    rank: int = 2
+
+    @classmethod
+    def of(cls, source: Source, passages: Sequence[Passage]) -> "_Headings":
+        paths = dict.fromkeys(each.row.heading for each in passages if each.row.heading)
+        return cls(source, {part: n for path in paths for n, part in enumerate(path.split(" > "))})
+
+    def choices(self) -> Iterator[Choice]:
+        return (Choice(self, each) for each in sorted(self.depths, key=self.depths.__getitem__))
+
+    def show(self, picks: Sequence[str]) -> Iterator[Excerpt]:
+        picked = set(picks)
+        text = Excerpt.text_of(
+            Sentence(each, after_gap=True) for each in self.depths if each in picked
+        )
+        yield Excerpt(source=self.source, place="Headings", text=text)

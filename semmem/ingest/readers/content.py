@@ -28,8 +28,8 @@ _HTML_BREAK = re.compile(rf"{_SENTENCE_BREAK}|<(?:p|li|tr|br|div)\b", re.IGNOREC
 _JSON_BREAK = re.compile(rf'{_SENTENCE_BREAK}|\\n|\{{\s*"')
 
 
-def read_content(content: object, name: str, drop_echoes: Callable[[str], str]) -> Content:
-    """Read text, bytes, a file or JSON-like data. `drop_echoes` removes semmem's own output."""
+def read_content(content: object, name: str, without_own_output: Callable[[str], str]) -> Content:
+    """Read text, bytes, a file or JSON-like data. `without_own_output` removes semmem's own output."""
     if content is None:
         raise InputError("content is None; give text, bytes, a Path or a list of messages.")
     if isinstance(content, list | tuple) and any(isinstance(each, Path) for each in content):
@@ -61,7 +61,7 @@ def read_content(content: object, name: str, drop_echoes: Callable[[str], str]) 
     # Ignore the suffix if it misleads: a URL or tool may return a file as HTML, JSON or a log.
     if form in (*BINARY, "plain") or (not is_file and _is_wrapped(raw, form)):
         form = None
-    return Content(raw, _Reader(name, drop_echoes).documents(raw, form))
+    return Content(raw, _Reader(name, without_own_output).documents(raw, form))
 
 
 def as_text(value: object, name: str = "The content") -> str:
@@ -93,16 +93,16 @@ def _is_wrapped(text: str, form: str | None) -> bool:
 
 
 class _Reader:
-    def __init__(self, name: str, drop_echoes: Callable[[str], str]) -> None:
+    def __init__(self, name: str, without_own_output: Callable[[str], str]) -> None:
         self._name = name
-        self._drop_echoes = drop_echoes
+        self._without_own_output = without_own_output
         self._depth = 0
 
     def documents(self, raw: str, form: str | None) -> list[Document]:
         text = plain_lines(raw)
         if form == "json" or (form is None and text.lstrip()[:1] in '[{"'):
             original = self._json(text, required=form == "json")
-            value = map_texts(original, self._drop_echoes)
+            value = map_texts(original, self._without_own_output)
             if isinstance(value, dict) and "nbformat" in value and "cells" in value:
                 form = "notebook"
             elif isinstance(value, dict | list):
@@ -111,7 +111,7 @@ class _Reader:
                 return [chat] if chat else read_json(value, raw, self._inner_blocks)
             else:
                 text, form = text if value == original else plain_lines(value), None
-        text = self._drop_echoes(text)
+        text = self._without_own_output(text)
         suffix = "" if form else sniff(text := messages.without_thinking(text))
         form = form or FORMATS[suffix]
         _check_length(text, _HTML_BREAK if form == "html" else _TEXT_BREAK, self._name)

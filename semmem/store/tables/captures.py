@@ -10,8 +10,8 @@ from semmem.store.ids import FIRST_DISTILLED, Namespace, fingerprint, occurrence
 from semmem.store.tables import jobs, links, results
 from semmem.store.tables.occurrences import CLOSING_LATER
 from semmem.store.tables.settings import add_to_counter, next_id
-from semmem.text.markup import folders_needed, short_name
 from semmem.text.names import subject_of
+from semmem.text.printing import folders_needed, short_name
 
 # The source under which `AgentMemory.purge` stores the old rounds that it takes out of a prompt.
 LOG_SOURCE = "research log"

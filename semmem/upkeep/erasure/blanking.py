@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from semmem.store.tables.occurrences import Occurrence
-from semmem.text import markup
+from semmem.text import printing
 from semmem.text.cells import identifying
 from semmem.text.terms import STOP_WORDS, terms
 from semmem.upkeep.erasure.matching import Finder, Span, in_original, vocabulary, words_of
@@ -67,7 +67,7 @@ def blank(text: str, spans: Iterable[Span]) -> str:
     pieces, position = [], 0
     for start, end in sorted(spans):
         if end > position:
-            pieces += [text[position:start], markup.ERASED * (end - max(start, position))]
+            pieces += [text[position:start], printing.ERASED * (end - max(start, position))]
             position = end
     return "".join([*pieces, text[position:]])
 

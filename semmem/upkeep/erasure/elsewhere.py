@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 
+from semmem.present import citation
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace
 from semmem.store.tables import captures, results, runs, threads
@@ -42,7 +43,7 @@ def _what_stays(
     edited = results.holding(sql, plan.captures) | plan.results
     for number, raw in results.own_raws(sql, namespace):
         if number not in edited:
-            yield f"[R{number}]", [raw]
+            yield citation(f"R{number}"), [raw]
     messages = {(each.thread, each.number): each for _, each in plan.edited_messages}
     for thread in threads.of_namespace(sql, namespace.id):
         for message in threads.messages(sql, thread) if thread not in plan.threads else ():

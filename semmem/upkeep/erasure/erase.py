@@ -4,9 +4,9 @@ import logging
 from pathlib import Path
 
 from semmem.errors import InputError, StoreError
+from semmem.present import squashed
 from semmem.records import Erasure, Fact
 from semmem.retrieve.facts import find_fact
-from semmem.retrieve.labels import squashed
 from semmem.retrieve.read import source_name
 from semmem.runtime.embedding_queue import embedding_jobs
 from semmem.runtime.scope import Scope

@@ -9,7 +9,7 @@ from semmem.store.tables import captures, ledger, links, occurrences, runs, thre
 from semmem.store.tables.links import Link
 from semmem.store.tables.runs import SavedRun
 from semmem.store.tables.threads import MessageRow, ThreadRow
-from semmem.text import markup
+from semmem.text import printing
 from semmem.upkeep.erasure.blanking import blank, blank_data
 from semmem.upkeep.erasure.matching import Span, in_original
 from semmem.upkeep.erasure.plan import Plan
@@ -83,6 +83,6 @@ def _edit_run(plan: Plan, quoted: Quotations, run: SavedRun, cut: list[Link]) ->
         plan.runs.append(run.number)
         return
     for step in (state["steps"][at] for at in steps if at < len(state["steps"])):
-        step["subject"] = markup.ERASED * len(step["subject"])
+        step["subject"] = printing.ERASED * len(step["subject"])
     if state != run.state:
         plan.edited_runs.append(run._replace(state=state))

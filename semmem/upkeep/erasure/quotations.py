@@ -4,27 +4,19 @@ A quotation stands under a label such as [S1], or after a handle in a research l
 source, so it goes however short it is.
 """
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from semmem.retrieve.labels import label_lines
+from semmem import present
+from semmem.retrieve.passages import sources_for
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace
 from semmem.store.tables import captures, occurrences, results
 from semmem.store.tables.captures import Capture
-from semmem.text import markup
 from semmem.text.terms import STOP_WORDS
 from semmem.upkeep.erasure.blanking import wordings
 from semmem.upkeep.erasure.matching import Finder, Span, unescaped, vocabulary, words_of
 from semmem.upkeep.erasure.plan import Plan
-
-_LABEL = re.compile(r"\[([SR]\d{1,12})\] ")
-_OPENING = "|".join(map(re.escape, markup.EVIDENCE_OPENINGS))
-_EVIDENCE = re.compile(
-    rf"(?:\r?\n(?:{_OPENING})[^\n]*|\r?\n(`{{3,}})(?:\r?\n[^\n]*?)*?\r?\n\1(?!`))*"
-)
-_LOG_STEP = re.compile(r"^- (R\d+) (.+\))$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -55,19 +47,17 @@ class Quotations:
         return found
 
     def _under_labels(self, text: str) -> Iterator[Span]:
-        for label in _LABEL.finditer(text):
-            if quoted := self.by_label.get(label[1]):
-                lines = [
-                    line for line in quoted.label_lines if text.startswith(line, label.start())
-                ]
-                evidence = _EVIDENCE.match(text, label.start() + max(map(len, lines), default=0))
-                if lines and evidence:
-                    yield from quoted.within(text, label.end(), evidence.end())
+        for label, start, words in present.labels_at(text):
+            if quoted := self.by_label.get(label):
+                lines = [line for line in quoted.label_lines if text.startswith(line, start)]
+                if lines:
+                    end = present.evidence_at(text, start + max(map(len, lines)))
+                    yield from quoted.within(text, words, end)
 
     def _in_log_steps(self, text: str) -> Iterator[Span]:
-        for step in _LOG_STEP.finditer(text):
-            if quoted := self.by_label.get(step[1]):
-                yield from quoted.within(text, *step.span(2))
+        for handle, start, end in present.steps_in(text):
+            if quoted := self.by_label.get(handle):
+                yield from quoted.within(text, start, end)
 
 
 def of_plan(sql: Sql, namespace: Namespace, plan: Plan) -> Quotations:
@@ -86,8 +76,8 @@ def of_plan(sql: Sql, namespace: Namespace, plan: Plan) -> Quotations:
     for label, found in under.items():
         is_gone = label in (f"R{number}" for number in plan.results)
         staying = [plan.edited(each) for each in found if each.id not in plan.dropped]
-        lines = label_lines(label, found)
-        plan.shown |= lines - label_lines(label, staying)
+        lines = _label_lines(label, found)
+        plan.shown |= lines - _label_lines(label, staying)
         erased = _erased(sql, plan, label, found, staying) if staying and not is_gone else None
         by_label[label] = _UnderLabel(lines, erased)
     return Quotations(by_label)
@@ -107,10 +97,14 @@ def _erased(
     ]
     kept = [text for row in rows if row.id not in plan.rows for text in wordings(row)]
     # A fact may have been shown shortened, so each word that only the erased facts have goes too.
-    framing = (*label_lines(label, staying), *(f"{row.heading} {row.speaker}" for row in rows))
+    framing = (*_label_lines(label, staying), *(f"{row.heading} {row.speaker}" for row in rows))
     other_words = vocabulary(" ".join((*kept, *framing))) | STOP_WORDS
     going |= {(word,) for words in going for word in words if word not in other_words}
     for capture in found:
         if capture.source in plan.sources:
             going |= {words_of(capture.source), words_of(capture.title or "")}
     return Finder(going.difference(map(words_of, kept)))
+
+
+def _label_lines(label: str, found: list[Capture]) -> set[str]:
+    return set(map(str, sources_for(label, found)))

@@ -3,12 +3,13 @@
 import json
 from collections.abc import Iterator
 
-from semmem.retrieve.labels import place_parts
+from semmem import present
+from semmem.present import place_parts
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace
 from semmem.store.tables import captures, occurrences, results, threads
 from semmem.store.tables.captures import Capture
-from semmem.text import markup
+from semmem.text import printing
 from semmem.upkeep.erasure import quotations
 from semmem.upkeep.erasure.blanking import (
     Texts,
@@ -76,7 +77,7 @@ def _rename(sql: Sql, namespace: Namespace, plan: Plan, source: str) -> None:
     name = blank(source, Finder((word,) for word in lost).spans(source))
     if name != source:
         while name in plan.renamed.values() or captures.of_source(sql, namespace, name):
-            name += markup.ERASED
+            name += printing.ERASED
         plan.renamed[source] = name
 
 
@@ -109,4 +110,4 @@ def _shown(plan: Plan) -> Iterator[str]:
         if row.capture in plan.dropped:
             yield from (*place_parts(row.heading or ""), f"{row.speaker or ''}:")
     for capture in plan.dropped:
-        yield from place_parts(markup.shorten(plan.captures[capture].title or "", 120))
+        yield from place_parts(present.short_title(plan.captures[capture].title or ""))

@@ -1,10 +1,10 @@
 """Erasure step 1: plan the deletion of the fact, source or namespace that the caller named."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from semmem.errors import InputError, NotFoundError
-from semmem.retrieve.read import captures_named, captures_numbered, numbered
+from semmem.present import citation, numbered
+from semmem.retrieve.read import captures_named, captures_numbered
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace
 from semmem.store.tables import captures, ledger, occurrences, results, runs, threads
@@ -15,7 +15,6 @@ from semmem.upkeep.erasure.plan import Plan
 
 # Fewer words than this may recur inside another statement by chance.
 _FEWEST_WORDS = 3
-_RUN = re.compile(r"\[?run:([0-9]{1,12})\]?")
 
 
 def fact(sql: Sql, namespace: Namespace, rows: Sequence[Occurrence]) -> Plan:
@@ -57,8 +56,7 @@ def source(sql: Sql, namespace: Namespace, name: str) -> Plan:
 
 def name_of(capture: Capture) -> str:
     """What to call a capture's source so that `source` takes it for nothing else."""
-    is_ambiguous = numbered(capture.source)[0] or _RUN.fullmatch(capture.source)
-    return f"[{capture.label}]" if is_ambiguous else capture.source
+    return citation(capture.label) if numbered(capture.source)[0] else capture.source
 
 
 def everything(sql: Sql, namespace: Namespace) -> Plan:
@@ -77,18 +75,18 @@ def _dropping(sql: Sql, ids: list[int]) -> Plan:
 
 
 def _run_named(sql: Sql, namespace: Namespace, name: str) -> int | None:
-    match = _RUN.fullmatch(name)
-    return int(match[1]) if match and runs.exists(sql, namespace.id, int(match[1])) else None
+    kind, number = numbered(name)
+    return number if kind == "run:" and runs.exists(sql, namespace.id, number) else None
 
 
 def _refuse_ambiguity(sql: Sql, namespace: Namespace, name: str, run: int | None) -> None:
     called = captures.of_source(sql, namespace, name)
     numbered_so = captures_numbered(sql, namespace, name)
     if called and (run is not None or (numbered_so and numbered_so != called)):
-        other = name.strip("[]") if name.startswith("[") else f"[{name}]"
+        other = name.strip("[]") if name.startswith("[") else citation(name)
         raise InputError(
             f"{name!r} could mean two things, so nothing was erased. For the source of that name "
-            f"give '[{called[0].label}]', and for the label, handle or run give {other!r}."
+            f"give {citation(called[0].label)!r}, and for the label, handle or run give {other!r}."
         )
 
 

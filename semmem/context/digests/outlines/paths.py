@@ -5,7 +5,9 @@ import re
 from collections import Counter
 from itertools import chain
 
-from semmem.context.digests.plan import Plan, Result, Summary, in_turns
+from semmem.context.digests.output import Output
+from semmem.context.digests.plan import Picks, Plan, Summary, in_turns
+from semmem.present import Notice, Say
 
 _PATH = re.compile(r"[\w.~/][^:\t|]*(?<!\s)")
 _COMPLAINT = re.compile(r"(?:find|fd|ls): ")
@@ -13,9 +15,9 @@ _SAFE_IN_A_NOTICE = re.compile(r"[\w./~-]{2,100}")
 _MOST_FOLDERS = 30
 
 
-def plan(result: Result) -> Plan | None:
-    complaints = [at for at, text in enumerate(result.texts) if _COMPLAINT.match(text)]
-    paths = {at: text for at, text in enumerate(result.texts) if not _COMPLAINT.match(text)}
+def plan(output: Output) -> Plan | None:
+    complaints = [at for at, text in enumerate(output.texts) if _COMPLAINT.match(text)]
+    paths = {at: text for at, text in enumerate(output.texts) if not _COMPLAINT.match(text)}
     plain = sum("/" in path and " " not in path for path in paths.values())
     if plain <= 0.7 * len(paths) or not all(map(_PATH.fullmatch, paths.values())):
         return None
@@ -26,14 +28,14 @@ def plan(result: Result) -> Plan | None:
         counts = Counter("/".join(parts[shared:depth]) or "." for parts in parents)
         if len(counts) <= _MOST_FOLDERS:
             break
-    folders = Summary(result, ("folder", "paths"), [*counts.items()])
+    folders = Summary(output.source, ("folder", "paths"), [*counts.items()])
     root = "/".join(parents[0][:shared])
     rest = chain(
-        in_turns(folders.choices(), result.lines(result.matching[:3])), result.lines(paths)
+        in_turns(folders.choices(), output.lines(output.matching[:3])), output.lines(paths)
     )
-    remark = f", with {len(paths)} paths" + f" under {root}" * bool(
-        _SAFE_IN_A_NOTICE.fullmatch(root)
-    )
-    return Plan(
-        result.lines(complaints[:2]), rest, len(counts), "folders", bool(complaints), remark
-    )
+
+    def tell(picks: Picks) -> Notice:
+        what = f"paths under {root}" if _SAFE_IN_A_NOTICE.fullmatch(root) else "paths"
+        return folders.tell(picks, "folders") + Say.WITH(len(paths), what)
+
+    return Plan(output.lines(complaints[:2]), rest, tell, bool(complaints))

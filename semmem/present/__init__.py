@@ -1,0 +1,102 @@
+"""What a model is shown. Nothing outside this package writes or matches this format.
+
+    [S1] Title (https://example.org, 2024-05-31)     a `Source`
+    § Heading, p. 3                                  where in it the following parts stand
+    > Its own words. … More of them.                 an `Excerpt`; "…" marks a gap
+    note: What was given to `remember`.
+    gist: What a model distilled from the source.
+    | city | people |                                a `Table`
+    | - |
+    | Bern | 134794 |
+    ```                                              `Lines` of code or output, as they came
+    … line 57:                                       a gap, and the number of the line after it
+    ```
+    - R7 fetch(https://example.org)                  a `Step` of a research log
+    [semmem: 4 more left out]                        a `Notice`
+
+Stored text starts a line only inside a fence that it cannot close, and brackets that imitate a
+label or a notice are escaped. So a hostile page cannot forge a citation, or speak as semmem.
+"""
+
+from semmem.present.escaping import (
+    as_markdown,
+    fenced,
+    imitates_us,
+    inert,
+    one_line,
+    squashed,
+    unforged,
+)
+from semmem.present.fit import Fitted, fit
+from semmem.present.labels import CITATION, citation, labels_in, numbered
+from semmem.present.notices import Notice, Say, joined
+from semmem.present.parse import (
+    Section,
+    evidence_at,
+    labels_at,
+    may_be_ours,
+    parse,
+    sections,
+    steps_in,
+)
+from semmem.present.parts import (
+    ELLIPSIS,
+    VOICES,
+    Excerpt,
+    Lines,
+    Part,
+    Run,
+    Sentence,
+    Source,
+    Step,
+    Table,
+    marked,
+    outdated_since,
+    place_parts,
+    short_title,
+    shortened,
+)
+from semmem.present.render import PLACE, render
+
+__all__ = [
+    "CITATION",
+    "ELLIPSIS",
+    "PLACE",
+    "VOICES",
+    "Excerpt",
+    "Fitted",
+    "Lines",
+    "Notice",
+    "Part",
+    "Run",
+    "Say",
+    "Section",
+    "Sentence",
+    "Source",
+    "Step",
+    "Table",
+    "as_markdown",
+    "citation",
+    "evidence_at",
+    "fenced",
+    "fit",
+    "imitates_us",
+    "inert",
+    "joined",
+    "labels_at",
+    "labels_in",
+    "marked",
+    "may_be_ours",
+    "numbered",
+    "one_line",
+    "outdated_since",
+    "parse",
+    "place_parts",
+    "render",
+    "sections",
+    "short_title",
+    "shortened",
+    "squashed",
+    "steps_in",
+    "unforged",
+]

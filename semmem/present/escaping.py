@@ -1,0 +1,57 @@
+"""Making stored text harmless, so that it stays text wherever it is shown."""
+
+import re
+
+from semmem.text.printing import printable
+
+_OUR_BRACKETS = re.compile(r"\[(?=\s*(?:[SR]\d+\s*[\],;]|semmem\b))", re.IGNORECASE)
+# Like `_OUR_BRACKETS`, but skips indexing such as `registers[R0]`.
+_OUR_BRACKETS_IN_CODE = re.compile(rf"(?<![\w\])]){_OUR_BRACKETS.pattern}", re.IGNORECASE)
+_OTHER_LINE_BREAKS = re.compile("[\r\x1c-\x1e\x85\u2028\u2029]")
+_MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|~]|(?<!\w)_|_(?!\w)|&(?=#?\w+;)|^[#+=-]|(?<=^\d)[.)]")
+_BRACKET = "⟦"
+
+
+def inert(text: str) -> str:
+    """`text` without control characters, or brackets that pass for a label or a notice."""
+    return _OUR_BRACKETS.sub(_BRACKET, printable(text))
+
+
+def one_line(text: str) -> str:
+    return inert(" ".join(text.split()))
+
+
+def unbroken(text: str) -> str:
+    """Like `one_line`, but keeps runs of spaces, which matter in a value."""
+    return inert(" ".join(text.splitlines())).strip()
+
+
+def imitates_us(text: str) -> bool:
+    return bool(_OUR_BRACKETS_IN_CODE.search(text))
+
+
+def unforged(text: str) -> str:
+    """`text` as it came, but for the brackets that could be taken for a label or a notice."""
+    return _OUR_BRACKETS_IN_CODE.sub(_BRACKET, text)
+
+
+def verbatim(text: str) -> str:
+    """`text` for the inside of a fence."""
+    return unforged(_OTHER_LINE_BREAKS.sub("\ufffd", printable(text)))
+
+
+def fenced(text: str) -> str:
+    """`text` in a code fence that is longer than any run of backticks in it."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
+    return f"{fence}\n{verbatim(text)}\n{fence}"
+
+
+def as_markdown(text: str) -> str:
+    """`text` on one line, escaped so that Markdown renders it literally."""
+    return _MARKDOWN_SIGNS.sub(r"\\\g<0>", one_line(text))
+
+
+def squashed(text: str) -> str:
+    """`text` without all that showing it may have changed, to compare it with what is stored."""
+    plain = printable(text).replace(_BRACKET, "[").replace("\\|", "|")
+    return "".join(plain.split())

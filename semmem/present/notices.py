@@ -1,0 +1,149 @@
+"""All that semmem says in its own voice. To add a kind of notice, add a line to `Say`."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from enum import Enum
+from functools import cache
+
+from semmem.present.escaping import one_line
+from semmem.text.printing import shorten
+
+OPENING = "[semmem: "
+_LONGEST_VALUE = 590
+# What may fill each blank. Only numbers and labels cannot carry someone else's words.
+_BLANKS = {"number": r"\d+", "label": r"[SR]\d+", "words": r"[^;]+?", "sentence": r".+"}
+_BLANK = re.compile(r"\{(\w+)\}")
+
+
+class Say(Enum):
+    """A clause of a notice. Call one with the values for its blanks: `Say.LEFT_OUT(4)`.
+
+    Clauses are joined by semicolons, unless the later one begins with a comma.
+    """
+
+    # Searching
+    LEFT_OUT = "{number} more left out"
+    NOTHING_RELEVANT = "nothing relevant is stored"
+    NO_EVIDENCE_ON = "no evidence on {words}"
+    NO_ROOM_FOR = "no room for {words}"
+    INDEX_AWAY = "partial search, by keyword alone: the vector index is away"
+    AWAITING_EMBEDDING = "partial search, by keyword alone: {number} source(s) await embedding"
+    PART_OF_A_LIST = '{number} of {number} with "{words}" shown'
+    SEARCH_EXACTLY = "search for that with exact=true for all"
+    SEARCH_EXACTLY_IN = "search for that with exact=true and source={label} for all"
+    MATCHES = "{number} of {number} matches"
+    SEARCH_ON = "search with offset={number} for more"
+
+    # Reading
+    ROWS_MATCH = "{number} row(s) match"
+    CONTINUES = "continues at offset {number}"
+    NONE_HOLDS = "none of these facts holds any longer"
+
+    # Digests and stubs
+    REPORTS_ERRORS = "it reports errors"
+    ALL_SHOWN = "all shown"
+    PART_SHOWN = "part shown"
+    LINES_SHOWN = "{number} of {number} lines shown"
+    SHOWN = "{number} of {number} {words} shown"
+    IN_PART = ", in part"
+    FROM_SOURCES = ", from {number} sources"
+    WITH = ", with {number} {words}"
+    STORED_AS = "stored as {label}"
+    SEARCH_OR_READ = "search or read it"
+    READ_AT = "read it at {words}"
+    READ_ROWS = "read its rows or columns"
+    EVIDENCE_REMOVED = "recalled evidence removed; search again if you need it"
+    RESEARCH_LOG = (
+        "research log: earlier steps are stored as {label}; search or read for their results"
+    )
+
+    # Threads
+    LATEST_TURNS = "latest turns"
+    EARLIER_TURNS = "earlier in this thread"
+
+    # The tools' replies
+    REMEMBERED = "remembered under {label}"
+    STORED_FACTS = "stored {number} new facts from {number} source(s)"
+    STORED_UNDER = "stored {number} new facts under {label}"
+    NOT_READ = "not read: {sentence}"
+    ERROR = "error: {sentence}"
+
+    def __call__(self, *values: object) -> Notice:
+        blanks = _BLANK.findall(self.value)
+        filled = (_fill(blank, value) for blank, value in zip(blanks, values, strict=True))
+        return Notice(((self, tuple(filled)),))
+
+
+@dataclass(frozen=True)
+class Notice:
+    """One line from semmem: each of its clauses, with the values in that clause's blanks."""
+
+    clauses: tuple[tuple[Say, tuple[str, ...]], ...]
+
+    def __add__(self, other: Notice) -> Notice:
+        return Notice(self.clauses + other.clauses)
+
+    def __str__(self) -> str:
+        return f"{OPENING}{self.words}]"
+
+    @property
+    def words(self) -> str:
+        text = ""
+        for kind, values in self.clauses:
+            if text and not kind.value.startswith(","):
+                text += "; "
+            text += _BLANK.sub("{}", kind.value).format(*values)
+        return text
+
+    @property
+    def has_only_our_words(self) -> bool:
+        """Whether it is harmless even if someone else wrote it."""
+        blanks = (blank for kind, _ in self.clauses for blank in _BLANK.findall(kind.value))
+        return all(blank in ("number", "label") for blank in blanks)
+
+    def values(self, kind: Say) -> tuple[str, ...] | None:
+        """The values of its clause of this kind, if it has one."""
+        return next((values for each, values in self.clauses if each is kind), None)
+
+
+def joined(*notices: Notice | None) -> Notice:
+    """One notice with the clauses of all that are given."""
+    return Notice(tuple(clause for notice in notices if notice for clause in notice.clauses))
+
+
+def parse_notice(line: str) -> Notice | None:
+    if not (line.startswith(OPENING) and line.endswith("]")) or len(line) > 3 * _LONGEST_VALUE:
+        return None
+    text, position, clauses = line[len(OPENING) : -1], 0, []
+    while position < len(text):
+        matches = ((kind, pattern.match(text, position)) for kind, pattern in _patterns())
+        kind, match = next(((kind, match) for kind, match in matches if match), (None, None))
+        if kind is None or match is None:
+            return None
+        clauses.append((kind, match.groups()))
+        position = match.end()
+    return Notice(tuple(clauses)) if clauses else None
+
+
+def _fill(blank: str, value: object) -> str:
+    text = shorten(one_line(str(value)), _LONGEST_VALUE)
+    if blank == "words":
+        text = text.replace(";", ",")
+    return text or "?"
+
+
+@cache
+def _patterns() -> list[tuple[Say, re.Pattern[str]]]:
+    """A pattern for each kind, which also takes the semicolon after it."""
+
+    def pattern(kind: Say) -> re.Pattern[str]:
+        pieces = _BLANK.split(kind.value)
+        pieces[::2] = map(re.escape, pieces[::2])
+        pieces[1::2] = (f"({_BLANKS[blank]})" for blank in pieces[1::2])
+        # Words may hold commas, so a clause that ends with them runs on to the semicolon.
+        ending = "(?:; |$)" if kind.value.endswith("{words}") else "(?:; |$|(?=, ))"
+        return re.compile("".join(pieces) + ending)
+
+    return [(kind, pattern(kind)) for kind in Say]

@@ -1,0 +1,63 @@
+"""A page of stored text, of a topic or of picked rows, as a model is shown it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from semmem.errors import BudgetError, InputError
+from semmem.models.tokens import Tokenizer
+from semmem.present import Excerpt, Lines, Notice, Part, Run, Say, Source, fit, joined, render
+from semmem.records import Page
+from semmem.retrieve.passages import Passage, parts_of
+
+
+def render_page(page: Page) -> str:
+    """A page with its source's label, and a notice of what follows it."""
+    # Topics and picked rows have no label, since their text already cites each source.
+    text = render(_parts(page)) if page.label else page.text
+    return "\n".join(filter(None, (text, render(_notices(page)))))
+
+
+def page_of_facts(
+    blank: Page, facts: Sequence[Passage], budget: int | None, count: Tokenizer, *, is_shown: bool
+) -> Page:
+    """A copy of the page `blank`, filled with as many facts as fit from its offset on.
+
+    Args:
+        is_shown: Whether the budget must also hold the notice that `render_page` adds.
+    """
+    offset, name = blank.offset, blank.source
+    if offset > len(facts):
+        raise InputError(f"offset {offset} is past the end of {name}, which is {len(facts)}.")
+    shown = rest = facts[offset:]
+
+    def after(taken: Sequence[Passage]) -> Page:
+        return replace(blank, next_offset=offset + len(taken) if len(taken) < len(rest) else None)
+
+    def mark(taken: Sequence[Passage]) -> list[Notice]:
+        return _notices(after(taken)) if is_shown else []
+
+    if budget is not None:
+        shown = fit(rest, parts_of, budget, count, mark=mark).chosen
+    if rest and not shown:
+        advice = "" if blank.matches is None else "; name fewer columns"
+        raise BudgetError(f"The budget is too small for the next fact of {name}{advice}.")
+    is_empty_topic = not shown and blank.matches is None
+    return replace(
+        after(shown), text=render([Say.NONE_HOLDS()] if is_empty_topic else parts_of(shown))
+    )
+
+
+def _parts(page: Page) -> Iterator[Part]:
+    source = Source.of(page.label, page.source, page.title)
+    if page.verbatim:
+        yield Lines(source=source, runs=(Run(page.text.removesuffix("\n"), page.line),))
+    elif lines := [*filter(str.strip, page.text.splitlines())]:
+        yield from (Excerpt(source=source, origin=page.origin, text=line) for line in lines)
+    else:
+        yield source
+
+
+def _notices(page: Page) -> list[Notice]:
+    matches = None if page.matches is None else Say.ROWS_MATCH(page.matches)
+    more = None if page.next_offset is None else Say.CONTINUES(page.next_offset)
+    return [joined(matches, more)] if matches or more else []

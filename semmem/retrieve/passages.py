@@ -1,0 +1,216 @@
+"""Stored facts as parts to show: each source's facts together, and in their own order."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+from semmem import present
+from semmem.present import Excerpt, Lines, Part, Run, Sentence, Source, Table
+from semmem.store.tables.captures import Capture
+from semmem.store.tables.occurrences import Occurrence
+from semmem.text.templates import LineLayout
+from semmem.text.times import iso_day
+
+# A table's column names, by their positions.
+Header = dict[int, str]
+
+
+class Passage(NamedTuple):
+    row: Occurrence
+    capture: Capture
+    # When the fact stopped being true, if it has.
+    outdated: int | None = None
+    # What other sources say instead.
+    rivals: Sequence[Passage] = ()
+
+    def cut(self, start: int, end: int) -> Passage:
+        """Only this much of its text, with a mark on each side where some is left out."""
+        row, text = self.row, self.row.text[start:end]
+        before, after = start > 0, end < len(row.text)
+        if row.is_verbatim:
+            whole = LineLayout.decode(row.layout)
+            cuts = whole.starts_mid_line or before, whole.ends_mid_line or after
+            line = row.line and row.line + row.text.count("\n", 0, start)
+            layout = LineLayout(*cuts, whole.alike).encode()
+            span = row.span_start + start, row.span_start + start + len(text)
+            row = row._replace(text=text, layout=layout, line=line)
+            row = row._replace(span_start=span[0], span_end=span[1])
+        elif before or after:
+            row = row._replace(text=present.marked(text, before, after), layout=None)
+        return self._replace(row=row)
+
+
+def parts_of(passages: Iterable[Passage]) -> list[Part]:
+    """The parts that show passages, with sources in the order of their first passage."""
+    by_source: dict[int, list[Passage]] = {}
+    for passage in passages:
+        by_source.setdefault(passage.capture.label_number, []).append(passage)
+    return [part for group in by_source.values() for part in _parts_of_source(group)]
+
+
+def line_of(passage: Passage, index: int) -> Passage:
+    """One line of a piece of code, as a passage of its own."""
+    row = passage.row
+    *before, text = row.text.split("\n")[: index + 1]
+    start = row.span_start + sum(len(line) + 1 for line in before)
+    whole, end = LineLayout.decode(row.layout), start + len(text)
+    cuts = whole.starts_mid_line and not before, whole.ends_mid_line and end == row.span_end
+    placed = row._replace(span_start=start, span_end=end, line=row.line and row.line + index)
+    return passage._replace(row=placed._replace(text=text, layout=LineLayout(*cuts).encode()))
+
+
+def source_of(capture: Capture) -> Source:
+    return Source.of(capture.label, capture.source, capture.title, _day(capture), capture.folders)
+
+
+def sources_for(label: str, found: Iterable[Capture]) -> set[Source]:
+    """Every way in which these captures can be introduced under a label (S1) or a handle (R1)."""
+    sources, names = set(), set()
+    for capture in found:
+        names.add(capture.source)
+        sources |= {
+            Source.of(label, capture.source, title, day, folders)
+            for title in (capture.title, None)
+            for day in (_day(capture), None)
+            for folders in range(capture.folders + 1)
+        }
+    return sources | {Source(label, f"{len(names)} sources")}
+
+
+def _place_of(row: Occurrence) -> str:
+    return ", ".join(filter(None, (row.heading, f"p. {row.page}" if row.page else None)))
+
+
+def _parts_of_source(group: list[Passage]) -> Iterator[Part]:
+    group.sort(key=lambda p: (p.capture.valid_from, p.capture.id, p.row.span_start, p.row.id))
+    days = {_day(passage.capture) for passage in group}
+    titles = {passage.capture.title for passage in group}
+    day = next(iter(days)) if len(days) == 1 else None
+    title = next(iter(titles)) if len(titles) == 1 else None
+    first = group[0].capture
+    source = Source.of(first.label, first.source, title, day, first.folders)
+    last_place, last, header = "", None, Header()
+    for run in _runs(group):
+        row, capture, rows = run[0].row, run[0].capture, [each.row for each in run]
+        is_table = _is_tabular(run[0]) and (len(run) > 1 or _fits(header, row))
+        own_title = None if title else capture.title and present.short_title(capture.title)
+        places = [own_title, None if day else _day(capture), _place_of(row)]
+        if row.is_verbatim or is_table:
+            ended = _outdated(run[0])
+            places += [row.speaker, ended and present.outdated_since(ended)]
+        place = ", ".join(filter(None, places))
+        is_apart = last and "prose" not in (last.type, row.type) and last.id + 1 != row.id
+        after_gap = bool(is_apart and place == last_place and not (row.is_verbatim and row.line))
+        if row.is_verbatim:
+            yield Lines(source=source, place=place, after_gap=after_gap, runs=(*_line_runs(rows),))
+        elif is_table:
+            yield _table(Table(source=source, place=place, after_gap=after_gap), rows, header)
+        else:
+            text = Excerpt.text_of(_sentences(run), row.speaker)
+            yield Excerpt(
+                source=source, place=place, after_gap=after_gap, text=text, origin=row.origin
+            )
+        if not is_table:
+            header.clear()
+        last_place, last = place, rows[-1]
+
+
+def _runs(group: Sequence[Passage]) -> Iterator[list[Passage]]:
+    """Passages that share a paragraph, a fence or a table."""
+    run: list[Passage] = []
+    columns = Header()
+    for passage in group:
+        if run and not _continues(run[-1], passage, columns):
+            yield run
+            run, columns = [], Header()
+        run.append(passage)
+        columns |= {cell.column: cell.name for cell in passage.row.cells()}
+    yield run
+
+
+def _continues(last: Passage, passage: Passage, columns: Header) -> bool:
+    a, b = last.row, passage.row
+    if last.capture.id != passage.capture.id or b.origin == "model":
+        return False
+    if (a.type, a.origin) != (b.type, b.origin):
+        return False
+    if b.type == "prose" or not (b.is_verbatim or (_is_tabular(last) and _is_tabular(passage))):
+        return a.block == b.block and (a.heading == b.heading or b.type == "prose")
+    if (_place_of(a), a.speaker, last.outdated) != (_place_of(b), b.speaker, passage.outdated):
+        return False
+    named = [columns[cell.column] == cell.name for cell in b.cells() if cell.column in columns]
+    return b.is_verbatim or (all(named) and 2 * len(named) >= len(b.cells()) and a.block != b.block)
+
+
+def _is_tabular(passage: Passage) -> bool:
+    return bool(passage.row.cells()) and not passage.rivals
+
+
+def _fits(header: Header, row: Occurrence) -> bool:
+    return all(header.get(cell.column) == cell.name for cell in row.cells())
+
+
+def _sentences(run: Sequence[Passage]) -> Iterator[Sentence]:
+    for last, passage in zip([None, *run], run, strict=False):
+        row = passage.row
+        yield Sentence(
+            " ".join(row.text.split()) if row.type == "prose" else row.text,
+            after_gap=last is not None and last.row.id + 1 != row.id,
+            outdated=_outdated(passage),
+            rivals=[*dict.fromkeys(rival.capture.label for rival in passage.rivals)],
+        )
+
+
+def _table(empty: Table, rows: Sequence[Occurrence], header: Header) -> Table:
+    """A table of `rows`. It has a header, and updates `header`, only if their columns differ."""
+    names: tuple[str, ...] = ()
+    if not all(_fits(header, row) for row in rows):
+        header.clear()
+        header |= sorted({(cell.column, cell.name) for row in rows for cell in row.cells()})
+        names = tuple(header.values()) if any(header.values()) else ()
+    values = [{cell.column: cell.value for cell in row.cells()} for row in rows]
+    gaps = (at for at, (last, row) in enumerate(pairwise(rows), 1) if row.id != last.id + 1)
+    cells = tuple(tuple(each.get(column, "") for column in header) for each in values)
+    return replace(empty, header=names, rows=cells, gaps=frozenset(gaps))
+
+
+def _line_runs(rows: Sequence[Occurrence]) -> Iterator[Run]:
+    shown = Counter(row.id - row.twin for row in rows)
+    last_examples = {row.id - row.twin: row.id for row in rows}
+    first, text = rows[0], ""
+    for row, following in zip(rows, [*rows[1:], None], strict=True):
+        text += row.text
+        if following and _is_next(row, following):
+            text += "\n" * (following.span_start - row.span_end)
+            continue
+        start, end = LineLayout.decode(first.layout), LineLayout.decode(row.layout)
+        is_last_example = last_examples[row.id - row.twin] == row.id
+        alike = max(end.alike - shown[row.id - row.twin], 0) if is_last_example else 0
+        yield Run(present.marked(text, start.starts_mid_line, end.ends_mid_line), first.line, alike)
+        first, text = following or row, ""
+
+
+def _is_next(last: Occurrence, row: Occurrence) -> bool:
+    """Whether only line breaks separate `last` and `row` in their source."""
+    breaks = row.span_start - last.span_end
+    is_inside_a_line = (
+        LineLayout.decode(last.layout).ends_mid_line
+        or LineLayout.decode(row.layout).starts_mid_line
+    )
+    if row.id - last.id not in (0, 1) or (is_inside_a_line and breaks):
+        return False
+    if last.line is None or row.line is None:
+        return breaks <= 1 + (row.id - last.id)
+    return row.line == last.line + last.text.count("\n") + breaks
+
+
+def _outdated(passage: Passage) -> str | None:
+    return None if passage.outdated is None else iso_day(passage.outdated)
+
+
+def _day(capture: Capture) -> str | None:
+    return None if capture.date is None else iso_day(capture.date)
