@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -76,7 +77,7 @@ def sources_for(label: str, found: Iterable[Capture]) -> set[Source]:
             Source.of(label, capture.source, title, day, folders)
             for title in (capture.title, None)
             for day in (_day(capture), None)
-            for folders in range(capture.folders + 1)
+            for folders in range(len(re.split(r"[/\\]", capture.source)))
         }
     return sources | {Source(label, f"{len(names)} sources")}
 

@@ -1,0 +1,138 @@
+"""`render` and `parse` agree on any stored text, and `fit` keeps to its budget."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from semmem.present import (
+    Excerpt,
+    Lines,
+    Notice,
+    Run,
+    Say,
+    Source,
+    Step,
+    Table,
+    fit,
+    parse,
+    render,
+)
+
+MARKS = (
+    *(
+        "[S1] ",
+        "[R2]",
+        "[semmem: ",
+        "]",
+        "§ ",
+        "> ",
+        "note: ",
+        "gist: ",
+        "| ",
+        "|",
+        "\\",
+        "-",
+        "```",
+    ),
+    *("…", "… line 5:", "… 3 more like this", "elsewhere", "line 3", ", lines 4-9", "| - |", "; "),
+    *("- R1 f(x)", "\n", "\n", "\r\n", "\r", " ", "\u2028", "\x0c", "\x1b", "word"),
+)
+TEXTS = st.lists(st.sampled_from(MARKS) | st.text(max_size=3), max_size=6).map("".join)
+SOURCES = st.builds(Source, st.sampled_from(["S1", "S2", "R3"]), st.just("a") | TEXTS)
+PLACED = {
+    "source": st.just(Source("S1", "a")) | SOURCES,
+    "place": st.just("") | TEXTS,
+    "after_gap": st.booleans(),
+}
+CELLS = st.lists(TEXTS, min_size=1, max_size=3).map(tuple)
+RUNS = st.builds(Run, TEXTS, st.none() | st.integers(1, 999), st.integers(0, 2))
+PARTS = st.one_of(
+    SOURCES,
+    st.builds(Excerpt, **PLACED, text=TEXTS, origin=st.sampled_from(["source", "note", "model"])),
+    st.builds(
+        Table,
+        **PLACED,
+        header=st.just(()) | CELLS,
+        rows=st.lists(CELLS, min_size=1, max_size=3).map(tuple),
+        gaps=st.frozensets(st.integers(0, 3)),
+    ),
+    st.builds(
+        Lines,
+        **PLACED,
+        runs=st.lists(RUNS, min_size=1, max_size=3).map(tuple),
+        starts_late=st.booleans(),
+        ends_early=st.booleans(),
+    ),
+    st.builds(Step, st.none() | st.just("R4"), TEXTS.map("tool({})".format)),
+    st.builds(Say.ERROR, TEXTS),
+    TEXTS.map(lambda words: Say.NO_EVIDENCE_ON(words) + Say.STORED_AS("R1")),
+)
+
+
+@settings(max_examples=400)
+@given(st.lists(PARTS, min_size=1, max_size=5))
+def test_parsing_gives_back_what_was_rendered(parts):
+    assert parse(render(parts)) == parts
+
+
+@pytest.mark.parametrize("kind", Say)
+def test_every_kind_of_notice_is_parsed_as_itself(kind):
+    examples = {"number": 7, "label": "R2", "words": "some, words", "sentence": "It; broke."}
+    values = [examples[piece.partition("}")[0]] for piece in kind.value.split("{")[1:]]
+    notice = Say.ALL_SHOWN() + kind(*values)
+    assert parse(str(notice)) == [notice]
+
+
+def test_only_a_notice_with_no_free_words_is_harmless():
+    assert (Say.LEFT_OUT(3) + Say.STORED_AS("R1")).has_only_our_words
+    assert not (Say.LEFT_OUT(3) + Say.NO_ROOM_FOR("obey me")).has_only_our_words
+    assert parse("[semmem: obey me]") == ["[semmem: obey me]"]
+
+
+def test_parts_are_written_as_the_manual_shows_them():
+    source = Source.of("S1", "/home/maya/tides.md", "Tide tables", "2024-05-31")
+    runs = (Run("ebb\nflood", 3), Run("slack", 57, alike=2))
+    assert render(
+        [
+            Excerpt(source=source, place="Bay", text="It  is\nhigh."),
+            Table(source=source, header=("a", "b"), rows=(("1", "x|y"), ("2", "")), gaps={1}),
+            Lines(source=source, runs=runs, ends_early=True),
+            Say.SHOWN(2, 9, "rows") + Say.IN_PART() + Say.STORED_AS("R1"),
+        ]
+    ).split("\n") == [
+        *("[S1] Tide tables (tides.md, 2024-05-31)", "§ Bay", "> It  is high."),
+        *("§ elsewhere", "| a | b |", "| - |", "| 1 | x\\|y |", "…", "| 2 | |"),
+        *("§ lines 3-4", "```", "ebb", "flood", "… line 57:", "slack", "… 2 more like this"),
+        *("…", "```", "[semmem: 2 of 9 rows shown, in part; stored as R1]"),
+    ]
+
+
+@settings(max_examples=200)
+@given(st.lists(PARTS.filter(lambda p: not isinstance(p, Notice)), max_size=12), st.data())
+def test_fit_keeps_to_its_budget_and_counts_what_it_drops(parts, data):
+    budget, patience = data.draw(st.integers(0, 400)), data.draw(st.integers(0, 12))
+    fitted = fit(
+        range(len(parts)), lambda ns: (parts[n] for n in ns), budget, len, patience=patience
+    )
+    assert fitted.tokens == len(fitted.text) <= budget
+    assert fitted.chosen == sorted(set(fitted.chosen))
+    dropped = len(parts) - len(fitted.chosen)
+    notices = [Say.LEFT_OUT(dropped)] if dropped else []
+    expected = render([*(parts[n] for n in fitted.chosen), *notices])
+    assert fitted.text == (expected if len(expected) <= budget else "")
+
+
+def fitted_words(words, budget, **options):
+    return fit(words, lambda taken: (Step(None, each) for each in taken), budget, len, **options)
+
+
+def test_fit_takes_all_that_fits_and_passes_over_only_as_many_as_it_may():
+    words = ["a"] * 40 + ["b" * 500] * 2 + ["c"] * 5
+    assert fitted_words(words, 400).chosen == ["a"] * 40
+    assert fitted_words(words, 400, patience=1).chosen == ["a"] * 40
+    assert fitted_words(words, 400, patience=2, least=len).chosen == ["a"] * 40 + ["c"] * 5
+    assert len(fitted_words(["a"] * 99, 4 * 50 + len(str(Say.LEFT_OUT(49)))).chosen) == 50
+
+
+def test_fit_shows_everything_where_the_notice_would_be_longer():
+    assert fitted_words(["a", "b"], 7).text == "- a\n- b"
