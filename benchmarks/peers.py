@@ -47,7 +47,7 @@ class Sentences:
 
     def packed(self, ranking: Sequence[int], budget: int) -> str:
         wanted = [self._passages[position] for position in ranking]
-        return pack(wanted, self._known, budget, self._count, lambda *_: "").text
+        return pack(wanted, self._known, budget, self._count, lambda *_: ()).text
 
 
 @contextmanager

@@ -61,7 +61,7 @@ def is_own_output(scope: Scope, text: str) -> bool:
 
 
 def is_only_notices(scope: Scope, text: str) -> bool:
-    """Whether all of `text` that is not known as ours reads as notices, such as another process's."""
+    """Whether all that is not known as ours reads as notices, such as another process's."""
     found = _foreign_sections(scope, text)
     return found is not None and all(section.looks_like_a_notice for section in found)
 

@@ -21,6 +21,7 @@ from semmem.present.parts import (
     Table,
 )
 from semmem.present.render import HEADER_RULE, PLACE
+from semmem.records import Origin
 
 _LABEL = re.compile(r"\[([SR]\d{1,12})\](?= |$)", re.MULTILINE)
 _STEP = re.compile(r"^- (?:(R\d{1,12}) )?(.{1,100}\(.{0,100}\))$", re.MULTILINE)
@@ -49,7 +50,10 @@ class Section(NamedTuple):
 
 def parse(text: str) -> list[Part | str]:
     """The parts that `text` renders. A line that renders none is given as it is."""
-    return [each for section in sections(text) for each in section.parts or [section.text]]
+    found: list[Part | str] = []
+    for section in sections(text):
+        found += section.parts or [section.text]
+    return found
 
 
 def sections(text: str) -> Iterator[Section]:
@@ -115,7 +119,8 @@ def _evidence(source: Source, lines: Sequence[str]) -> Iterator[Part]:
             table, end = _table(lines, at)
             yield replace(Table(**where), **table)
         elif not after_gap:
-            origin = next((key for key in VOICES if line.startswith(VOICES[key].strip())), "source")
+            voices = (key for key in VOICES if line.startswith(VOICES[key].strip()))
+            origin: Origin = next(voices, "source")
             yield Excerpt(**where, origin=origin, text=line.removeprefix(VOICES[origin].strip()))
         at = end
 

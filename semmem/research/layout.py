@@ -7,7 +7,8 @@ from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
-from semmem.research.citations import CITATION, Claim, Flag, labels_in
+from semmem.present import CITATION, labels_in
+from semmem.research.citations import Claim, Flag
 from semmem.research.excerpts import Excerpt
 from semmem.research.sections import Section
 

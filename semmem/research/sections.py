@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from semmem.research.citations import Claim, Flag, checked_claims, labels_in
+from semmem.present import labels_in
+from semmem.research.citations import Claim, Flag, checked_claims
 from semmem.research.excerpts import Excerpt
 from semmem.research.names import without_folders
 

@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
-from semmem import present
 from semmem.context.digests import code, documents, lines, records
 from semmem.context.digests.output import Output
 from semmem.context.digests.plan import Choice, Picks, Plan, Result, in_turns

@@ -29,7 +29,7 @@ _JSON_BREAK = re.compile(rf'{_SENTENCE_BREAK}|\\n|\{{\s*"')
 
 
 def read_content(content: object, name: str, without_own_output: Callable[[str], str]) -> Content:
-    """Read text, bytes, a file or JSON-like data. `without_own_output` removes semmem's own output."""
+    """Read text, bytes, a file or JSON-like data."""
     if content is None:
         raise InputError("content is None; give text, bytes, a Path or a list of messages.")
     if isinstance(content, list | tuple) and any(isinstance(each, Path) for each in content):
