@@ -96,7 +96,7 @@ def main() -> None:
     parser.add_argument("--code", type=Path, nargs="*", default=[], help="more folders of code")
     options = parser.parse_args()
     halves = []
-    for half in ("seen", "unseen"):
+    for half in ("seen", "corrected", "unseen"):
         every = forms(half)
         missed = [form.filename for form in every if leaks(form)]
         languages = {form.language for form in every}

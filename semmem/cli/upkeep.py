@@ -31,7 +31,8 @@ def history(target: Target, fact: str) -> None:
         say(f"{each.valid_from.date()}  {fact_line(each)}")
         closed = f", {each.closed_because} {each.closed_at.date()}" if each.closed_at else ""
         say(
-            f"{'':12}{present.citation(each.label)} recorded {each.recorded_at.date()}{closed}  {each.id}"
+        label = present.citation(each.label)
+            f"{'':12}{label} recorded {each.recorded_at.date()}{closed}  {each.id}"
         )
 
 

@@ -20,8 +20,8 @@ def test_a_form_is_neither_stored_nor_shown(form):
     assert Policy().redact(once) == once
 
 
-@pytest.mark.parametrize("form", forms("unseen"), ids=lambda form: form.filename)
-def test_a_form_of_the_other_half_is_redacted(form):
+@pytest.mark.parametrize("form", forms("corrected"), ids=lambda form: form.filename)
+def test_a_form_that_another_writer_chose_is_redacted(form):
     assert form.secret not in Policy().redact(form.text)
 
 

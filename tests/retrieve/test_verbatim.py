@@ -63,8 +63,11 @@ def test_what_stands_between_two_marks_stands_so_in_the_source(name, make, seed)
     assert len(fences) > 8
     for fence in fences:
         # With the line breaks around it, a stretch is whole lines unless a mark says otherwise.
-        for stretch in re.sub(r"\n… \d+ more like this", "\n…", f"\n{fence}\n").split("…"):
+        marks = r"\n… (?:\d+ more like this|line \d+:)"
+        for stretch in re.sub(marks, "\n…", f"\n{fence}\n").split("…"):
             assert stretch in f"\n{text}\n"
+        for number, line in re.findall(r"^… line (\d+):\n(.*)", fence, re.MULTILINE):
+            assert line.strip("…") in text.split("\n")[int(number) - 1]
 
 
 @pytest.mark.parametrize("seed", range(6))
