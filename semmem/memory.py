@@ -674,3 +674,13 @@ class AsyncMemory:
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+
+def scope_of(memory: AgentMemory) -> Scope:
+    """What the layers below are given to work on `memory`. It is for semmem's own ways in."""
+    return memory._scope
+
+
+def session_of(memory: AgentMemory) -> Session:
+    """What stores content in `memory` and wakes its workers. It is for semmem's own ways in."""
+    return memory._session
