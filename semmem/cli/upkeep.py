@@ -30,10 +30,8 @@ def history(target: Target, fact: str) -> None:
     for each in chain:
         say(f"{each.valid_from.date()}  {fact_line(each)}")
         closed = f", {each.closed_because} {each.closed_at.date()}" if each.closed_at else ""
-        say(
         label = present.citation(each.label)
-            f"{'':12}{label} recorded {each.recorded_at.date()}{closed}  {each.id}"
-        )
+        say(f"{'':12}{label} recorded {each.recorded_at.date()}{closed}  {each.id}")
 
 
 @click.command()
