@@ -1,4 +1,7 @@
-"""The largest inputs that semmem accepts. Each is far above real use."""
+"""The default budget, and the largest inputs that semmem accepts, each far above real use."""
+
+# In tokens, for a digest.
+BUDGET = 500
 
 SOURCE_BYTES = 50_000_000
 UNPACKED_BYTES = 200_000_000

@@ -59,6 +59,10 @@ class Say(Enum):
         "research log: earlier steps are stored as {label}; search or read for their results"
     )
 
+    # How a command ended
+    EXITED = "exit status {number}"
+    KILLED = "killed by signal {number}"
+
     # Threads
     LATEST_TURNS = "latest turns"
     EARLIER_TURNS = "earlier in this thread"

@@ -11,7 +11,7 @@ from itertools import chain, islice
 
 from semmem.context.digests import code, documents, lines, records
 from semmem.context.digests.output import Output
-from semmem.context.digests.plan import Choice, Picks, Plan, Result, in_turns
+from semmem.context.digests.plan import Choice, Picks, Plan, Result, ending, in_turns
 from semmem.models.tokens import Tokenizer, within
 from semmem.present import Notice, Part, Say, Source, fit, joined, render
 from semmem.retrieve.passages import parts_of
@@ -28,9 +28,11 @@ def stub(handle: str) -> Notice:
 
 def digest(result: Result, budget: int, count: Tokenizer) -> str:
     plans = _plans(result)
+    failure = ending(result.status)
     if not plans:
-        return str(stub(result.handle))
-    failure = Say.REPORTS_ERRORS() if any(plan.failed for plan in plans) else None
+        return str(joined(failure, stub(result.handle)))
+    if not failure and any(plan.failed for plan in plans):
+        failure = Say.REPORTS_ERRORS()
     stored = Say.STORED_AS(result.handle)
     if sum(len(each.row.text) for each in result.passages) <= _DENSEST * budget:
         whole = render([*parts_of(result.passages), joined(failure, Say.ALL_SHOWN(), stored)])

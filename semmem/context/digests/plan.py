@@ -30,6 +30,8 @@ class Result:
     raw: str
     sources: Sequence[Stored]
     query: str | None
+    # A command's exit status, if it is known. Negative for the signal that killed it.
+    status: int | None = None
 
     @cached_property
     def passages(self) -> list[Passage]:
@@ -38,6 +40,13 @@ class Result:
     @cached_property
     def asked(self) -> set[str]:
         return set(terms(self.query or ""))
+
+
+def ending(status: int | None) -> Notice | None:
+    """How a command ended, unless it ended well."""
+    if not status:
+        return None
+    return Say.EXITED(status) if status > 0 else Say.KILLED(-status)
 
 
 class View(Protocol):
