@@ -31,7 +31,7 @@ class Writing:
         for position, part in enumerate(parts):
             first = 1 + sum(len(section.excerpts) for section in sections)
             if saved := journal.state.written.get(str(position)):
-                sections.append(numbered_from(stored_section(saved), first))
+                sections.append(numbered_from(stored_section(saved, self._question), first))
                 continue
             work = "Writing" if self._plan.model else "Recalling"
             journal.announce(f"{work} {position + 1} of {len(parts)}: {part.heading}")
