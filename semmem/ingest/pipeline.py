@@ -14,6 +14,7 @@ from semmem.ingest.duplicates import as_occurrences
 from semmem.ingest.own_output import is_only_notices, is_own_output, without_own_output
 from semmem.ingest.readers.content import read_content
 from semmem.ingest.readers.messages import as_hearsay
+from semmem.ingest.readers.sniff import Giver
 from semmem.ingest.redact import redact
 from semmem.ingest.split import split
 from semmem.ingest.write import Batch, Draft
@@ -38,17 +39,19 @@ class Details:
     allow_blank: bool = False
     # Treat all of the content as tool output, even messages that claim the user role.
     from_tool: bool = False
+    # Decides how text of no clear format is read.
+    giver: Giver = "person"
 
 
-def tool_result(source: str | None, whole: bool = False) -> Details:
-    return Details(source, whole=whole, allow_blank=True, from_tool=True)
+def tool_result(source: str | None, whole: bool = False, giver: Giver = "tool") -> Details:
+    return Details(source, whole=whole, allow_blank=True, from_tool=True, giver=giver)
 
 
 def prepare(scope: Scope, content: object, details: Details) -> Batch:
     """Build a draft for each source in `content`, skipping semmem's own output. Stores nothing."""
     details = _checked(scope, details)
     name = str(content) if isinstance(content, Path) else details.source or "The content"
-    found = _read(scope, content, name, details.allow_blank)
+    found = _read(scope, content, name, details)
     found, secrets = redact(scope.policy, found)
     drafts, documents = [], [*_described(scope, found, content, details)]
     for document in documents:
@@ -77,16 +80,16 @@ def _since(details: Details) -> int | None:
     return None if details.date is None else times.span(details.date, "date")[0]
 
 
-def _read(scope: Scope, content: object, name: str, allow_blank: bool) -> Content:
+def _read(scope: Scope, content: object, name: str, details: Details) -> Content:
     if isinstance(content, Document):
         return Content(content.raw, [content])
-    found = read_content(content, name, partial(without_own_output, scope))
+    found = read_content(content, name, partial(without_own_output, scope), details.giver)
     readable = [each for each in found.documents if any(b.text.strip() for b in each.blocks)]
     if is_own_output(scope, found.raw):
         return Content(found.raw, [])
     if readable and not is_only_notices(scope, found.raw):
         return Content(found.raw, readable)
-    if not allow_blank and not present.may_be_ours(found.raw):
+    if not details.allow_blank and not present.may_be_ours(found.raw):
         raise InputError(f"{name} holds no readable text; there is nothing to store.")
     return Content(found.raw, [Document([Block(found.raw, "aside")], found.raw)])
 

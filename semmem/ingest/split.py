@@ -146,7 +146,7 @@ def _cells(block: Block) -> Iterator[_Part]:
     for cells in groups:
         end = start + len(row_text(cells))
         if end - start <= _LONGEST_VERBATIM:
-            yield _Part(start, end, layout_of(cells), owner=name * bool(start))
+            yield _Part(start, end, layout_of(cells), owner=name if start else "")
         else:
             yield from (_Part(*span, owner=name) for span in bounded_spans(block.text, start, end))
         start = end + len(SEPARATOR)
@@ -206,7 +206,7 @@ def _antecedent(statement: Statement, earlier: list[Statement], subject: str | N
         ):
             break
         if is_field and not _FIELD.fullmatch(other.text):
-            return distance * (len(other.text) <= _LONGEST_OWNER)
+            return distance if len(other.text) <= _LONGEST_OWNER else 0
         if not is_field and not opens_with_pronoun(other.text):
             opening = [word for word in words(other.text[:80]) if word != "the"][:1]
             # No antecedent is needed if the subject is in the title, which the label shows.

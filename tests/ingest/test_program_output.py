@@ -3,10 +3,12 @@
 import gzip
 import io
 import sys
+import textwrap
 
 import pytest
 
 from semmem import limits
+from semmem.ingest.readers.content import read_content
 from tests.support import pdf_of
 
 PRINTED = {
@@ -61,3 +63,89 @@ def test_a_pipe_over_the_limit_is_refused_and_not_cut(semmem, pipe, monkeypatch)
 
 def test_a_stray_byte_in_a_tools_result_spoils_only_itself(memory):
     assert memory.offload(OUTPUT) == "Größe ✓ naïve — caf\ufffd closed\n"
+
+
+STEPS = [f"  linking ../lib/part{n}.o into ./out" for n in range(40)]
+ODD_LINES = {
+    "a fence": ["```", "make all", "```"],
+    "Markdown signs": ["# Subtest: totals", "**2 failed**", "see [docs](http://example.org)"],
+    "commas": ["suite,cases", "cart,4", "till,9"],
+    "tabs": ["suite\tcases", "cart\t4", "till\t9"],
+    "sentences": ["The build has begun. It may take a while.", "", "Please wait."],
+    "code": ["def total(cart):", "    return sum(cart)"],
+}
+
+
+def types_of(result, giver="tool"):
+    documents = read_content(result, "result", str, giver).documents
+    return {block.type for each in documents for block in each.blocks} - {"aside", "heading"}
+
+
+@pytest.mark.parametrize("name", ODD_LINES)
+@pytest.mark.parametrize("wrap", [str, lambda text: {"stdout": text}], ids=["bare", "in JSON"])
+def test_output_is_lines_whatever_it_happens_to_hold(name, wrap):
+    for lines in ([*ODD_LINES[name], *STEPS], [*STEPS, *ODD_LINES[name]]):
+        assert types_of(wrap("\n".join(lines))) == {"line"}
+
+
+def test_a_tools_result_is_lines_when_in_doubt_and_a_persons_text_is_not():
+    text = "warming up\nstill warming up\nready now"
+    assert (types_of(text), types_of(text, "person")) == ({"line"}, {"prose"})
+
+
+def test_a_table_that_an_error_interrupts_is_lines():
+    table = "isle,pairs\n" + "Sula,9\n" * 2_000
+    assert types_of(table) == {"row"}
+    assert types_of(table + "connection lost\n") == {"line"}
+
+
+def test_a_failure_that_mostly_quotes_code_is_lines():
+    quoted = "".join(f"    total{n} = add(cart, {n})\n" for n in range(20))
+    assert types_of(f"def check():\n{quoted}") == {"code"}
+    assert types_of(f"def check():\n{quoted}shop/cart.py:21: KeyError") == {"line"}
+
+
+PARAGRAPH = "The ferry leaves at dawn, and is back by noon. In winter it does not sail at all."
+WRITTEN = {
+    "prose": f"{PARAGRAPH}\n\nTickets are sold on board.",
+    "wrapped": textwrap.fill(PARAGRAPH, 40),
+    "Chinese": "渡轮在黎明时分出发。\n冬季停航。",
+    "Markdown": f"# Ferry\n\n{PARAGRAPH}\n\n- bring a coat\n- no dogs",
+    "snippets": [{"url": "https://example.org", "content": "Ferry times\nfares and routes ..."}],
+    "chat": [{"role": "user", "content": "hi there\nwhen is the ferry"}],
+}
+
+
+@pytest.mark.parametrize("name", WRITTEN)
+def test_what_people_wrote_is_prose_even_from_a_tool(name):
+    assert types_of(WRITTEN[name]) == {"prose"}
+
+
+@pytest.mark.parametrize(
+    ("printed", "kind"),
+    [
+        (WRITTEN["Markdown"], "line"),
+        ("def one():\n    return 1", "line"),
+        ('{"isle": "Sula"}', "record"),
+        ("isle,pairs\nSula,9\nRona,4\n", "row"),
+        (f"<html><p>{PARAGRAPH}</p></html>", "prose"),
+    ],
+)
+def test_a_command_prints_lines_or_data(printed, kind):
+    assert types_of(printed, "command") == {kind}
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r\r\n"])
+def test_lines_are_numbered_as_grep_numbers_them(memory, end):
+    bar = "".join(f"\rfetching {n}%" for n in range(101)) + "\r   \r"
+    lines = ["", bar, "page\fbreak", *STEPS, "", "no module '../lib/tax'", *STEPS]
+    memory.offload(end.join(lines), source="build", budget=50)
+    assert memory.read("build", at="line 2").text.startswith("fetching 100%\npage")
+    assert memory.read("build", at="line 45").text.startswith("no module '../lib/tax'\n")
+    (hit,) = memory.search("lib/tax", exact=True)
+    assert (hit.text, hit.quote.line) == ("no module '../lib/tax'", 45)
+
+
+def test_a_log_saved_with_only_carriage_returns_keeps_every_line(memory):
+    memory.ingest("\r".join(STEPS), source="old.log")
+    assert memory.read("old.log").text == "\n".join(STEPS)

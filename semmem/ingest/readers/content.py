@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
+from functools import partial
 from itertools import islice
 from pathlib import Path, PurePath
 from typing import Any
@@ -16,9 +17,9 @@ from semmem import checks, limits
 from semmem.errors import InputError
 from semmem.ingest.blocks import Block, Content, Document
 from semmem.ingest.readers import BINARY, FORMATS, binary, messages, reader
-from semmem.ingest.readers.decode import decode, looks_binary, plain_lines
+from semmem.ingest.readers.decode import decode, looks_binary, plain_lines, printed_lines
 from semmem.ingest.readers.json import map_texts, parse_json, read_json
-from semmem.ingest.readers.sniff import HTML, is_surely_output, sniff
+from semmem.ingest.readers.sniff import HTML, Giver, opens_as_output, sniff
 
 _HIGHLIGHT = re.compile(r"</?(?:b|strong|em|mark)>")
 # Fact boundaries in each format, used to estimate the number of facts before parsing.
@@ -28,7 +29,9 @@ _HTML_BREAK = re.compile(rf"{_SENTENCE_BREAK}|<(?:p|li|tr|br|div)\b", re.IGNOREC
 _JSON_BREAK = re.compile(rf'{_SENTENCE_BREAK}|\\n|\{{\s*"')
 
 
-def read_content(content: object, name: str, without_own_output: Callable[[str], str]) -> Content:
+def read_content(
+    content: object, name: str, without_own_output: Callable[[str], str], giver: Giver = "person"
+) -> Content:
     """Read text, bytes, a file or JSON-like data."""
     if content is None:
         raise InputError("content is None; give text, bytes, a Path or a list of messages.")
@@ -37,7 +40,7 @@ def read_content(content: object, name: str, without_own_output: Callable[[str],
     is_file = isinstance(content, Path)
     if isinstance(content, Path):
         name, content = str(content), _file_bytes(checks.path(content))
-    form = _format_by_name(name)
+    form = None if giver == "command" else _format_by_name(name)
     if isinstance(content, bytes | bytearray | memoryview):
         checks.source_size(len(content), name)
         data = binary.unpacked(bytes(content), name)
@@ -61,7 +64,7 @@ def read_content(content: object, name: str, without_own_output: Callable[[str],
     # Ignore the suffix if it misleads: a URL or tool may return a file as HTML, JSON or a log.
     if form in (*BINARY, "plain") or (not is_file and _is_wrapped(raw, form)):
         form = None
-    return Content(raw, _Reader(name, without_own_output).documents(raw, form))
+    return Content(raw, _Reader(name, without_own_output).documents(raw, form, giver))
 
 
 def as_text(value: object, name: str = "The content") -> str:
@@ -79,17 +82,18 @@ def as_text(value: object, name: str = "The content") -> str:
 def _format_by_name(name: str) -> str | None:
     file = re.split(r"[/\\]", re.sub(r"(://[^?#]*).*", r"\1", name))[-1].lower().removesuffix(".gz")
     is_host = re.fullmatch(r"\w+://[^/]*", name)
-    return (
-        None
-        if is_host or (" " in file and "(" in file)
-        else FORMATS.get(PurePath(file).suffix or f".{file}" * file.endswith("file"))
-    )
+    if is_host or (" " in file and "(" in file):
+        return None
+    if file in ("makefile", "dockerfile"):
+        return "code"
+    return FORMATS.get(PurePath(file).suffix)
 
 
 def _is_wrapped(text: str, form: str | None) -> bool:
     is_page = re.match(r"\s*<(?:!doctype\s+)?html", text[:1000], re.IGNORECASE)
     is_json = form in ("json", "notebook") or re.match(r'\s*\[?\s*{\s*"', text[:1000])
-    return bool(is_page or is_json or is_surely_output(plain_lines(text[:5000])))
+    is_output = form != "lines" and opens_as_output(plain_lines(text[:5000]))
+    return bool(is_page or is_json or is_output)
 
 
 class _Reader:
@@ -98,8 +102,8 @@ class _Reader:
         self._without_own_output = without_own_output
         self._depth = 0
 
-    def documents(self, raw: str, form: str | None) -> list[Document]:
-        text = plain_lines(raw)
+    def documents(self, raw: str, form: str | None, giver: Giver) -> list[Document]:
+        given, text = raw, plain_lines(raw)
         if form == "json" or (form is None and text.lstrip()[:1] in '[{"'):
             original = self._json(text, required=form == "json")
             value = map_texts(original, self._without_own_output)
@@ -107,17 +111,35 @@ class _Reader:
                 form = "notebook"
             elif isinstance(value, dict | list):
                 _check_length(text, _JSON_BREAK, self._name)
-                chat = messages.read_messages(value, raw, self._inner_blocks)
-                return [chat] if chat else read_json(value, raw, self._inner_blocks)
+                return self._data(value, raw, giver)
+            elif value != original:
+                given, text, form = value, plain_lines(value), None
             else:
-                text, form = text if value == original else plain_lines(value), None
-        text = self._without_own_output(text)
-        suffix = "" if form else sniff(text := messages.without_thinking(text))
-        form = form or FORMATS[suffix]
-        _check_length(text, _HTML_BREAK if form == "html" else _TEXT_BREAK, self._name)
+                form = None
+        text, suffix = self._without_own_output(text), ""
+        if not form:
+            text = text if giver == "command" else messages.without_thinking(text)
+            suffix = sniff(text, giver)
+            form = FORMATS[suffix]
+        # A file that has no line feed at all ends its lines with carriage returns.
+        if form == "lines" and "\r" in given and (giver != "person" or "\n" in given):
+            text = self._without_own_output(printed_lines(given))
+        if form != "lines":
+            _check_length(text, _HTML_BREAK if form == "html" else _TEXT_BREAK, self._name)
         name = self._name + suffix if form == "code" else self._name
         document = reader(form)(text, name)
         return [replace(document, raw=raw)]
+
+    def _data(self, value: Any, raw: str, giver: Giver) -> list[Document]:
+        written = partial(self._inner_blocks, "person")
+        if chat := messages.read_messages(value, raw, written):
+            return [chat]
+        if giver != "person":
+            documents = read_json(value, raw, partial(self._inner_blocks, "tool"))
+            # Search results, which name their own sources, quote what people wrote.
+            if not any(each.source for each in documents):
+                return documents
+        return read_json(value, raw, written)
 
     def _json(self, text: str, *, required: bool) -> Any:
         try:
@@ -127,12 +149,15 @@ class _Reader:
                 raise InputError(f"{self._name} is not valid JSON: {error}.") from error
             return None
 
-    def _inner_blocks(self, text: str) -> list[Block]:
+    def _inner_blocks(self, giver: Giver, text: str) -> list[Block]:
         """Read a string found inside JSON, which may itself be HTML, a log, code or more JSON."""
         self._depth += 1
         try:
-            plain = text if HTML.match(text) else _HIGHLIGHT.sub("", text)
-            documents = self.documents(plain, "plain" if self._depth > 4 else None)
+            if "\n" not in text.strip():  # a title or a snippet, more often than output
+                giver = "person"
+            if giver == "person" and not HTML.match(text):
+                text = _HIGHLIGHT.sub("", text)
+            documents = self.documents(text, "plain" if self._depth > 4 else None, giver)
         finally:
             self._depth -= 1
         blocks = (block for each in documents for block in messages.as_hearsay(each).blocks)

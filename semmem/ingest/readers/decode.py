@@ -48,10 +48,26 @@ def looks_binary(text: str) -> bool:
 
 def plain_lines(text: str) -> str:
     """Normalise line endings, strip terminal codes and a BOM, and replace unstorable characters."""
+    return _LINE_ENDS.sub("\n", _without_codes(text))
+
+
+def printed_lines(text: str) -> str:
+    """As `plain_lines`, but only a line feed ends a line. A redrawn one shows its last drawing."""
+    return "\n".join(map(_last_drawing, _without_codes(text).split("\n")))
+
+
+def _without_codes(text: str) -> str:
     text = _TERMINAL_CODE.sub("", storable(text))
     if "\x08" in text:
         text = _TYPED_OVER.sub("", text)
-    return _LINE_ENDS.sub("\n", text).removeprefix("\ufeff")
+    return text.removeprefix("\ufeff")
+
+
+def _last_drawing(line: str) -> str:
+    if "\r" not in line:
+        return line
+    drawings = line.split("\r")
+    return next((each for each in reversed(drawings) if each.strip()), drawings[0])
 
 
 def cell_text(text: str) -> str:

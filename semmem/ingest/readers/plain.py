@@ -8,7 +8,8 @@ from semmem.ingest.blocks import Block, Document
 from semmem.ingest.readers.code import code_blocks
 from semmem.ingest.readers.decode import normalize
 from semmem.ingest.readers.lines import line_blocks
-from semmem.ingest.readers.sniff import looks_like_code, looks_like_output
+from semmem.ingest.readers.prose import printed_share
+from semmem.ingest.readers.sniff import looks_like_code
 
 _PARAGRAPH_BREAK = re.compile(r"(\n(?:[^\S\n]*\n)+)")
 _BULLET = re.compile(r"\s*(?:[-*+•▪◦]|\d{1,3}[.)]|\(?[a-z]\))\s")
@@ -57,7 +58,7 @@ def _paragraph(text: str, line: int) -> Iterator[Block]:
         return
     if lines[0].lstrip().startswith(">>> ") or (len(lines) > 1 and looks_like_code(lines)):
         yield from code_blocks(text.strip("\n"), first_line=line)
-    elif looks_like_output(lines):
+    elif printed_share(lines) > 0.4:
         yield from line_blocks(text.strip("\n"), line)
     else:
         gap = "\n\n"

@@ -1,9 +1,17 @@
-"""Guesses the format of text that has no file name. The fallback is plain text."""
+"""Recognises documents, data and code in text that has no file name. What is left is output."""
 
+import csv
+import io
 import re
 from collections.abc import Sequence
+from typing import Literal
 
 from semmem.ingest.readers.csv import looks_tabular
+from semmem.ingest.readers.prose import REPORT, printed_share, written_share
+
+# Who gave the text. A command prints lines or data, a tool may also return a document or code,
+# and a person's text is a document unless it shows otherwise.
+Giver = Literal["command", "tool", "person"]
 
 HTML = re.compile(
     r"\s*(?:<\?xml[^>]{0,200}>\s*)?(?:<!--.{0,2000}?-->\s*){0,5}"
@@ -16,8 +24,12 @@ _MAIL = re.compile(
     r"(?:[\w-]+:.*\n|[ \t].*\n){0,200}?(?:MIME-Version|Message-ID|Content-Transfer-Encoding):",
     re.IGNORECASE,
 )
-_DIFF = re.compile(r"^@@ -\d|^diff --git |^-.*\n\+(?!\+)", re.MULTILINE)
+_PATCH = re.compile(r"^(?:@@ -\d|diff --git |-.*\n\+|commit [0-9a-f]{40})", re.MULTILINE)
 _FENCE = re.compile(r"^ {0,3}(?:```|~~~\w)", re.MULTILINE)
+_FENCED = re.compile(
+    r"^ {0,3}(?:```|~~~)[`~]* ?(\w*).*\n((?s:.*?))^ {0,3}(?:```|~~~)", re.MULTILINE
+)
+_OUTPUT_LABELS = ("", "text", "txt", "plaintext", "console", "log", "output", "shell", "sh", "bash")
 _MARKDOWN = re.compile(
     r"^(?:#{1,6} \S|\|? ?:?-{3,}:? ?\|)|\*\*\w[^*\n]{0,200}(?<=[\w.:?!)])\*\*|\]\(http",
     re.MULTILINE,
@@ -37,62 +49,89 @@ _CODE_LINE = re.compile(
     re.VERBOSE,
 )
 _SETTING = re.compile(r"[a-z_][\w.-]*: \S+$|\s+- \S+$")
-_OUTPUT_LINE = re.compile(
-    r"""
-    \W{0,2}(?:\d{4}[-/.]\d\d[-/.]\d\d[\ T_-]\d | (?:[\w\ /-]{5,22}[\ :])?\d\d:\d\d:\d\d)  # logs
-    | \S+\ \S+\ \S+\ \[\d\d/\w{3}/ | .{0,80}\b(?:DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b
-    | [^\s:]*[./][^\s:]*[:(]\d+[:,)] | \s+\d*\ *\|  # grep and compilers
-    | \s+(?:File\ ".*",\ line\ \d | at\ \S+\ ?\() | Traceback\ \(  # stack traces
-    | E\ {3} | [=_-]{3,}\ .*\ [=_-]{3,}$ | .{0,80}\b(?:PASSED|FAILED)\b  # test runs
-    | [-dl][-r][-w][-xs]\S{6} | [\w.~-]*(?:/[\w.@+-]+)+/?$ | [│├└]  # listings
-    | commit\ [0-9a-f]{7} | [0-9a-f]{7,40}\ | Author:\ .*<  # git
-    | .*\S\ {3,}\S.*\S\ {2,}\S | \S+\ {3,}\S+$ | .*\t.*\t  # columns
-    """,
-    re.VERBOSE,
-)
-_OPENS_OUTPUT = re.compile(
-    r"\s*(?:=+ test session starts|commit [0-9a-f]{40}|Traceback \(most"
-    r"|(?:[^`~\n].{0,200}:\n+)?(?:diff --git |--- .*\n\+\+\+ )"  # a tool may introduce a diff
-    r"|[.sxFE]+ +\[ *\d+%\]|(?:(?:[^\s:]+:)?\d+[:-].*\n(?:--\n)?){5})"
-)
-# A failure message from a test run, a compiler or a crash, anywhere in the output.
-_COMMAND_FAILURE = re.compile(
-    r"^(?:Traceback \(most recent call last\):|=+ FAILURES =+|--- FAIL: .*|error\[E\d+\]: .*"
-    r"|\S+[:(]\d+[:,\d)]+ (?:fatal )?(?:error|warning)\b.*)$",
-    re.MULTILINE,
-)
 _FRONT_MATTER = re.compile(r"--- *\n(?:.*\n){1,200}?--- *\n+(?:# .*\n\n)?[^\W\da-z_]")
 _PYTHON = re.compile(r"^\s*(?:def \w+\(|from \S+ import |class \w+.*:$)", re.MULTILINE)
 # Three lines of `Name: value`, at the start or after a few lines of introduction.
 _STANZA = re.compile(r"(?:.*\n){0,4}?" + r"([A-Z][\w -]{0,23}): +\S.*\n" * 3)
 _SAMPLE_CHARACTERS = 30_000
+_FEW_LINES = 8
 
 
-def sniff(text: str) -> str:
+def sniff(text: str, giver: Giver) -> str:
     """The suffix that a file with this text would have."""
-    sample = text[:_SAMPLE_CHARACTERS]
-    lines = [line.rstrip()[:300] for line in sample.split("\n") if line.strip()]
-    if HTML.match(sample) and "\n# " not in text:
+    opening = text[:_SAMPLE_CHARACTERS]
+    if HTML.match(opening) and "\n# " not in text:
         return ".html"
-    if _FEED.match(sample):
+    if _FEED.match(opening):
         return ".atom"
-    if _MAIL.match(sample):
-        return ".eml"
-    if is_surely_output(text):
-        return ".log"
-    if stanza_opening(sample):
-        return ".rec"
-    if _FENCE.search(sample) or _FRONT_MATTER.match(sample):
-        return ".md"
-    if _DIFF.search(sample) or _COMMAND_FAILURE.search(text):
-        return ".log"
-    if looks_tabular(sample):
+    if looks_tabular(opening) and (giver == "person" or _is_all_rows(text)):
         return ".csv"
-    if len(lines) > 1 and looks_like_code(lines):
-        return ".py" if _PYTHON.search(sample) else ".conf"
-    if looks_like_output(lines) and not re.search(r"^\|? ?:?-{3,}:? ?\|", sample, re.MULTILINE):
+    if giver == "command" or opens_as_output(opening):
         return ".log"
-    return ".md" if _MARKDOWN.search(text) and not _STARRED_TITLE.match(sample) else ".txt"
+    if _MAIL.match(opening):
+        return ".eml"
+    if stanza_opening(opening):
+        return ".rec"
+    if _FRONT_MATTER.match(opening):
+        return ".md"
+    return _code_or_writing(text, giver) or ".log"
+
+
+def _code_or_writing(text: str, giver: Giver) -> str | None:
+    sample = _sample(text)
+    unfenced = _FENCED.sub(_as_weighed, sample)
+    if _PATCH.search(unfenced if giver == "tool" else _FENCED.sub("", sample)):
+        return None
+    lines = unfenced.split("\n")
+    filled = [line.rstrip()[:300] for line in lines if line.strip()]
+    # A report of a failure quotes code and has sentences, but also says where it happened.
+    has_report = any(map(REPORT.search, filled))
+    is_fenced = bool(_FENCE.search(sample))
+    if len(filled) > 1 and looks_like_code(filled) and not is_fenced:
+        if has_report:
+            return None
+        return ".py" if _PYTHON.search(sample) else ".conf"
+    if filled and not _is_written(lines, filled, giver, has_report):
+        return None
+    is_markdown = is_fenced or (_MARKDOWN.search(text) and not _STARRED_TITLE.match(sample))
+    return ".md" if is_markdown else ".txt"
+
+
+def _is_written(lines: list[str], filled: list[str], giver: Giver, has_report: bool) -> bool:
+    printed = printed_share(filled)
+    if giver == "tool":
+        return written_share(lines) >= (0.7 if has_report else min(0.4 + printed, 0.7))
+    # A person's text needs no sentences, unless enough of its lines look printed.
+    if printed <= (0.05 if len(filled) >= _FEW_LINES else 0.4):
+        return True
+    return written_share(lines) >= max(printed, 0.25)
+
+
+def _sample(text: str) -> str:
+    """The start, the middle and the end, since output may open with a page of prose."""
+    if len(text) <= _SAMPLE_CHARACTERS:
+        return text
+    size = _SAMPLE_CHARACTERS // 3
+    return "\n".join(text[at : at + size] for at in (0, len(text) // 2, len(text) - size))
+
+
+def _as_weighed(fenced: re.Match[str]) -> str:
+    """Nothing for fenced code. Of output, its first lines, so that a document may quote much."""
+    lines = fenced[2].split("\n")
+    is_code = looks_like_code(lines) and not REPORT.search(fenced[2])
+    return "" if is_code or fenced[1] not in _OUTPUT_LABELS else "\n".join(lines[:8])
+
+
+def _is_all_rows(text: str) -> bool:
+    """Whether no line is outside the table, as an error after it would be."""
+    header = text.partition("\n")[0]
+    delimiter = max("\t;,", key=header.count)
+    quoting = csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL
+    rows = csv.reader(io.StringIO(text), delimiter=delimiter, quoting=quoting, strict=True)
+    try:
+        return len({len(row) for row in rows if row}) == 1
+    except csv.Error:
+        return False
 
 
 def stanza_opening(text: str) -> str | None:
@@ -104,9 +143,12 @@ def stanza_opening(text: str) -> str | None:
     return opening if len(re.findall(f"\n\n{opening}", text)) >= 2 else None
 
 
-def is_surely_output(text: str) -> bool:
-    """Whether `text` starts like command output. This overrides a file name given as its source."""
-    return bool(_OPENS_OUTPUT.match(text[:_SAMPLE_CHARACTERS]))
+def opens_as_output(text: str) -> bool:
+    """Whether `text` starts as a patch or a report. This overrides a file name as its source."""
+    opening = text[:1_000].lstrip()
+    first, _, rest = opening.partition("\n")
+    is_introduced = first.endswith(":") and _PATCH.match(rest.lstrip())
+    return bool(_PATCH.match(opening) or is_introduced or (rest and REPORT.search(first[:300])))
 
 
 def looks_like_code(lines: Sequence[str]) -> bool:
@@ -120,7 +162,3 @@ def looks_like_code(lines: Sequence[str]) -> bool:
     settings = sum(len(line) for line in counted if _SETTING.match(line))
     has_comment = len(counted) < len(lines)
     return code + settings * bool(code or has_comment) > 0.35 * sum(map(len, counted))
-
-
-def looks_like_output(lines: Sequence[str]) -> bool:
-    return sum(bool(_OUTPUT_LINE.match(line[:300])) for line in lines) > 0.4 * len(lines)
