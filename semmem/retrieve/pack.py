@@ -99,7 +99,7 @@ def _beginnings(passage: Passage) -> list[Passage]:
     """Ever longer forms of a passage: for code, one for each line."""
     if not passage.row.is_verbatim:
         return [passage]
-    ends = (match.end() for match in re.finditer("\n", passage.row.text))
+    ends = (match.start() for match in re.finditer(r"(?<=[^\n])\n", passage.row.text))
     return [*(passage.cut(0, end) for end in ends), passage]
 
 
