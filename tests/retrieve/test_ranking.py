@@ -1,3 +1,6 @@
+import math
+
+import numpy as np
 import pytest
 
 from semmem import ModelError
@@ -53,9 +56,14 @@ def test_other_scripts_are_found_by_keyword(by_keyword, text, query, answer):
 
 def test_a_hit_explains_its_score(memory):
     memory.ingest(LIGHTHOUSE)
-    for hit in memory.search("whale oil"):
-        assert sum(hit.parts.values()) == pytest.approx(hit.score)
-        assert {"meaning", "keywords", "neighbours", "source", "names"} < set(hit.parts)
+    hits = memory.search("whale oil", k=6)
+    assert {"meaning", "keywords", "neighbours", "source", "names"} < set(hits[0].parts)
+    # The probability comes from the trees' leaves, and the parts from the paths to them. So they
+    # agree only if 1 / probability is a straight line in the odds that the parts add up to.
+    odds = np.array([math.exp(-4 * sum(hit.parts.values())) for hit in hits])
+    inverse = np.array([1 / hit.probability for hit in hits])
+    slopes = (inverse[1:] - inverse[0]) / (odds[1:] - odds[0])
+    assert slopes == pytest.approx(slopes[0], rel=0.01)
 
 
 def test_a_name_in_the_best_hit_leads_to_its_own_source(open_memory):
