@@ -128,8 +128,9 @@ def _without_erased(sql: Sql, scope: Scope, batch: Batch) -> Batch:
     drafts, left_out = [], 0
     for draft in batch.drafts:
         new, rows = draft.capture, with_kept_ids(sql, scope.namespace.id, draft.rows)
-        erased = tombstones.erased_among(sql, scope.namespace, new.source, rows)
-        if not erased or isinstance(new, Capture):
+        if isinstance(new, Capture) or not (
+            erased := tombstones.erased_among(sql, scope.namespace, new, rows)
+        ):
             drafts.append(draft)
             continue
         left_out += len(erased)

@@ -29,10 +29,13 @@ _FENCE = re.compile(r"`{3,}")
 _ROW = re.compile(r"\|(?:.*\|)?")
 _OPENINGS = "|".join(map(re.escape, (PLACE, "| ", *(each.strip() for each in VOICES.values()))))
 # The lines under a label. A fence ends before the next label, since semmem would have escaped that.
-_EVIDENCE = re.compile(
-    rf"(?:\r?\n(?:(?:{_OPENINGS})[^\n]*|…(?=\r?$)"
-    rf"|(`{{3,}})\r?(?:\n(?!{_LABEL.pattern})[^\n]*)*?\n\1(?=\r?$)))*",
-    re.MULTILINE,
+_EVIDENCE, _INDENTED_EVIDENCE = (
+    re.compile(
+        rf"(?:\r?\n{indent}(?:(?:{_OPENINGS})[^\n]*|…(?=\r?$)"
+        rf"|(`{{3,}})\r?(?:\n(?!{_LABEL.pattern})[^\n]*)*?\n{indent}\1(?=\r?$)))*",
+        re.MULTILINE,
+    )
+    for indent in ("", r"[ \t]*")
 )
 
 
@@ -86,9 +89,9 @@ def labels_at(text: str) -> Iterator[tuple[str, int, int]]:
     return ((label[1], label.start(), label.end() + 1) for label in _LABEL.finditer(text))
 
 
-def evidence_at(text: str, position: int) -> int:
+def evidence_at(text: str, position: int, *, indented: bool = False) -> int:
     """Where the evidence ends that stands under the line that ends at `position`."""
-    found = _EVIDENCE.match(text, position)
+    found = (_INDENTED_EVIDENCE if indented else _EVIDENCE).match(text, position)
     return found.end() if found else position
 
 

@@ -151,3 +151,44 @@ def test_what_an_erased_file_said_stays_out_when_more_is_added(memory, store, fo
     memory.sync(folder)
     assert memory.search("Terns", exact=True)
     assert not holds(store, "zyxqu")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "renamed", "old", "new"),
+    [
+        ("a.yaml", "owner: Zyxquor\nport: 80\nhost: sula\n", "a.yaml", "80", "81"),
+        ("a.csv", "name,boats\nZyxquor,1\nIngrid,2\nOla,4\n", "a.csv", "boats", "ships"),
+        ("a.csv", "name,boats\nZyxquor,1\nIngrid,2\nOla,4\n", "b.csv", "Ola", "Una"),
+        ("a.md", "## Crew\n\nOla rows. He hid Zyxquor.\n", "b.md", "rows", "sails"),
+        ("a.md", "## Crew\n\nOla rows. He hid Zyxquor.\n", "a.md", "Crew", "Staff"),
+    ],
+)
+def test_an_erased_fact_stays_out_when_it_moves(
+    memory, store, folder, name, text, renamed, old, new
+):
+    (folder / name).write_text(text)
+    memory.sync(folder)
+    memory.erase(fact=memory.search("Zyxquor", exact=True)[0])
+    (folder / name).unlink()
+    (folder / renamed).write_text(text.replace(old, new))
+    memory.sync(folder)
+    assert not holds(store, "zyxqu")
+
+
+def test_an_erased_file_stays_out_under_another_name(memory, store, folder):
+    (folder / "a.txt").write_text("Zyxquor hid brandy.")
+    memory.sync(folder)
+    memory.erase(source=folder / "a.txt")
+    (folder / "a.txt").rename(folder / "b.txt")
+    memory.sync(folder)
+    assert not holds(store, "zyxqu")
+
+
+def test_the_erased_words_under_another_heading_are_a_new_fact(memory, folder):
+    text = "## Bob\n\nThe test was positive.\n\n## Al\n\nLunch is at noon.\n"
+    (folder / "a.md").write_text(text)
+    memory.sync(folder)
+    memory.erase(fact=memory.search("positive", exact=True)[0])
+    (folder / "a.md").write_text(f"{text}\nThe test was positive.\n")
+    memory.sync(folder)
+    assert [hit.heading for hit in memory.search("positive", exact=True)] == ["Al"]

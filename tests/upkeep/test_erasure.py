@@ -3,6 +3,7 @@ import json
 import re
 import subprocess
 import sys
+import textwrap
 
 import numpy as np
 import pytest
@@ -402,3 +403,44 @@ def test_erasing_a_file_leaves_a_second_copy_of_it_whole(memory):
         memory.ingest(text, source=name)
     assert memory.erase(source="a.txt").edited_sources == ()
     assert memory.read("b.txt").text == text
+
+
+def test_a_longer_sentence_in_an_older_version_is_only_listed(memory):
+    denial = f"There is no evidence that {MARKED.lower()}"
+    for text in (denial, MARKED):
+        memory.ingest(f"{text} Gulls nest on Varde.", source="diary")
+    assert memory.erase(fact=memory.search(MARKED, exact=True)[0]).also_in == ("diary",)
+    assert denial in texts(all_facts(memory, include_closed=True))
+
+
+def test_a_heading_that_only_shares_a_facts_words_stays(memory):
+    page = "# Backups at sea\n\n- Backups\n- Alerts\n\n## Restoring Backups\n\nRun the script."
+    memory.ingest(page, source="a.md")
+    memory.erase(fact=next(fact for fact in all_facts(memory) if fact.text.endswith("Backups")))
+    last = all_facts(memory)[-1]
+    assert (last.title, last.heading) == ("Backups at sea", "Restoring Backups")
+
+
+@pytest.mark.parametrize("indent", ["", "  "])
+def test_a_quote_goes_even_after_its_title_has_lost_words(memory, store, indent):
+    memory.ingest(f"{MARKED} Qwopp left.", source="diary", title=MARKED)
+    memory.thread("t").add("tool", textwrap.indent(memory.recall("Qwopp", exact=True).text, indent))
+    memory.erase(fact=memory.search("Zyxquor", exact=True)[0])
+    memory.erase(source="diary")
+    assert not holds(store, "qwopp")
+
+
+def test_the_same_words_are_listed_in_any_script_and_for_an_open_thread(memory):
+    said = "김민수는 심각한 땅콩 알레르기가 있습니다."
+    memory.thread("open").add("user", said)
+    memory.ingest("Gulls nest on Varde.", source="b", metadata={"note": said})
+    memory.thread("t").add("tool", json.dumps({"note": said}))
+    assert memory.erase(source="thread:open").also_in == ("b", "thread:t")
+
+
+def test_a_sentence_that_stays_is_never_blanked_in_the_raw_text(memory):
+    denial = f"It is untrue that {MARKED}"
+    page = f'<html><meta name="about" content="{MARKED}"><p>{MARKED}</p><p>{denial}</p></html>'
+    memory.ingest(page, source="a.html")
+    memory.erase(fact=next(fact for fact in all_facts(memory) if fact.text == MARKED))
+    assert denial in memory.read("a.html", raw=True).text

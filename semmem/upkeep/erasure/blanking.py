@@ -42,7 +42,7 @@ def blank_capture(
     spans += _in_headings(texts.clean, going, rows)
     clean = blank(texts.clean, spans)
     lost = lost_words(texts.clean, clean)
-    new_title = title and blank(title, Finder(words_of(row.text) for row in going).spans(title))
+    new_title = title and blank(title, _whole_lines(title, going))
     # A column's name is in every row, but in a heading it is the source's and not the row's.
     columns = vocabulary(" ".join(cell.name for row in going for cell in row.cells()))
     in_headings = Finder((word,) for word in lost - columns)
@@ -86,6 +86,11 @@ def lost_words(before: str, after: str) -> set[str]:
     return vocabulary(before) - vocabulary(after) - STOP_WORDS
 
 
+def said_by(row: Occurrence) -> str:
+    """Its text or, for a row or record, its values without their columns' names."""
+    return " ".join(cell.value for cell in row.cells()) or row.text
+
+
 def wordings(row: Occurrence) -> list[str]:
     """The forms in which all or part of a fact can be printed."""
     values = [cell.value for cell in row.cells()]
@@ -114,8 +119,14 @@ def _in_headings(clean: str, going: list[Occurrence], rows: Sequence[Occurrence]
     """Where erased facts, or the names of erased records, stand again between the facts."""
     records = (row for row in going if row.type == "record")
     names = (cell.value[:60] for record in records for cell in identifying(record.cells()))
-    finder = Finder(map(words_of, (*names, *(row.text for row in going))))
-    return finder.spans(blank(clean, ((row.span_start, row.span_end) for row in rows)))
+    between = blank(clean, ((row.span_start, row.span_end) for row in rows))
+    return [*Finder(map(words_of, names)).spans(between), *_whole_lines(between, going)]
+
+
+def _whole_lines(text: str, rows: Sequence[Occurrence]) -> list[Span]:
+    """The lines of `text` that say what one of `rows` says, and nothing more."""
+    said = {words_of(row.text) for row in rows} - {()}
+    return [line.span() for line in re.finditer(".+", text) if words_of(line[0]) in said]
 
 
 def _blank_raw(raw: str, clean: str, spans: Sequence[Span], lost: set[str]) -> str | None:

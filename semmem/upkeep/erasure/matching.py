@@ -99,12 +99,12 @@ def in_original(original: str, clean: str, spans: Sequence[Span]) -> list[Span] 
     found: list[Span] = []
     for words, ours in in_clean.items():
         theirs = in_raw.get(words, [])
-        if len(theirs) < len(ours):
+        # Repeated phrases are paired in order, so that only the erased ones are taken.
+        if len(theirs) == len(ours):
+            theirs = [b for a, b in zip(ours, theirs, strict=True) if a.start in erased]
+        elif len(theirs) < len(ours) or any(match.start not in erased for match in ours):
             return None
-        # Pair repeated phrases in order, so that only the erased instances are selected.
-        pairs = zip(ours, theirs, strict=True) if len(ours) == len(theirs) else None
-        going = [b for a, b in pairs if a.start in erased] if pairs else theirs
-        found += ((match.start, match.end) for match in going)
+        found += ((match.start, match.end) for match in theirs)
     return found
 
 

@@ -4,6 +4,7 @@ A quotation stands under a label such as [S1], or after a handle in a research l
 source, so it goes however short it is.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -13,10 +14,13 @@ from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace
 from semmem.store.tables import captures, occurrences, results
 from semmem.store.tables.captures import Capture
+from semmem.text.printing import ERASED
 from semmem.text.terms import STOP_WORDS
 from semmem.upkeep.erasure.blanking import wordings
 from semmem.upkeep.erasure.matching import Finder, Span, unescaped, vocabulary, words_of
 from semmem.upkeep.erasure.plan import Plan
+
+_BLANKED_LINE = re.compile(f".{{0,400}}{ERASED}.{{0,400}}$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -50,8 +54,11 @@ class Quotations:
         for label, start, words in present.labels_at(text):
             if quoted := self.by_label.get(label):
                 lines = [line for line in quoted.label_lines if text.startswith(line, start)]
+                # An earlier erasure may have taken words from this line.
+                if blanked := _BLANKED_LINE.match(text, start):
+                    lines.append(blanked[0])
                 if lines:
-                    end = present.evidence_at(text, start + max(map(len, lines)))
+                    end = present.evidence_at(text, start + max(map(len, lines)), indented=True)
                     yield from quoted.within(text, words, end)
 
     def _in_log_steps(self, text: str) -> Iterator[Span]:

@@ -10,11 +10,9 @@ from semmem.store.ids import Namespace
 from semmem.store.tables import captures, ledger, occurrences, results, runs, threads
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
+from semmem.upkeep.erasure.blanking import said_by
 from semmem.upkeep.erasure.matching import words_of
 from semmem.upkeep.erasure.plan import Plan
-
-# Fewer words than this may recur inside another statement by chance.
-_FEWEST_WORDS = 3
 
 
 def fact(sql: Sql, namespace: Namespace, rows: Sequence[Occurrence]) -> Plan:
@@ -132,12 +130,10 @@ def _is_written(row: Occurrence) -> bool:
 
 
 def _restates(other: Occurrence, row: Occurrence) -> bool:
-    """Whether it has the same text or, in a closed or reread version, that text cut otherwise."""
-    if other.text == row.text:
-        return True
-    is_reread = other.was_reread != row.was_reread
-    if other.capture == row.capture or (other.valid_to is None and not is_reread):
-        return False
+    """Whether it says the same or, in another reading of the same text, that text cut otherwise."""
+    if other.was_reread == row.was_reread:
+        return other.text == row.text or (
+            other.type != row.type and words_of(said_by(other)) == words_of(said_by(row))
+        )
     part, whole = sorted((words_of(row.text), words_of(other.text)), key=len)
-    is_long_enough = len(part) >= (1 if is_reread else _FEWEST_WORDS)
-    return is_long_enough and f" {' '.join(part)} " in f" {' '.join(whole)} "
+    return bool(part) and f" {' '.join(part)} " in f" {' '.join(whole)} "
