@@ -414,7 +414,7 @@ class AgentMemory:
         from semmem.context.places import Places
         from semmem.context.tools import Tools
 
-        return Tools(self, prefix, budget, places=Places.of(roots, fetcher))
+        return Tools(self, self._session, prefix, budget, places=Places.of(roots, fetcher))
 
     def thread(self, id: str, *, limit: int | None = None) -> Thread:
         """Return the conversation `id`, which is stored with its first message.
@@ -626,12 +626,6 @@ class AgentMemory:
         self._session.read_back.add({hit.source for hit in hits}, shown)
         self._session.catch_up()
 
-    def _within(self, scope: Scope) -> Self:
-        """A copy that uses `scope`, so that a research run meters its costs. It is never closed."""
-        view = copy(self)
-        view._session = Session(self._session.runtime, scope)
-        return view
-
 
 class AsyncMemory:
     """An `AgentMemory` whose calls are awaitable. Each runs on a thread."""
@@ -684,3 +678,10 @@ def scope_of(memory: AgentMemory) -> Scope:
 def session_of(memory: AgentMemory) -> Session:
     """What stores content in `memory` and wakes its workers. It is for semmem's own ways in."""
     return memory._session
+
+
+def with_scope(memory: AgentMemory, scope: Scope) -> AgentMemory:
+    """A copy that uses `scope`, so that a research run meters its costs. It is never closed."""
+    view = copy(memory)
+    view._session = Session(memory._session.runtime, scope)
+    return view

@@ -297,34 +297,25 @@ class Bill:
 
     def total(self) -> str:
         """Return the cost as text."""
+        known = f"${self.known_cost:.4f}"
         unpriced = sum(line.unpriced for line in self.lines)
-        return f"${self.known_cost:.4f}" + f" plus {unpriced} call(s) of unknown price" * bool(
-            unpriced
-        )
+        return f"{known} plus {unpriced} call(s) of unknown price" if unpriced else known
 
     def table(self) -> tuple[list[str], list[list[str]]]:
         """Return a header, and a row of text for each line."""
-        counted = (
-            "calls",
-            "input_tokens",
-            "cache_read_tokens",
-            "cache_write_tokens",
-            "output_tokens",
-        )
-        header = [name.removesuffix("_tokens").replace("_", " ") for name in counted]
-        rows = [
-            [
-                *(line.purpose, line.model, *(f"{getattr(line, name):,}" for name in counted)),
-                "unknown"
-                if line.unpriced
-                else "up to " * bool(line.unconfirmed) + f"${line.cost:.4f}",
-            ]
-            for line in self.lines
-        ]
-        return ["purpose", "model", *header, "cost"], rows
+        counted = ["calls", "input", "cache read", "cache write", "output"]
+        return ["purpose", "model", *counted, "cost"], [*map(_row, self.lines)]
 
     def to_dict(self) -> dict[str, Any]:
         return {"cost": self.cost, "lines": [asdict(line) for line in self.lines]}
+
+
+def _row(line: BillLine) -> list[str]:
+    cached = line.cache_read_tokens, line.cache_write_tokens
+    counts = line.calls, line.input_tokens, *cached, line.output_tokens
+    bound = "up to " if line.unconfirmed else ""
+    cost = "unknown" if line.unpriced else f"{bound}${line.cost:.4f}"
+    return [line.purpose, line.model, *(f"{count:,}" for count in counts), cost]
 
 
 @dataclass(frozen=True)

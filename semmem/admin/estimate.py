@@ -62,7 +62,7 @@ def estimate(load: Workload) -> dict[str, Any]:
     originals = load.facts * load.dimensions * 4 / _GB
     codes = originals * BITS[load.quantization] / 32
     # Below 4 bits, a search reads the 4-bit codes as well.
-    held = max(codes, originals / 8) + codes * (BITS[load.quantization] < 4)
+    held = codes + originals / 8 if BITS[load.quantization] < 4 else codes
     ram = (held + load.facts * _INDEX_BYTES / _GB) * load.replicas
     index_disk = (held + load.facts * _INDEX_DISK_BYTES / _GB) * load.replicas
     records = load.facts * (_RECORD_BYTES + 2 * load.dimensions) / _GB

@@ -103,8 +103,10 @@ def table(measurements: Sequence[Measurement]) -> tuple[list[str], list[list[str
         sizes = (m.private_bytes, m.resident_bytes, m.disk_bytes)
         row = [m.setting.name, f"{m.recall:.4f}", f"{m.median_ms:.2f}"]
         row += ["-" if size is None else f"{size / 1e6:.1f}" for size in sizes]
-        rows.append(row + ["-" if m.evidence is None else f"{m.evidence:.4f}"] * labelled)
-    return header + ["Evidence"] * labelled, rows
+        if labelled:
+            row.append("-" if m.evidence is None else f"{m.evidence:.4f}")
+        rows.append(row)
+    return [*header, "Evidence"] if labelled else header, rows
 
 
 def plot(measurements: Sequence[Measurement], path: Path) -> None:

@@ -30,7 +30,8 @@ class Setting:
 
     @property
     def name(self) -> str:
-        return f"{self.engine} {self.codes}" + ", rescored" * self.rescore
+        name = f"{self.engine} {self.codes}"
+        return f"{name}, rescored" if self.rescore else name
 
     @property
     def module(self) -> str:

@@ -48,7 +48,7 @@ def list_(target: Target) -> None:
             present.one_line(t.id),
             f"{t.messages:,}",
             f"{t.updated_at:%Y-%m-%d %H:%M}",
-            "yes" * t.ended,
+            "yes" if t.ended else "",
         ]
         for t in found
     ]

@@ -127,10 +127,12 @@ def _is_log(scope: Scope, round_: Round) -> bool:
         logs = [captures.text(sql, capture.id) for capture in found if capture.is_log]
     stored = {line for log in logs for line in log.split("\n")}
     # Erasure blanks a stored step's text but keeps its handle, so match those steps by handle.
-    blanked = {
-        line.split()[1] for line in stored if line.startswith("- ") and printing.ERASED in line
-    }
-    is_held = all(str(step) in stored or step.handle in blanked for step in steps)
+    blanked = [line for line in stored if printing.ERASED in line]
+    is_held = all(
+        str(step) in stored
+        or (step.handle and any(line.startswith(str(Step(step.handle, ""))) for line in blanked))
+        for step in steps
+    )
     return bool(logs) and is_held and len(message.blocks()) <= 1
 
 

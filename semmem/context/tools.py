@@ -12,12 +12,14 @@ from semmem.context.places import Places
 from semmem.errors import BudgetError, InputError
 from semmem.ingest.pipeline import Details
 from semmem.ingest.session import Session
+from semmem.models.chat import strict_object
 from semmem.models.tokens import longest_prefix
 from semmem.present import Notice, Say
 from semmem.records import Context, Fact, Page
 from semmem.retrieve.pages import render_page
 from semmem.retrieve.read import Reading
 from semmem.retrieve.read import read as read_page
+from semmem.runtime.scope import Scope
 from semmem.runtime.worker import in_thread
 from semmem.store.ids import fingerprint
 
@@ -31,8 +33,6 @@ _JSON_TYPES = {str: "string", int: "integer", bool: "boolean", type(None): "null
 class _Memory(Protocol):
     """The part of `AgentMemory` that the tools call."""
 
-    _session: Session
-
     def remember(self, text: str, source: str | None, *, key: str | None) -> Fact: ...
     def recall(
         self,
@@ -45,7 +45,6 @@ class _Memory(Protocol):
         offset: int,
     ) -> Context: ...
     def read(self, source: str) -> Page: ...
-    def count_tokens(self, text: str) -> int: ...
 
 
 class Tools:
@@ -58,6 +57,7 @@ class Tools:
     def __init__(
         self,
         memory: _Memory,
+        session: Session,
         prefix: str,
         budget: int,
         *,
@@ -66,11 +66,11 @@ class Tools:
     ) -> None:
         if not isinstance(prefix, str) or not re.fullmatch(r"[A-Za-z0-9_-]{0,40}", prefix):
             raise InputError("prefix may hold up to 40 letters, digits, _ and -.")
-        self._memory = memory
+        self._session = session
         self._budget = checks.number(budget, "budget", _SMALLEST_BUDGET)
-        definitions = _define(memory, budget)[: None if with_ingest else -1]
+        definitions = _define(memory, session, budget)[: None if with_ingest else -1]
         if places:
-            definitions.append(_define_ingest_from(memory, places, budget))
+            definitions.append(_define_ingest_from(session, places, budget))
         self._tools = {prefix + tool.__name__: tool for tool in definitions}
         self.functions: list[Callable[..., str]] = [
             self._as_function(name, tool) for name, tool in self._tools.items()
@@ -105,7 +105,7 @@ class Tools:
             tool = self._tools[name]
             return tool(**_checked(name, tool, arguments))
         except (InputError, BudgetError) as error:
-            return _told(self._memory, self._budget, Say.ERROR, str(error))
+            return _told(self._session.scope, self._budget, Say.ERROR, str(error))
 
     async def acall(self, name: str, arguments: str | Mapping[str, Any] | None) -> str:
         """`call`, on a thread."""
@@ -127,15 +127,15 @@ def is_error(reply: str) -> bool:
     return isinstance(notice, Notice) and notice.values(Say.ERROR) is not None
 
 
-def _told(memory: _Memory, budget: int, say: Callable[[str], Notice], words: str) -> str:
+def _told(scope: Scope, budget: int, say: Callable[[str], Notice], words: str) -> str:
     """A notice with as many of `words` as fit, which will be known as ours if it comes back."""
-    size = longest_prefix(words, lambda start: memory.count_tokens(str(say(start))) <= budget)
+    size = longest_prefix(words, lambda start: scope.count(str(say(start))) <= budget)
     notice = say(words[:size])
-    memory._session.scope.store.notices.append(fingerprint(notice))
+    scope.store.notices.append(fingerprint(notice))
     return str(notice)
 
 
-def _define(memory: _Memory, budget: int) -> list[Callable[..., str]]:
+def _define(memory: _Memory, session: Session, budget: int) -> list[Callable[..., str]]:
     def remember(text: str, source: str | None = None, key: str | None = None) -> str:
         """Save a finding as your own note.
 
@@ -190,9 +190,9 @@ def _define(memory: _Memory, budget: int) -> list[Callable[..., str]]:
         asked = Reading(
             offset=offset or 0, budget=budget, raw=bool(raw), at=at, rows=rows, columns=columns
         )
-        page = read_page(memory._session.scope, source, asked, is_shown=True)
+        page = read_page(session.scope, source, asked, is_shown=True)
         text = render_page(page)
-        memory._session.read_back.add_page(source, page, text)
+        session.read_back.add_page(source, page, text)
         return text
 
     def ingest(content: str, source: str | None = None, title: str | None = None) -> str:
@@ -204,25 +204,23 @@ def _define(memory: _Memory, budget: int) -> list[Callable[..., str]]:
             title: Its title.
         """
         # `whole=False`: the content may be an excerpt, so the source's other facts stay open.
-        receipt = memory._session.ingest(
-            content, Details(source, title, whole=False, from_tool=True)
-        )
+        receipt = session.ingest(content, Details(source, title, whole=False, from_tool=True))
         return str(Say.STORED_FACTS(receipt.stored, len(receipt.sources)))
 
     return [remember, search, read, ingest]
 
 
-def _define_ingest_from(memory: _Memory, places: Places, budget: int) -> Callable[..., str]:
+def _define_ingest_from(session: Session, places: Places, budget: int) -> Callable[..., str]:
     def ingest_from(location: str) -> str:
         """Store a document or a folder for search, without reading it yourself.
 
         Args:
             location: {}
         """
-        stored, unread = places.ingest(memory._session, location)
+        stored, unread = places.ingest(session, location)
         if not unread:
             return str(stored)
-        return _told(memory, budget, lambda words: stored + Say.NOT_READ(words), unread)
+        return _told(session.scope, budget, lambda words: stored + Say.NOT_READ(words), unread)
 
     ingest_from.__doc__ = str(ingest_from.__doc__).format(places.in_words())
     return ingest_from
@@ -238,12 +236,8 @@ def _describe(tool: Callable[..., str]) -> tuple[str, dict[str, Any]]:
             "type": names if len(names) > 1 else names[0],
             "description": meanings[name],
         }
-    return description, {
-        "type": "object",
-        "properties": properties,
-        "required": [*properties],  # strict schemas write "optional" as nullable
-        "additionalProperties": False,
-    }
+    # Strict schemas require every property, and write "optional" as nullable.
+    return description, strict_object(**properties)
 
 
 def _parameter_types(tool: Callable[..., str]) -> dict[str, tuple[type, ...]]:

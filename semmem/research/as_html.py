@@ -114,12 +114,10 @@ def _side(excerpt: Excerpt) -> list[Node]:
 
 
 def _passage(passage: Passage) -> Node:
-    first = passage.first
+    first = passage[0]
     tag = "pre.quote" if first.type in ("code", "line") else "blockquote.quote"
-    quotes = (
-        _node(tag, "Note: " * each.is_note + each.spoken, id=f"quote-{each.number}", dir="auto")
-        for each in passage.excerpts
-    )
+    said = {e.number: f"Note: {e.spoken}" if e.is_note else e.spoken for e in passage}
+    quotes = (_node(tag, text, id=f"quote-{number}", dir="auto") for number, text in said.items())
     name = first.source
     is_web = re.match(r"https?://", first.source)
     source = _node("a", name, href=first.source, rel="noreferrer") if is_web else name

@@ -49,18 +49,16 @@ def _blocks(layout: Layout) -> Iterator[str]:
 
 def _prose(layout: Layout, section: Section) -> str:
     def sentence(text: str, claim: Claim) -> str:
-        return text + " ⚠" * bool(claim.flags)
+        return f"{text} ⚠" if claim.flags else text
 
     printable = replace(section, answer=printing.printable(section.answer or ""))
     return _ACTIVE.sub(r"\\\g<0>", layout.prose(printable, _cite, sentence))
 
 
 def _cite(label: str, excerpt: Excerpt | None) -> str:
-    return (
-        f"[[{short_citation(excerpt)}]](#quote-{excerpt.number})"
-        if excerpt
-        else present.citation(label)
-    )
+    if excerpt is None:
+        return present.citation(label)
+    return f"[{present.citation(short_citation(excerpt))}](#quote-{excerpt.number})"
 
 
 def _side(excerpt: Excerpt) -> str:
@@ -68,14 +66,12 @@ def _side(excerpt: Excerpt) -> str:
 
 
 def _passage(passage: Passage) -> str:
-    first = passage.first
-    anchors = "".join(f'<a id="quote-{each.number}"></a>' for each in passage.excerpts)
-    source = f" ({as_markdown(first.source)})" * (first.name != first.source)
+    first = passage[0]
+    anchors = "".join(f'<a id="quote-{each.number}"></a>' for each in passage)
+    source = f" ({as_markdown(first.source)})" if first.name != first.source else ""
     lines = [f"{anchors}**{present.citation(first.label)}** {as_markdown(caption(first))}{source}"]
     if first.type in ("code", "line"):
-        lines.append(present.fenced("\n".join(each.text for each in passage.excerpts)))
+        lines.append(present.fenced("\n".join(each.text for each in passage)))
     else:
-        lines += (
-            f"{'Note:' if e.is_note else '>'} {as_markdown(e.spoken)}" for e in passage.excerpts
-        )
+        lines += (f"{'Note:' if e.is_note else '>'} {as_markdown(e.spoken)}" for e in passage)
     return "\n\n".join(lines)

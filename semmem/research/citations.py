@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from semmem.present import CITATION, labels_in
+from semmem.present import CITATION, labels_in, numbered
 from semmem.research.excerpts import Excerpt
 from semmem.text import differences, lexicon
 from semmem.text.numbers import numbers
@@ -81,7 +81,8 @@ class _Evidence:
 
     def check(self, sentence: str) -> tuple[list[int], list[Flag]]:
         """The numbers of the excerpts that `sentence` rests on, and what they do not support."""
-        labels, claim = labels_in(sentence), Wording(re.sub(r"\bS\d+\b|[\[\]*_]", " ", sentence))
+        labels = labels_in(sentence)
+        claim = Wording(re.sub(r"[\[\]*_]", " ", re.sub(r"\w+", _unless_a_label, sentence)))
         cited = [quote for quote in self._quotes if quote.label in labels]
         problems: list[tuple[Problem, str]] = [
             ("unknown label", label) for label in labels if all(q.label != label for q in cited)
@@ -175,6 +176,10 @@ class _Evidence:
                 is_date = word.text in lexicon.DATE_WORDS
                 kind: Problem = "unsupported date" if is_date else "unsupported name"
                 yield "unsupported number" if is_number else kind, word.text
+
+
+def _unless_a_label(word: re.Match[str]) -> str:
+    return " " if numbered(word[0])[0] == "S" else word[0]
 
 
 def _sentences(answer: str) -> Iterator[tuple[int, int]]:

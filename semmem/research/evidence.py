@@ -6,8 +6,9 @@ from semmem.errors import NotFoundError
 from semmem.records import Context
 from semmem.research.journal import Journal
 from semmem.research.outline import Part
-from semmem.retrieve.search import facts_within, make_request, recall_with_ids
+from semmem.retrieve.search import facts_within, make_request, recall_named
 from semmem.store.tables import occurrences, runs
+from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text.questions import keywords
 
@@ -15,7 +16,7 @@ NOTHING = Context("", 0, [], 0, 0)
 
 
 def evidence_for(journal: Journal, part: Part, budget: int) -> Context:
-    """The run is linked to what it is shown, so that erasing any of it erases the run."""
+    """Its hits are in reading order. The run is linked to them, and is erased with any of them."""
     scope, wanted = journal.scope, facts_within(budget)
     try:
         requests = [
@@ -25,14 +26,20 @@ def evidence_for(journal: Journal, part: Part, budget: int) -> Context:
     except NotFoundError:
         journal.warn(f"The source {part.source} was erased during the run.")
         return NOTHING
-    room = budget
+
+    def renamed(capture: Capture) -> Capture:
+        name = journal.name_of(capture.source)
+        if name == capture.source:
+            return capture
+        return capture._replace(source=f"/{name}", folders=name.count("/"))
+
     while True:
-        context, shown = recall_with_ids(scope, requests, room, _is_debris if part.source else None)
-        context = journal.names.in_context(context)
-        context = replace(context, tokens=scope.count(context.text))
-        if context.tokens > budget:  # the files' names took more than their labels had
-            room = max(room - (context.tokens - budget), 0)
-            continue
+        skip = _is_debris if part.source else None
+        context, passages = recall_named(scope, requests, budget, renamed, skip)
+        labels = [passage.capture.label for passage in passages]
+        hits = [replace(hit, source=journal.name_of(hit.source)) for hit in context.hits]
+        hits.sort(key=lambda hit: (labels.index(hit.label), hit.valid_from, hit.quote.start))
+        context, shown = replace(context, hits=hits), {passage.row.id for passage in passages}
         said = (keywords(f"{h.text} {h.title} {h.heading} {h.source}") for h in context.hits)
         if context.hits and not any(found.issuperset(part.about) for found in said):
             return replace(NOTHING, partial=context.partial)

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from semmem import present
-from semmem.records import Context, FactType, Hit
+from semmem.records import FactType, Hit
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,13 +52,6 @@ class Excerpt:
     def place(self) -> str:
         """Its heading, and its page or line."""
         return ", ".join(filter(None, (self.heading, self.position)))
-
-
-def in_reading_order(context: Context) -> list[Hit]:
-    """By source as the context has them, and then as they stand in each."""
-    hits = context.hits
-    labels = {hit.label: context.text.index(present.citation(hit.label)) for hit in hits}
-    return sorted(hits, key=lambda hit: (labels[hit.label], hit.valid_from, hit.quote.start))
 
 
 def excerpts_of(hits: Iterable[Hit], first: int) -> list[Excerpt]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from semmem import checks, limits, present
 from semmem.records import SourceInfo
-from semmem.research.names import FileNames, without_home
+from semmem.research.names import without_folders, without_home
 from semmem.research.outline import Part
 from semmem.runtime.scope import Scope
 from semmem.store import browsing
@@ -46,9 +46,13 @@ class Journal:
         self.warnings: list[str] = []
         self.skipped: list[str] = []
         self._status = status
-        self.names = FileNames(
-            {self.storable(str(place)): self.storable(name) for place, name in documents.items()}
-        )
+        self._relative = {
+            self.storable(str(place)): self.storable(name) for place, name in documents.items()
+        }
+
+    def name_of(self, source: str) -> str:
+        """A file's path within the folder that was read, or else its own name."""
+        return self._relative.get(source) or without_folders(source)
 
     def show_titles(self, sources: Sequence[SourceInfo]) -> None:
         """Link the run to each source's first fact, so that erasing the source erases the run."""

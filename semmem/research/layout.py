@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from typing import NamedTuple
 
-from semmem.present import CITATION, labels_in
+from semmem.present import CITATION, labels_in, numbered
 from semmem.research.citations import Claim, Flag
 from semmem.research.excerpts import Excerpt
 from semmem.research.sections import Section
@@ -15,14 +14,8 @@ from semmem.research.sections import Section
 NOT_FOUND = "The sources say nothing on this."
 
 
-class Passage(NamedTuple):
-    """Excerpts of one type that stand together in their source."""
-
-    excerpts: list[Excerpt]
-
-    @property
-    def first(self) -> Excerpt:
-        return self.excerpts[0]
+# Excerpts of one type that stand together in their source.
+Passage = list[Excerpt]
 
 
 @dataclass(frozen=True)
@@ -47,7 +40,9 @@ class Layout:
         """What a reader should know before trusting the report, by heading."""
         missing = [s.heading for s in self.sections if self.has_headings and not s.excerpts]
         flags = [
-            _told(*each) + f" under “{section.heading}”" * (self.has_headings and not sentence)
+            _told(*each)
+            if sentence or not self.has_headings
+            else f"{_told(*each)} under “{section.heading}”"
             for section in self.sections
             for sentence, each in groupby(section.flags, lambda flag: flag.sentence)
         ]
@@ -75,7 +70,7 @@ class Layout:
             own = section.excerpts if section.answer else []
             listed += [each for each in own if each.number in cited or not self.has_headings]
         return passages(
-            sorted(listed, key=lambda e: (int(e.label[1:]), e.capture or "", e.start or 0))
+            sorted(listed, key=lambda e: (numbered(e.label), e.capture or "", e.start or 0))
         )
 
     def prose(
@@ -103,7 +98,7 @@ def passages(excerpts: Sequence[Excerpt]) -> list[Passage]:
         is_line_shown = each.type not in ("row", "record")
         return each.label, each.heading, each.page, is_line_shown and each.line, each.type
 
-    return [Passage([*group]) for _, group in groupby(excerpts, place)]
+    return [[*group] for _, group in groupby(excerpts, place)]
 
 
 def caption(excerpt: Excerpt) -> str:

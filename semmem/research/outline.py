@@ -127,9 +127,9 @@ def _named_sources(clause: str, sources: Sequence[SourceInfo]) -> list[tuple[str
     for item in questions.items(clause):
         runs = []
         for source, title in titles.items():
-            telling = {term for term in held[source] & keywords(item) if counts[term] == 1}
-            for words in _runs_from(item, title) if telling else ():
-                own = telling & keywords(words)
+            unique = {term for term in held[source] & keywords(item) if counts[term] == 1}
+            for words in _runs_from(item, title) if unique else ():
+                own = unique & keywords(words)
                 runs.append((len(own) + bool(own and not words.islower()), words, source))
         found += sorted((run for run in runs if run[0]), key=lambda run: -run[0])[:1]
     # A lone word in lower case, such as "datasets", names a source only between two that do.
@@ -160,4 +160,4 @@ def _subject_of(clause: str) -> str:
 
 def _as_heading(clause: str) -> str:
     asks = clause.split()[0].casefold().startswith(("wh", "how")) and clause[-1].isalnum()
-    return clause[0].upper() + clause[1:] + "?" * asks
+    return clause[0].upper() + clause[1:] + ("?" if asks else "")

@@ -5,7 +5,7 @@ from functools import cache
 from typing import TypeVar
 
 from semmem.errors import CostError, ModelError
-from semmem.memory import AgentMemory
+from semmem.memory import AgentMemory, scope_of
 from semmem.models.chat import ChatModel, Prompt, Reply
 from semmem.research import prompts
 from semmem.research.evidence import evidence_for
@@ -54,7 +54,8 @@ class Planning:
 
         for number in range(self._plan.rounds if self._plan.cheap_model else 1):
             if number == len(rounds):
-                rounds.append([self._question] * (not number) + self._further_queries(so_far()))
+                further = self._further_queries(so_far())
+                rounds.append(further if rounds else [self._question, *further])
                 self._journal.save()
             if not rounds[number]:
                 break
@@ -116,7 +117,7 @@ class Planning:
     def _ask(
         self, model: ChatModel, prompt: Callable[[], Prompt], parse: Callable[[Reply], list[_T]]
     ) -> list[_T]:
-        scope = self._memory._scope
+        scope = scope_of(self._memory)
         try:
             asked = prompt()
             planned = scope.meter.ask(model, "planning", asked, parse, self._journal.shown)

@@ -56,7 +56,7 @@ def parse_parts(reply: Reply, labels: Collection[str]) -> list[Part]:
     for item in listed(reply.text, "sections", "question"):
         fields = item if isinstance(item, dict) else {"question": item}
         if isinstance(text := fields.get("question"), str) and (question := _as_query(text)):
-            label = str(fields.get("source")).strip("[]")
+            label = "{}{}".format(*present.numbered(str(fields.get("source"))))
             part = Part(question, [question], label if label in labels else None)
             parts.setdefault(f"{question.casefold()} {part.source}", part)
     return [*parts.values()]

@@ -72,7 +72,7 @@ class Reading:
 
     def _read_document(self, place: Path | str) -> None:
         source = checks.storable(str(place))
-        name = self._journal.names.of(self._journal.storable(source))
+        name = self._journal.name_of(self._journal.storable(source))
 
         def read() -> tuple[str, str]:
             content = place if isinstance(place, Path) else self._fetcher(place)

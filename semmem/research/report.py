@@ -108,12 +108,14 @@ def report_of(sections: list[Section], **fields: Any) -> Report:
 def layout_of(report: Report) -> Layout:
     steps = [[f"{s.action} {s.subject}", f"{s.read:,}", f"{s.carried:,}"] for s in report.steps]
     tables = [(["Step", "Read so far", "In the prompt"], steps)]
+    if report.bill.lines:
+        tables.append(report.bill.table())
     return Layout(
         question=report.question,
         sections=report.sections,
         remarks={"Notes": report.warnings, "Not read": report.skipped},
         account=report.account(),
-        tables=tables + [report.bill.table()] * bool(report.bill.lines),
+        tables=tables,
     )
 
 

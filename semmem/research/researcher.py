@@ -5,19 +5,24 @@ from collections.abc import Callable, Sequence
 
 from semmem import checks
 from semmem.errors import InputError
-from semmem.memory import AgentMemory
+from semmem.memory import AgentMemory, scope_of, with_scope
 from semmem.models.chat import ChatModel
 from semmem.models.embedders.protocol import PaidEmbedder
 from semmem.models.prices import Usage, cost
 from semmem.records import Progress
 from semmem.research.fetcher import Fetcher
+from semmem.research.journal import Journal
 from semmem.research.plan import DEPTHS, Depth, Plan
-from semmem.research.report import Report
-from semmem.research.run import run
-from semmem.research.sources import Source, Sources
+from semmem.research.planning import Planning
+from semmem.research.prompts import reserve_for_writing
+from semmem.research.reading import Reading
+from semmem.research.report import Report, Step, report_of
+from semmem.research.sources import Source, Sources, name_of
+from semmem.research.writing import Writing
 from semmem.runtime.billing import priced
 from semmem.runtime.tracing import traced
 from semmem.runtime.worker import in_thread
+from semmem.store.ids import fingerprint
 
 
 class Researcher:
@@ -68,14 +73,8 @@ class Researcher:
             fetcher=fetcher or Fetcher(),
             depth=depth or ("answer" if model or cheap_model else "report"),
         )
-        scope = memory._session.scope
-        models = (
-            self._plan.model,
-            self._plan.cheap_model,
-            scope.extractor,
-            scope.embedding.embedder,
-        )
-        for paid in models:
+        plan, scope = self._plan, scope_of(memory)
+        for paid in (plan.model, plan.cheap_model, scope.extractor, scope.embedding.embedder):
             if max_cost is not None and isinstance(paid, ChatModel | PaidEmbedder):
                 priced(paid.name, cost(paid.name, Usage(1), paid.price))
 
@@ -95,8 +94,38 @@ class Researcher:
             progress: Called with the facts embedded so far, and their total.
             status: Called with a line on each piece of work, as it starts.
         """
-        question = checks.query(question)
-        return run(self._memory, self._plan, Sources.of(self._sources), question, progress, status)
+        plan, scope = self._plan, scope_of(self._memory)
+        question = scope.policy.redact(checks.query(question))
+        sources = Sources.of(self._sources)
+        models = [model and model.name for model in (plan.model, plan.cheap_model)]
+        depth = [] if plan.depth == "answer" else [plan.depth]
+        key = fingerprint(
+            question, models, [*sources.documents], [*map(name_of, sources.searches)], *depth
+        )
+        journal = Journal(scope, key, plan.max_cost, status, sources.documents)
+        # All that comes before the writing has a lower cap, so that the writing can be paid for.
+        cap = None if plan.max_cost is None else plan.max_cost - reserve_for_writing(plan, question)
+        frugal = with_scope(self._memory, journal.capped_at(cap))
+
+        reading = Reading(frugal, journal, sources, plan.fetcher, question, progress)
+        reading.read_documents()
+        parts = Planning(frugal, plan, journal, reading, question).parts()
+        reading.settle()
+        sections = Writing(plan, journal, question).sections(parts)
+
+        report = report_of(
+            sections,
+            run=journal.number,
+            question=question,
+            warnings=journal.warnings,
+            skipped=journal.skipped,
+            steps=[Step(*step) for step in journal.state.steps],
+            tokens_read=journal.state.tokens_read,
+            tokens_carried=sum(scope.count(each.evidence) for each in sections if each.excerpts),
+            bill=journal.scope.meter.bill(),
+        )
+        journal.end(report.to_dict())
+        return report
 
     async def arun(self, question: str) -> Report:
         """`run`, on a thread."""

@@ -23,9 +23,10 @@ class Section:
 
     @property
     def flags(self) -> list[Flag]:
-        cites_nothing = bool(self.answer and not labels_in(self.answer))
         own = [flag for claim in self.claims for flag in claim.flags]
-        return [Flag("no citations", "", "")] * cites_nothing + own
+        if self.answer and not labels_in(self.answer):
+            return [Flag("no citations", "", ""), *own]
+        return own
 
 
 def stored_section(data: dict[str, Any], question: str) -> Section:

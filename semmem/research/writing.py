@@ -9,7 +9,7 @@ from semmem.records import Context
 from semmem.research import prompts
 from semmem.research.citations import checked_claims
 from semmem.research.evidence import NOTHING, doubt_about, evidence_for
-from semmem.research.excerpts import excerpts_of, in_reading_order
+from semmem.research.excerpts import excerpts_of
 from semmem.research.journal import Journal
 from semmem.research.outline import Part
 from semmem.research.plan import Plan
@@ -59,8 +59,7 @@ class Writing:
             answer, context = self._answer(self._plan.model, part, context, of, remaining)
         if context.hits and of == 1 and (doubt := doubt_about(part.heading, context)):
             journal.warn(doubt)
-        hits = in_reading_order(context)
-        excerpts = excerpts_of(hits, first)
+        excerpts = excerpts_of(context.hits, first)
         return Section(
             heading=part.heading,
             answer=answer,
@@ -69,7 +68,7 @@ class Writing:
             claims=checked_claims(answer or "", excerpts, f"{self._question} {part.heading}"),
             disagreements=[
                 [first + a, first + b]
-                for (a, one), (b, other) in combinations(enumerate(hits), 2)
+                for (a, one), (b, other) in combinations(enumerate(context.hits), 2)
                 if other.id in one.disputed_by or one.id in other.disputed_by
             ],
         )
@@ -101,7 +100,7 @@ class Writing:
             if reply.stop == "truncated":
                 journal.warn("The answer was cut short at its token limit.")
             return reply.text.strip(), context
-        place = f" for {part.heading!r}" * (of > 1)
+        place = f" for {part.heading!r}" if of > 1 else ""
         journal.warn(f"No answer was written{place}. {problem}")
         return None, full
 

@@ -35,10 +35,10 @@ def adjustments(pool: Pool, match: Scores) -> dict[str, Scores]:
         for row in rows
     ]
     return {
-        "keywords": _IN_PERIOD * ((start <= dates) & (dates < end)),
+        "keywords": np.where((start <= dates) & (dates < end), _IN_PERIOD, 0),
         # In whole days, so that facts stored minutes apart tie.
         "recency": 0.5 ** (np.maximum(pool.now - dates, 0) // DAY / _HALF_LIFE_DAYS),
-        "importance": importance + _CITATION * is_citation,
+        "importance": np.where(is_citation, _CITATION, importance),
         "fading": -np.array(fading, float),
         **_in_conversation(pool, match),
     }
@@ -67,6 +67,6 @@ def _in_conversation(pool: Pool, match: Scores) -> dict[str, Scores]:
     is_question = np.array([row.text.endswith(("?", "？")) for row in pool.rows])
     return {
         "names": _SPEAKER_ASKED * speaker_asked(pool),
-        "neighbours": _REPLY * before * spoken,
-        "meaning": _QUESTION * (is_question & spoken),
+        "neighbours": np.where(spoken, _REPLY * before, 0),
+        "meaning": np.where(is_question & spoken, _QUESTION, 0),
     }

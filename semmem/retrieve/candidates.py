@@ -109,7 +109,8 @@ def without_copies(
     kept = []
     for id_ in ids:
         copies[facts.get(id_)] += 1
-        kept += [id_] * (copies[facts.get(id_)] <= 2)
+        if copies[facts.get(id_)] <= 2:
+            kept.append(id_)
     return kept[:depth]
 
 
@@ -135,11 +136,9 @@ def gather(
         # Round 3 follows only facts from captures that have not yet supplied a lead.
         good = [row for row in good if stage == 0 or rounds.was_led_to(row)]
         found = [] if is_sure else rounds.by_leads(good, count)
-        leaders = order[: max(_EXPANDED, request.depth // 3) * (stage == 0)]
-        if (
-            rounds.load([*found, *(id_ for at in leaders for id_ in _surroundings(rows[at]))])
-            or found
-        ):
+        best = order[: max(_EXPANDED, request.depth // 3)] if stage == 0 else []
+        around = [id_ for at in best for id_ in _surroundings(rows[at])]
+        if rounds.load([*found, *around]) or found:
             ranking = Ranking(rounds.pool(), model, scope.weights)
         if not found:
             break

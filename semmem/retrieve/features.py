@@ -88,7 +88,7 @@ def _centred(pool: Pool) -> Scores:
         return np.zeros(len(known))
     centre = pool.vectors[known].mean(axis=0)
     cosine = np.einsum("nd,d->n", unit(pool.vectors - centre), unit(pool.query_vector - centre))
-    return np.asarray(cosine * known, float)
+    return np.asarray(np.where(known, cosine, 0), float)
 
 
 def scaled(values: Scores) -> Scores:
@@ -126,7 +126,7 @@ def _by_keyword(pool: Pool, in_title: NDArray[np.bool_]) -> Features:
         "keywords.share": shares @ held,
         "keywords.bm25": bm25,
         "keywords.rank": ranks(bm25),
-        "keywords.rarest": scaled((shares[:, None] * held).max(axis=0, initial=0)),
+        "keywords.rarest": scaled(np.where(held, shares[:, None], 0).max(axis=0, initial=0)),
         "keywords.words": held[whole].sum(axis=0) / max(whole.sum(), 1),
         "keywords.density": held.sum(axis=0) / lengths,
         "keywords.nearby": nearby,
@@ -168,9 +168,7 @@ def _by_title(pool: Pool, found: list[Capture], in_title: NDArray[np.bool_]) -> 
     subjects = [capture.subject for capture in found]
     asked = _outermost(pool.asked, set(subjects))
     by_source = {
-        "names.subject_asked": np.array(
-            [len(c.subject or "") * (c.subject in asked) for c in found]
-        ),
+        "names.subject_asked": np.array([len(s) if s and s in asked else 0 for s in subjects]),
         "names.title_share": pool.shares @ in_title,
         "names.title_asked": _holding(pool, subjects).sum(axis=0) / _term_counts(subjects),
     }
@@ -201,8 +199,8 @@ def _by_form(pool: Pool) -> Features:
         "form.is_code": np.array([row.type == "code" for row in rows], float),
         "form.is_row": np.array([row.type in ("row", "record") for row in rows], float),
         "form.section": np.array([_section_class(row.heading) for row in rows], float),
-        "form.date_wanted": has_year * bool(_ASKS_WHEN.search(pool.query)),
-        "form.number_wanted": digits * bool(_ASKS_HOW_MUCH.search(pool.query)),
+        "form.date_wanted": np.where(bool(_ASKS_WHEN.search(pool.query)), has_year, 0),
+        "form.number_wanted": np.where(bool(_ASKS_HOW_MUCH.search(pool.query)), digits, 0),
         "form.names": names,
         "form.first_person": is_ours,
     }

@@ -22,7 +22,7 @@ from semmem.text.names import words
 from semmem.text.terms import is_loose
 
 # A subject of this many characters is seldom mentioned by chance.
-_TELLING_SUBJECT = 14
+_DISTINCTIVE_SUBJECT = 14
 # The IDF that is assumed for a word of a title which the lead does not have.
 _USUAL_WEIGHT = 4.0
 _LEAD_FEATURES = (
@@ -115,7 +115,7 @@ def _mentions(pool: Pool) -> Scores:
         while subject and at >= 0:
             row = bisect_right(ends, at)
             if pool.row_captures[row].subject != subject:
-                found[number, row] = min(len(subject) / _TELLING_SUBJECT, 1)
+                found[number, row] = min(len(subject) / _DISTINCTIVE_SUBJECT, 1)
             at = joined.find(f" {subject} ", ends[row])
     return found
 
@@ -129,26 +129,26 @@ def _from_leads(pool: Pool, anchors: Ids) -> Scores:
     rarest_name, names, in_source, whole = np.zeros((4, len(anchors), len(pool.rows)))
     for number, lead in enumerate(pool.leads):
         distances, rarity = lead.names.distances(pool.ids), lead.names.weights[:, None] / rarest
-        each = rarity * (distances == 0)
+        each = np.where(distances == 0, rarity, 0)
         rarest_name[number], names[number] = each.max(axis=0, initial=0), each.sum(axis=0)
-        in_source[number] = (rarity * (distances < SAME_CAPTURE)).max(axis=0, initial=0)
+        in_source[number] = np.where(distances < SAME_CAPTURE, rarity, 0).max(axis=0, initial=0)
         for weight, bearers in sorted(lead.bearers, key=itemgetter(0)):
             whole[number, among(pool.ids, bearers)] = weight / rarest
-    lacking = pool.shares * ~pool.held[:, anchors].T
+    lacking = np.where(pool.held[:, anchors].T, 0, pool.shares)
     missing, nearby = lacking @ pool.held, lacking @ (pool.distances < SAME_CAPTURE)
     # Similarity to the part of the query that the lead does not cover (lead projected out).
     likeness = np.einsum("ld,nd->ln", pool.vectors[anchors], pool.vectors)
     rest = _spread(np.nan_to_num(pool.similarity) - likeness * pool.cosines[anchors, None] * 0.7)
     whole_in_source = pool.sources.best(whole)
     elsewhere = pool.capture_ids != pool.capture_ids[anchors, None]
-    found: Scores = elsewhere * np.array(
+    found = np.array(
         [
             *(title, rarest_name, names, in_source, missing, in_source * (missing + nearby)),
             *(title * (missing + 0.05), rest, rest * in_source, _spread(likeness)),
             *(whole, whole_in_source, whole_in_source * missing, whole * rest),
         ]
     )
-    return found
+    return np.where(elsewhere, found, 0)
 
 
 def _titles_named(pool: Pool, anchors: Ids) -> Scores:

@@ -60,7 +60,8 @@ def listing_in(
     for folded, word in words.items():
         holding = [each for each in items if folded in each.row.text.casefold()]
         if len(holding) >= _FEWEST and len(listings) < _MOST_TRIED:
-            names = {each.capture.source for each in holding}
+            stored = captures.by_id(sql, {each.row.capture for each in holding})
+            names = {each.source for each in stored.values()}  # a report shows other names
             found = (c.id for name in names for c in captures.of_source(sql, namespace, name))
             within = sorted(filter(request.allows, found))
             literally = replace(request, query=word, captures=within)

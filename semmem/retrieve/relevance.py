@@ -80,11 +80,12 @@ def _probable(
     rows, (best, *rest) = ranked.pool.rows, ranked.order
     bar = _FACT_BAR * min(2 * values[best], 1)
     is_document = rows[best].type == "prose" and not rows[best].speaker
-    step = _RISE_WHEN_SETTLED * ranked.settled**1.5 * is_document
+    step = _RISE_WHEN_SETTLED * ranked.settled**1.5 if is_document else 0
     given = Counter([rows[best].capture])
     yield best
     for at in rest:
-        rise = step * max(given[rows[at].capture] - _FREE_IN_SOURCE, 0) * (rows[at].type == "prose")
+        beyond = max(given[rows[at].capture] - _FREE_IN_SOURCE, 0)
+        rise = step * beyond if rows[at].type == "prose" else 0
         if values[at] >= strictness * (bar + rise) * (sizes[at] / _USUAL_TOKENS) ** 0.5:
             given[rows[at].capture] += 1
             yield at
@@ -95,7 +96,8 @@ def _values_and_sizes(ranked: Ranking) -> tuple[list[float], list[float]]:
     values, sizes = ranked.chances.round(7).tolist(), [_tokens(row.text) for row in pool.rows]
     nearness = np.asarray(ranked.features["meaning.relative"]).tolist()
     for at in nlargest(_NEAREST, ranked.order, key=nearness.__getitem__):
-        values[at] = max(values[at], 2 * _FACT_BAR * (nearness[at] > _NEAR_ENOUGH))
+        if nearness[at] > _NEAR_ENOUGH:
+            values[at] = max(values[at], 2 * _FACT_BAR)
     repeats: Counter[int] = Counter()
     whole = [*sizes]
     shares_a_word = (pool.distances < SAME_CAPTURE).any(axis=0)
@@ -114,8 +116,10 @@ def _values_and_sizes(ranked: Ranking) -> tuple[list[float], list[float]]:
                 sizes[pool.positions[i]] for i in row.companions() if i in pool.positions
             )
         # A fragment is cheap, but says too little to be worth a place for that reason.
-        whole[at] = max(whole[at], _SHORTEST_TOKENS * (row.type in ("prose", "code")))
-        whole[at] += _TOKENS_PER_PLACE * bool(row.heading and row.type != "row")
+        if row.type in ("prose", "code"):
+            whole[at] = max(whole[at], _SHORTEST_TOKENS)
+        if row.heading and row.type != "row":
+            whole[at] += _TOKENS_PER_PLACE
     return values, whole
 
 

@@ -30,6 +30,7 @@ from semmem.store import filters
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import fact_name, fingerprint
 from semmem.store.tables import jobs, occurrences, settings, vectors
+from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text import times
 
@@ -123,22 +124,23 @@ def recall(
         return _context(scope, found, _packed(scope, found, budget, most, skip))
 
 
-def recall_with_ids(
+def recall_named(
     scope: Scope,
     requests: Sequence[Request],
     budget: int,
-    skip: Callable[[Occurrence], bool] | None = None,
-) -> tuple[Context, set[int]]:
-    """`recall`, and the occurrences that it shows."""
+    rename: Callable[[Capture], Capture],
+    skip: Callable[[Occurrence], bool] | None,
+) -> tuple[Context, list[Passage]]:
+    """`recall` with other names in its label lines, and the passages that it shows."""
     with _ranked(scope, requests) as found:
-        packed = _packed(scope, found, budget, None, skip)
-        return _context(scope, found, packed), {passage.row.id for passage in packed.passages}
+        packed = _packed(scope, found, budget, skip=skip, rename=rename)
+        return _context(scope, found, packed), packed.passages
 
 
 def explain(scope: Scope, request: Request, budget: int, shown: int) -> tuple[Context, list[Hit]]:
     """`recall`, and the first `shown` of the facts that it left out."""
     with _ranked(scope, [request]) as found:
-        packed = _packed(scope, found, budget, None, None)
+        packed = _packed(scope, found, budget)
         places = [_place(found.rankings, passage.row.id) for passage in packed.left_out[:shown]]
         return _context(scope, found, packed), _hits(found, places)
 
@@ -165,8 +167,9 @@ def _packed(
     scope: Scope,
     found: _Ranked,
     budget: int,
-    most: int | None,
-    skip: Callable[[Occurrence], bool] | None,
+    most: int | None = None,
+    skip: Callable[[Occurrence], bool] | None = None,
+    rename: Callable[[Capture], Capture] = lambda capture: capture,
 ) -> Packed:
     """Interleave the rankings, giving the first ranking every second slot, and pack them."""
     first, *others = (
@@ -180,7 +183,7 @@ def _packed(
     chosen: dict[int, int] = {}
     for row in (row for turn in zip_longest(first, rest) for row in turn if row):
         chosen.setdefault(row.fact, row.id)
-    known = _passages(found)
+    known = _passages(found, rename)
     if skip:
         near = {each for id_ in chosen.values() for each in known[id_].row.companions()}
         known = {i: each for i, each in known.items() if i not in near or not skip(each.row)}
@@ -264,11 +267,12 @@ def nearest_to(
     return vector, ids if all(answered) else None
 
 
-def _passages(found: _Ranked) -> dict[int, Passage]:
+def _passages(found: _Ranked, rename: Callable[[Capture], Capture]) -> dict[int, Passage]:
     pools = [ranked.pool for ranked in found.rankings]
-    rows = [(row, pool.captures[row.capture]) for pool in pools for row in pool.rows]
-    ended = _ended(found.sql, [row for row, _ in rows], found.now)
-    passages = {row.id: Passage(row, capture, ended.get(row.fact)) for row, capture in rows}
+    rows = [row for pool in pools for row in pool.rows]
+    captures = {id_: rename(each) for pool in pools for id_, each in pool.captures.items()}
+    ended = _ended(found.sql, rows, found.now)
+    passages = {row.id: Passage(row, captures[row.capture], ended.get(row.fact)) for row in rows}
     return passages | {
         id_: passages[id_]._replace(rivals=[passages[rival.id] for rival in rivals])
         for ranked in found.rankings

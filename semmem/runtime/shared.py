@@ -40,6 +40,7 @@ class _Place:
 
     lock: threading.RLock = field(default_factory=threading.RLock)
     runtime: Runtime | None = None
+    users: int = 0
     closed: threading.Event | None = None
 
 
@@ -53,7 +54,6 @@ class Runtime:
         self.embedding = Embedding(embedder)
         self.process = os.getpid()
         self._place = place
-        self._users = 0
         self._stop = threading.Event()
         self._tidier = Worker(self._stop, self.tidy, _TIDY_DELAY_SECONDS)
         self._queues: WeakValueDictionary[int, EmbeddingQueue] = WeakValueDictionary()
@@ -95,16 +95,16 @@ class Runtime:
             runtime = runtime or cls(store, model or resolve_embedder(stored.embedder), place)
             on_failure.pop_all()
             place.runtime = runtime
-            runtime._users += 1
+            place.users += 1
             _live.add(runtime)
-            return runtime, runtime._embedding_for(model, is_object=model is embedder)
+            return runtime, runtime.embedding_for(model, is_object=model is embedder)
 
     def release(self) -> None:
         """Drop one reference to the runtime. The last release closes the store."""
         place = self._place
         with place.lock:
-            self._users -= 1
-            if self._users:
+            place.users -= 1
+            if place.users:
                 return
             place.runtime, place.closed = None, (closed := threading.Event())
         try:
@@ -139,7 +139,7 @@ class Runtime:
                 self._queues[namespace] = queue
             return queue
 
-    def _embedding_for(self, model: Embedder | None, *, is_object: bool) -> Embedding:
+    def embedding_for(self, model: Embedder | None, *, is_object: bool) -> Embedding:
         """A memory that was given an embedder object uses that; the others share the store's."""
         if model is None:
             return self.embedding

@@ -13,7 +13,7 @@ from semmem import __version__, limits
 from semmem.context.places import Places
 from semmem.context.tools import Tools, is_error
 from semmem.errors import SemmemError
-from semmem.memory import AgentMemory
+from semmem.memory import AgentMemory, session_of
 from semmem.servers.guard import guarded
 from semmem.servers.tokens import Tokens
 
@@ -27,7 +27,7 @@ class OwnTools:
     """semmem's tools, in MCP's terms."""
 
     def __init__(self, memory: AgentMemory, budget: int, places: Places | None) -> None:
-        self._tools = Tools(memory, "", budget, with_ingest=True, places=places)
+        self._tools = Tools(memory, session_of(memory), "", budget, with_ingest=True, places=places)
         self._can_fetch = bool(places and places.fetcher)
         self.names = [tool.name for tool in self.definitions()]
 

@@ -170,9 +170,8 @@ def _directions(wording: Wording) -> dict[int, tuple[str, int]]:
 
 def _likeness(claim: Wording, at: int, quote: Wording, place: int) -> int:
     """How many of the words around two places are the same, on the same side."""
-    return sum(
-        len({*claim.near(at, step, 3)} & {*quote.near(place, step, 3)}) for step in (-1, 1)
-    ) + 2 * (claim.near(at, 1, 1) == quote.near(place, 1, 1))
+    same = sum(len({*claim.near(at, step, 3)} & {*quote.near(place, step, 3)}) for step in (-1, 1))
+    return same + 2 if claim.near(at, 1, 1) == quote.near(place, 1, 1) else same
 
 
 def _are_swapped(claim: Wording, quote: Wording) -> bool:

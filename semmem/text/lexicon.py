@@ -17,7 +17,7 @@ UNITS = {
     spelling + plural: group.split()[0]
     for group in _UNITS.split(";")
     for spelling in group.split()
-    for plural in ("", "s" * (len(spelling) > 1))
+    for plural in (("", "s") if len(spelling) > 1 else ("",))
 }
 
 _DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")

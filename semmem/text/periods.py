@@ -48,5 +48,6 @@ def _relative(found: re.Match[str], now: int) -> tuple[int, int]:
     if unit == "month":
         year, month = divmod(today.year * 12 + today.month - 1 - steps, 12)
         return _calendar(year, month + 1)
-    start = (now // DAY - today.weekday() * (unit == "week") - steps * _DAYS[unit]) * DAY
+    elapsed = today.weekday() if unit == "week" else 0
+    start = (now // DAY - elapsed - steps * _DAYS[unit]) * DAY
     return start, start + _DAYS[unit] * DAY

@@ -30,8 +30,8 @@ class Policy:
     ) -> None:
         if not isinstance(rules, Mapping | None):
             raise ConfigurationError("rules must be a dict from a kind's name to its pattern.")
-        self._rules = {kind: _compiled(kind, pattern) for kind, pattern in (rules or {}).items()}
-        self._has_defaults = defaults
+        self.rules = {kind: _compiled(kind, pattern) for kind, pattern in (rules or {}).items()}
+        self.defaults = defaults
 
     @classmethod
     def of(cls, policy: Policy | str | None) -> Policy:
@@ -49,7 +49,7 @@ class Policy:
 def find(policy: Policy, text: str) -> list[Secret]:
     """The secrets in `text`, sorted and with overlaps merged. Skips existing placeholders."""
     found = [*_by_own_rules(policy, text)]
-    if policy._has_defaults:
+    if policy.defaults:
         found += secrets_in(text)
     if not found:
         return []
@@ -63,14 +63,14 @@ def find(policy: Policy, text: str) -> list[Secret]:
 
 
 def _by_own_rules(policy: Policy, text: str) -> Iterator[Secret]:
-    for kind, pattern in policy._rules.items():
+    for kind, pattern in policy.rules.items():
         for match in pattern.finditer(text):
             yield Secret(*match.span("secret" if match.groupdict().get("secret") else 0), kind)
 
 
 def kind_in_field(policy: Policy, name: str, value: str) -> str | None:
     """The kind of secret that all of `value` is, if the name of its column or key makes it one."""
-    meaning = meaning_of(name.partition(" (")[0]) if policy._has_defaults else None
+    meaning = meaning_of(name.partition(" (")[0]) if policy.defaults else None
     return meaning.kind if meaning and is_secret(value, meaning.look) else None
 
 

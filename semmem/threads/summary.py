@@ -32,6 +32,7 @@ def _salience(role: str, sentence: str) -> float:
     substance = min(sum(not is_loose(term) for term in terms(sentence)), 8) / 8
     specific = min(len(_SPECIFIC.findall(sentence)), 2) / 2
     personal = role != "assistant" and _PERSONAL.search(sentence) is not None
-    standing = stated_kind(sentence, role_of(role)) != "fact"
-    score = substance + specific + personal + 2 * standing
+    score = substance + specific + personal
+    if stated_kind(sentence, role_of(role)) != "fact":
+        score += 2
     return score / 2 if sentence.endswith("?") else score

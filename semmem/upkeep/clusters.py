@@ -30,7 +30,7 @@ def cluster(vectors: Vectors) -> list[list[int]]:
 
 def names_for(groups: Sequence[Sequence[str]]) -> list[str]:
     """Name each group of texts by the words that are common in it and rare in the others."""
-    counts = [Counter(word for text in group for word in _telling(text)) for group in groups]
+    counts = [Counter(word for text in group for word in _content_words(text)) for group in groups]
     spread = Counter(word for count in counts for word in count)
 
     def name(count: Counter[str]) -> str:
@@ -48,7 +48,7 @@ def slug_for(name: str, taken: Iterable[str]) -> str:
     return next(each for each in candidates if each not in used)
 
 
-def _telling(text: str) -> Iterable[str]:
+def _content_words(text: str) -> Iterable[str]:
     usable = (w for w in words(text) if 2 < len(w) <= 20 and w.isalpha() and w not in STOP_WORDS)
     return dict.fromkeys(usable)
 

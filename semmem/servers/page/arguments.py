@@ -5,6 +5,8 @@ from typing import Annotated, TypeVar
 from fastapi import Depends, Query
 
 from semmem.errors import NotFoundError
+from semmem.memory import scope_of
+from semmem.runtime.scope import Scope
 from semmem.servers.app import Memory
 from semmem.store.browsing import END
 from semmem.store.tables import captures
@@ -20,10 +22,18 @@ def required(found: _T | None, kind: str) -> _T:
     return found
 
 
-def _labelled(memory: Memory, id: Annotated[str, Query(pattern=r"^S?[0-9]{1,18}$")]) -> str:
-    with memory._scope.read() as sql:
+def _scope(memory: Memory) -> Scope:
+    return scope_of(memory)
+
+
+# The namespace that was asked for, for a view that only reads its records.
+Records = Annotated[Scope, Depends(_scope)]
+
+
+def _labelled(scope: Records, id: Annotated[str, Query(pattern=r"^S?[0-9]{1,18}$")]) -> str:
+    with scope.read() as sql:
         number = int(id.removeprefix("S"))
-        return required(captures.labelled(sql, memory._scope.namespace, number), "source")
+        return required(captures.labelled(sql, scope.namespace, number), "source")
 
 
 # The name of the source whose label is the parameter `id`.

@@ -4,17 +4,20 @@ from typing import Any
 
 from semmem.records import Erasure
 from semmem.servers.app import Memory
+from semmem.servers.page.arguments import Records
 from semmem.store.tables import runs
 
 _FACTS_SHOWN = 5
 
 
-def preview(memory: Memory, fact: str | None = None, source: str | None = None) -> dict[str, Any]:
+def preview(
+    memory: Memory, scope: Records, fact: str | None = None, source: str | None = None
+) -> dict[str, Any]:
     plan = memory.erase(fact=fact, source=source, dry_run=True)
     questions = {}
-    with memory._scope.read() as sql:
+    with scope.read() as sql:
         for number in (*plan.runs, *plan.edited_runs):
-            for _, report in runs.reports(sql, memory._scope.namespace.id, number, 1):
+            for _, report in runs.reports(sql, scope.namespace.id, number, 1):
                 questions[report["run"]] = report["question"]
     return _shown(plan) | {"questions": questions}
 

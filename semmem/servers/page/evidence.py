@@ -10,26 +10,26 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Request
 
-from semmem import checks
+from semmem import checks, present
 from semmem.errors import InputError
 from semmem.records import Fact, json_form
 from semmem.retrieve.facts import facts_at, find_fact
 from semmem.retrieve.search import explain, facts_within, make_request
 from semmem.runtime.scope import Weights
 from semmem.servers.app import Memory
-from semmem.servers.page.arguments import Whole
+from semmem.servers.page.arguments import Records, Whole
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import fact_name
 from semmem.store.tables import captures, occurrences
 from semmem.store.tables.occurrences import Occurrence
+from semmem.upkeep.history import history
 
 _LEFT_OUT_SHOWN = 20
 _PLACES_SHOWN = 20
 _CHARACTERS_AROUND = 500
 
 
-def settings(memory: Memory) -> dict[str, Any]:
-    scope = memory._scope
+def settings(memory: Memory, scope: Records) -> dict[str, Any]:
     script = Path(sys.executable).with_name("semmem")
     is_on_path = shutil.which("semmem") == str(script)
     place = ["--store", scope.store.name, "--namespace", memory.namespace]
@@ -47,8 +47,8 @@ def settings(memory: Memory) -> dict[str, Any]:
     }
 
 
-def _weights(memory: Memory, request: Request) -> Weights:
-    usual, given = asdict(memory._scope.weights), request.query_params
+def _weights(scope: Records, request: Request) -> Weights:
+    usual, given = asdict(scope.weights), request.query_params
     try:
         return Weights(**{name: float(given.get(name, usual[name])) for name in usual})
     except ValueError as error:
@@ -56,14 +56,14 @@ def _weights(memory: Memory, request: Request) -> Weights:
 
 
 def recall(
-    memory: Memory,
+    scope: Records,
     weights: Annotated[Weights, Depends(_weights)],
     query: str = "",
     budget: Whole = 500,
     as_of: str | None = None,
     include_closed: bool = False,
 ) -> dict[str, Any]:
-    scope = replace(memory._scope, weights=weights)
+    scope = replace(scope, weights=weights)
     wanted = facts_within(checks.number(budget, "budget"))
     request = make_request(scope, query, wanted, as_of=as_of or None, include_closed=include_closed)
     context, left_out = explain(scope, request, budget, _LEFT_OUT_SHOWN)
@@ -78,10 +78,9 @@ def recall(
 
 
 def fact(
-    memory: Memory, id: str, capture: str = "", label: str = "", at: str = ""
+    scope: Records, id: str, capture: str = "", label: str = "", at: str = ""
 ) -> dict[str, Any]:
     """A fact's quote in each source that states it. The source that was clicked comes first."""
-    scope = memory._scope
     with scope.read() as sql:
         rows = find_fact(sql, scope.namespace, id)
         found = captures.by_id(sql, {row.capture for row in rows})
@@ -104,8 +103,11 @@ def fact(
                 shown, with_cells(sql, facts_at(sql, shown, scope.now())), strict=True
             )
         ]
-    history = memory.history(fact_name(rows[0].fact))
-    return {"places": places, "sources": len(by_source), "history": history}
+    return {
+        "places": places,
+        "sources": len(by_source),
+        "history": history(scope, fact_name(rows[0].fact)),
+    }
 
 
 def with_cells(sql: Sql, facts: Sequence[Fact]) -> list[dict[str, Any]]:
@@ -119,7 +121,8 @@ def _around(sql: Sql, row: Occurrence) -> dict[str, str]:
     start = max(row.span_start - _CHARACTERS_AROUND, 0)
     before = captures.excerpt(sql, row.capture, start, row.span_start)
     after = captures.excerpt(sql, row.capture, row.span_end, row.span_end + _CHARACTERS_AROUND)
-    return {
-        "before": f"… {before.split(' ', 1)[-1]}" if start else before,
-        "after": f"{after.rsplit(' ', 1)[0]} …" if len(after) == _CHARACTERS_AROUND else after,
-    }
+    if start:
+        before = f"{present.ELLIPSIS} {before.split(' ', 1)[-1]}"
+    if len(after) == _CHARACTERS_AROUND:
+        after = f"{after.rsplit(' ', 1)[0]} {present.ELLIPSIS}"
+    return {"before": before, "after": after}

@@ -6,7 +6,7 @@ from typing import Any
 from semmem import checks
 from semmem.retrieve.facts import facts_at
 from semmem.servers.app import Memory
-from semmem.servers.page.arguments import SourceName, Whole, required
+from semmem.servers.page.arguments import Records, SourceName, Whole, required
 from semmem.servers.page.evidence import with_cells
 from semmem.store import browsing
 from semmem.store.browsing import END
@@ -21,8 +21,7 @@ PAGE = 30
 _FETCHED = PAGE + 1
 
 
-def store(memory: Memory) -> dict[str, Any]:
-    scope = memory._scope
+def store(memory: Memory, scope: Records) -> dict[str, Any]:
     with scope.read() as sql:
         growth = browsing.growth(sql, scope.namespace.id, scope.now())
         not_due = why_not_due(sql, scope.namespace.id, scope.now())
@@ -30,8 +29,8 @@ def store(memory: Memory) -> dict[str, Any]:
     return {"stats": memory.stats(), "growth": points, "not_due": not_due}
 
 
-def sources(memory: Memory, filter: str = "", start: Whole = END) -> dict[str, Any]:
-    scope, text = memory._scope, checks.storable(filter)
+def sources(scope: Records, filter: str = "", start: Whole = END) -> dict[str, Any]:
+    text = checks.storable(filter)
     with scope.read() as sql:
         rows = browsing.sources(sql, scope.namespace.id, text, start, _FETCHED)
     items = [
@@ -41,41 +40,39 @@ def sources(memory: Memory, filter: str = "", start: Whole = END) -> dict[str, A
     return _page(items, lambda: rows[-1].label)
 
 
-def facts_of_source(memory: Memory, name: SourceName, start: Whole = END) -> dict[str, Any]:
-    scope = memory._scope
+def facts_of_source(scope: Records, name: SourceName, start: Whole = END) -> dict[str, Any]:
     with scope.read() as sql:
         rows = browsing.facts_of(sql, scope.namespace.source_id(name), start, _FETCHED)
         facts = with_cells(sql, facts_at(sql, rows, scope.now()))
         return _page(facts, lambda: rows[-1].id)
 
 
-def threads(memory: Memory, start: Whole = 0) -> dict[str, Any]:
-    with memory._scope.read() as sql:
-        rows = stored_threads.of_namespace(sql, memory._scope.namespace.id, _FETCHED, start)
+def threads(scope: Records, start: Whole = 0) -> dict[str, Any]:
+    with scope.read() as sql:
+        rows = stored_threads.of_namespace(sql, scope.namespace.id, _FETCHED, start)
     return _page([row.info() for row in rows], lambda: start + PAGE)
 
 
-def thread(memory: Memory, id: str, start: Whole = 0) -> dict[str, Any]:
-    scope, name = memory._scope, checks.text(id, "id")
+def thread(scope: Records, id: str, start: Whole = 0) -> dict[str, Any]:
+    name = checks.text(id, "id")
     with scope.read() as sql:
         found = required(stored_threads.find(sql, scope.namespace.id, name), "thread")
         rows = stored_threads.messages(sql, found, start, _FETCHED)
     return _page([row.record(name) for row in rows], lambda: rows[-1].number - 1)
 
 
-def topics(memory: Memory) -> dict[str, Any]:
+def topics(scope: Records) -> dict[str, Any]:
     items = []
-    with memory._scope.read() as sql:
-        for each in stored_topics.of_namespace(sql, memory._scope.namespace.id):
-            members = stored_topics.members(sql, each, memory._scope.now())
+    with scope.read() as sql:
+        for each in stored_topics.of_namespace(sql, scope.namespace.id):
+            members = stored_topics.members(sql, each, scope.now())
             if members.rows:
                 about = {"gist": members.gist(each), "facts": len(members.rows)}
                 items.append({"slug": each.slug, "name": each.name, **about})
     return {"items": items, "next": None}
 
 
-def topic(memory: Memory, id: str, start: Whole = 0) -> dict[str, Any]:
-    scope = memory._scope
+def topic(scope: Records, id: str, start: Whole = 0) -> dict[str, Any]:
     with scope.read() as sql:
         name = stored_topics.PREFIX + id
         found = required(stored_topics.named(sql, scope.namespace.id, name), "topic")
@@ -83,8 +80,7 @@ def topic(memory: Memory, id: str, start: Whole = 0) -> dict[str, Any]:
         return {"name": found.name} | _page(facts_at(sql, rows, scope.now()), lambda: start + PAGE)
 
 
-def runs(memory: Memory, start: Whole = END) -> dict[str, Any]:
-    scope = memory._scope
+def runs(scope: Records, start: Whole = END) -> dict[str, Any]:
     with scope.read() as sql:
         ended = stored_runs.reports(sql, scope.namespace.id, start, _FETCHED)
     shown = ("run", "question", "tokens_read", "tokens_carried", "bill")

@@ -3,8 +3,7 @@
 from typing import Any
 
 from semmem.runtime.scope import Scope
-from semmem.servers.app import Memory
-from semmem.servers.page.arguments import SourceName, Whole, required
+from semmem.servers.page.arguments import Records, SourceName, Whole, required
 from semmem.store import browsing
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import fact_name
@@ -19,10 +18,9 @@ _MOST_CAPTURES = 50
 
 
 def text(
-    memory: Memory, name: SourceName, capture: str = "", start: Whole = 0, at: Whole = 0
+    scope: Records, name: SourceName, capture: str = "", start: Whole = 0, at: Whole = 0
 ) -> dict[str, Any]:
     """A page of one capture, from the offset `start`, or from shortly before the offset `at`."""
-    scope = memory._scope
     with scope.read() as sql:
         every = captures.of_source(sql, scope.namespace, name)[::-1]
         current = next((each for each in every if each.valid_to is None), every[0])

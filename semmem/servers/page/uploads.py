@@ -8,7 +8,9 @@ from fastapi import Depends, Request
 
 from semmem.ingest.pipeline import Details, prepare
 from semmem.ingest.write import Batch, write
+from semmem.memory import scope_of, session_of
 from semmem.servers.app import Memory
+from semmem.servers.page.arguments import Records
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace
 from semmem.store.tables import captures, jobs
@@ -23,7 +25,7 @@ def add(
     memory: Memory, content: Annotated[bytes, Depends(_body)], name: str = "", replace: bool = False
 ) -> dict[str, Any]:
     """Store it, and leave its embedding queued. Only with `replace` may it displace other text."""
-    scope = memory._scope
+    scope = scope_of(memory)
     batch = prepare(scope, content, Details(name if name.strip() else None))
     with scope.write() as sql:
         if not replace and (taken := _displaced(sql, scope.namespace, batch)):
@@ -31,14 +33,13 @@ def add(
             free = _free_name(sql, scope.namespace, name) if taken == name else None
             return {"taken": taken, "free": free}
         written = write(sql, scope, batch)
-    memory._session.wrote()
+    session_of(memory).wrote()
     counts = {key: getattr(written, key) for key in ("stored", "merged", "closed", "secrets")}
     labels = [*dict.fromkeys(capture.label for capture in written.captures)]
     return counts | {"labels": labels, "warnings": written.warnings}
 
 
-def still_to_embed(memory: Memory) -> int:
-    scope = memory._scope
+def still_to_embed(scope: Records) -> int:
     with scope.read() as sql:
         return sum(job.size for job in jobs.queued(sql, jobs.EMBED, namespace=scope.namespace.id))
 

@@ -166,7 +166,7 @@ class Postgres:
 
     def _lock_on(self, *names: object, shared: bool = False) -> str:
         key = fingerprint(self._schema, *names)
-        return f"SELECT pg_advisory_xact_lock{'_shared' * shared}({key})"
+        return f"SELECT pg_advisory_xact_lock{'_shared' if shared else ''}({key})"
 
     @contextmanager
     def lock(self, name: str, *, wait: bool = True) -> Iterator[bool]:

@@ -33,10 +33,10 @@ class Pool:
                 f"This process was forked during a transaction on {path}, so its writes could be "
                 "lost; fork while the store is idle, or use the 'spawn' start method."
             )
-        self._path = path
+        self.path = path
         self._connect = connect
         self._idle: list[sqlite3.Connection] = []
-        self._lent = 0
+        self.lent = 0
         self._is_closed = self._is_forking = False
         self._state = threading.Condition()
         if path:
@@ -51,7 +51,7 @@ class Pool:
             if self._is_closed:
                 raise StoreError("The store is closed; open a new AgentMemory.")
             connection = self._idle.pop() if self._idle else self._connect()
-            self._lent += 1
+            self.lent += 1
         try:
             yield connection
         finally:
@@ -68,7 +68,7 @@ class Pool:
     def _take_back(self, connection: sqlite3.Connection) -> None:
         with self._state:
             self._idle.append(connection)
-            self._lent -= 1
+            self.lent -= 1
             if self._is_closed:
                 self._close_idle()
             self._state.notify_all()
@@ -77,14 +77,14 @@ class Pool:
         while self._idle:
             self._idle.pop().close()
 
-    def _before_fork(self) -> None:
+    def before_fork(self) -> None:
         self._state.acquire()
         self._is_forking = True
-        self._state.wait_for(lambda: not self._lent, _FORK_WAIT_SECONDS)
+        self._state.wait_for(lambda: not self.lent, _FORK_WAIT_SECONDS)
         self._close_idle()
         _forking.append(self)
 
-    def _after_fork_in_parent(self) -> None:
+    def after_fork_in_parent(self) -> None:
         self._is_forking = False
         self._state.notify_all()
         self._state.release()
@@ -96,17 +96,17 @@ _forking: list[Pool] = []
 def _before_fork() -> None:
     _registering.acquire()
     for pool in [*_file_pools]:
-        pool._before_fork()
+        pool.before_fork()
 
 
 def _after_fork_in_parent() -> None:
     while _forking:
-        _forking.pop()._after_fork_in_parent()
+        _forking.pop().after_fork_in_parent()
     _registering.release()
 
 
 def _after_fork_in_child() -> None:
-    _unsafe_files.update(pool._path for pool in _forking if pool._lent)
+    _unsafe_files.update(pool.path for pool in _forking if pool.lent)
     _forking.clear()
     _file_pools.clear()
     _registering.release()
