@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, ParamSpec, Self, overload
 
-from semmem import checks
+from semmem import checks, limits
 from semmem.errors import ConfigurationError
 from semmem.ingest.session import Session
 from semmem.models.chat import ChatModel
@@ -60,7 +60,7 @@ if TYPE_CHECKING:
     from semmem.context.tools import Tools
     from semmem.threads.thread import AsyncThread, Thread
 
-DIGEST_BUDGET = 150
+DIGEST_BUDGET = limits.BUDGET
 _P = ParamSpec("_P")
 
 
@@ -167,9 +167,8 @@ class AgentMemory:
         from semmem.ingest.pipeline import Details
         from semmem.ingest.remember import DEFAULT_SOURCE, remember
 
-        details = Details(
-            DEFAULT_SOURCE if source is None else source, date=date, metadata=metadata
-        )
+        source = DEFAULT_SOURCE if source is None else source
+        details = Details(source, date=date, metadata=metadata)
         fact, capture = remember(self._scope, text, Note(kind, importance, key), details, replaces)
         self._session.embed_now([capture])
         self._session.wrote()
@@ -264,7 +263,7 @@ class AgentMemory:
         self,
         query: str,
         *,
-        budget: int = 500,
+        budget: int = limits.BUDGET,
         k: int | None = None,
         where: Where | None = None,
         as_of: When | None = None,
@@ -329,7 +328,7 @@ class AgentMemory:
         *,
         source: str | None = None,
         query: str | None = None,
-        budget: int = DIGEST_BUDGET,
+        budget: int = limits.BUDGET,
         whole: bool = False,
     ) -> str:
         """Store a tool's result, and return the digest that the model should see instead.
@@ -363,7 +362,7 @@ class AgentMemory:
         self, /, *, budget: int = ..., whole: bool = ...
     ) -> Callable[[Callable[_P, Any]], Callable[_P, Any]]: ...
     def offloaded(
-        self, tool: Any = None, /, *, budget: int = DIGEST_BUDGET, whole: bool = False
+        self, tool: Any = None, /, *, budget: int = limits.BUDGET, whole: bool = False
     ) -> Any:
         """Wrap a tool, sync or async, so that it returns a digest of its result.
 
@@ -399,7 +398,7 @@ class AgentMemory:
         self,
         *,
         prefix: str = "",
-        budget: int = 500,
+        budget: int = limits.BUDGET,
         roots: Sequence[str | os.PathLike[str]] = (),
         fetcher: Callable[[str], bytes] | None = None,
     ) -> Tools:
@@ -424,7 +423,7 @@ class AgentMemory:
         """
         from semmem.threads.thread import Thread
 
-        return Thread(lambda: self._scope, self._session.finish, id, limit)
+        return Thread(self._session, id, limit)
 
     def threads(self) -> list[ThreadInfo]:
         """List the conversations, the latest first."""
@@ -680,8 +679,8 @@ def session_of(memory: AgentMemory) -> Session:
     return memory._session
 
 
-def with_scope(memory: AgentMemory, scope: Scope) -> AgentMemory:
-    """A copy that uses `scope`, so that a research run meters its costs. It is never closed."""
+def with_meter(memory: AgentMemory, meter: Meter) -> AgentMemory:
+    """A copy whose costs go through a research run's `meter`. It is never closed."""
     view = copy(memory)
-    view._session = Session(memory._session.runtime, scope)
+    view._session = Session(memory._session.runtime, replace(memory._scope, meter=meter))
     return view

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from semmem.cli.options import Target, store_options
-from semmem.cli.output import complain, progress_bar, say, say_json
+from semmem.cli.output import complain, progress_bar
 
 
 @click.command()
@@ -20,7 +20,7 @@ def reindex(target: Target, **wanted: Any) -> None:
         memory.reindex(**wanted, progress=progress)
         found = memory.stats()
     told = f"The store now uses {found.backend}, {found.quantization} and {found.embedder}."
-    say_json(found) if target.as_json else say(told)
+    target.answer(found, told)
 
 
 @click.command()
@@ -30,12 +30,11 @@ def export(target: Target, file: str) -> None:
     """Write the store, or one --namespace, to a JSON Lines file (- for standard output)."""
     with target.open_existing() as memory:
         if file == "-":
-            memory.export(
-                click.open_file("-", "w", encoding="utf-8"), namespace=target.named_namespace
-            )
+            stdout = click.open_file("-", "w", encoding="utf-8")
+            memory.export(stdout, namespace=target.named_namespace)
             return
         rows = memory.export(file, namespace=target.named_namespace)
-    say_json({"rows": rows}) if target.as_json else say(f"Exported {rows:,} rows to {file}.")
+    target.answer({"rows": rows}, f"Exported {rows:,} rows to {file}.")
 
 
 @click.command("import")
@@ -47,7 +46,7 @@ def import_(target: Target, file: Any) -> None:
     with target.open() as memory:
         rows = memory.import_from(file)
         memory.flush()
-    say_json({"rows": rows}) if target.as_json else say(f"Imported {rows:,} rows.")
+    target.answer({"rows": rows}, f"Imported {rows:,} rows.")
 
 
 @click.command()
@@ -57,7 +56,7 @@ def backup(target: Target, folder: str) -> None:
     """Copy the store, or one --namespace, to a new folder, while others go on using it."""
     with target.open_existing() as memory:
         rows = memory.backup(folder, namespace=target.named_namespace)
-    say_json({"rows": rows}) if target.as_json else say(f"Copied {rows:,} rows to {folder}.")
+    target.answer({"rows": rows}, f"Copied {rows:,} rows to {folder}.")
 
 
 @click.command()
@@ -71,7 +70,7 @@ def doctor(target: Target, repair: bool) -> int:
         if found.repaired:
             memory.flush()
     lines = [*(f"Repaired: {each}" for each in found.repaired), *found.problems]
-    say_json(found) if target.as_json else say("\n".join(lines) or "The store is sound.")
+    target.answer(found, "\n".join(lines) or "The store is sound.")
     return int(bool(found.problems))
 
 

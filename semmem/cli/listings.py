@@ -7,7 +7,8 @@ import click
 
 from semmem import checks, present
 from semmem.cli.options import Target, store_options
-from semmem.cli.output import complain, say, say_json, say_table
+from semmem.cli.output import complain, table
+from semmem.records import SourceInfo
 
 
 @click.command()
@@ -22,19 +23,9 @@ def sources(target: Target, prefix: str | None, limit: int, offset: int) -> None
         start = prefix if memory.sources(prefix=prefix, limit=1) else start
         found = memory.sources(prefix=start, limit=limit, offset=offset)
         has_more = memory.sources(prefix=start, limit=1, offset=offset + limit)
-    if target.as_json:
-        say_json(found)
-    elif found:
-        rows = [
-            (
-                *(each.label, f"{each.facts:,}", f"{each.closed:,}"),
-                *(f"{each.updated_at:%Y-%m-%d %H:%M}", present.one_line(each.name)),
-            )
-            for each in found
-        ]
-        say_table(("label", "facts", "closed", "updated (UTC)", "source"), rows)
-    else:
-        say("No sources match." if prefix or offset else "Nothing is stored in this namespace.")
+    header = ("label", "facts", "closed", "updated (UTC)", "source")
+    none = "No sources match." if prefix or offset else "Nothing is stored in this namespace."
+    target.answer(found, table(header, [*map(_row, found)]) if found else none)
     if has_more:
         complain(f"There are more: add --offset {offset + limit}")
 
@@ -45,13 +36,9 @@ def namespaces(target: Target) -> None:
     """List the namespaces of the store."""
     with target.open_existing(background=False) as memory:
         found = memory.namespaces()
-    if target.as_json:
-        say_json(found)
-    elif found:
-        rows = [(present.one_line(n.name), f"{n.sources:,}", f"{n.facts:,}") for n in found]
-        say_table(("namespace", "sources", "facts"), rows)
-    else:
-        say("The store is empty.")
+    rows = [(present.one_line(n.name), f"{n.sources:,}", f"{n.facts:,}") for n in found]
+    listed = table(("namespace", "sources", "facts"), rows)
+    target.answer(found, listed if found else "The store is empty.")
 
 
 @click.command()
@@ -60,14 +47,18 @@ def stats(target: Target) -> None:
     """Show a namespace's size and savings, its store's settings, and the bill."""
     with target.open_existing() as memory:
         found = memory.stats()
-    if target.as_json:
-        say_json(found)
-        return
-    for name, value in (asdict(found) | {"bill": found.bill.total()}).items():
-        say(f"{name:<19}{value:,}" if type(value) is int else f"{name:<19}{value}")
+    lines = [
+        f"{name:<19}{value:,}" if type(value) is int else f"{name:<19}{value}"
+        for name, value in (asdict(found) | {"bill": found.bill.total()}).items()
+    ]
     if found.bill.lines:
-        say("")
-        say_table(*found.bill.table())
+        lines += "", table(*found.bill.table())
+    target.answer(found, "\n".join(lines))
+
+
+def _row(source: SourceInfo) -> list[str]:
+    updated, name = f"{source.updated_at:%Y-%m-%d %H:%M}", present.one_line(source.name)
+    return [source.label, f"{source.facts:,}", f"{source.closed:,}", updated, name]
 
 
 COMMANDS = [sources, namespaces, stats]

@@ -11,7 +11,7 @@ import numpy as np
 from semmem.admin.estimate import BITS, Workload, estimate
 from semmem.cli import options
 from semmem.cli.options import Target, store_options
-from semmem.cli.output import progress_bar, say, say_json, say_table
+from semmem.cli.output import progress_bar, say, say_json, table
 from semmem.errors import InputError
 from semmem.ingest.readers.decode import decode
 from semmem.models.embedders import resolve_embedder
@@ -90,13 +90,10 @@ def quantization(target: Target, questions: Path | None, limit: int, image: Path
     with progress_bar("Measuring", "settings") as progress:
         measured = trials.compare(stored, queries, installed_settings(), progress)
     advice = trials.recommend(measured)
-    if target.as_json:
-        sizes = {"vectors": len(stored), "queries": len(queries)}
-        say_json(sizes | {"settings": measured, "recommendation": advice})
-    else:
-        say(f"{len(stored):,} vectors, {len(queries):,} queries\n")
-        say_table(*trials.table(measured))
-        say(f"\n{advice}")
+    sizes = {"vectors": len(stored), "queries": len(queries)}
+    heading = f"{len(stored):,} vectors, {len(queries):,} queries"
+    text = f"{heading}\n\n{table(*trials.table(measured))}\n\n{advice}"
+    target.answer(sizes | {"settings": measured, "recommendation": advice}, text)
     if image:
         trials.plot(measured, image)
 
@@ -115,11 +112,8 @@ def _sample(target: Target, questions: Path | None, limit: int) -> tuple[Vectors
         if questions is None:
             held_out = min(_HELD_OUT, len(stored) // 10)
             return stored[held_out:], stored[:held_out]
-        lines = [
-            line
-            for line in decode(questions.read_bytes(), str(questions)).splitlines()
-            if line.strip()
-        ]
+        text = decode(questions.read_bytes(), str(questions))
+        lines = [line for line in text.splitlines() if line.strip()]
         if not lines:
             raise InputError(f"{questions} holds no questions.")
         embedding = Embedding(resolve_embedder(store.settings().embedder))

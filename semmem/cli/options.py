@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import semmem
-from semmem import checks
+from semmem import checks, limits
+from semmem.cli.output import say, say_json
 from semmem.errors import InputError, StoreError
 from semmem.store import location
 
@@ -37,6 +38,13 @@ class Target:
     settings: dict[str, Any]
     # The namespace if --namespace was given, for commands that otherwise take the whole store.
     named_namespace: str | None = None
+
+    def answer(self, value: object, text: str) -> None:
+        """Print `value` if --json was given, and otherwise `text`."""
+        if self.as_json:
+            say_json(value)
+        else:
+            say(text)
 
     def open(self, **more: Any) -> AgentMemory:
         given = {"namespace": self.namespace, **self.settings, **more}
@@ -161,7 +169,7 @@ FILTERS = together(
     click.option("--exact", is_flag=True, help="Match the query literally, in any case."),
     click.option("--offset", default=0, help="How many exact matches to skip."),
 )
-BUDGET = click.option("--budget", default=500, show_default=True, help="In tokens.")
+BUDGET = click.option("--budget", default=limits.BUDGET, show_default=True, help="In tokens.")
 TOOL_BUDGETS = together(
     click.option("--exempt", metavar="TOOL", multiple=True, help="Leave its results whole."),
     click.option(

@@ -29,10 +29,9 @@ def say_json(value: object) -> None:
     click.echo(json.dumps(value, default=json_form, indent=2))
 
 
-def say_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    for row in (header, *rows):
-        say("  ".join(map(str.ljust, row, widths)).rstrip())
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in (header, *rows))
 
 
 @contextmanager

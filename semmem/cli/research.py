@@ -6,19 +6,18 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from semmem import checks
 from semmem.cli import options
 from semmem.cli.options import Target, store_options
-from semmem.cli.output import complain, progress_bar, say, say_json, say_table, status_lines
+from semmem.cli.output import complain, progress_bar, say, say_json, status_lines, table
 from semmem.errors import InputError
 from semmem.store.location import IN_MEMORY
 
 if TYPE_CHECKING:
-    from semmem.research.plan import Depth
     from semmem.research.report import Report
 
 
@@ -49,16 +48,14 @@ def research(
     urls: Sequence[str],
     web: bool,
     allow_private: bool,
-    budget: int,
-    depth: Depth | None,
     model: str | None,
     cheap_model: str | None,
     extractor: str | None,
-    max_cost: float,
     base_url: str | None,
     prices: Sequence[str],
     markdown: bool,
     html_file: str | None,
+    **plan: Any,
 ) -> int:
     """Read sources, and answer a question with cited evidence.
 
@@ -83,15 +80,9 @@ def research(
     if not (has_store or writer or planner or distiller):
         target = replace(target, path=IN_MEMORY)
     with target.open(extractor=distiller) as memory, progress_bar("Embedding", "facts") as progress:
+        fetcher = Fetcher(allow_private=allow_private)
         researcher = Researcher(
-            memory,
-            sources=sources,
-            model=writer,
-            cheap_model=planner,
-            max_cost=max_cost,
-            budget=budget,
-            fetcher=Fetcher(allow_private=allow_private),
-            depth=depth,
+            memory, sources=sources, model=writer, cheap_model=planner, fetcher=fetcher, **plan
         )
         report = researcher.run(question, progress=progress, status=status_lines())
     if target.as_json:
@@ -125,7 +116,7 @@ def _show(report: Report) -> None:
     ]
     say("\n\n".join(filter(None, parts)))
     if report.bill.lines:
-        say_table(*report.bill.table())
+        say(table(*report.bill.table()))
 
 
 COMMANDS = [research]

@@ -10,7 +10,7 @@ import click
 from semmem import checks
 from semmem.cli import options
 from semmem.cli.options import Target, store_options
-from semmem.cli.output import complain, progress_bar, say, say_json
+from semmem.cli.output import complain, progress_bar
 from semmem.errors import InputError, SemmemError, needs_extra
 from semmem.memory import AgentMemory
 from semmem.records import Sync
@@ -81,13 +81,10 @@ def _sync(memory: AgentMemory, folder: Path) -> Sync:
 
 
 def _report(target: Target, outcome: Sync) -> None:
-    if target.as_json:
-        say_json(outcome)
-        return
     counts = {name: len(getattr(outcome, name)) for name in ("added", "changed", "deleted")}
     counts |= {"unchanged": outcome.unchanged, "not read": len(outcome.failed)}
     told = (f"{count:,} {name}" for name, count in counts.items() if count or name == "added")
-    say(f"Files: {', '.join(told)}.")
+    target.answer(outcome, f"Files: {', '.join(told)}.")
 
 
 COMMANDS = [sync]

@@ -9,9 +9,9 @@ import click
 from semmem import present
 from semmem.cli import options
 from semmem.cli.options import Target, store_options
-from semmem.cli.output import say, say_json, say_table
+from semmem.cli.output import say, say_json, table
 from semmem.errors import NotFoundError
-from semmem.records import Message
+from semmem.records import Message, ThreadInfo
 from semmem.threads.thread import Thread
 
 _ID = click.argument("name", metavar="ID")
@@ -34,7 +34,7 @@ def add(target: Target, name: str, **message: Any) -> None:
     """Add a message to a thread."""
     with target.open() as memory:
         added = memory.thread(name).add(**message)
-    say_json(added) if target.as_json else say(f"Added message {added.number}.")
+    target.answer(added, f"Added message {added.number}.")
 
 
 @thread.command("list")
@@ -43,16 +43,7 @@ def list_(target: Target) -> None:
     """List the threads, the latest first."""
     with target.open_existing() as memory:
         found = memory.threads()
-    rows = [
-        [
-            present.one_line(t.id),
-            f"{t.messages:,}",
-            f"{t.updated_at:%Y-%m-%d %H:%M}",
-            "yes" if t.ended else "",
-        ]
-        for t in found
-    ]
-    say_json(found) if target.as_json else say_table(["id", "messages", "updated", "ended"], rows)
+    target.answer(found, table(["id", "messages", "updated", "ended"], [*map(_row, found)]))
 
 
 @thread.command()
@@ -66,7 +57,7 @@ def show(target: Target, name: str, budget: int | None) -> None:
             _show(target, found.transcript())
         else:
             prompt = found.render(budget=budget)
-            say_json(prompt) if target.as_json else say(prompt.text)
+            target.answer(prompt, prompt.text)
 
 
 @thread.command()
@@ -89,11 +80,10 @@ def end(
     target: Target, name: str, extractor: str | None, base_url: str | None, prices: Sequence[str]
 ) -> None:
     """Turn a thread's new messages into facts."""
-    with _existing(
-        target, name, extractor=options.chat_model(extractor, base_url, prices)
-    ) as found:
+    model = options.chat_model(extractor, base_url, prices)
+    with _existing(target, name, extractor=model) as found:
         receipt = found.end()
-    say_json(receipt) if target.as_json else say(f"Facts: {receipt.stored:,} stored.")
+    target.answer(receipt, f"Facts: {receipt.stored:,} stored.")
 
 
 @thread.command()
@@ -103,7 +93,7 @@ def clear(target: Target, name: str) -> None:
     """Empty a thread. Its transcript stays."""
     with _existing(target, name) as found:
         found.clear()
-    say_json({"cleared": name}) if target.as_json else say("Cleared.")
+    target.answer({"cleared": name}, "Cleared.")
 
 
 @contextmanager
@@ -114,6 +104,11 @@ def _existing(target: Target, name: str, **settings: Any) -> Iterator[Thread]:
         yield memory.thread(name)
         if settings:
             memory.flush()
+
+
+def _row(info: ThreadInfo) -> list[str]:
+    updated, ended = f"{info.updated_at:%Y-%m-%d %H:%M}", "yes" if info.ended else ""
+    return [present.one_line(info.id), f"{info.messages:,}", updated, ended]
 
 
 def _show(target: Target, messages: Sequence[Message]) -> None:

@@ -40,7 +40,7 @@ def forget(target: Target) -> None:
     """Close the events that have faded. They stay on record."""
     with target.open_existing() as memory:
         expired = memory.forget()
-    say_json(expired) if target.as_json else say(f"{len(expired):,} event(s) expired.")
+    target.answer(expired, f"{len(expired):,} event(s) expired.")
 
 
 @click.command()
@@ -69,10 +69,7 @@ def erase(
             if source is None or not checks.names_a_file(source):
                 raise
             erased = memory.erase(source=Path(source), dry_run=dry_run)
-    if target.as_json:
-        say_json(erased.to_dict())
-    else:
-        say(_preview(erased) if dry_run else _receipt(erased))
+    target.answer(erased.to_dict(), _preview(erased) if dry_run else _receipt(erased))
 
 
 @click.command()
@@ -87,7 +84,7 @@ def consolidate(
     with target.open_existing() as memory:
         done = memory.consolidate(force=force, model=options.chat_model(model, base_url, prices))
     detail = done.detail or f"{done.topics} topic(s), and {done.expired:,} event(s) expired."
-    say_json(done) if target.as_json else say(f"{done.status.capitalize()}: {detail}")
+    target.answer(done, f"{done.status.capitalize()}: {detail}")
     return int(done.status.endswith("error"))
 
 
@@ -98,7 +95,7 @@ def overview(target: Target, budget: int | None) -> None:
     """Print the index of the memory, for a system prompt."""
     with target.open_existing() as memory:
         text = memory.overview(budget=budget)
-    say_json({"text": text}) if target.as_json else say(text.rstrip())
+    target.answer({"text": text}, text.rstrip())
 
 
 def _preview(erasure: Erasure) -> str:

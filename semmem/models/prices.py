@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import astuple, dataclass
+from dataclasses import KW_ONLY, astuple, dataclass
 from typing import Generic, TypeVar
 
 from semmem.errors import ConfigurationError, ModelError
@@ -72,27 +72,16 @@ class PaidCall(Generic[_T]):
         return None if plain is None or cached is None else max(plain, cached)
 
 
+@dataclass(eq=False)
 class ProviderError(ModelError):
-    """A paid call failed.
+    """A paid call failed."""
 
-    Attributes:
-        retry: Whether the same call may succeed later.
-        maybe_billed: Whether the provider may have charged for it.
-        wait: The seconds that the provider asked to wait, if it did.
-        about_the_input: Whether a call with other text may well succeed.
-    """
-
-    def __init__(
-        self,
-        message: str,
-        *,
-        retry: bool,
-        maybe_billed: bool,
-        wait: float | None = None,
-        about_the_input: bool = False,
-    ) -> None:
-        super().__init__(message)
-        self.retry = retry
-        self.maybe_billed = maybe_billed
-        self.wait = wait
-        self.about_the_input = about_the_input
+    message: str
+    _: KW_ONLY
+    # Whether the same call may succeed later, and whether the provider may have charged for it.
+    retry: bool
+    maybe_billed: bool
+    # The seconds that the provider asked to wait, if it did.
+    wait: float | None = None
+    # Whether a call with other text may well succeed.
+    about_the_input: bool = False

@@ -2,8 +2,8 @@
 
 import threading
 from collections.abc import Iterable, Sequence
-from functools import cache
-from typing import Any, Protocol, runtime_checkable
+from functools import cache, partial
+from typing import Protocol, runtime_checkable
 
 from semmem.errors import ConfigurationError
 from semmem.models.embedders.sentence_transformers import load_model, require_sentence_transformers
@@ -28,17 +28,14 @@ def resolve_reranker(reranker: str | Reranker | None) -> Reranker | None:
 
 class _CrossEncoder:
     def __init__(self, name: str) -> None:
-        self._name = name
-        self._model: Any = None
+        self._model = cache(partial(load_model, "CrossEncoder", name))
         self._lock = threading.Lock()
 
     def score(self, query: str, texts: Sequence[str]) -> list[float]:
         with self._lock:
-            if self._model is None:
-                self._model = load_model("CrossEncoder", self._name)
             pairs = [(query, text) for text in texts]
             # Raw logits, since a sigmoid would flatten all but the best few to nothing.
-            scores = self._model.predict(
+            scores = self._model().predict(
                 pairs, batch_size=8, activation_fn=lambda logits: logits, show_progress_bar=False
             )
         return [float(score) for score in scores]

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from bisect import bisect_left
 from collections.abc import Callable
 from functools import partial
 from typing import TypeAlias
@@ -45,11 +46,8 @@ def longest_prefix(text: str, fits: Callable[[str], bool]) -> int:
         low, high = high, high * 2
     if high >= len(text) and fits(text):
         return len(text)
-    high = min(high, len(text))
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (middle, high) if fits(text[:middle]) else (low, middle)
-    return low
+    longer = range(low + 1, min(high, len(text)))
+    return low + bisect_left(longer, True, key=lambda size: not fits(text[:size]))
 
 
 def within(text: str, budget: int, count: Tokenizer) -> bool:

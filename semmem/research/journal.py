@@ -31,6 +31,7 @@ class Journal:
     def __init__(
         self,
         scope: Scope,
+        question: str,
         key: int,
         cap: float | None,
         status: Callable[[str], None] | None,
@@ -43,6 +44,7 @@ class Journal:
         saved = saved or {}
         self.state = State(**saved | {"parts": [Part(**part) for part in saved.get("parts", ())]})
         self.scope = replace(scope, meter=replace(scope.meter, run=self.number, cap=cap))
+        self.question = question
         self.warnings: list[str] = []
         self.skipped: list[str] = []
         self._status = status
@@ -64,9 +66,6 @@ class Journal:
             }
             runs.link(sql, namespace.id, self.number, ids)
         self.shown |= ids
-
-    def capped_at(self, cap: float | None) -> Scope:
-        return replace(self.scope, meter=replace(self.scope.meter, cap=cap))
 
     def announce(self, work: str) -> None:
         if self._status:

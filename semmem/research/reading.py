@@ -1,6 +1,7 @@
 """A run's reading: its documents and search results go into the memory, each once."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from semmem import checks
@@ -22,39 +23,30 @@ from semmem.store.tables import captures, jobs, runs
 _MOST_LISTED = 200
 
 
+@dataclass
 class Reading:
-    def __init__(
-        self,
-        memory: AgentMemory,
-        journal: Journal,
-        sources: Sources,
-        fetcher: Fetcher,
-        question: str,
-        progress: Progress | None,
-    ) -> None:
-        self._memory = memory
-        self._journal = journal
-        self._sources = sources
-        self._fetcher = fetcher
-        self._question = question
-        self._progress = progress
-        # What failed is tried again when the run is resumed, but not before.
-        self._failed: set[str] = set()
+    memory: AgentMemory
+    journal: Journal
+    sources: Sources
+    fetcher: Fetcher
+    progress: Progress | None
+    # What failed is tried again when the run is resumed, but not before.
+    _failed: set[str] = field(default_factory=set)
 
     def read_documents(self) -> None:
-        for document in self._sources.documents:
+        for document in self.sources.documents:
             self._read_document(document)
 
     def search(self, queries: list[str]) -> None:
         for query in queries:
-            for position, search in enumerate(self._sources.searches):
+            for position, search in enumerate(self.sources.searches):
                 self._search(position, search, query)
 
     def settle(self) -> None:
         """Finish the embedding and extraction of what was read."""
-        journal = self._journal
+        journal = self.journal
         try:
-            self._memory.flush(progress=self._progress)
+            self.memory.flush(progress=self.progress)
         except (CostError, ModelError) as error:
             reason = error.__cause__ if isinstance(error, ExtractionPendingError) else error
             journal.warn(f"Some text was stored without being distilled or embedded. {reason}")
@@ -64,36 +56,36 @@ class Reading:
 
     def stored_sources(self) -> list[SourceInfo]:
         """The run's documents or, if it was given none, the newest sources in the memory."""
-        names = [self._journal.storable(str(place)) for place in self._sources.documents]
+        names = [self.journal.storable(str(place)) for place in self.sources.documents]
         if not names or len(names) > _MOST_LISTED:
-            return [each for each in self._memory.sources(limit=_MOST_LISTED)[::-1] if each.facts]
-        found = (each for name in names for each in self._memory.sources(prefix=name))
+            return [each for each in self.memory.sources(limit=_MOST_LISTED)[::-1] if each.facts]
+        found = (each for name in names for each in self.memory.sources(prefix=name))
         return [each for each in dict.fromkeys(found) if each.name in names and each.facts]
 
     def _read_document(self, place: Path | str) -> None:
         source = checks.storable(str(place))
-        name = self._journal.name_of(self._journal.storable(source))
+        name = self.journal.name_of(self.journal.storable(source))
 
         def read() -> tuple[str, str]:
-            content = place if isinstance(place, Path) else self._fetcher(place)
+            content = place if isinstance(place, Path) else self.fetcher(place)
             try:
-                digest = self._memory.offload(
-                    content, source=source, query=self._question, whole=True
+                digest = self.memory.offload(
+                    content, source=source, query=self.journal.question, whole=True
                 )
             except InputError as error:
                 raise InputError(checks.storable(str(error)).replace(source, name)) from error
             self._link_step(source)
-            return read_source(self._journal.scope, source, Whole()).text, digest
+            return read_source(self.journal.scope, source, Whole()).text, digest
 
         self._once(str(place), "read", name, read)
 
     def _link_step(self, source: str) -> None:
         """Link the current step to its source, so that erasing the source blanks the step."""
-        scope, step = self._journal.scope, len(self._journal.state.steps)
+        scope, step = self.journal.scope, len(self.journal.state.steps)
         with scope.write() as sql:
             found = captures.of_source(sql, scope.namespace, scope.policy.redact(source))
             openings = [occurrence_id(capture.id, 0) for capture in found]
-            runs.link(sql, scope.namespace.id, self._journal.number, openings, step)
+            runs.link(sql, scope.namespace.id, self.journal.number, openings, step)
 
     def _search(self, position: int, search: Search, query: str) -> None:
         def read() -> tuple[str, str]:
@@ -104,7 +96,7 @@ class Reading:
             if not result:
                 return "", ""
             source = describe(name_of(search), {"query": query})
-            digest = self._memory.offload(result, source=source, query=query)
+            digest = self.memory.offload(result, source=source, query=query)
             if isinstance(search, WebSearch) and isinstance(result, list):
                 for page in result[: search.pages]:
                     self._read_document(page["url"])
@@ -115,7 +107,7 @@ class Reading:
     def _once(
         self, key: str, action: str, subject: str, read: Callable[[], tuple[str, str]]
     ) -> None:
-        journal, key = self._journal, f"{fingerprint(checks.storable(key)):x}"
+        journal, key = self.journal, f"{fingerprint(checks.storable(key)):x}"
         if key in journal.state.done or key in self._failed:
             return
         journal.announce(f"{action.capitalize()}ing: {subject}")

@@ -11,6 +11,7 @@ from semmem.records import Bill, BillLine
 from semmem.research import as_html, as_markdown
 from semmem.research.citations import Flag
 from semmem.research.excerpts import Excerpt
+from semmem.research.journal import Journal
 from semmem.research.layout import Layout
 from semmem.research.names import without_home
 from semmem.research.sections import Section, stored_section, without_path
@@ -89,19 +90,26 @@ class Report:
         )
 
 
-def report_of(sections: list[Section], **fields: Any) -> Report:
+def report_of(journal: Journal, sections: list[Section]) -> Report:
     def joined(texts: list[tuple[str, str]]) -> str:
         headed = (f"## {present.as_markdown(heading)}\n\n{text}" for heading, text in texts)
         return "\n\n".join(headed if len(sections) > 1 else (text for _, text in texts))
 
     return Report(
+        run=journal.number,
+        question=journal.question,
         answer=joined([(s.heading, s.answer) for s in sections if s.answer]) or None,
         evidence=joined([(s.heading, s.evidence) for s in sections if s.evidence]),
         citations=_citations([each for section in sections for each in section.excerpts]),
         flags=[flag for section in sections for flag in section.flags],
         sections=sections,
         not_found=[section.heading for section in sections if not section.excerpts],
-        **fields,
+        warnings=journal.warnings,
+        skipped=journal.skipped,
+        steps=[Step(*step) for step in journal.state.steps],
+        tokens_read=journal.state.tokens_read,
+        tokens_carried=sum(journal.scope.count(s.evidence) for s in sections if s.excerpts),
+        bill=journal.scope.meter.bill(),
     )
 
 

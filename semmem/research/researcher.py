@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from semmem import checks
+from semmem import checks, limits
 from semmem.errors import InputError
-from semmem.memory import AgentMemory, scope_of, with_scope
+from semmem.memory import AgentMemory, scope_of, with_meter
 from semmem.models.chat import ChatModel
 from semmem.models.embedders.protocol import PaidEmbedder
 from semmem.models.prices import Usage, cost
@@ -16,7 +17,7 @@ from semmem.research.plan import DEPTHS, Depth, Plan
 from semmem.research.planning import Planning
 from semmem.research.prompts import reserve_for_writing
 from semmem.research.reading import Reading
-from semmem.research.report import Report, Step, report_of
+from semmem.research.report import Report, report_of
 from semmem.research.sources import Source, Sources, name_of
 from semmem.research.writing import Writing
 from semmem.runtime.billing import priced
@@ -51,7 +52,7 @@ class Researcher:
         model: str | ChatModel | None = None,
         cheap_model: str | ChatModel | None = None,
         max_cost: float | None = 0.10,
-        budget: int = 500,
+        budget: int = limits.BUDGET,
         rounds: int = 3,
         fetcher: Fetcher | None = None,
         depth: Depth | None = None,
@@ -102,28 +103,18 @@ class Researcher:
         key = fingerprint(
             question, models, [*sources.documents], [*map(name_of, sources.searches)], *depth
         )
-        journal = Journal(scope, key, plan.max_cost, status, sources.documents)
+        journal = Journal(scope, question, key, plan.max_cost, status, sources.documents)
         # All that comes before the writing has a lower cap, so that the writing can be paid for.
         cap = None if plan.max_cost is None else plan.max_cost - reserve_for_writing(plan, question)
-        frugal = with_scope(self._memory, journal.capped_at(cap))
+        frugal = with_meter(self._memory, replace(journal.scope.meter, cap=cap))
 
-        reading = Reading(frugal, journal, sources, plan.fetcher, question, progress)
+        reading = Reading(frugal, journal, sources, plan.fetcher, progress)
         reading.read_documents()
-        parts = Planning(frugal, plan, journal, reading, question).parts()
+        parts = Planning(plan, journal, reading).parts()
         reading.settle()
-        sections = Writing(plan, journal, question).sections(parts)
+        sections = Writing(plan, journal).sections(parts)
 
-        report = report_of(
-            sections,
-            run=journal.number,
-            question=question,
-            warnings=journal.warnings,
-            skipped=journal.skipped,
-            steps=[Step(*step) for step in journal.state.steps],
-            tokens_read=journal.state.tokens_read,
-            tokens_carried=sum(scope.count(each.evidence) for each in sections if each.excerpts),
-            bill=journal.scope.meter.bill(),
-        )
+        report = report_of(journal, sections)
         journal.end(report.to_dict())
         return report
 

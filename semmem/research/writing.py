@@ -1,6 +1,6 @@
 """Writing a report's sections, each from its own evidence alone."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from itertools import combinations
 
 from semmem.errors import CostError, ModelError
@@ -20,20 +20,19 @@ from semmem.runtime.billing import Meter
 _WORST_TO_USUAL = 3
 
 
+@dataclass
 class Writing:
-    def __init__(self, plan: Plan, journal: Journal, question: str) -> None:
-        self._plan = plan
-        self._journal = journal
-        self._question = question
+    plan: Plan
+    journal: Journal
 
     def sections(self, parts: list[Part]) -> list[Section]:
-        journal, sections = self._journal, list[Section]()
+        journal, sections = self.journal, list[Section]()
         for position, part in enumerate(parts):
             first = 1 + sum(len(section.excerpts) for section in sections)
             if saved := journal.state.written.get(str(position)):
-                sections.append(numbered_from(stored_section(saved, self._question), first))
+                sections.append(numbered_from(stored_section(saved, journal.question), first))
                 continue
-            work = "Writing" if self._plan.model else "Recalling"
+            work = "Writing" if self.plan.model else "Recalling"
             journal.announce(f"{work} {position + 1} of {len(parts)}: {part.heading}")
             sections.append(self._section(part, len(parts), len(parts) - position, first))
             if sections[-1].answer:
@@ -42,9 +41,9 @@ class Writing:
         return sections
 
     def _section(self, part: Part, of: int, remaining: int, first: int) -> Section:
-        journal, answer = self._journal, None
+        journal, answer = self.journal, None
         try:
-            context = evidence_for(journal, part, self._plan.section_budget)
+            context = evidence_for(journal, part, self.plan.section_budget)
         except CostError as error:
             journal.warn(f"The question could not be embedded. {error}")
             context = NOTHING
@@ -55,8 +54,8 @@ class Writing:
             journal.warn("The budget is too small for any evidence.")
         elif not context.hits and of == 1:
             journal.warn("No evidence was found.")
-        elif context.hits and self._plan.model:
-            answer, context = self._answer(self._plan.model, part, context, of, remaining)
+        elif context.hits and self.plan.model:
+            answer, context = self._answer(self.plan.model, part, context, of, remaining)
         if context.hits and of == 1 and (doubt := doubt_about(part.heading, context)):
             journal.warn(doubt)
         excerpts = excerpts_of(context.hits, first)
@@ -65,7 +64,7 @@ class Writing:
             answer=answer,
             evidence=context.text,
             excerpts=excerpts,
-            claims=checked_claims(answer or "", excerpts, f"{self._question} {part.heading}"),
+            claims=checked_claims(answer or "", excerpts, f"{journal.question} {part.heading}"),
             disagreements=[
                 [first + a, first + b]
                 for (a, one), (b, other) in combinations(enumerate(context.hits), 2)
@@ -77,7 +76,7 @@ class Writing:
         self, model: ChatModel, part: Part, full: Context, of: int, remaining: int
     ) -> tuple[str | None, Context]:
         """Ask for the text. If the cost cap refuses it, try a shorter one from less evidence."""
-        journal, plan = self._journal, self._plan
+        journal, plan = self.journal, self.plan
         for share in prompts.SHARES:
             try:
                 budget = int(plan.section_budget * share) + 1
@@ -85,7 +84,7 @@ class Writing:
                 context = context if context.hits else full
                 heading = part.heading if of > 1 else None
                 words = int(plan.allowance.words * share)
-                prompt = prompts.answer_prompt(self._question, heading, context.text, words)
+                prompt = prompts.answer_prompt(journal.question, heading, context.text, words)
                 meter = self._meter(remaining if share > prompts.SHARES[-1] else 1)
                 reply = meter.ask(model, "synthesis", prompt, prompts.parse_answer, journal.shown)
             except CostError as error:
@@ -106,7 +105,7 @@ class Writing:
 
     def _meter(self, remaining: int) -> Meter:
         """A lower cap for one section, so that a short purse is spread over those that remain."""
-        meter = self._journal.scope.meter
+        meter = self.journal.scope.meter
         if meter.cap is None or remaining <= _WORST_TO_USUAL:
             return meter
         spent = meter.bill().known_cost

@@ -22,7 +22,7 @@ from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text.names import mentions
 from semmem.text.periods import period_in
-from semmem.text.terms import is_loose, terms
+from semmem.text.terms import is_loose, terms, whole_terms
 from semmem.text.things import things_in
 
 # The least number of candidates requested from each of the vector and keyword indexes.
@@ -279,7 +279,7 @@ class _Rounds:
         """The terms of each name in `row` that is not in the query, multi-word names first."""
         title = self._captures[row.capture].title or ""
         written = _NAME.findall(f"{title}; {row.text}")
-        names = dict.fromkeys(tuple(t for t in terms(name) if not is_loose(t)) for name in written)
+        names = dict.fromkeys(tuple(whole_terms(name)) for name in written)
         new = (name for name in names if not set(name) <= set(self._asked))
         return sorted(new, key=lambda name: -min(len(name), 2))[:_MOST_NAMES]
 

@@ -10,7 +10,7 @@ from semmem.present import Notice, Say
 from semmem.retrieve.passages import Passage
 from semmem.retrieve.scorer import Ranking
 from semmem.store.ids import POSITION_BITS
-from semmem.text.terms import is_loose, terms
+from semmem.text.terms import whole_terms
 from semmem.text.things import things_in
 
 # A source is about a thing if it has this share of the facts that name it.
@@ -24,7 +24,7 @@ class Coverage:
 
     @classmethod
     def of(cls, ranked: Ranking) -> Self:
-        things = {thing: _terms(thing) for thing in things_in(ranked.pool.query)}
+        things = {thing: set(whole_terms(thing)) for thing in things_in(ranked.pool.query)}
         things = {thing: own for thing, own in things.items() if own}
         # "Model A" and "Model B" differ only in their last words.
         shared = set.intersection(*things.values()) if len(things) > 1 else set()
@@ -53,10 +53,6 @@ class Coverage:
             for say, things in ((Say.NO_EVIDENCE_ON, unknown), (Say.NO_ROOM_FOR, left_out))
             if things and shown
         ]
-
-
-def _terms(thing: str) -> set[str]:
-    return {term for term in terms(thing) if not is_loose(term)}
 
 
 def _home(ranked: Ranking, own: set[str]) -> int | None:

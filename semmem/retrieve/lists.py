@@ -12,7 +12,7 @@ from semmem.retrieve.passages import Passage
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace
 from semmem.store.tables import captures
-from semmem.text.terms import as_words, is_loose, terms
+from semmem.text.terms import as_words, terms, whole_terms
 
 _ASKS_FOR_ALL = re.compile(r"\b(?:all|every|list|(how many))\b", re.IGNORECASE)
 _FEWEST = 3
@@ -46,7 +46,7 @@ def listing_in(
 ) -> Listing | None:
     """The list that `shown` is part of, if the query asks for all or is short and matches rows."""
     asks_for_all = _ASKS_FOR_ALL.search(request.query)
-    asked = {term for term in terms(request.query) if not is_loose(term)}
+    asked = set(whole_terms(request.query))
     # In prose, "how many" asks for a stated number and not for a count of sentences.
     others: tuple[str, ...] = ("prose", "code")
     if asks_for_all:

@@ -8,14 +8,14 @@ import numpy as np
 from semmem.retrieve.features import Features
 from semmem.retrieve.keywords import SAME_CAPTURE, Scores
 from semmem.retrieve.pool import Pool
-from semmem.text.terms import is_loose, terms
+from semmem.text.terms import whole_terms
 
 
 def question_features(pool: Pool, own: Features, chances: Scores, order: list[int]) -> Features:
     keywords, best = pool.keywords, order[0]
     found = keywords.weights.sum() / max(keywords.total, 1e-9)
     capitalised = " ".join(word for word in pool.query.split()[1:] if word[:1].isupper())
-    names = [term for term in terms(capitalised) if not is_loose(term)]
+    names = whole_terms(capitalised)
     near_best = set(compress(keywords.terms, pool.distances[:, best] < SAME_CAPTURE))
 
     def top(name: str) -> float:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from semmem.text.terms import is_loose, terms
+from semmem.text.terms import whole_terms
 
 _ASKING = r"(?:what|which|who|whom|whose|when|where|why|how)\b"
 _CLAUSE_BREAK = re.compile(
@@ -42,7 +42,7 @@ def items(text: str) -> list[str]:
 
 
 def keywords(text: str) -> set[str]:
-    return {term for term in terms(_COMPARING.sub(" ", text)) if not is_loose(term)}
+    return set(whole_terms(_COMPARING.sub(" ", text)))
 
 
 def is_about_all_sources(question: str) -> bool:

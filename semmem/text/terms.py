@@ -55,6 +55,11 @@ def terms(text: str) -> list[str]:
     return list(dict.fromkeys(chain.from_iterable(map(of_run, runs))))
 
 
+def whole_terms(text: str) -> list[str]:
+    """Those of its terms that are whole words."""
+    return [term for term in terms(text) if not is_loose(term)]
+
+
 def _terms_of(run: str) -> tuple[str, ...]:
     """The terms of a run of characters without white space."""
     if plain := _PLAIN_WORD.fullmatch(run):

@@ -104,9 +104,8 @@ def _summary(scope: Scope, thread: ThreadRow, turns: Sequence[MessageRow], budge
 def _recalled(
     scope: Scope, query: str, budget: int, summary: str, turns: Sequence[MessageRow]
 ) -> tuple[Context, list[Fact]]:
-    nothing = Context("", 0, [], 0, 0)
     if not query or budget <= 0:
-        return nothing, []
+        return Context("", 0, [], 0, 0), []
     shown = _plain(f"{summary} {_turns_text(turns)}")
     skipped: dict[int, Occurrence] = {}
 
@@ -119,9 +118,9 @@ def _recalled(
     context = recall(scope, [request], budget, skip=is_shown)
     with scope.read() as sql:
         facts = facts_at(sql, [*skipped.values()], scope.now())
-    return context if context.hits or context.partial else Context(
-        "", 0, [], context.omitted, 0
-    ), facts
+    if not context.hits and not context.partial:
+        context = Context("", 0, [], context.omitted, 0)
+    return context, facts
 
 
 def _repeats(turns: Sequence[MessageRow], facts: Sequence[Fact]) -> bool:

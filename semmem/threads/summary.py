@@ -5,7 +5,7 @@ from itertools import islice
 
 from semmem.text.kinds import role_of, stated_kind
 from semmem.text.sentences import sentence_spans
-from semmem.text.terms import is_loose, terms
+from semmem.text.terms import whole_terms
 
 _SPECIFIC = re.compile(r"\d+|(?<=\w )[A-Z][a-z]+")
 _PERSONAL = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur)\b")
@@ -29,7 +29,7 @@ def salient_span(role: str, content: str) -> tuple[int, int, float]:
 
 
 def _salience(role: str, sentence: str) -> float:
-    substance = min(sum(not is_loose(term) for term in terms(sentence)), 8) / 8
+    substance = min(len(whole_terms(sentence)), 8) / 8
     specific = min(len(_SPECIFIC.findall(sentence)), 2) / 2
     personal = role != "assistant" and _PERSONAL.search(sentence) is not None
     score = substance + specific + personal

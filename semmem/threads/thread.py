@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import count, groupby
 from operator import itemgetter
 from typing import Any
@@ -11,6 +11,7 @@ from semmem import checks, limits
 from semmem.errors import InputError
 from semmem.ingest.pipeline import Details, prepare
 from semmem.ingest.readers.content import as_text
+from semmem.ingest.session import Session
 from semmem.ingest.write import Batch, Written, write
 from semmem.records import Message, Receipt, ThreadPrompt
 from semmem.runtime.scope import Scope
@@ -35,16 +36,9 @@ class Thread:
     Its active window is the latest `limit` messages. Older and cleared ones stay in its transcript.
     """
 
-    def __init__(
-        self,
-        scope: Callable[[], Scope],
-        ingest: Callable[[Written], Receipt],
-        id: str,
-        limit: int | None,
-    ) -> None:
-        self.id = scope().policy.redact(checks.text(id, "id", _LONGEST_NAME))
-        self._scope = scope
-        self._finish_ingest = ingest
+    def __init__(self, session: Session, id: str, limit: int | None) -> None:
+        self.id = session.scope.policy.redact(checks.text(id, "id", _LONGEST_NAME))
+        self._session = session
         self._limit = None if limit is None else checks.number(limit, "limit", 1)
 
     def add(
@@ -67,13 +61,12 @@ class Thread:
             time: Default: now.
             metadata: JSON data.
         """
-        scope = self._scope()
+        scope = self._session.scope
         redact = scope.policy.redact
         role = redact(checks.text(role, "role", _LONGEST_NAME))
         speaker = checks.optional_text(speaker, "speaker")
-        kind = checks.optional_text(type, "type") or (
-            "tool_result" if role == "tool" else "message"
-        )
+        usual = "tool_result" if role == "tool" else "message"
+        kind = checks.optional_text(type, "type") or usual
         text = as_text("" if content is None else content)
         checks.text(text, "content", limits.SOURCE_BYTES)
         text = redact(checks.storable(text))
@@ -92,7 +85,7 @@ class Thread:
 
     def messages(self, *, type: str | None = None, last: int | None = None) -> list[Message]:
         """Return the messages in the active window, or only the `last` few of one `type`."""
-        with self._scope().read() as sql:
+        with self._session.scope.read() as sql:
             thread = self._row(sql)
             rows = threads.messages(sql, thread, thread.left_to)
         return _last([row.record(self.id) for row in rows if type in (None, row.type)], last)
@@ -114,12 +107,12 @@ class Thread:
 
     def transcript(self) -> list[Message]:
         """Return every message, including cleared ones."""
-        with self._scope().read() as sql:
+        with self._session.scope.read() as sql:
             return [row.record(self.id) for row in threads.messages(sql, self._row(sql))]
 
     def clear(self) -> None:
         """Empty the active window. To delete the transcript too, erase the source "thread:ID"."""
-        with self._scope().write() as sql:
+        with self._session.scope.write() as sql:
             if (thread := self._row(sql)).length:
                 threads.save(sql, thread._replace(cleared_to=thread.length))
 
@@ -133,14 +126,14 @@ class Thread:
         Raises:
             BudgetError: None of the last message fits.
         """
-        scope = self._scope()
+        scope = self._session.scope
         with scope.read() as sql:
             thread = self._row(sql)
         return render(scope, thread, budget, query)
 
     def end(self) -> Receipt:
         """Store the messages added since the last `end` as facts, and return the counts."""
-        scope = self._scope()
+        scope = self._session.scope
         with scope.read() as sql:
             thread = self._row(sql)
             rows = threads.messages(sql, thread, thread.ingested_to)
@@ -161,14 +154,14 @@ class Thread:
             # If an erasure has changed the messages since they were read, start again.
             is_unchanged = threads.messages(sql, current, thread.ingested_to, len(rows)) == rows
             written = _write_ending(sql, scope, current, rows, batch) if is_unchanged else None
-        return self._finish_ingest(written) if written else self.end()
+        return self._session.finish(written) if written else self.end()
 
     def __repr__(self) -> str:
         return f"Thread({self.id!r})"
 
     def _row(self, sql: Sql) -> ThreadRow:
         """The thread's stored row, or an unsaved default if it has no messages yet."""
-        scope = self._scope()
+        scope = self._session.scope
         namespace, now = scope.namespace.id, scope.now()
         identity = threads.thread_id(namespace, self.id), namespace, self.id
         row = threads.find(sql, namespace, self.id)

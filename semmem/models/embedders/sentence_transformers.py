@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Sequence
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -43,7 +44,7 @@ class SentenceTransformerEmbedder:
         self._given = {role: prefix for role, prefix in given.items() if prefix is not None}
         options = f"?{urlencode(self._given)}" if self._given else ""
         self.name = f"{_PROVIDER}{self._model_name}{options}"
-        self._model: Any = None
+        self._load = cache(partial(load_model, "SentenceTransformer", self._model_name))
         self._lock = threading.Lock()
 
     def embed(self, texts: Sequence[str]) -> Vectors:
@@ -78,11 +79,6 @@ class SentenceTransformerEmbedder:
                 if re.search(family, self._model_name, re.IGNORECASE):
                     query, document = prefixes
         return self._given.get("query_prefix", query), self._given.get("document_prefix", document)
-
-    def _load(self) -> Any:
-        if self._model is None:
-            self._model = load_model("SentenceTransformer", self._model_name)
-        return self._model
 
 
 def named(name: str) -> SentenceTransformerEmbedder:

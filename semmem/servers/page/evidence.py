@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Request
 
-from semmem import checks, present
+from semmem import checks, limits, present
 from semmem.errors import InputError
 from semmem.records import Fact, json_form
 from semmem.retrieve.facts import facts_at, find_fact
@@ -59,7 +59,7 @@ def recall(
     scope: Records,
     weights: Annotated[Weights, Depends(_weights)],
     query: str = "",
-    budget: Whole = 500,
+    budget: Whole = limits.BUDGET,
     as_of: str | None = None,
     include_closed: bool = False,
 ) -> dict[str, Any]:
@@ -70,7 +70,7 @@ def recall(
     is_too_early = bool(as_of) and not context.hits and not context.omitted
     if is_too_early:
         undated = make_request(scope, request.query, request.wanted)
-        is_too_early = bool(explain(scope, undated, max(budget, 500), 0)[0].hits)
+        is_too_early = bool(explain(scope, undated, max(budget, limits.BUDGET), 0)[0].hits)
     with scope.read() as sql:
         shown = json_form(context) | {"hits": with_cells(sql, context.hits)}
         unshown = with_cells(sql, left_out)
