@@ -47,6 +47,7 @@ class Say(Enum):
     PART_SHOWN = "part shown"
     LINES_SHOWN = "{number} of {number} lines shown"
     SHOWN = "{number} of {number} {words} shown"
+    PROFILE = "profile of {number} {words}"
     IN_PART = ", in part"
     FROM_SOURCES = ", from {number} sources"
     WITH = ", with {number} {words}"

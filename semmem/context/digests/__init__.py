@@ -61,8 +61,8 @@ def _plans(result: Result) -> list[Plan]:
     sizes: Counter[str] = Counter()
     for row in (passage.row for passage in result.passages):
         sizes["record" if row.type == "row" else row.type] += len(row.text)
-    if records.is_list(result):
-        sizes["record"] = sizes.total() + 1
+    if records.is_all_in_lists(result.tables):
+        return [records.plan(result, stored)]
 
     def plan_for(kind: str) -> Plan:
         own = [passage for passage in result.passages if passage.row.type == kind]
@@ -75,7 +75,14 @@ def _plans(result: Result) -> list[Plan]:
                 return code.plan(result, own)
         return documents.plan(result, own)
 
-    return [plan_for(kind) for kind, _ in sizes.most_common()]
+    kinds = [kind for kind, _ in sizes.most_common()]
+    if not result.tables or result.tables[0].form != "aligned":
+        return [*map(plan_for, kinds)]
+    # The profile takes the place of the head and the tail, but never of a failure.
+    others = [plan_for(kind) for kind in kinds if kind != "record"]
+    profile = records.plan(result, stored)
+    urgent = chain(*(each.urgent for each in others), profile.urgent)
+    return [profile._replace(urgent=urgent, failed=any(p.failed for p in (profile, *others)))]
 
 
 def _in_order(plans: Sequence[Plan]) -> Iterator[Choice]:

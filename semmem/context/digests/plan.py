@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, Protocol
 from semmem.ingest.blocks import Document
 from semmem.present import Notice, Part, Say, Source, Table
 from semmem.retrieve.passages import Passage
+from semmem.tables import Table as TypedTable
+from semmem.tables import tables_of
 from semmem.text.printing import shorten
 from semmem.text.terms import terms
 
@@ -36,6 +38,10 @@ class Result:
     @cached_property
     def passages(self) -> list[Passage]:
         return [passage for each in self.sources for passage in each.passages]
+
+    @cached_property
+    def tables(self) -> list[TypedTable]:
+        return tables_of(self.handle, self.raw, (each.row for each in self.passages))
 
     @cached_property
     def asked(self) -> set[str]:

@@ -10,6 +10,7 @@ from semmem import checks, limits
 from semmem.errors import InputError
 from semmem.ingest.blocks import Block, Document, cell_block, squeeze
 from semmem.ingest.readers.decode import cell_text, normalize
+from semmem.tables.nested import DEEPEST_FIELD, is_keyed_list, json_values
 from semmem.text.cells import GROUP, Cell, identifying, is_title
 from semmem.text.times import stated_date
 
@@ -29,10 +30,8 @@ _SEALED_TEXT = "encrypted_content"
 _ECHOED_KEYS = ("q", "query")
 _CONTENT_BLOCKS = ("text", "image", "audio", "resource")
 _BASE64 = re.compile(r"(?:data:[\w/+.-]+;base64,)?[A-Za-z0-9+/_\n-]{1000,}={0,2}")
-_DEEPEST_FIELD = 3
 _LONG_VALUE = 160
 _LONG_TITLE = 450
-_VISIBLE = re.compile(r"\S")
 
 
 class Number(str):
@@ -42,26 +41,16 @@ class Number(str):
 def parse_json(text: str, name: str) -> Any:
     """Parse JSON, or JSON Lines as a list. Raises `json.JSONDecodeError` for anything else."""
     too_deep = InputError(f"{name} nests JSON more than {limits.JSON_DEPTH} deep; flatten it.")
+    decoder = json.JSONDecoder(
+        parse_int=Number, parse_float=Number, parse_constant=Number, strict=False
+    )
     try:
-        values = [*_values(text)] or [json.loads(text)]
+        values = [*json_values(text, decoder)] or [json.loads(text)]
         value = values[0] if len(values) == 1 else values
     except RecursionError:
         raise too_deep from None
     checks.require_shallow(value, name)
     return value
-
-
-def _values(text: str) -> Iterator[Any]:
-    decoder = json.JSONDecoder(
-        parse_int=Number, parse_float=Number, parse_constant=Number, strict=False
-    )
-    end = 0
-    while following := _VISIBLE.search(text, end):
-        start = following.start()
-        if end and not (following[0] in "{[" and "\n" in text[end:start]):
-            raise json.JSONDecodeError("Extra data", text, start)
-        value, end = decoder.raw_decode(text, start)
-        yield value
 
 
 def map_texts(value: Any, change: Callable[[str], str]) -> Any:
@@ -180,16 +169,7 @@ def _items(value: Any) -> list[tuple[str | None, Any]]:
     """The (key, item) pairs of a list, or of an object of similar objects; else `value` alone."""
     if isinstance(value, list):
         return [(None, item) for item in value]
-    return [*value.items()] if _is_keyed_list(value) else [(None, value)]
-
-
-def _is_keyed_list(value: Any) -> bool:
-    if not isinstance(value, dict) or len(value) < 3:
-        return False
-    items = [*value.values()]
-    return all(isinstance(v, dict) and v for v in items) and all(
-        v.keys() & items[0].keys() for v in items
-    )
+    return [*value.items()] if is_keyed_list(value) else [(None, value)]
 
 
 def _record(
@@ -216,12 +196,7 @@ def _flattened(item: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[
     """Fields of nested objects get dotted names, such as price.economy."""
     for key, inner in item.items():
         name = prefix + squeeze(normalize(key))
-        if (
-            isinstance(inner, dict)
-            and inner
-            and depth < _DEEPEST_FIELD
-            and not _is_keyed_list(inner)
-        ):
+        if isinstance(inner, dict) and inner and depth < DEEPEST_FIELD and not is_keyed_list(inner):
             yield from _flattened(inner, f"{name}.", depth + 1)
         else:
             yield name, inner

@@ -1,0 +1,61 @@
+"""Reading all the numbers of a column under one convention."""
+
+import math
+import re
+from collections.abc import Iterable
+from typing import Literal, NamedTuple, TypeAlias
+
+DecimalMark: TypeAlias = Literal[".", ","]
+LARGEST_INTEGER = 2**63 - 1
+
+_CURRENCY = r"[A-Z]{0,2}[$€£¥₹₩₽₺₪฿]|[A-Z]{3}(?= )"
+_AMOUNT = re.compile(
+    rf"(?P<sign>[-−+(]?)(?:(?P<before>{_CURRENCY}) ?(?P<late_sign>[-−(]?))? ?"
+    r"(?P<digits>[\d.,](?:[\d.,'’\s]*\d)?)(?P<power>[eE][-+]?\d{1,3})?(?P<close>\)?)"
+    r"(?P<after> ?[%$€£¥₹₽]| (?:[^\W\d]|[°/]){1,5})?(?P<late_close>\)?)"
+)
+# A leading zero marks a code, and four groups between points are an address.
+_DIGITS = {
+    ".": re.compile(
+        r"(?:0|[1-9]\d*|[1-9]\d{0,2}(?:[,'’\s]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}|(?=\.))(?:\.\d+)?"
+    ),
+    ",": re.compile(r"(?!(?:\d+\.){3}\d+$)(?:0|[1-9]\d*|[1-9]\d{0,2}(?:[.'’\s]\d{3})+)(?:,\d+)?"),
+}
+_GROUPING = {".": re.compile(r"[^\d.]"), ",": re.compile(r"[^\d,]")}
+_PLAIN_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
+_TELEPHONE = re.compile(r"\+[\d ]{9,}|\(\d{3}\) ?\d.*")
+_LONGEST = 60
+
+
+class Numbers(NamedTuple):
+    """The value of each text up to the `obstacle`, which is the first that is no such number."""
+
+    values: dict[str, int | float]
+    unit: str
+    obstacle: str | None
+
+
+def read_numbers(texts: Iterable[str], mark: DecimalMark) -> Numbers:
+    values: dict[str, int | float] = {}
+    unit = ""
+    for text in texts:
+        amount = (int(text), "") if _PLAIN_INTEGER.fullmatch(text) else _amount(text.strip(), mark)
+        if amount is None or (unit and amount[1] not in ("", unit)):
+            return Numbers(values, unit, text)
+        values[text], unit = amount[0], unit or amount[1]
+    return Numbers(values, unit, None)
+
+
+def _amount(text: str, mark: DecimalMark) -> tuple[int | float, str] | None:
+    found = _AMOUNT.fullmatch(text) if len(text) <= _LONGEST else None
+    if not found or not _DIGITS[mark].fullmatch(found["digits"]) or _TELEPHONE.fullmatch(text):
+        return None
+    sign = found["sign"] + (found["late_sign"] or "")
+    if len(sign) > 1 or found["close"] + found["late_close"] != (")" if sign == "(" else ""):
+        return None
+    plain = _GROUPING[mark].sub("", found["digits"]).replace(",", ".") + (found["power"] or "")
+    number = int(plain) if plain.isdigit() else float(plain)
+    if math.isinf(number) or (isinstance(number, int) and number > LARGEST_INTEGER):
+        return None
+    unit = (found["before"] or "") + (found["after"] or "").strip()
+    return (number if sign in ("", "+") else -number), unit
