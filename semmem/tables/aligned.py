@@ -106,7 +106,7 @@ def _left_aligned(header: str, lines: Sequence[str]) -> list[_Row] | None:
 def _word_by_word(header: str, lines: Sequence[str]) -> list[_Row] | None:
     """Each cell but the last is one word, under its name or pushed on by a wide one before it."""
     names = [*re.finditer(r"\S+(?: [a-z]+\b)*", header)]  # df has "Mounted on"
-    rows, pushed = [[name[0] for name in names]], 0
+    rows, straight = list[_Row](), list[_Row]()
     for line in lines:
         words = [word for word, _ in zip(_WORD.finditer(line), names, strict=False)]
         if len(words) < len(names):
@@ -121,6 +121,11 @@ def _word_by_word(header: str, lines: Sequence[str]) -> list[_Row] | None:
             is_indented = at == len(names) - 1  # as in a tree of processes
             if words[at].end() <= names[at].start() or not (is_tight or is_indented):
                 return None
-        pushed += bool(astray)
         rows.append([*(word[0] for word in words[:-1]), line[words[-1].start() :]])
-    return rows if pushed < len(lines) else None
+        if not astray:
+            straight.append(rows[-1])
+    # A stray sentence would pass for a row that was pushed on, but for its lack of numbers.
+    numeric = [at for at in range(len(names)) if all(row[at].isdigit() for row in straight)]
+    if not straight or not all(row[at][0].isdigit() for row in rows for at in numeric):
+        return None
+    return [[name[0] for name in names], *rows]

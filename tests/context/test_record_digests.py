@@ -75,7 +75,7 @@ def test_a_query_picks_a_record_and_a_column(memory):
 def test_a_long_list_names_the_columns_that_it_has_no_room_for(memory):
     orders = [{"id": f"A{1000 + n}", "state": f"step {n % 3}", "total": n} for n in range(60)]
     digest = memory.offload(orders, source="orders", budget=70)
-    assert re.search(r"\bid\b.*\bstate\b.*\btotal\b", digest)
+    assert "other columns: state, total\n" in digest
 
 
 @pytest.mark.parametrize(
