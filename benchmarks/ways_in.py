@@ -25,11 +25,11 @@ from benchmarks import gateway_job, reporting, synthetic
 from benchmarks.gateway_job import Job, text_of
 from benchmarks.speed import seconds
 from semmem import AgentMemory
-from semmem.context.interception import Budgets
+from semmem.context.interception import WHOLE_BUDGETS, Budgets
 from semmem.context.provenance import provenance
+from semmem.limits import BUDGET
 
 _T = TypeVar("_T")
-_BUDGET = 500
 
 
 async def timed(call: Awaitable[_T]) -> tuple[float, _T]:
@@ -62,9 +62,11 @@ async def gateway(job: Job, folder: Path) -> dict[str, float]:
             totals["gateway tokens"] += sum(map(memory.count_tokens, received))
             totals["searches"] += len(received) - 1
             totals["values reached"] += step.needs in received[-1]
-            if tokens > _BUDGET and Budgets(_BUDGET).of_call(step.arguments, step.tool):
+            if tokens > WHOLE_BUDGETS * BUDGET and Budgets(BUDGET).of_call(
+                step.arguments, step.tool
+            ):
                 source, query = provenance(semmem.Policy(), step.tool, step.arguments)
-                offload = partial(memory.offload, text, source=source, query=query, budget=_BUDGET)
+                offload = partial(memory.offload, text, source=source, query=query, budget=BUDGET)
                 totals["offload seconds"] += seconds(offload)
                 memory.flush()
     return totals

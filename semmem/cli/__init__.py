@@ -15,7 +15,7 @@ from semmem.errors import SemmemError
 
 # The modules that define commands. The hook's is first: it runs after each of an agent's calls.
 _MODULES = (
-    *("hosts", "facts", "listings", "sync", "threads", "upkeep", "admin", "servers"),
+    *("hosts", "run", "facts", "listings", "sync", "threads", "upkeep", "admin", "servers"),
     *("research", "measure"),
 )
 
@@ -52,6 +52,7 @@ def main() -> NoReturn:
     notices.setFormatter(logging.Formatter("semmem: %(message)s"))
     logging.getLogger("semmem").addHandler(notices)
     logging.getLogger("semmem").setLevel(logging.INFO)
+    environment = dict(os.environ)  # `run` gives its command this, without the settings below
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     # NumPy's idle threads otherwise spin for a tenth of a second, beside the embedder's.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
@@ -59,7 +60,7 @@ def main() -> NoReturn:
     # A host takes a hook's exit status as a verdict on the agent's call, so a hook always gives 0.
     is_hook = sys.argv[1:2] == ["hook"]
     try:
-        sys.exit(semmem.main(prog_name="semmem", standalone_mode=False) or 0)
+        sys.exit(semmem.main(prog_name="semmem", standalone_mode=False, obj=environment) or 0)
     except click.ClickException as error:
         error.show()
         sys.exit(0 if is_hook else error.exit_code)

@@ -14,7 +14,7 @@ from semmem.cli.output import complain, progress_bar, say, say_json
 from semmem.errors import InputError, NotFoundError, SemmemError
 from semmem.ingest.readers.binary import piped
 from semmem.ingest.session import receipt_for
-from semmem.memory import AgentMemory
+from semmem.memory import AgentMemory, session_of
 from semmem.records import Fact, Kind, Receipt
 
 _COUNTS = ("stored", "merged", "closed", "refused")
@@ -158,7 +158,7 @@ def read(target: Target, source: str, **request: Any) -> None:
 @options.BUDGET
 @store_options(creates=True)
 def offload(target: Target, **request: Any) -> None:
-    """Store standard input and print its digest, as in: pytest 2>&1 | semmem offload"""
+    """Store standard input and print its digest. For a command, `run` also keeps its status."""
     result = sys.stdin.buffer.read()
     digest = ""
     try:
@@ -209,8 +209,9 @@ def _ingest_each(
 ) -> Iterator[Receipt]:
     from semmem.ingest.pipeline import Details
 
+    outcomes = session_of(memory).store_each(inputs, Details(**details))
     with progress_bar("Reading", "files") as files:
-        for done, outcome in enumerate(memory._session.store_each(inputs, Details(**details)), 1):
+        for done, outcome in enumerate(outcomes, 1):
             if isinstance(outcome, InputError):
                 _report(outcome, failed)
             else:

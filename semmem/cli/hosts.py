@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -18,10 +18,13 @@ from semmem import checks
 from semmem.cli import options
 from semmem.cli.options import Target, store_options
 from semmem.cli.output import complain, say, say_json
-from semmem.context.interception import Budgets, Json, Shorten
+from semmem.context.interception import Budgets, Json
 from semmem.errors import SemmemError
 from semmem.integrations.hook import reply_to
 from semmem.store import location
+
+if TYPE_CHECKING:
+    from semmem.ingest.session import Session
 
 # Where each host keeps its MCP servers.
 _SERVER_FILES = {
@@ -59,14 +62,14 @@ def hook(
     reply = None
     try:
         with ExitStack() as opened:
-            memory = cache(lambda: opened.enter_context(target.open(background=False)))
 
-            def shortener(tool: str, arguments: Json) -> Shorten:
-                from semmem.context.offload import shortener
+            @cache
+            def session() -> "Session":
+                from semmem.memory import session_of
 
-                return shortener(memory()._session, tool, arguments)
+                return session_of(opened.enter_context(target.open(background=False)))
 
-            reply = reply_to(payload, Budgets(budget, exempt, tool_budgets), shortener)
+            reply = reply_to(payload, Budgets(budget, exempt, tool_budgets), session)
     except Exception as error:  # noqa: BLE001 - reported; nothing may break the agent
         cause = error if isinstance(error, SemmemError) else repr(error)
         complain(f"The result stays as it was: {cause}")

@@ -3,26 +3,33 @@
 Results are in MCP's JSON form. This module imports little, since the hook loads it on every call.
 """
 
+from __future__ import annotations
+
 import json
+import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from semmem import checks
+from semmem import checks, present
 from semmem.context.file_reads import prints_a_file, reads_a_file
 
+if TYPE_CHECKING:
+    from semmem.ingest.readers.sniff import Giver
+    from semmem.ingest.session import Session
+
+_log = logging.getLogger("semmem")
+
 Json = dict[str, Any]
-# Gives a text's digest within a budget, or the text itself if it needs none.
-Shorten = Callable[[str, int], str]
-# Gives the `Shorten` for a call's own text, or for that of the resource with this URI.
-Shorteners = Callable[[str | None], Shorten]
 
 # The field that holds a digest in place of a result's structured content.
 _DIGEST_FIELD = "semmem_digest"
 _SMALLEST_BUDGET = 40
 # Few texts have fewer bytes than this for each token.
-BYTES_A_TOKEN = 3
+_BYTES_A_TOKEN = 3
+# A result of up to this many budgets passes whole: one more call costs more than its digest saves.
+WHOLE_BUDGETS = 4
 
 
 @dataclass(frozen=True)
@@ -55,69 +62,112 @@ class Budgets:
         return self.of(tool, *aliases)
 
 
-def about(uri: str | None, arguments: Json) -> Json:
-    """The arguments that give a text its source and query. A resource is its own source."""
-    if uri is None:
-        return arguments
-    words = (value for value in arguments.values() if isinstance(value, str))
-    return {"uri": uri, "query": " ".join(words)}
+class Text(NamedTuple):
+    """One text of a result, and its URI if it is an embedded resource."""
+
+    text: str
+    uri: str | None = None
 
 
-def with_digests(result: Json, schema: Json | None, budget: int, shorteners: Shorteners) -> Json:
-    """`result` with digests for its large text and structured content. Other blocks stay.
+@dataclass(frozen=True)
+class Digester:
+    """Digests the result of one call. It opens the store, through `session`, only if it must."""
+
+    session: Callable[[], Session]
+    tool: str
+    arguments: Json
+    giver: Giver = "tool"
+
+    def shown(self, texts: Sequence[Text], budget: int) -> list[str]:
+        """What the model gets for each text. Either all pass whole, or they share the budget."""
+        try:
+            if self._is_small("\n".join(each.text for each in texts), budget):
+                return [self._whole(each.text) for each in texts]
+            return self._sharing(texts, budget)
+        except Exception as error:  # noqa: BLE001 - reported; the tool has run, so its result must pass
+            _log.warning("A result of %s was not stored, and passes whole: %r", self.tool, error)
+            return [present.unforged(each.text) for each in texts]
+
+    def _is_small(self, text: str, budget: int) -> bool:
+        most = WHOLE_BUDGETS * budget
+        return len(text.encode(errors="replace")) <= _BYTES_A_TOKEN * most or self._fits(text, most)
+
+    def _fits(self, text: str, tokens: int) -> bool:
+        from semmem.models.tokens import within
+
+        return within(text, tokens, self.session().scope.count)
+
+    def _whole(self, text: str) -> str:
+        if not present.imitates_us(text):
+            return text
+        from semmem.ingest.own_output import unmistakable
+
+        return unmistakable(self.session().scope, text)
+
+    def _sharing(self, texts: Sequence[Text], budget: int) -> list[str]:
+        shown = [each.text for each in texts]
+        # The shortest go first, and leave what they do not need of the budget to the others.
+        for done, n in enumerate(sorted(range(len(texts)), key=lambda n: len(shown[n]))):
+            share = max(budget // (len(texts) - done), _SMALLEST_BUDGET)
+            fits = self._fits(shown[n], share)
+            shown[n] = self._whole(shown[n]) if fits else self._digest(texts[n], share)
+            budget -= self.session().scope.count(shown[n])
+        return shown
+
+    def _digest(self, text: Text, budget: int) -> str:
+        from semmem.context.offload import offload
+        from semmem.context.provenance import provenance
+
+        session, arguments = self.session(), self.arguments
+        if text.uri is not None:  # a resource is its own source
+            words = (value for value in arguments.values() if isinstance(value, str))
+            arguments = {"uri": text.uri, "query": " ".join(words)}
+        source, query = provenance(session.scope.policy, self.tool, arguments)
+        digest = offload(
+            session.scope, text.text, source=source, query=query, budget=budget, giver=self.giver
+        )
+        session.wrote()
+        return digest
+
+
+def with_digests(result: Json, schema: Json | None, budget: int, digester: Digester) -> Json:
+    """`result` with digests for its large text and structured content. All else stays.
+
+    The text blocks make one digest, and each embedded resource its own.
 
     Args:
         schema: The tool's output schema. The structured content fits `allowing_digests` of it.
     """
-    if result.get("isError"):
-        return result
-    blocks, structured = result.get("content") or [], result.get("structuredContent")
-    texts = [text for block in blocks if (text := _text_of(block)) is not None]
-    says_more = structured is not None and not _repeats(structured, texts)
-    if says_more and any(texts):
-        budget = max(budget // 2, _SMALLEST_BUDGET)
-    shown = _digested(blocks, budget, shorteners)
-    digest = None
-    if says_more:
-        text = _as_text(_unwrapped(structured))
-        if (shorter := shorteners(None)(text, budget)) != text:
-            digest = shorter
-            # A client may show the model the content alone.
-            shown = [*shown, {"type": "text", "text": digest}]
-    elif structured is not None:
-        digest = "\n\n".join(filter(None, map(_text_of, shown)))
-    if shown == blocks:
-        return result
-    changed = result | {"content": shown}
-    if digest is not None:
-        changed["structuredContent"] = {_text_field(schema) or _DIGEST_FIELD: digest}
-    return changed
-
-
-def _digested(blocks: list[Json], budget: int, shorteners: Shorteners) -> list[Json]:
-    """The text blocks make one digest, and each embedded resource its own, under its URI."""
-    texts = {n: text for n, block in enumerate(blocks) if (text := _text_of(block)) is not None}
+    blocks = dict(enumerate(result.get("content") or []))
+    texts = {n: text for n, block in blocks.items() if (text := _text_of(block)) is not None}
     plain = [n for n in texts if blocks[n]["type"] == "text"]
-    parts = {n: text for n, text in texts.items() if blocks[n]["type"] == "resource"}
+    parts = {n: Text(texts[n], blocks[n]["resource"].get("uri")) for n in texts if n not in plain}
     if plain:
-        parts[plain[0]] = _joined([texts[n] for n in plain])
-    shown = dict(enumerate(blocks))
-    # The shortest go first, and leave what they do not need of the budget to the others.
-    for done, n in enumerate(sorted(parts, key=lambda n: len(parts[n]))):
-        share = max(budget // (len(parts) - done), _SMALLEST_BUDGET)
-        budget -= min(share, len(parts[n].encode(errors="replace")) // BYTES_A_TOKEN)
-        resource = blocks[n].get("resource", {})
-        digest = shorteners(resource.get("uri"))(parts[n], share)
-        if digest == parts[n]:
-            continue
-        if resource:
-            digested = resource | {"text": digest, "mimeType": "text/plain"}
-            shown[n] = blocks[n] | {"resource": digested}
+        parts[plain[0]] = Text(_joined([texts[n] for n in plain]))
+    structured, added = result.get("structuredContent"), len(blocks)
+    if structured is not None and not _repeats(structured, [*texts.values()]):
+        parts[added] = Text(_as_text(_unwrapped(structured)))
+    shown = zip(parts, digester.shown([*parts.values()], budget), strict=True)
+    digests = {n: text for n, text in shown if text != parts[n].text}
+    if not digests:
+        return result
+    for n, digest in digests.items():
+        if n == added:  # a client may show the model the content alone
+            blocks[n] = {"type": "text", "text": digest}
+        elif n in plain:
+            blocks = {at: block for at, block in blocks.items() if at not in plain[1:]}
+            blocks[n] = blocks[n] | {"text": digest}
         else:
-            shown[n] = blocks[n] | {"text": digest}
-            for merged in plain[1:]:
-                del shown[merged]
-    return [*shown.values()]
+            resource = blocks[n]["resource"] | {"text": digest, "mimeType": "text/plain"}
+            blocks[n] = blocks[n] | {"resource": resource}
+    changed = result | {"content": [*blocks.values()]}
+    field = _text_field(schema) or _DIGEST_FIELD
+    if added in digests:
+        changed["structuredContent"] = {field: digests[added]}
+    elif structured is not None and added not in parts:
+        repeated = "\n\n".join(filter(None, map(_text_of, blocks.values())))
+        changed["structuredContent"] = {field: repeated}
+    return changed
 
 
 def allowing_digests(schema: Json) -> Json:

@@ -6,13 +6,12 @@ from collections.abc import Collection, Mapping
 from semmem import checks
 from semmem.context.provenance import provenance
 from semmem.errors import InputError
-from semmem.memory import AgentMemory
+from semmem.memory import AgentMemory, scope_of
 
 _log = logging.getLogger("semmem")
 
 # Prefix for the memory's tool names, since an agent often has its own `search` or `read`.
 PREFIX = "memory_"
-REPLY_BUDGET = 500
 
 
 class Bridge:
@@ -40,7 +39,7 @@ class Bridge:
         """What the model should see instead of `result`, or `None` to leave it as it is."""
         if not self.offloads(tool):
             return None
-        source, query = provenance(self._memory._scope.policy, tool, arguments)
+        source, query = provenance(scope_of(self._memory).policy, tool, arguments)
         try:
             digest = self._memory.offload(
                 result, source=source, query=query, budget=self._digest_budget

@@ -1,22 +1,19 @@
 """A coding agent's `PostToolUse` event: which results to digest, and the reply that does it."""
 
+from __future__ import annotations
+
 import json
 import re
+import sys
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from semmem.context.interception import (
-    BYTES_A_TOKEN,
-    Budgets,
-    Json,
-    Shorten,
-    Shorteners,
-    about,
-    with_digests,
-)
+from semmem.context.interception import Budgets, Digester, Json, Text, with_digests
 from semmem.errors import InputError
+
+if TYPE_CHECKING:
+    from semmem.ingest.session import Session
 
 # The fields to digest in each built-in tool's result. Any other tool, such as Read, is left alone.
 _FIELDS = {
@@ -26,17 +23,15 @@ _FIELDS = {
     "WebFetch": ("result",),
 }
 _RUNS_SEMMEM = re.compile(
-    r"(?:^|[\s/|;&(])semmem['\"]?\s+(?:search|recall|read|offload|overview)\b"
+    r"(?:^|[\s/|;&(])semmem['\"]?\s+(?:search|recall|read|run|offload|overview)\b"
 )
 
 
-def reply_to(
-    payload: bytes, budgets: Budgets, shortener: Callable[[str, Json], Shorten]
-) -> Json | None:
+def reply_to(payload: bytes, budgets: Budgets, session: Callable[[], Session]) -> Json | None:
     """The reply that replaces the event's result with a digest, or `None` to leave it.
 
     Args:
-        shortener: Given a tool's name and arguments, opens the store to digest its result.
+        session: Opens the store.
     """
     event = _event(payload)
     tool, response = event["tool_name"], event.get("tool_response")
@@ -48,18 +43,13 @@ def reply_to(
     is_fixed = not is_mcp and "turn_id" in event
     if budget is None or is_fixed or _is_our_own(tool, arguments):
         return None
-
-    def shorten(uri: str | None, text: str, tokens: int) -> str:
-        if len(text.encode(errors="replace")) <= BYTES_A_TOKEN * tokens:
-            return text  # without opening the store
-        return shortener(name, about(uri, arguments))(text, tokens)
-
     if is_mcp:
         field = "updatedMCPToolOutput"
-        changed = _mcp_result(response, budget, lambda uri: partial(shorten, uri))
+        changed = _mcp_result(response, budget, Digester(session, name, arguments))
     else:
         field = "updatedToolOutput"
-        changed = _built_in_result(tool, response, budget, partial(shorten, None))
+        digester = Digester(session, name, arguments, "tool" if tool == "WebFetch" else "command")
+        changed = _built_in_result(response, budget, digester)
     if changed == response:
         return None
     return {"hookSpecificOutput": {"hookEventName": "PostToolUse", field: changed}}
@@ -84,39 +74,38 @@ def _is_our_own(tool: str, arguments: Json) -> bool:
     return bool(_RUNS_SEMMEM.search(str(arguments.get("command", ""))))
 
 
-def _mcp_result(response: Any, budget: int, shorteners: Shorteners) -> Any:
+def _mcp_result(response: Any, budget: int, digester: Digester) -> Any:
     """Hosts give an MCP result whole, as its list of blocks, or as text."""
     if isinstance(response, str):
-        return shorteners(None)(response, budget)
+        return digester.shown([Text(response)], budget)[0]
     if isinstance(response, list) and all(isinstance(block, dict) for block in response):
-        return with_digests({"content": response}, None, budget, shorteners)["content"]
+        return with_digests({"content": response}, None, budget, digester)["content"]
     if isinstance(response, dict) and isinstance(response.get("content"), list):
-        return with_digests(response, None, budget, shorteners)
+        return with_digests(response, None, budget, digester)
     return response
 
 
-def _built_in_result(tool: str, response: Any, budget: int, shorten: Shorten) -> Any:
+def _built_in_result(response: Any, budget: int, digester: Digester) -> Any:
     """The result in its own shape, since the host ignores a reply in any other."""
-    if tool not in _FIELDS:
+    fields = _FIELDS.get(digester.tool)
+    if fields and isinstance(response, str):
+        return _built_in_result({fields[0]: response}, budget, digester)[fields[0]]
+    if not fields or not isinstance(response, dict) or response.get("isImage"):
         return response
-    if tool == "WebFetch":
-        shorten = partial(_as_an_answer, shorten)
-    if isinstance(response, str):
-        return shorten(response, budget)
-    if not isinstance(response, dict) or response.get("isImage") or response.get("interrupted"):
-        return response
-    if saved := response.get("persistedOutputPath"):
-        # The host has cut a long output short, and would present the digest as its preview.
+    if response.get("interrupted"):
+        budget = sys.maxsize  # it passes whole
+    texts = {key: text for key in fields if isinstance(text := response.get(key), str)}
+    if saved := response.get("persistedOutputPath"):  # the host has cut a long output short
+        texts["stdout"] = Path(saved).read_bytes().decode(errors="replace")
+    if digester.tool == "WebFetch":
+        texts = {key: _as_an_answer(text) for key, text in texts.items()}
+    shown = zip(texts, digester.shown([*map(Text, texts.values())], budget), strict=True)
+    digests = {key: text for key, text in shown if text != texts[key]}
+    if "stdout" in digests:  # or the host would present the digest as a preview of its file
         response = {key: value for key, value in response.items() if "persisted" not in key}
-        response["stdout"] = Path(saved).read_text("utf-8", "replace")
-    texts = {key: text for key in _FIELDS[tool] if isinstance(text := response.get(key), str)}
-    digests = {key: shorten(text, budget) for key, text in texts.items()}
     return response | digests
 
 
-def _as_an_answer(shorten: Shorten, text: str, budget: int) -> str:
+def _as_an_answer(text: str) -> str:
     """A model's answer in JSON is stored as code, or each URL in it would be cited as a page."""
-    is_json = re.match(r'\s*(?:\[\s*)?\{\s*"', text)
-    stored = f"```json\n{text}\n```" if is_json else text
-    digest = shorten(stored, budget)
-    return text if digest == stored else digest
+    return f"```json\n{text}\n```" if re.match(r'\s*(?:\[\s*)?\{\s*"', text) else text

@@ -6,10 +6,11 @@ from dataclasses import is_dataclass, replace
 from functools import wraps
 from typing import Any, TypeAlias
 
+from semmem import limits
 from semmem.errors import InputError, needs_extra
 from semmem.ingest.readers.content import as_text
-from semmem.integrations.bridge import PREFIX, REPLY_BUDGET, Bridge
-from semmem.memory import DIGEST_BUDGET, AgentMemory
+from semmem.integrations.bridge import PREFIX, Bridge
+from semmem.memory import AgentMemory
 
 with needs_extra("langchain", "The LangChain adapter"):
     from langchain.agents.middleware import AgentMiddleware, ToolCallRequest
@@ -31,8 +32,8 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         memory: AgentMemory,
         *,
         prefix: str = PREFIX,
-        budget: int = REPLY_BUDGET,
-        digest_budget: int = DIGEST_BUDGET,
+        budget: int = limits.BUDGET,
+        digest_budget: int = limits.BUDGET,
         skip: Collection[str] = (),
     ) -> None:
         self._bridge = Bridge(memory, prefix, budget, digest_budget, skip)

@@ -6,11 +6,12 @@ from collections.abc import Collection
 from copy import copy
 from typing import Any, TypeVar
 
+from semmem import limits
 from semmem.context.formats.message import is_program, parse_arguments
 from semmem.errors import InputError, needs_extra
 from semmem.ingest.readers.content import as_text
-from semmem.integrations.bridge import PREFIX, REPLY_BUDGET, Bridge
-from semmem.memory import DIGEST_BUDGET, AgentMemory
+from semmem.integrations.bridge import PREFIX, Bridge
+from semmem.memory import AgentMemory
 
 with needs_extra("openai-agents", "The OpenAI Agents adapter"):
     import agents
@@ -25,8 +26,8 @@ def with_memory(
     memory: AgentMemory,
     *,
     prefix: str = PREFIX,
-    budget: int = REPLY_BUDGET,
-    digest_budget: int = DIGEST_BUDGET,
+    budget: int = limits.BUDGET,
+    digest_budget: int = limits.BUDGET,
     skip: Collection[str] = (),
 ) -> agents.Agent[_Context]:
     """A copy of `agent` with the memory's tools, whose function tools' results are offloaded."""
@@ -39,10 +40,10 @@ def with_memory(
 
 
 def offloading(
-    memory: AgentMemory, *, digest_budget: int = DIGEST_BUDGET, skip: Collection[str] = ()
+    memory: AgentMemory, *, digest_budget: int = limits.BUDGET, skip: Collection[str] = ()
 ) -> agents.ToolOutputGuardrail[Any]:
     """A guardrail that offloads results, for the `tool_output_guardrails` of an MCP server."""
-    return _guardrail(Bridge(memory, PREFIX, REPLY_BUDGET, digest_budget, skip))
+    return _guardrail(Bridge(memory, PREFIX, digest_budget, skip))
 
 
 def _memory_tool(bridge: Bridge, schema: dict[str, Any]) -> agents.FunctionTool:

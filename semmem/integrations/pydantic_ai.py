@@ -5,9 +5,10 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
+from semmem import limits
 from semmem.errors import needs_extra
-from semmem.integrations.bridge import PREFIX, REPLY_BUDGET, Bridge
-from semmem.memory import DIGEST_BUDGET, AgentMemory
+from semmem.integrations.bridge import PREFIX, Bridge
+from semmem.memory import AgentMemory
 
 with needs_extra("pydantic-ai", "The Pydantic AI adapter"):
     from pydantic_ai import FunctionToolset, RunContext, ToolDefinition
@@ -25,8 +26,8 @@ class MemoryCapability(AbstractCapability[Any]):
         memory: AgentMemory,
         *,
         prefix: str = PREFIX,
-        budget: int = REPLY_BUDGET,
-        digest_budget: int = DIGEST_BUDGET,
+        budget: int = limits.BUDGET,
+        digest_budget: int = limits.BUDGET,
         skip: Collection[str] = (),
     ) -> None:
         self._bridge = Bridge(memory, prefix, budget, digest_budget, skip)

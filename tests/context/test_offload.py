@@ -17,7 +17,7 @@ def test_a_digest_holds_the_relevant_sentence_and_a_handle(memory):
     digest = memory.offload(LONG, source="report", query="What did the lamp burn?")
     assert "Its lamp burned whale oil until 1903." in digest
     assert "stored as R1" in digest
-    assert memory.count_tokens(digest) <= 150
+    assert memory.count_tokens(digest) <= 500
     assert memory.read("R1").text == LONG
 
 
@@ -42,6 +42,11 @@ def test_a_small_result_passes_through_and_is_still_stored(memory):
     assert memory.offload({"depth": "40 fathoms"}, source="sonar") == '{"depth": "40 fathoms"}'
     assert memory.search("depth")[0].source == "sonar"
     assert memory.offload("") == ""
+
+
+def test_not_even_white_space_or_our_own_output_exceeds_the_budget(memory):
+    for result in (" \n\t" * 2_000, memory.offload(LONG)):
+        assert memory.count_tokens(memory.offload(result, budget=60)) <= 60
 
 
 def test_a_budget_without_room_for_the_handle_is_refused(memory):

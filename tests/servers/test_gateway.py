@@ -77,7 +77,7 @@ async def test_a_large_result_is_digested_and_the_rest_pass_unchanged(connect, m
     async with connect(mode=mode) as client, Client(wrapped.server) as direct:
         for name, arguments in (
             ("flock", {"count": 2}),
-            ("fail", {}),
+            ("flock", {"count": 60}),
             ("photograph", {"caption": False}),
         ):
             ours, theirs = [await each.call_tool(name, arguments) for each in (client, direct)]
@@ -95,6 +95,10 @@ async def test_a_large_result_is_digested_and_the_rest_pass_unchanged(connect, m
         image, caption = (await client.call_tool("photograph", {"caption": True})).content
         assert (image.data, "stored as R2" in caption.text) == (wrapped.PIXELS, True)
         assert "one: Ask one about birds." in client.instructions
+
+        failed = await client.call_tool("fail", {})
+        assert failed.is_error and "stored as R3" in failed.content[0].text
+        assert await text(client, "one_search", query="[S1] x") == "one found ⟦S1] x"
 
 
 @both_eras

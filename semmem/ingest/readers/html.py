@@ -148,7 +148,7 @@ def _mathml(element: Any) -> str:
     if element.tag in ("msup", "msub", "mfrac") and len(parts) == 2:
         forms = {"msup": parts[0] + raised(parts[1]), "msub": parts[0] + lowered(parts[1])}
         return forms.get(element.tag, f"({parts[0]})/({parts[1]})")
-    inner = (element.text or "").strip() + (" " * (element.tag == "msubsup")).join(parts)
+    inner = (element.text or "").strip() + (" " if element.tag == "msubsup" else "").join(parts)
     return f"sqrt({inner})" if element.tag == "msqrt" else inner
 
 

@@ -43,7 +43,8 @@ def read_messages(value: Any, raw: str, read_text: ReadText) -> Document | None:
                 # A message's headings do not apply to the next message.
                 spoken = replace(block, type="prose") if block.type == "heading" else block
                 gap = block.gap if block.type == "code" else "\n"
-                blocks += [replace(spoken, gap=gap, **said)] * bool(block.text)  # type: ignore[arg-type]
+                if block.text:
+                    blocks.append(replace(spoken, gap=gap, **said))  # type: ignore[arg-type]
     return Document(blocks, raw, partial=True)
 
 

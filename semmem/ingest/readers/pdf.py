@@ -41,7 +41,7 @@ def read(data: bytes, name: str) -> Document:
     if not title and blocks and blocks[0].level == 2 and _LIKE_A_TITLE.match(blocks[0].text):
         title = blocks[0].text  # set only a little larger than the text
     blank = id_ranges(number for number, page in enumerate(pages, 1) if not page)
-    listed = ", ".join(f"{first}" + f"-{last}" * (last > first) for first, last in blank)
+    listed = ", ".join(f"{first}-{last}" if last > first else f"{first}" for first, last in blank)
     warnings = (f"no text on page(s) {listed}, which may be scans that need OCR",) if blank else ()
     raw = "\f".join("\n".join(line.text for line in page) for page in pages)
     return Document(blocks, raw, title=title or None, warnings=warnings)

@@ -250,13 +250,13 @@ class _Flow:
 
     def _without_note_marks(self, line: Line) -> str:
         """Remove footnote reference numbers, which would be mistaken for exponents."""
-        return _NOTE_MARK.sub(lambda m: m[0] * ((line.page, m[1]) not in self._notes), line.text)
+        return _NOTE_MARK.sub(lambda m: "" if (line.page, m[1]) in self._notes else m[0], line.text)
 
     def _joined(self, line: str, following: str) -> str:
         """`line`, ready to concatenate: add a space, or drop a hyphen that only splits a word."""
         cut, rest = re.search(r"([^\W\d_]+)-$", line), re.match(r"[^\W\d_]+", following)
         if not line.endswith(("-", "/", "—")) or line[-2:-1].isspace():
-            return line + " " * (line[-1] < "\u3000" or following[0] < "\u3000")
+            return f"{line} " if line[-1] < "\u3000" or following[0] < "\u3000" else line
         if not cut or not rest or not rest[0][0].islower():
             return line
         start, end = cut[1].casefold(), rest[0].casefold()

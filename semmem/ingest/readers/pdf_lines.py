@@ -146,7 +146,9 @@ def _words(characters: Sequence[_Character], size: float, baseline: float) -> st
     pieces = []
     for direction, run in groupby(pairwise([characters[0], *characters]), shift):
         text = "".join(
-            " " * (each.after_space or each.left - before.right > _WORD_GAP * size) + each.text
+            f" {each.text}"
+            if each.after_space or each.left - before.right > _WORD_GAP * size
+            else each.text
             for before, each in run
         )
         style = (str, raised, lowered)[direction]

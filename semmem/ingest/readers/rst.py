@@ -97,7 +97,7 @@ def _directive(source: str, level: int) -> Iterator[Block]:
     if match[1] in _CODE_DIRECTIVES:
         yield from code_blocks(body, match[2], None)
     else:
-        yield Block(squeeze(normalize(f"{match[1]}: {match[2]}" * bool(match[2]))))
+        yield Block(squeeze(normalize(f"{match[1]}: {match[2]}" if match[2] else "")))
         yield from _blocks(_parse(body), level)
 
 

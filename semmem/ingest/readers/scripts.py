@@ -16,10 +16,14 @@ def lowered(text: str) -> str:
 
 
 def struck(text: str) -> str:
-    return f"[struck: {text.strip()}]" + " " * text.endswith(" ") if text.strip() else text
+    return f"[struck: {text.strip()}]" + _space_after(text) if text.strip() else text
+
+
+def _space_after(text: str) -> str:
+    return " " if text.endswith(" ") else ""
 
 
 def _marked(sign: str, text: str) -> str:
     bare = text.strip()
     inner = bare if re.fullmatch(r"[+−-]?[\w.]*[+−-]?", bare) else f"({bare})"
-    return sign + inner + " " * text.endswith(" ")
+    return sign + inner + _space_after(text)

@@ -161,4 +161,6 @@ def looks_like_code(lines: Sequence[str]) -> bool:
     code = sum(len(line) for line in counted if _CODE_LINE.match(line))
     settings = sum(len(line) for line in counted if _SETTING.match(line))
     has_comment = len(counted) < len(lines)
-    return code + settings * bool(code or has_comment) > 0.35 * sum(map(len, counted))
+    if code or has_comment:
+        code += settings
+    return code > 0.35 * sum(map(len, counted))

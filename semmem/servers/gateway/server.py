@@ -1,6 +1,5 @@
 """The gateway's MCP server, which hands each request to the server that it is meant for."""
 
-import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
@@ -16,14 +15,13 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from semmem import __version__
 from semmem.context.interception import (
     Budgets,
+    Digester,
     Json,
-    Shorten,
-    about,
+    Text,
     allowing_digests,
     with_digests,
 )
-from semmem.context.offload import shortener
-from semmem.memory import AgentMemory
+from semmem.memory import AgentMemory, session_of
 from semmem.servers.gateway import views
 from semmem.servers.gateway.calls import Call
 from semmem.servers.gateway.catalog import KEYS, Addresses, Catalog, Offer
@@ -33,7 +31,6 @@ from semmem.servers.gateway.notifications import Context, Notifications
 from semmem.servers.gateway.upstream import Upstream, UpstreamError
 from semmem.servers.mcp import OwnTools, text_result
 
-_log = logging.getLogger("semmem")
 _R = TypeVar("_R", bound=types.Result)
 
 _INSTRUCTIONS = (
@@ -171,14 +168,21 @@ class Gateway(Server[Any]):
             meta, shows_views = _own_entries(call.meta), client_supports_apps(context)
             return await Call(offer.item, call.arguments, meta, report, shows_views).send(client)
 
+        budget = self._budget(context, call.name, offer, call.arguments or {})
+        digester = Digester(partial(session_of, self._memory), call.name, call.arguments or {})
         try:
             answer = _as_ours(await offer.upstream.ask(request))
         except UpstreamError as error:
             return text_result(str(error), is_error=True)
+        except MCPError as error:
+            if not budget:
+                raise
+            (shown,) = await anyio.to_thread.run_sync(digester.shown, [Text(error.message)], budget)
+            raise MCPError(error.code, shown, error.data) from error
         self._readdress(offer.upstream, answer.content)
         result = answer.model_dump(by_alias=True, mode="json", exclude_none=True)
-        if budget := self._budget(context, call.name, offer, call.arguments or {}):
-            digest = partial(self._digested, call, result, offer.item.output_schema, budget)
+        if budget:
+            digest = partial(with_digests, result, offer.item.output_schema, budget, digester)
             result = await anyio.to_thread.run_sync(digest)
         if not _can_send(context, isinstance(result.get("structuredContent"), dict)):
             result.pop("structuredContent", None)
@@ -196,18 +200,6 @@ class Gateway(Server[Any]):
                 block.uri = self._addresses.offered(upstream, block.uri)
             elif isinstance(block, types.EmbeddedResource):
                 block.resource.uri = self._addresses.offered(upstream, block.resource.uri)
-
-    def _digested(
-        self, call: types.CallToolRequestParams, result: Json, schema: Json | None, budget: int
-    ) -> Json:
-        def shortener_of(uri: str | None) -> Shorten:
-            return shortener(self._memory._session, call.name, about(uri, call.arguments or {}))
-
-        try:
-            return with_digests(result, schema, budget, shortener_of)
-        except Exception as error:  # noqa: BLE001 - reported; the tool has run, so its result must pass
-            _log.warning("A result of %s was not stored, and passes whole: %r", call.name, error)
-            return result
 
     async def _get_prompt(
         self, _: object, asked: types.GetPromptRequestParams

@@ -45,7 +45,7 @@ class Offload(Body):
     result: _Content
     source: _Name | None = None
     query: str | None = Field(None, description="What the model was looking for.")
-    budget: _Count = 500
+    budget: _Count = limits.BUDGET
     whole: bool = False
 
 
@@ -72,7 +72,7 @@ class Search(_Query):
 
 
 class Recall(_Query):
-    budget: _Offset = 500
+    budget: _Offset = limits.BUDGET
     k: _Count | None = None
     fill: bool = Field(False, description="Spend the whole budget, on improbable facts too.")
 
