@@ -149,3 +149,16 @@ def test_lines_are_numbered_as_grep_numbers_them(memory, end):
 def test_a_log_saved_with_only_carriage_returns_keeps_every_line(memory):
     memory.ingest("\r".join(STEPS), source="old.log")
     assert memory.read("old.log").text == "\n".join(STEPS)
+
+
+def test_a_log_with_more_lines_than_a_source_has_facts_is_still_stored(memory, monkeypatch):
+    monkeypatch.setattr(limits, "FACTS_PER_SOURCE", 20)
+    log = "\n".join(["", *STEPS, "", "", "no module '../lib/tax'", *STEPS, ""])
+    memory.offload(log, source="build")
+    assert memory.read("build").text == log
+    assert memory.read("build", at="line 44").text.startswith("no module")
+    assert "no module" in memory.search("lib/tax", exact=True)[0].text
+
+
+def test_one_long_word_is_not_prose():
+    assert types_of("QUJD" * 500) == {"line"}

@@ -1,8 +1,10 @@
 """Logs, stack traces, diffs and listings: each line as it was written."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
+from semmem import limits
 from semmem.ingest.blocks import Block, Document
 
 # A diff header, which names the file that the following lines belong to.
@@ -14,7 +16,9 @@ _CONTINUES = re.compile(r"\s|Caused by|[\w.]+(?:Error|Exception)\b|Traceback |E 
 
 
 def read(text: str, name: str) -> Document:
-    return Document(with_margins(line_blocks(text), text), text)
+    size = 1 + 2 * text.count("\n") // limits.FACTS_PER_SOURCE
+    blocks = line_blocks(text) if size == 1 else [*_runs_of_lines(text, size)]
+    return Document(with_margins(blocks, text), text)
 
 
 def line_blocks(text: str, first_line: int = 1) -> list[Block]:
@@ -37,6 +41,16 @@ def line_blocks(text: str, first_line: int = 1) -> list[Block]:
         blocks.append(Block(line, "line", gap, section=file, line=number, continues=continues))
         previous = number
     return blocks
+
+
+def _runs_of_lines(text: str, size: int) -> Iterator[Block]:
+    """Blocks of `size` lines, for a text that has too many for each to be a fact."""
+    number, end = 1, 0
+    for run in re.finditer(rf".+(?:\n+.+){{0,{size - 1}}}", text):
+        gap = text[end : run.start()]
+        number += len(gap)
+        yield Block(run[0], "line", gap, line=number)
+        number, end = number + run[0].count("\n"), run.end()
 
 
 def with_margins(blocks: list[Block], text: str) -> list[Block]:

@@ -11,6 +11,7 @@ _ASCII_RUN = re.compile(r"[!-~]+")
 # What a path, an identifier, an option or a rule has, and a word or a figure has not.
 _NOT_A_WORD = re.compile(
     r"[\\_=<>{}|@#]|::|^\W*/|/.*/|[a-z]\.[a-z]{2}|\w:[a-z]|[a-z]:\d|[a-z]\(|^--?[a-z]|[-.*+~^]{4}"
+    r"|^.{60}"
 )
 _WORD = re.compile(r"[^\W\d_]{2}")
 _SENTENCE_END = re.compile(r"(?:(?<!\.)\.|[!?。！？।؟])[\"'”’»)\]*_]*(?:\[\w+\])*$")
