@@ -43,7 +43,7 @@ def offloading(
     memory: AgentMemory, *, digest_budget: int = limits.BUDGET, skip: Collection[str] = ()
 ) -> agents.ToolOutputGuardrail[Any]:
     """A guardrail that offloads results, for the `tool_output_guardrails` of an MCP server."""
-    return _guardrail(Bridge(memory, PREFIX, digest_budget, skip))
+    return _guardrail(Bridge(memory, PREFIX, limits.BUDGET, digest_budget, skip))
 
 
 def _memory_tool(bridge: Bridge, schema: dict[str, Any]) -> agents.FunctionTool:

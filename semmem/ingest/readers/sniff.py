@@ -126,8 +126,8 @@ def _is_all_rows(text: str) -> bool:
     """Whether no line is outside the table, as an error after it would be."""
     header = text.partition("\n")[0]
     delimiter = max("\t;,", key=header.count)
-    quoting = csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL
-    rows = csv.reader(io.StringIO(text), delimiter=delimiter, quoting=quoting, strict=True)
+    # Plain TSV has no quoting, so a stray quotation mark in it is no fault.
+    rows = csv.reader(io.StringIO(text), delimiter=delimiter, strict=delimiter != "\t")
     try:
         return len({len(row) for row in rows if row}) == 1
     except csv.Error:
