@@ -16,6 +16,8 @@ from semmem.text.cells import Cell, identifying
 from semmem.text.printing import ERASED
 
 _OPENS_JSON = re.compile(r"\s*[\[{]")
+# A NUL, a colour code or half a surrogate pair. The facts hold such strings cleaned.
+_UNCLEAN = re.compile(r"\\u(?i:0000|001b|d[89ab]..(?!\\ud[c-f])|(?<!\\ud[89ab]..\\u)d[c-f])")
 _SEMICOLONS = re.compile(r"(?:.*\n){0,20}?(?:.*;.*\n){2}")
 _TOTAL = re.compile(
     r"(?:grand |overall )?(?:totals?|sum|summe|gesamt\w*|insgesamt|totale|totaal|合计|合計|总计)"
@@ -63,7 +65,7 @@ def tables_of(name: str, raw: str | None, facts: Iterable[Fact]) -> list[Table]:
 
 
 def _json_grid(raw: str) -> Grid | None:
-    if not _OPENS_JSON.match(raw):
+    if not _OPENS_JSON.match(raw) or _UNCLEAN.search(raw):
         return None
     decoder = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
     try:

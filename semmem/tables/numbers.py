@@ -24,6 +24,7 @@ _DIGITS = {
 _GROUPING = {".": re.compile(r"[^\d.]"), ",": re.compile(r"[^\d,]")}
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
 _TELEPHONE = re.compile(r"\+[\d ]{9,}|\(\d{3}\) ?\d.*")
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－＋％￥", "0123456789.,-+%¥")
 _LONGEST = 60
 
 
@@ -47,7 +48,12 @@ def read_numbers(texts: Iterable[str], mark: DecimalMark) -> Numbers:
 
 
 def _amount(text: str, mark: DecimalMark) -> tuple[int | float, str] | None:
-    found = _AMOUNT.fullmatch(text) if len(text) <= _LONGEST else None
+    if len(text) > _LONGEST:
+        return None
+    text = text.translate(_FULL_WIDTH)
+    if text.endswith("-"):  # as ledgers write it
+        text = f"-{text[:-1]}"
+    found = _AMOUNT.fullmatch(text)
     if not found or not _DIGITS[mark].fullmatch(found["digits"]) or _TELEPHONE.fullmatch(text):
         return None
     sign = found["sign"] + (found["late_sign"] or "")

@@ -53,6 +53,7 @@ def column_of(cells, delimiter=","):
         (["9,50", "1.250,50", "1 250,50", "1.300"], "real", [9.5, 1250.5, 1250.5, 1300]),
         (["¥500", "¥1,200", "n/a", "#N/A", ""], "integer", [500, 1200, None, None, None]),
         (["1'250.5", "2e3", "-"], "real", [1250.5, 2000, None]),
+        (["３．２５", "3.25-"], "real", [3.25, -3.25]),
         (["TRUE", "false"], "boolean", [True, False]),
         (["12/30/2025", "01/02/2026"], "date", ["2025-12-30", "2026-01-02"]),
         (["30/12/2025", "01/02/2026"], "date", ["2025-12-30", "2026-02-01"]),
@@ -101,6 +102,16 @@ def test_a_number_with_two_readings_follows_its_table_or_stays_text():
 def test_a_last_row_of_totals_is_set_aside(last, size):
     table = read(f"firm,land,sales\nBP,UK,10\nEni,Italy,20\n{last}\n", "a.csv")["R1"]
     assert (table.size, bool(table.totals)) == (size, size == 2)
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["```csv\n{}\n{}\n```\n", "{}\n,,kg,-\n{}\n", "Bird,,Measured,\n{}\n{}\n"],
+    ids=["fence", "units", "groups"],
+)
+def test_what_stands_around_a_header_is_no_row(form):
+    table = read(form.format("ring,kind,mass,eggs", "a,auk,1.5,2\nb,tern,0.5,3"), "a.csv")["R1"]
+    assert [*table.rows()] == [("a", "auk", 1.5, 2, 1), ("b", "tern", 0.5, 3, 2)]
 
 
 def test_every_key_has_a_name_that_sql_takes_without_quotes():
@@ -153,6 +164,15 @@ def test_json_is_found_however_it_is_wrapped():
         {order["id"]: order for order in orders},
     ):
         assert values(read(wrapped)["R1"]) == expected
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [("\x1b[31mred\x1b[0m", "red"), ("a\ud83d", "a\ufffd"), ("\U0001f426", "\U0001f426")],
+    ids=["colour", "surrogate", "pair"],
+)
+def test_strings_in_json_are_clean(written, expected):
+    assert values(read(json.dumps([{"x": written}] * 2))["R1"]) == {"x": [expected] * 2}
 
 
 def test_a_record_keeps_its_name_and_its_lists_get_theirs():

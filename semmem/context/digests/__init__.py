@@ -61,7 +61,7 @@ def _plans(result: Result) -> list[Plan]:
     sizes: Counter[str] = Counter()
     for row in (passage.row for passage in result.passages):
         sizes["record" if row.type == "row" else row.type] += len(row.text)
-    if records.is_all_in_lists(result.tables):
+    if "record" in sizes and records.is_all_in_lists(result.tables):
         return [records.plan(result, stored)]
 
     def plan_for(kind: str) -> Plan:

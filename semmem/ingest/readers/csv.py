@@ -15,6 +15,7 @@ from semmem.ingest.readers.tables import table_blocks
 
 _DELIMITERS = "\t;,|"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\n')
+_FENCED = re.compile(r"```\w*(\n.*\n)```\s*", re.DOTALL)
 _COMMENTS = re.compile(r"(?:# (?!of\b).*\n){1,50}")
 _SAMPLE_CHARACTERS = 60_000
 _COLUMN_NAME = re.compile(r"[^\W\d][^.!?=({]{0,39}|\w+ \(\S+\)|\d{4}")
@@ -32,8 +33,9 @@ def looks_tabular(text: str) -> bool:
 
 def read(text: str, name: str) -> Document:
     text = normalize(text)
-    hint = _EXCEL_HINT.match(text)
-    body = "\n" + text[hint.end() :] if hint else text
+    body = fenced[1] if (fenced := _FENCED.fullmatch(text)) else text
+    if hint := _EXCEL_HINT.match(text):
+        body = "\n" + text[hint.end() :]
     delimiter = hint[1] if hint else max(_DELIMITERS, key=lambda each: _evenness(body, each))
     if _evenness(body, delimiter)[1] < 2:
         return Document(line_blocks(body), text)

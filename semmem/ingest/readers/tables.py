@@ -156,12 +156,18 @@ def _extends_header(rows: Sequence[Row], at: int) -> bool:
     """Whether row `at` continues the header with more column names or with units."""
     row, below = rows[at], rows[at + 1 : at + 12]
     filled = [column for column, cell in enumerate(row) if cell and column]
-    if not filled or any(map(is_figure, row)) or any(map(_MISSING.fullmatch, row)):
+    # In a row of units, a dash stands under a column that has none.
+    named = [cell for cell in row if cell not in ("", "-")]
+    has_units = not row[0] and named and all(map(_UNIT.fullmatch, named))
+    has_missing = any(map(_MISSING.fullmatch, named if has_units else row))
+    if not filled or any(map(is_figure, row)) or has_missing:
         return False
     numeric = [c for c in filled if any(is_figure(later[c]) for later in below)]
     is_spanned = any(a and a == b for a, b in pairwise(rows[at - 1]))
     if row[0] in ("", rows[at - 1][0]) or (_UNIT.fullmatch(row[0]) and not row[0].isalpha()):
         return bool(numeric) or is_spanned
+    if all(row) and any(not rows[at - 1][column] for column in numeric):
+        return True  # the row above names groups of columns, each over the first of its group
     is_units = all(_UNIT.fullmatch(row[c]) for c in filled) and _UNIT.fullmatch(row[0])
     lacks_names = not rows[at - 1][0] and not all(rows[at - 1][c] for c in filled)
     return len(numeric) == len(filled) and bool(
