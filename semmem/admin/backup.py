@@ -69,15 +69,12 @@ def backup(scope: Scope, folder: str | os.PathLike[str], namespace: str | None) 
         backend = resolve_backend(stored.backend) if is_local else None
         codes = stored.quantization if is_local else None
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            rows = export(scope, Path(scratch, "rows"), namespace)
-            with (
-                closing(
-                    Store(str(Path(scratch, "store")), backend, codes, stored.embedder)
-                ) as copy,
-                Path(scratch, "rows").open(encoding="utf-8") as lines,
-            ):
+            snapshot, draft = Path(scratch, "rows"), Path(scratch, "store")
+            rows = export(scope, snapshot, namespace)
+            copy = Store(str(draft), backend, codes, stored.embedder)
+            with closing(copy), snapshot.open(encoding="utf-8") as lines:
                 transfer.import_lines(copy.database, lines, "The snapshot")
-            Path(scratch, "store").replace(path)
+            draft.replace(path)
     return rows
 
 

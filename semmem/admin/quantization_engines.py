@@ -67,11 +67,8 @@ def build(setting: Setting, vectors: Vectors, place: Path) -> None:
     elif setting.engine == "faiss":
         import faiss
 
-        size = (
-            faiss.ScalarQuantizer.QT_8bit
-            if setting.codes == "int8"
-            else faiss.ScalarQuantizer.QT_4bit
-        )
+        sizes = faiss.ScalarQuantizer
+        size = sizes.QT_8bit if setting.codes == "int8" else sizes.QT_4bit
         flat = faiss.IndexScalarQuantizer(dimensions, size, faiss.METRIC_INNER_PRODUCT)
         flat.train(vectors)
         flat.add(vectors)

@@ -39,11 +39,8 @@ def reindex(
             scope.embedding.embedder = embedding.embedder
             _retire(store, old)
         store.adopt(engine)
-        rebuild(
-            store,
-            replace(store.settings(), backend=engine.name, quantization=quantization),
-            progress,
-        )
+        wanted = replace(store.settings(), backend=engine.name, quantization=quantization)
+        rebuild(store, wanted, progress)
 
 
 def rebuild(store: Store, wanted: Settings, progress: Progress | None = None) -> None:

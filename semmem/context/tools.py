@@ -92,9 +92,8 @@ class Tools:
             elif api == "responses":
                 schemas.append({"type": "function", **named, "parameters": parameters})
             else:
-                schemas.append(
-                    {"type": "function", "function": {**named, "parameters": parameters}}
-                )
+                function = {**named, "parameters": parameters}
+                schemas.append({"type": "function", "function": function})
         return schemas
 
     def call(self, name: str, arguments: str | Mapping[str, Any] | None) -> str:

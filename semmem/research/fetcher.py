@@ -71,13 +71,10 @@ class Fetcher:
     def _connect(self, host: str, port: int, deadline: float) -> socket.socket:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
         addresses = [str(address[0]) for *_, address in found]
-        allowed = self.allow_private
-        if allowed is not True and host not in (
-            [allowed] if isinstance(allowed, str) else allowed or ()
-        ):
-            for address in addresses:
-                if not is_public(address):
-                    raise ValueError(f"{host} is a private address; allow_private permits it")
+        allowed = self.allow_private or ()
+        hosts = [allowed] if isinstance(allowed, str) else allowed
+        if hosts is not True and host not in hosts and not all(map(is_public, addresses)):
+            raise ValueError(f"{host} is a private address; allow_private permits it")
         # Connect to the checked address, not the host name, to prevent DNS rebinding.
         for address in addresses[:-1]:
             with suppress(OSError):  # the last address reports the failure

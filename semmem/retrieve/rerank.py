@@ -27,13 +27,8 @@ def _in_context(ranked: Ranking, position: int) -> str:
     pool = ranked.pool
     row = pool.rows[position]
     together = (pool.rows[pool.positions[id_]] for id_ in row.companions() if id_ in pool.positions)
-    parts = (
-        pool.row_captures[position].title,
-        row.heading,
-        row.speaker,
-        " ".join(r.text for r in together),
-    )
-    return ": ".join(filter(None, parts))
+    title, text = pool.row_captures[position].title, " ".join(r.text for r in together)
+    return ": ".join(filter(None, (title, row.heading, row.speaker, text)))
 
 
 def _scores(reranker: Reranker, query: str, texts: list[str]) -> list[float]:

@@ -23,8 +23,10 @@ class SourceRow(NamedTuple):
     sentences: int
 
 
-def sources(sql: Sql, namespace: int, text: str, start: int, limit: int) -> list[SourceRow]:
-    """Sources with the label `text`, or with it in their name or a title, from `start` down."""
+def sources(
+    sql: Sql, namespace: int, text: str, number: int | None, start: int, limit: int
+) -> list[SourceRow]:
+    """Sources with the label `number`, or `text` in their name or a title, from `start` down."""
     rows = sql.all(
         f"""SELECT label, name, newest.title, newest.recorded_at,
             (SELECT COUNT(*) FROM captures c JOIN occurrences o ON {_IN_CAPTURE}
@@ -32,12 +34,12 @@ def sources(sql: Sql, namespace: int, text: str, start: int, limit: int) -> list
         FROM sources s JOIN captures newest
         ON newest.id = (SELECT MAX(id + 0) FROM captures WHERE source = s.id)
         WHERE s.id IN [?] ORDER BY label DESC""",
-        [*islice(_matching(sql, namespace, text, start), limit)],
+        [*islice(_matching(sql, namespace, text, number, start), limit)],
     )
     return [*map(SourceRow._make, rows)]
 
 
-def _matching(sql: Sql, namespace: int, text: str, start: int) -> Iterator[int]:
+def _matching(sql: Sql, namespace: int, text: str, number: int | None, start: int) -> Iterator[int]:
     """In Python, since SQL's `lower` knows only ASCII in SQLite and in some PostgreSQL locales."""
     wanted = " ".join(fold(text).casefold().split())
     while rows := sql.all(
@@ -49,8 +51,7 @@ def _matching(sql: Sql, namespace: int, text: str, start: int) -> Iterator[int]:
         yield from dict.fromkeys(
             id_
             for label, id_, name, title in rows
-            if wanted.strip("[]") == f"s{label}"
-            or wanted in fold(f"{name}\n{title or ''}").casefold()
+            if label == number or wanted in fold(f"{name}\n{title or ''}").casefold()
         )
         start = rows[-1][0] - 1
 

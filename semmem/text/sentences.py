@@ -64,9 +64,7 @@ def _sentence_ends(text: str) -> list[int]:
 
 
 def _runs_on(before: str, after: str) -> bool:
-    if after[0] in ",;:)" or _INITIAL_OR_NUMBER.search(
-        before[-12:] if len(before) > 12 else before
-    ):
+    if after[0] in ",;:)" or _INITIAL_OR_NUMBER.search(before[-12:]):
         return True
     is_dotted_name = before[-1] == "." and after[0].isascii() and after[0].isalnum()
     if is_dotted_name or _ABBREVIATION.search(before[-12:]):

@@ -25,9 +25,8 @@ def parse(original: Any, position: int = 0) -> Message:
             f"messages[{position}] is not in the format of Chat Completions, Responses or "
             "Anthropic Messages; convert the history, or use offload on each result."
         )
-    if not isinstance(data, dict) or not isinstance(
-        data.get("role") or data.get("type") or data.get("id"), str
-    ):
+    kind = isinstance(data, dict) and (data.get("role") or data.get("type") or data.get("id"))
+    if not isinstance(kind, str):
         raise InputError(f"messages[{position}] is not a chat message: it has no role or type.")
     return next(each for each in _FORMATS if each.recognises(data))(original, data)
 

@@ -33,8 +33,7 @@ _FIELDS: dict[str, dict[str, Any]] = {
 def distil(scope: Scope, model: ChatModel, job: Job) -> None:
     with scope.read() as sql:
         passage = _passage(sql, job)
-        spoken = passage and passage.is_spoken
-        near = near_statements(sql, passage.sentences) if passage and spoken else []
+        near = near_statements(sql, passage.sentences) if passage and passage.is_spoken else []
     items: list[Any] = []
     if passage:
         subject = f"{passage.context}\n{passage.text}"
@@ -71,12 +70,10 @@ def _passage(sql: Sql, job: Job) -> Passage | None:
         return None
     first = sentences[0]
     capture = captures.by_id(sql, [first.capture])[first.capture]
-    day = (
-        None if capture.date is None else f"{day_in_words(capture.date)} ({iso_day(capture.date)})"
-    )
+    date = capture.date
     shown = {
         "Title": capture.title,
-        "Date": day,
+        "Date": None if date is None else f"{day_in_words(date)} ({iso_day(date)})",
         "Section": first.heading,
         "First speaker": first.speaker,
     }
@@ -113,8 +110,8 @@ def _store(
 
 
 def _as_closed_as_their_quotes(
-    rows: Sequence[occurrences.Occurrence], passage: Passage
-) -> Iterator[occurrences.Occurrence]:
+    rows: Sequence[Occurrence], passage: Passage
+) -> Iterator[Occurrence]:
     for row in rows:
         quoted = next(each for each in passage.sentences if each.span_end > row.span_start)
         yield row._replace(

@@ -85,16 +85,13 @@ class ExtractionQueue:
                     job = jobs.claim(sql, *self._queue)
                 if job is None:
                     return
-                self._held.add(job)
-                try:
-                    self._try(job, halt)
-                finally:
-                    self._held.discard(job)
+                self._try(job, halt)
         except Exception as error:  # noqa: BLE001 - `drain` raises it in the caller's thread
             self._failure = error
             halt.set()
 
     def _try(self, job: jobs.Job, halt: threading.Event) -> None:
+        self._held.add(job)
         try:
             distil(self._scope, self._model, job)
         except SemmemError as error:
@@ -103,3 +100,5 @@ class ExtractionQueue:
                 jobs.fail(sql, job, str(error))
             if isinstance(error, ProviderError) and not error.about_the_input:
                 halt.set()  # the other jobs would fail in the same way
+        finally:
+            self._held.discard(job)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from semmem import checks
+from semmem import checks, present
 from semmem.retrieve.facts import facts_at
 from semmem.servers.app import Memory
 from semmem.servers.page.arguments import Records, SourceName, Whole, required
@@ -31,8 +31,10 @@ def store(memory: Memory, scope: Records) -> dict[str, Any]:
 
 def sources(scope: Records, filter: str = "", start: Whole = END) -> dict[str, Any]:
     text = checks.storable(filter)
+    kind, number = present.numbered(text.strip().upper())
+    label = number if kind == "S" else None
     with scope.read() as sql:
-        rows = browsing.sources(sql, scope.namespace.id, text, start, _FETCHED)
+        rows = browsing.sources(sql, scope.namespace.id, text, label, start, _FETCHED)
     items = [
         row._asdict() | {"label": f"S{row.label}", "recorded_at": to_datetime(row.recorded_at)}
         for row in rows

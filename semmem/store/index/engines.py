@@ -89,6 +89,5 @@ def _parse_url(
         raise ConfigurationError(
             f"A {name} URL takes a host, a port and the options {known}."
         ) from None
-    return (f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}",), options | {
-        "api_key": key
-    }
+    place = f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"
+    return (place,), options | {"api_key": key}

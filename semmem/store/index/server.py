@@ -20,6 +20,10 @@ from semmem_backends.protocol import Vectors
 _log = logging.getLogger("semmem")
 _T = TypeVar("_T")
 _CONNECT_SECONDS = 20
+_UNAVAILABLE = (
+    "The vector index at %s is unavailable, so search uses keywords alone until it is back; "
+    "nothing is lost. %s"
+)
 
 
 class ServerIndex:
@@ -82,25 +86,19 @@ class ServerIndex:
         started = time.monotonic()
         if not self.settings.dimensions or (not insist and started < (self._retry_at or 0)):
             return None
-        for last_try in (self._index is None, True):  # an open connection may merely be stale
+        for _ in range(1 if self._index is None else 2):  # an open connection may merely be stale
             try:
                 result = action(self._current())
             except IndexFailedError as error:
                 self.close()
-                if not last_try:
-                    continue
-                if self._retry_at is None:
-                    _log.warning(
-                        "The vector index at %s is unavailable, so search uses keywords alone "
-                        "until it is back; nothing is lost. %s",
-                        self._backend.name,
-                        error,
-                    )
-                # Back off for three times as long as the failed attempt took.
-                self._retry_at = time.monotonic() + 3 * (time.monotonic() - started)
-                return None
-            self._retry_at = None
-            return result
+                failure = error
+            else:
+                self._retry_at = None
+                return result
+        if self._retry_at is None:
+            _log.warning(_UNAVAILABLE, self._backend.name, failure)
+        # Back off for three times as long as the failed attempt took.
+        self._retry_at = time.monotonic() + 3 * (time.monotonic() - started)
         return None
 
     def _or_fail(self, action: Callable[[], _T]) -> _T:

@@ -20,6 +20,9 @@ class Change(NamedTuple):
     last_id: int
 
 
+_SELECT = f"SELECT {', '.join(Change._fields)} FROM changes"
+
+
 def log(sql: Sql, action: Action, ids: Iterable[int]) -> None:
     if runs := id_ranges(ids):
         sql.at_commit(_append, [(action, *run) for run in runs])
@@ -44,9 +47,7 @@ def oldest(sql: Sql) -> int:
 
 
 def erasures_up_to(sql: Sql, seq: int) -> list[Change]:
-    statement = (
-        f"SELECT {', '.join(Change._fields)} FROM changes WHERE seq <= ? AND action = 'erase'"
-    )
+    statement = f"{_SELECT} WHERE seq <= ? AND action = 'erase'"
     return [*map(Change._make, sql.all(statement, seq))]
 
 
@@ -55,9 +56,7 @@ def newest(sql: Sql) -> int:
 
 
 def after(sql: Sql, seq: int, limit: int) -> list[Change]:
-    statement = (
-        f"SELECT {', '.join(Change._fields)} FROM changes WHERE seq > ? ORDER BY seq LIMIT ?"
-    )
+    statement = f"{_SELECT} WHERE seq > ? ORDER BY seq LIMIT ?"
     return [Change._make(row) for row in sql.all(statement, seq, limit)]
 
 
