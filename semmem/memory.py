@@ -60,7 +60,6 @@ if TYPE_CHECKING:
     from semmem.context.tools import Tools
     from semmem.threads.thread import AsyncThread, Thread
 
-DIGEST_BUDGET = limits.BUDGET
 _P = ParamSpec("_P")
 
 

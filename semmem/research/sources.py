@@ -69,7 +69,7 @@ class WebSearch:
 
             client.request = request
 
-        for engine in self._client._get_engines("text", "auto"):
+        for engine in self._client._get_engines("text", "auto"):  # noqa: SLF001 - no public way
             watch(engine.http_client)
         return statuses
 
