@@ -70,7 +70,9 @@ class Places:
                 failures.append(str(error))
         if len(failures) == len(files):
             raise InputError(f"None of the {len(files)} file(s) could be read. {failures[0]}")
-        return Say.STORED_FACTS(facts, len(files) - len(failures)), " ".join(failures)
+        # The count comes first, since the reasons may be cut short.
+        unread = f"{len(failures)} file(s). {' '.join(failures)}" if failures else ""
+        return Say.STORED_FACTS(facts, len(files) - len(failures)), unread
 
     def _store_file(self, session: Session, path: Path) -> Written:
         # Reading a pipe or a device could block for ever.

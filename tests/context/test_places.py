@@ -49,7 +49,7 @@ def test_nothing_outside_the_roots_is_read(memory, root, location):
 
 def test_a_folder_is_read_without_its_links_that_lead_out(memory, root):
     reply = ingest_from(memory, root, roots=[root])
-    assert "6 new facts from 1 source(s); 1 not read" in reply
+    assert "6 new facts from 1 source(s); not read: 1 file(s)." in reply
     assert [each.name for each in memory.sources()] == [str(root / "notes.txt")]
 
 

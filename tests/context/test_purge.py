@@ -93,7 +93,8 @@ def test_folded_rounds_can_still_be_found_and_read(memory, api):
 def test_folding_happens_in_batches_so_that_history_mostly_only_grows(memory):
     history, folds = [QUESTION], 0
     for n in range(40):
-        history += tool_round("chat", {f"c{n}": memory.offload(survey(f"c{n}", 12))})
+        digest = memory.offload(survey(f"c{n}", 12), budget=150)
+        history += tool_round("chat", {f"c{n}": digest})
         purged = memory.purge(history, budget=4000)
         folds += purged != history
         history = purged
