@@ -75,6 +75,8 @@ def _plans(result: Result) -> list[Plan]:
                 return code.plan(result, own)
         return documents.plan(result, own)
 
+    if "record" in sizes and any(table.size > 1 for table in result.tables[:1]):
+        sizes["record"] = sizes.total() + 1  # a list comes before the texts in its records
     kinds = [kind for kind, _ in sizes.most_common()]
     if not result.tables or result.tables[0].form != "aligned":
         return [*map(plan_for, kinds)]

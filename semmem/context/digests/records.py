@@ -44,6 +44,8 @@ def plan(result: Result, stored: Stored) -> Plan:
         (choices[0] for choices in errors[:1]),
         (choice for view in views for choice in _paging(view)),
         in_turns(*errors),
+        # Its texts may be longer than its fields, but must not crowd out what the record is.
+        (v.whole(c) for v in views if v.table is main and main.size == 1 for c in v.identifiers),
     )
 
     def tell(picks: Picks) -> Notice:
