@@ -149,6 +149,10 @@ def test_lines_are_numbered_as_grep_numbers_them(memory, end):
 def test_a_log_saved_with_only_carriage_returns_keeps_every_line(memory):
     memory.ingest("\r".join(STEPS), source="old.log")
     assert memory.read("old.log").text == "\n".join(STEPS)
+    memory.offload("begun\rno disk\rretrying\rgave up", source="tool")
+    assert memory.read("tool").text == "begun\nno disk\nretrying\ngave up"
+    memory.offload("".join(f"\rfetching {n}%" for n in range(101)), source="bar")
+    assert memory.read("bar").text == "fetching 100%"
 
 
 def test_a_log_with_more_lines_than_a_source_has_facts_is_still_stored(memory, monkeypatch):

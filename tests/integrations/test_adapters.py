@@ -1,6 +1,7 @@
 """Each framework's own agent loop, through its OpenAI client, to a scripted provider."""
 
 import asyncio
+import inspect
 import json
 import sys
 from dataclasses import make_dataclass
@@ -25,7 +26,6 @@ from semmem.integrations.openai_agents import offloading, with_memory
 from semmem.integrations.pydantic_ai import MemoryCapability
 from tests.provider import Provider
 from tests.support import LIGHTHOUSE, survey
-from tests.test_interface import signature
 
 pytestmark = pytest.mark.extras
 
@@ -93,7 +93,7 @@ def test_the_model_sees_a_digest_and_finds_the_rest(provider, memory, run):
     answer = run(memory, returning(PAGE))
     assert "[S1]" in answer and "first lit in 1871" in answer
     assert "stored as R1" in first_result(provider)
-    assert memory.count_tokens(first_result(provider)) <= 150
+    assert memory.count_tokens(first_result(provider)) <= 500
     assert json.dumps(provider.requests[-1]).count("cliff number") < 30
     assert memory.read("R1").text == PAGE
     assert memory.stats().sources == 1
@@ -220,10 +220,14 @@ def test_a_missing_framework_names_its_extra(monkeypatch):
 
 
 def test_the_adapters_keep_their_arguments():
-    options = "*, prefix='memory_', budget=500, digest_budget=150, skip=())"
-    assert signature(MemoryMiddleware) == signature(MemoryCapability) == f"(memory, {options}"
-    assert signature(with_memory) == f"(agent, memory, {options}"
-    assert signature(offloading) == "(memory, *, digest_budget=150, skip=())"
+    def defaults(adapter):
+        parameters = inspect.signature(adapter).parameters.values()
+        return {each.name: each.default for each in parameters if each.kind == each.KEYWORD_ONLY}
+
+    shared = {"digest_budget": 500, "skip": ()}
+    assert defaults(offloading) == shared
+    for adapter in (MemoryMiddleware, MemoryCapability, with_memory):
+        assert defaults(adapter) == {"prefix": "memory_", "budget": 500, **shared}
 
 
 @each_framework

@@ -20,6 +20,7 @@ from semmem.ingest.readers import BINARY, FORMATS, binary, messages, reader
 from semmem.ingest.readers.decode import decode, looks_binary, plain_lines, printed_lines
 from semmem.ingest.readers.json import map_texts, parse_json, read_json
 from semmem.ingest.readers.sniff import HTML, Giver, opens_as_output, sniff
+from semmem.text.templates import coarse_template
 
 _HIGHLIGHT = re.compile(r"</?(?:b|strong|em|mark)>")
 # Fact boundaries in each format, used to estimate the number of facts before parsing.
@@ -96,6 +97,14 @@ def _is_wrapped(text: str, form: str | None) -> bool:
     return bool(is_page or is_json or is_output)
 
 
+def _ends_lines_with_returns(text: str, giver: Giver) -> bool:
+    """Whether text with no line feed is saved so, and is not one line that is redrawn."""
+    if "\n" in text:
+        return False
+    wordings = set(map(coarse_template, plain_lines(text[:20_000]).split("\n")[:-1])) - {""}
+    return giver == "person" or len(wordings) > 2
+
+
 class _Reader:
     def __init__(self, name: str, without_own_output: Callable[[str], str]) -> None:
         self._name = name
@@ -121,8 +130,7 @@ class _Reader:
             text = text if giver == "command" else messages.without_thinking(text)
             suffix = sniff(text, giver)
             form = FORMATS[suffix]
-        # A file that has no line feed at all ends its lines with carriage returns.
-        if form == "lines" and "\r" in given and (giver != "person" or "\n" in given):
+        if form == "lines" and "\r" in given and not _ends_lines_with_returns(given, giver):
             text = self._without_own_output(printed_lines(given))
         if form != "lines":
             _check_length(text, _HTML_BREAK if form == "html" else _TEXT_BREAK, self._name)
