@@ -94,7 +94,9 @@ def test_the_model_sees_a_digest_and_finds_the_rest(provider, memory, run):
     assert "[S1]" in answer and "first lit in 1871" in answer
     assert "stored as R1" in first_result(provider)
     assert memory.count_tokens(first_result(provider)) <= 500
-    assert json.dumps(provider.requests[-1]).count("cliff number") < 30
+    beyond_the_digest = json.dumps(provider.requests[-1]).count("cliff number")
+    beyond_the_digest -= first_result(provider).count("cliff number")
+    assert beyond_the_digest < 20
     assert memory.read("R1").text == PAGE
     assert memory.stats().sources == 1
     offered = {tool.get("function", tool)["name"] for tool in provider.requests[0]["tools"]}
