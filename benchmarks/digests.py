@@ -10,17 +10,21 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import reporting
+from benchmarks.builds import builds, cause_shown, signs_shown
 from benchmarks.corpus import letters
 from benchmarks.recorded_runs import Result, large_results
 from benchmarks.suites import read_json
 from semmem import AgentMemory
+from semmem.ingest.readers.decode import plain_lines
 from semmem.models.tokens import longest_prefix, resolve_tokenizer
+from training.planted import recordings
 
 BUDGETS = (150, 300)
 LOG_BUDGET = 500
 # From a result, its query and a budget to what the model is shown.
 Shortener = Callable[[Result, int], str]
 count = resolve_tokenizer("o200k_base")
+_GREPPED = re.compile("error|fail|exception|traceback|panic|fatal|assert", re.IGNORECASE)
 
 
 def by_semmem(result: Result, budget: int) -> str:
@@ -33,8 +37,18 @@ def first_tokens(result: Result, budget: int) -> str:
 
 
 def head_and_tail(result: Result, budget: int) -> str:
-    tail = longest_prefix(result.text[::-1], lambda end: count(end[::-1]) <= budget // 2 - 1)
-    return f"{_start(result.text, budget // 2)}…{result.text[-tail:]}"
+    return f"{_start(result.text, budget // 2)}…{_end(result.text, budget // 2 - 1)}"
+
+
+def by_tail(result: Result, budget: int) -> str:
+    return _end(plain_lines(result.text), budget)
+
+
+def by_grep(result: Result, budget: int) -> str:
+    """The tail of what `grep -iE -A2` prints for the usual words."""
+    lines = plain_lines(result.text).split("\n")
+    found = {at + n for at, line in enumerate(lines) if _GREPPED.search(line) for n in range(3)}
+    return _end("\n".join(line for at, line in enumerate(lines) if at in found), budget)
 
 
 def by_headroom(result: Result, _: int) -> str:
@@ -70,6 +84,19 @@ def troubles(data: Path, shorten: Shortener) -> tuple[int, int, float]:
         found += (any(kind in form for form in forms) for kind in kinds)
         sizes.append(count(text))
     return sum(found), len(found), float(np.mean(sizes))
+
+
+def causes(data: Path, name: str, shorten: Shortener, most: int | None) -> tuple[float, float]:
+    """The share of the lines that are marked as a failed build's cause, and the mean tokens."""
+    shown = [(each, _of_output(each["log"], shorten)) for each in builds(data, name)[:most]]
+    return _means([(cause_shown(each, text), count(text)) for each, text in shown])
+
+
+def planted(shorten: Shortener, most: int | None) -> tuple[float, float]:
+    """The share of what failed, why and where, for tools that the scorer was not trained on."""
+    runs = [r for r in recordings(held_out=True) if r["signs"] and count(r["log"]) > LOG_BUDGET]
+    shown = [(each, _of_output(each["log"], shorten)) for each in runs[:most]]
+    return _means([(signs_shown(each["signs"], text), count(text)) for each, text in shown])
 
 
 def net_tokens(results: Sequence[Result], budget: int) -> tuple[int, int]:
@@ -114,18 +141,46 @@ def _start(text: str, budget: int) -> str:
     return text[: longest_prefix(text, lambda start: count(start) <= budget)]
 
 
+def _end(text: str, budget: int) -> str:
+    return text[len(text) - longest_prefix(text[::-1], lambda end: count(end[::-1]) <= budget) :]
+
+
+def _of_output(text: str, shorten: Shortener) -> str:
+    return shorten(Result("output", text, "", frozenset(), 0), LOG_BUDGET)
+
+
+def _means(pairs: Sequence[tuple[float, int]]) -> tuple[float, float]:
+    share, tokens = np.mean(pairs, axis=0)
+    return float(share), float(tokens)
+
+
+def failures(data: Path, systems: dict[str, Shortener], most: int | None) -> list[list[str]]:
+    rows = []
+    for name, shorten in systems.items():
+        figures = [causes(data, part, shorten, most) for part in ("measure", "actions")]
+        figures.append(planted(shorten, most))
+        rows.append([name, *(f"{share:.2f} in {tokens:,.0f}" for share, tokens in figures)])
+    header = ["", "Travis CI", "GitHub Actions", "Planted faults"]
+    reporting.print_table(f"The cause shown at {LOG_BUDGET}, with the mean tokens", header, rows)
+    return rows
+
+
 def main() -> None:
     parser = reporting.arguments(__doc__)
     parser.add_argument("--headroom", action="store_true", help="also with Headroom, if installed")
     options = parser.parse_args()
+    peers: dict[str, Shortener] = {"Headroom": by_headroom} if options.headroom else {}
+    for_output: dict[str, Shortener] = {"semmem": by_semmem, "tail": by_tail, "grep": by_grep}
+    failed = failures(options.data, for_output | peers, 2 if options.quick else None)
+
     results = [*large_results(options.data, count)][: 8 if options.quick else None]
     systems: dict[str, Shortener] = {
         "semmem": by_semmem,
         "The first tokens": first_tokens,
         "Head and tail": head_and_tail,
-    } | ({"Headroom": by_headroom} if options.headroom else {})
+    }
     rows = []
-    for name, shorten in systems.items():
+    for name, shorten in (systems | peers).items():
         served = [next_call(results, shorten, budget) for budget in BUDGETS]
         shown, kinds, size = troubles(options.data, shorten)
         cells = [f"{share:.2f} in {tokens:.0f}" for share, tokens in served]
@@ -144,7 +199,7 @@ def main() -> None:
         costs.append(["Headroom", f"{tokens:,}", f"{tokens / whole:.2f}", 0])
     header = ["", "Tokens", "Share", "Further calls"]
     reporting.print_table(f"{len(results)} results, over all later turns", header, costs)
-    reporting.write_json(options.out, "digests", {"enough": rows, "net": costs})
+    reporting.write_json(options.out, "digests", {"causes": failed, "enough": rows, "net": costs})
 
 
 if __name__ == "__main__":

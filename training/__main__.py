@@ -1,4 +1,4 @@
-"""Trains the scorer from the sets' training files, with fixed seeds."""
+"""Trains the evidence scorer and the line scorer from the sets' training files, with fixed seeds."""
 
 import argparse
 from collections import Counter
@@ -7,10 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
+from semmem.context.digests.trouble import scorer as line_scorer
 from semmem.retrieve import trees
 from semmem.retrieve.features import Features
 from semmem.retrieve.scorer import ANSWERABLE, SETTLED, STAGES, probability, starting_log_odds
 from semmem.retrieve.trees import PARTS, Trees, as_table
+from training import lines, validation
 from training.boosting import fit
 from training.examples import Asked, Example, ask_all, examples
 from training.sets import SETS
@@ -68,13 +70,7 @@ def train(asked: list[Asked]) -> dict[str, Trees]:
     return model | fit_questions(asked, model)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="the folder of data sets")
-    parser.add_argument("--out", type=Path, default=trees.SHIPPED, help="the file to write")
-    parser.add_argument("--without", nargs="+", default=[], choices=SETS, help="a file for each")
-    parser.add_argument("--quick", action="store_true", help="a small run that only shows it works")
-    options = parser.parse_args()
+def write_evidence_scorer(options: argparse.Namespace) -> None:
     with ExitStack() as resources:
         asked = ask_all(options.data, resources, 3 if options.quick else None)
         for name in options.without:
@@ -82,6 +78,38 @@ def main() -> None:
             trees.save(options.out.with_stem(f"without-{name}"), train(rest))
         if not options.without:
             trees.save(options.out, train(asked))
+
+
+def write_line_scorer(options: argparse.Namespace) -> None:
+    path = line_scorer.SHIPPED
+    if options.out != trees.SHIPPED:
+        path = options.out.with_name(path.name)
+    lines.train([*lines.examples(options.data, 16 if options.quick else 1)]).save(path)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="the folder of data sets")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=trees.SHIPPED,
+        help="the evidence scorer's file; if it is given, the line scorer is written beside it",
+    )
+    parser.add_argument("--only", choices=("evidence", "lines"), help="fit one of the scorers")
+    parser.add_argument("--without", nargs="+", default=[], choices=SETS, help="a file for each")
+    parser.add_argument("--validate", action="store_true", help="cross-validate the line scorer")
+    parser.add_argument("--quick", action="store_true", help="a small run that only shows it works")
+    options = parser.parse_args()
+    if options.validate:
+        scorers = validation.scorers_by_fold(options.data)
+        for name, value in validation.validate(options.data, scorers).items():
+            print(f"{name}: {value:.3f}")
+        return
+    if options.only != "lines":
+        write_evidence_scorer(options)
+    if options.only != "evidence" and not options.without:
+        write_line_scorer(options)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Fitting trees with LightGBM, and turning them into the arrays that semmem evaluates."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import lightgbm
 import numpy as np
@@ -23,14 +23,29 @@ _SETTINGS = {
     "num_threads": 1,
     "verbosity": -1,
 }
-# More of these need not mean better evidence. All others may only raise a score.
-_EITHER_WAY = (
-    "form.",
-    "meaning.known",
-    "meaning.agreement",
-    "names.likeness",
-    "meaning.like_the",
-    "keywords.heading",
+
+
+class Design(NamedTuple):
+    """What differs between the models that are fitted here."""
+
+    # Each feature's name begins with one of these and a dot.
+    parts: Sequence[str]
+    # More of a feature with such a prefix need not be better. All others may only raise a score.
+    either_way: tuple[str, ...]
+    settings: Mapping[str, float]
+
+
+EVIDENCE = Design(
+    PARTS,
+    (
+        "form.",
+        "meaning.known",
+        "meaning.agreement",
+        "names.likeness",
+        "meaning.like_the",
+        "keywords.heading",
+    ),
+    {},
 )
 
 
@@ -42,6 +57,7 @@ def fit(
     start: Scores,
     rounds: int,
     rate: float,
+    design: Design = EVIDENCE,
 ) -> Trees:
     """`table` has a row for each feature, and `start` is the log-odds that the trees add to."""
     # The intercept is fitted first, so that no feature is credited with it.
@@ -50,8 +66,13 @@ def fit(
         chances = 1 / (1 + np.exp(-start - bias))
         step = weights @ (labels - chances) / (weights @ (chances * (1 - chances)))
         bias += float(np.clip(step, -1, 1))
-    rising = [int(not name.startswith(_EITHER_WAY)) for name in names]
-    settings = _SETTINGS | {"learning_rate": rate, "monotone_constraints": rising}
+    rising = [int(not name.startswith(design.either_way)) for name in names]
+    settings = {
+        **_SETTINGS,
+        **design.settings,
+        "learning_rate": rate,
+        "monotone_constraints": rising,
+    }
     data = lightgbm.Dataset(table.T, labels, weight=weights, init_score=start + bias)
     dumped = lightgbm.train(settings, data, rounds).dump_model()["tree_info"]
     shape = MOST_LEAVES - 2, len(dumped)
@@ -60,13 +81,13 @@ def fit(
         np.zeros(shape, np.int64),
         np.zeros(shape, np.float32),
         np.zeros(shape, np.uint16),
-        np.zeros((len(dumped), MOST_LEAVES, len(PARTS)), np.float32),
+        np.zeros((len(dumped), MOST_LEAVES, len(design.parts)), np.float32),
         np.array(bias),
     )
     for number, tree in enumerate(dumped):
         root = tree["tree_structure"]
         trees.bias[...] += _value(root)
-        _fill(trees, number, root, 0, np.zeros(len(PARTS)))
+        _fill(trees, number, root, 0, dict.fromkeys(design.parts, 0.0))
     return trees
 
 
@@ -74,16 +95,18 @@ def _value(node: dict[str, Any]) -> float:
     return float(node.get("leaf_value", node.get("internal_value", 0)))
 
 
-def _fill(trees: Trees, number: int, node: dict[str, Any], first: int, parts: Scores) -> int:
+def _fill(
+    trees: Trees, number: int, node: dict[str, Any], first: int, parts: dict[str, float]
+) -> int:
     """Leaves are numbered from the left, from `first` on. Returns the next free number."""
     if "split_feature" not in node:
-        trees.values[number, first] = parts
+        trees.values[number, first] = [*parts.values()]
         return first + 1
-    part = PARTS.index(trees.names[node["split_feature"]].partition(".")[0])
+    part = trees.names[node["split_feature"]].partition(".")[0]
     ends = [first]
     for child in (node["left_child"], node["right_child"]):
-        step = np.eye(len(PARTS))[part] * (_value(child) - _value(node))
-        ends.append(_fill(trees, number, child, ends[-1], parts + step))
+        credited = parts | {part: parts[part] + (_value(child) - _value(node))}
+        ends.append(_fill(trees, number, child, ends[-1], credited))
     test = node["split_index"], number
     trees.features[test], trees.thresholds[test] = node["split_feature"], node["threshold"]
     trees.left_leaves[test] = (1 << ends[1]) - (1 << first)

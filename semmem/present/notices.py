@@ -64,6 +64,10 @@ class Say(Enum):
     EXITED = "exit status {number}"
     KILLED = "killed by signal {number}"
 
+    # Digests of output
+    IN_LINES = ", in {number} lines"
+    BETWEEN = ", from {words} to {words}"
+
     # Threads
     LATEST_TURNS = "latest turns"
     EARLIER_TURNS = "earlier in this thread"

@@ -55,14 +55,15 @@ class Trees:
         return leaves
 
     def total(self, leaves: Ids, weights: Scores) -> Scores:
-        """Each candidate's log-odds, with each of `PARTS` scaled by its entry in `weights`."""
+        """Each candidate's log-odds, with each part scaled by its entry in `weights`."""
         by_leaf = np.einsum("tlp,p->tl", self.values, weights)
         total: Scores = by_leaf.take(leaves).sum(axis=0) + self.bias
         return total
 
     def parts(self, leaves: Ids) -> Scores:
         """Log-odds with shape (candidate, part), without the bias."""
-        parts: Scores = self.values.reshape(-1, len(PARTS))[leaves].sum(axis=0, dtype=float)
+        by_leaf = self.values.reshape(-1, self.values.shape[-1])
+        parts: Scores = by_leaf[leaves].sum(axis=0, dtype=float)
         return parts
 
 

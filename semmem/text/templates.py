@@ -12,6 +12,16 @@ _MASKED_RUN = re.compile(r"#(?:[\W_]*#)+")
 _PATH_OR_QUOTE = re.compile(r"""(?<!\S)\S*?[/\\@]\S*|"[^"]*"|'[^']*'|(?<==)\S+""")
 _WORD = re.compile(r"[^\W\d_]+")
 _LONGEST = 400
+_HEXADECIMAL = b"0123456789abcdef"
+# In an access log, one digit is all that tells a failure from a success.
+_HTTP_FAILURE = re.compile(rb'" ([45])\d\d ')
+# What a logger or a build service puts before each line. GitHub adds the job and the step.
+_STAMP = re.compile(
+    r"(?:[^\t]{1,80}\t[^\t]{1,80}\t)?\[?"
+    r"(?:\d{4}[-/]\d\d[-/]\d\d[ T]|(?:[A-Z][a-z]{2} ){1,2} ?\d\d? )?"
+    r"\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d| \d{4}(?=\]))?\]?:?(?: |$)"
+    r"|#\d+ \d+\.\d+ "
+)
 
 
 class LineLayout(NamedTuple):
@@ -33,6 +43,19 @@ class LineLayout(NamedTuple):
 
 def template(line: str) -> str:
     return " ".join(_MASKED_RUN.sub("#", _VARIABLE.sub("#", line[:_LONGEST])).split())
+
+
+def skeletons(lines: Sequence[str]) -> list[bytes]:
+    """Each line without its hexadecimal digits: a rough template, at a fraction of the cost."""
+    text = "\0".join(line[:_LONGEST].replace("\0", "") for line in lines).encode(errors="replace")
+    text = _HTTP_FAILURE.sub(lambda status: b'" ' + b"!" * int(status[1]), text)
+    return text.translate(None, _HEXADECIMAL).split(b"\0") if lines else []
+
+
+def stamp_length(line: str) -> int:
+    """The length of the timestamp that `line` opens with, or 0."""
+    stamp = _STAMP.match(line)
+    return stamp.end() if stamp else 0
 
 
 def coarse_template(line: str) -> str:

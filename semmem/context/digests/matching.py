@@ -4,9 +4,12 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from semmem.text.terms import is_loose, terms
+from semmem.text.terms import fold, is_loose, terms
 
 _MOST_MATCHES = 300
+# A term that more lines than this may hold is looked for only in the first and the last of them.
+_MOST_LINES_A_TERM = 1_000
+_REACH = 1_000
 
 
 def best_matches(
@@ -32,3 +35,26 @@ def best_matches(
         if score
     }
     return sorted(scores, key=lambda at: -scores[at])[:_MOST_MATCHES]
+
+
+def matching_lines(asked: set[str], lines: Sequence[str]) -> dict[int, int]:
+    """The positions of the matching lines, best first, each with the offset of its rarest term.
+
+    Finding a line's terms is slow, so only lines that hold the start of an asked term are read.
+    """
+    if not asked:
+        return {}
+    folded = [fold(line).casefold() for line in lines]
+    # A stem's last letter may not be the word's, and "_" stands for any joiner.
+    stems = {max(term.split("_"), key=len) for term in asked}
+    starts = sorted({stem[:-1] if len(stem) > 3 and stem.isalpha() else stem for stem in stems})
+    holders = {start: [at for at, line in enumerate(folded) if start in line] for start in starts}
+    offsets: dict[int, int] = {}
+    for start in sorted(starts, key=lambda start: len(holders[start])):
+        half = _MOST_LINES_A_TERM // 2
+        for at in (*holders[start][:half], *holders[start][-half:]):
+            offsets.setdefault(at, folded[at].find(start))
+    near = {at: lines[at][max(o - _REACH, 0) : o + _REACH] for at, o in offsets.items()}
+    texts = [near.get(at, "") for at in range(len(lines))]
+    ranked = best_matches(asked, texts, (terms(text) if text else () for text in texts))
+    return {at: offsets[at] for at in ranked}

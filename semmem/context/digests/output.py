@@ -1,31 +1,37 @@
 """A result's lines as they came, as a view from which a digest shows some."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import groupby
+from itertools import chain, groupby, pairwise
 from typing import NamedTuple, Self
 
-from semmem.context.digests.matching import best_matches
+from semmem.context.digests.matching import matching_lines
 from semmem.context.digests.plan import Choice, Picks, Stored
-from semmem.present import Lines, Notice, Run, Say, Source, shortened
-from semmem.text.terms import terms
+from semmem.present import ELLIPSIS, Lines, Notice, Run, Say, Source, marked
+from semmem.text.templates import skeletons, stamp_length
 
 LINE_WIDTH = 200
+# So few characters cost no more than the mark that says they are left out.
+_NOT_WORTH_A_GAP = 16
+_MOST_BLANK_LINES = 2
+_OPENS_DIFF = re.compile(r"diff --git |\+\+\+ |@@ ")
+_IN_DIFF = re.compile(r"[-+@\\ a-z]|Binary ")
 
 
 class Cut(NamedTuple):
-    """The part of one line that is shown, and how many more lines are like it."""
+    """A part of one line, and the positions of all lines of its kind if they are to be counted."""
 
     at: int
     start: int
     end: int
-    alike: int = 0
+    kind: frozenset[int] = frozenset()
 
 
 @dataclass(eq=False)
 class Output:
-    """The lines that are not blank. A pick is a tuple of cuts, and a wider cut replaces another."""
+    """The lines that are not blank. A pick is a tuple of cuts, and the cuts of a line add up."""
 
     source: Source
     asked: set[str]
@@ -38,73 +44,123 @@ class Output:
     @classmethod
     def of(cls, stored: Stored, asked: set[str]) -> Self:
         output, clean = cls(stored.source, asked), stored.document.clean_text()
-        number, counted_to = 1, 0
+        number, counted_to, in_diff = 1, 0, False
         for offset, block in stored.document.placed_blocks():
             if block.type == "line" and block.text.strip():
                 # Lines from inside JSON have no number of their own, so `read` counts them.
                 number, counted_to = number + clean.count("\n", counted_to, offset), offset
                 output.texts.append(block.text)
                 output.numbers.append(block.line or number)
-                output.sections.append(block.section)
+                # What a run prints after a diff is no part of the diff's last file.
+                in_diff = bool((_IN_DIFF if in_diff else _OPENS_DIFF).match(block.text))
+                is_after_diff = not in_diff and block.line is not None
+                output.sections.append(None if is_after_diff else block.section)
         return output
 
     @cached_property
-    def matching(self) -> list[int]:
-        """The positions of the lines that match the query, best first."""
-        return best_matches(self.asked, self.texts, (terms(text[:2_000]) for text in self.texts))
+    def skeletons(self) -> list[bytes]:
+        return skeletons(self.texts)
 
-    def cut(self, at: int, start: int = 0, width: int = LINE_WIDTH) -> Cut:
-        """A line from `start`, ending after about `width` characters."""
+    @cached_property
+    def alike(self) -> dict[bytes, list[int]]:
+        """The positions of the lines that have each skeleton."""
+        groups: dict[bytes, list[int]] = {}
+        for at, skeleton in enumerate(self.skeletons):
+            groups.setdefault(skeleton, []).append(at)
+        return groups
+
+    @cached_property
+    def matches(self) -> dict[int, int]:
+        """The positions of the lines that match the query, best first, and where each does."""
+        return matching_lines(self.asked, self.texts)
+
+    @property
+    def matching(self) -> list[int]:
+        return [*self.matches]
+
+    def body(self, at: int, width: int = LINE_WIDTH) -> str:
+        """The opening of a line, without its timestamp."""
+        start = stamp_length(self.texts[at])
+        return self.texts[at][start : start + width].rstrip()
+
+    def cut(self, at: int, start: int | None = None, width: int = LINE_WIDTH) -> Cut:
+        """About `width` characters of a line, from `start` or else from after its timestamp."""
         text = self.texts[at]
+        start = stamp_length(text) if start is None else start
         if len(text) <= start + width + 10:
             return Cut(at, start, len(text))
-        space = text.rfind(" ", start + width // 2, start + width)
+        space = text.rfind(" ", start + width * 3 // 4, start + width)
         return Cut(at, start, space if space > 0 else start + width)
+
+    def around(self, at: int, offset: int) -> tuple[Cut, ...]:
+        """The opening of a line, and what surrounds `offset` if that comes later."""
+        opening = self.cut(at)
+        if offset + LINE_WIDTH // 8 < opening.end or opening.end == len(self.texts[at]):
+            return (opening,)
+        start = max(offset - LINE_WIDTH // 3, opening.start)
+        return self.cut(at, width=LINE_WIDTH // 2), self.cut(at, start)
 
     def choice(self, *cuts: Cut) -> Choice:
         return Choice(self, cuts)
 
     def lines(self, positions: Iterable[int]) -> Iterator[Choice]:
-        return (self.choice(self.cut(at)) for at in positions)
+        return (self.choice(*self.around(at, self.matches.get(at, 0))) for at in positions)
 
     def head_and_tail(self) -> Iterator[int]:
         """Positions from both ends inwards."""
         last = len(self.texts) - 1
-        for step in range(last // 2 + 1):
+        for step in range((last + 2) // 2):
             yield from dict.fromkeys((step, last - step))
 
     def show(self, picks: Sequence[Sequence[Cut]]) -> Iterator[Lines]:
-        cuts = _widest(picks)
-        for section, members in groupby(cuts, lambda cut: self.sections[cut.at]):
+        shown = self._shown(picks)
+        examples = {cut.kind: cut.at for cut in sorted(chain(*picks)) if cut.kind}
+        unseen = {at: len(kind) - len(kind.intersection(shown)) for kind, at in examples.items()}
+        for section, members in groupby(shown, self.sections.__getitem__):
             group = [*members]
             yield Lines(
                 source=self.source,
                 place=section or "",
-                runs=tuple(self._runs(group)),
-                starts_late=group[0] is cuts[0] and group[0].at > 0,
-                ends_early=group[-1] is cuts[-1] and group[-1].at < len(self.texts) - 1,
+                runs=tuple(self._runs(group, shown, unseen)),
+                starts_late=0 < group[0] == min(shown),
+                ends_early=len(self.texts) - 1 > group[-1] == max(shown),
             )
 
     def tell(self, picks: Picks) -> Notice:
-        return Say.LINES_SHOWN(len(_widest(picks.get(self, ()))), len(self.texts))
+        return Say.LINES_SHOWN(len(self._shown(picks.get(self, ()))), len(self.texts))
 
-    def _runs(self, cuts: Sequence[Cut]) -> Iterator[Run]:
-        first, text = cuts[0], ""
-        for cut, following in zip(cuts, [*cuts[1:], None], strict=True):
-            text += shortened(self.texts[cut.at], cut.start, cut.end)
-            breaks = self.numbers[following.at] - self.numbers[cut.at] if following else 0
-            if following and following.at == cut.at + 1 and 0 < breaks <= 3 and not cut.alike:
+    def _shown(self, picks: Iterable[Sequence[Cut]]) -> dict[int, str]:
+        """The text of each line that is shown, in order."""
+        cuts: dict[int, list[Cut]] = {}
+        for cut in chain(*picks):
+            cuts.setdefault(cut.at, []).append(cut)
+        for before, after in pairwise(sorted(cuts)):
+            between = range(before + 1, after)
+            if len(between) <= 2 and sum(len(self.body(at)) for at in between) <= _NOT_WORTH_A_GAP:
+                cuts |= {at: [self.cut(at)] for at in between}
+        return {at: _joined(self.texts[at], cuts[at]) for at in sorted(cuts)}
+
+    def _runs(
+        self, group: Sequence[int], shown: dict[int, str], unseen: dict[int, int]
+    ) -> Iterator[Run]:
+        first, text = group[0], ""
+        for at, following in pairwise([*group, -1]):
+            text += shown[at]
+            breaks = self.numbers[following] - self.numbers[at]
+            if following == at + 1 and 0 < breaks <= _MOST_BLANK_LINES + 1 and not unseen.get(at):
                 text += "\n" * breaks
                 continue
-            yield Run(text, self.numbers[first.at], cut.alike)
-            first, text = following or cut, ""
+            yield Run(text, self.numbers[first], unseen.get(at, 0))
+            first, text = following, ""
 
 
-def _widest(picks: Iterable[Sequence[Cut]]) -> list[Cut]:
-    """One cut for each line, in order, which spans all that were picked of it."""
-    cuts: dict[int, Cut] = {}
-    for cut in (cut for pick in picks for cut in pick):
-        old = cuts.get(cut.at, cut)
-        span = min(old.start, cut.start), max(old.end, cut.end)
-        cuts[cut.at] = Cut(cut.at, *span, max(old.alike, cut.alike))
-    return sorted(cuts.values())
+def _joined(line: str, cuts: Iterable[Cut]) -> str:
+    """All that `cuts` show of a line, with a mark wherever some of it is left out."""
+    spans: list[list[int]] = []
+    for start, end in sorted((cut.start, cut.end) for cut in cuts):
+        if spans and start <= spans[-1][1] + _NOT_WORTH_A_GAP // 4:
+            spans[-1][1] = max(spans[-1][1], end)
+        else:
+            spans.append([start, end])
+    text = f" {ELLIPSIS} ".join(line[start:end] for start, end in spans)
+    return marked(text, spans[0][0] > 0, spans[-1][1] < len(line))

@@ -5,5 +5,6 @@ from semmem.context.digests.output import Output
 from semmem.context.digests.plan import Plan
 
 
-def plan(output: Output) -> Plan | None:
-    return next(filter(None, (each.plan(output) for each in (commits, diffs, grep, paths))), None)
+def plans(output: Output) -> list[Plan]:
+    """One for each shape that the output has."""
+    return [plan for each in (commits, diffs, grep, paths) if (plan := each.plan(output))]

@@ -8,7 +8,7 @@ from semmem.context.digests.plan import Picks, Plan, Summary, in_turns
 from semmem.present import Notice, Say
 
 # A path, and then a line number or, if the path has a suffix, the text.
-_MATCH = re.compile(r"((?:[A-Za-z]:)?[^:\s][^:]{0,200}):\d+:|(\S{1,200}?\.[A-Za-z]\w{0,4}):")
+_MATCH = re.compile(r"((?:[A-Za-z]:)?[^:\s][^:]{0,200}):\d+:|(\S{1,200}?\.[A-Za-z]\w{0,4}):(?!:)")
 _CONTEXT = re.compile(r"--$|\S+-\d+-")
 _COMPLAINT = re.compile(r"(?:grep|rg): ")
 

@@ -1,0 +1,1 @@
+"""Finding the lines of any tool's output that matter: causes, totals, logged errors, odd lines."""

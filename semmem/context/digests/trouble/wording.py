@@ -1,0 +1,35 @@
+"""How tools of any kind word trouble, totals and places. The scorer learns what each is worth."""
+
+import re
+
+# For text in lower case. It is wide, since only lines near a match are scored.
+TROUBLE = re.compile(
+    r"err(?:or|!|no)|fail|fatal|panic|exception|traceback|assert|abort|crash|denied|refused|cannot"
+    r"|can't|could not|couldn't|unable|not found|no such|not ok|invalid|undefined|expected|missing"
+    r"|timed out|timeout|killed|fault\b(?<!default)|conflict|violat|[✗✘✖✕×●❌]"
+)
+PLACE = re.compile(r"\w\.[A-Za-z]{1,6}(?::|\(|\"?,? line |:\[)\d|^\s*\d+:\d+\s")
+LIBRARY = re.compile(
+    r"node_modules|-packages/|node:|\binternal/|/lib/python|/gems/|/rustc/|/usr/|<frozen"
+    r"|\bat (?:java|jdk|sun|org\.junit|org\.apache|System)\.|/src/(?:runtime|testing)/"
+)
+
+_BAD = r"fail(?:ed|ing|ures?|s)?|errors?|errored|problems?|offenses?|issues?|violations?"
+_OTHER = r"pass(?:ed|ing|es)?|tests?|examples?|specs?|warnings?|succeeded"
+# "3 failed" and "2 tests failed", or "Failures: 3" and "# fail 3".
+_COUNT = (
+    r"(?<![^\s(\[])({number}) (?:[a-z]+ )?(?:{what})(?![\w/-]|\.\w|: \D)"
+    r"|(?:^\W*|[,;(] ?)(?:{what})(?:: *|=| +)({number})(?=$|[,;)]|\.$| \w+[:=])"
+)
+_STATUS = r"\bexit(?:ed)?(?: with)?(?: exit)?(?: code| status)?:? \(?{number}\b|\] error {number}$"
+_BAD_ENDING = re.compile(f"{_COUNT}|{_STATUS}".format(what=_BAD, number=r"[1-9]\d*"))
+_ANY_ENDING = re.compile(f"{_COUNT}|{_STATUS}".format(what=f"{_BAD}|{_OTHER}", number=r"\d+"))
+
+
+def is_total(line: str) -> bool:
+    """Whether a line counts tests or errors, or gives an exit status."""
+    return bool(_ANY_ENDING.search(line.lower()))
+
+
+def is_bad_total(line: str) -> bool:
+    return bool(_BAD_ENDING.search(line.lower()))
