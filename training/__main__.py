@@ -1,4 +1,4 @@
-"""Trains the evidence scorer and the line scorer from the sets' training files, with fixed seeds."""
+"""Trains the evidence scorer and the line scorer on the training files, with fixed seeds."""
 
 import argparse
 from collections import Counter

@@ -27,13 +27,16 @@ from training.planted import recordings
 FOLDS = 4
 _DESIGN = Design(PARTS, ("form.",), {"lambda_l2": 50, "min_data_in_leaf": 100})
 _TREES, _RATE = 200, 0.06
-_REGULARIZATION = 0.05
+_REGULARIZATION = 0.03
 # A token counts if so many projects have it. The planted ones share their words, so count for few.
 _FEWEST_PROJECTS, _MOST_TOOLS = 6, 4
 # A marked line that occurs more often than this cannot be told from its like.
 _MOST_REPEATS = 4
 # A log's marked lines share this much weight at most, so that a long cause does not outweigh all.
 _MOST_MARKED = 6
+_SHARE_FOLLOWED = 0.2
+# So many of the unmarked lines are sampled, to save time.
+_SHARE_OF_UNMARKED = 0.4
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Example:
     is_planted: bool
     lines: Scored
     labels: NDArray[np.bool_]
+    failed: bool
 
     @property
     def fold(self) -> int:
@@ -78,26 +82,32 @@ def example(group: str, is_planted: bool, log: str, cause: Sequence[Sequence[str
         ]
         if is_planted or len(same) <= _MOST_REPEATS:
             labels[same] = True
-    return Example(group, is_planted, lines, labels)
+    return Example(group, is_planted, lines, labels, failed=bool(cause))
 
 
 def examples(data: Path, step: int = 1) -> Iterator[Example]:
-    """Some failures get other output after them, since a build may go on or clean up."""
+    """Builds are also cut short before their failure, or given more output after it."""
     rng = random.Random(0)
-    failed, planted = builds(data, "train")[::step], recordings(held_out=False)[::step]
+    failed = builds(data, "train")[::step]
 
-    def followed(log: str, group: str) -> str:
-        opening = rng.choice([each for each in failed if project(each["name"]) == group] or failed)
-        return "\n".join([log, *opening["log"].split("\n")[: rng.randint(20, 120)]])
+    def varied(log: str, group: str) -> str:
+        if rng.random() > _SHARE_FOLLOWED:
+            return log
+        others = [each for each in failed if fold_of(project(each["name"])) == fold_of(group)]
+        opening = rng.choice(others or failed)["log"].split("\n")[: rng.randint(20, 120)]
+        return "\n".join([log, *opening])
 
-    for build in failed:
+    for number, build in enumerate(failed):
         group = project(build["name"])
-        log = followed(build["log"], group) if rng.random() < 0.25 else build["log"]
-        if (found := example(group, False, log, build["cause"])).labels.any():
-            yield found
-    for each in planted:
-        log = followed(each["log"], each["tool"]) if rng.random() < 0.15 else each["log"]
-        if log.strip():
+        found = example(group, False, varied(build["log"], group), build["cause"])
+        if not found.labels.any():
+            continue
+        yield found
+        sound = found.lines.output.texts[: found.lines.positions[found.labels.argmax()] // 2][:300]
+        if number % 3 == 0 and len(sound) > 40:
+            yield example(group, False, "\n".join(sound), [])
+    for each in recordings(held_out=False)[::step]:
+        if (log := varied(each["log"], each["tool"])).strip():
             yield example(each["tool"], True, log, [[line] for line in each["cause"]])
 
 
@@ -118,22 +128,42 @@ def train(found: Sequence[Example]) -> LineScorer:
     weights = np.concatenate([each.weights for each in found])
     sizes = [len(each.labels) for each in found]
     folds = np.repeat([each.fold for each in found], sizes)
+    sampled = labels | (np.random.default_rng(0).random(len(labels)) < _SHARE_OF_UNMARKED)
+    weights = np.where(labels, weights, weights / _SHARE_OF_UNMARKED)
 
     def linear(rows: NDArray[np.bool_]) -> LogisticRegression:
-        model = LogisticRegression(C=_REGULARIZATION, max_iter=200)
+        model = LogisticRegression(
+            C=_REGULARIZATION, solver="liblinear", intercept_scaling=10, random_state=0
+        )
         return model.fit(matrix[rows], labels[rows], weights[rows])
 
     unseen = np.zeros(len(labels))
     for fold in np.unique(folds):
-        unseen[folds == fold] = linear(folds != fold).decision_function(matrix[folds == fold])
+        model = linear(sampled & (folds != fold))
+        unseen[folds == fold] = model.decision_function(matrix[folds == fold])
     scores = np.split(unseen, np.cumsum(sizes)[:-1])
     features = [each.lines.features(own) for each, own in zip(found, scores, strict=True)]
     names = [*features[0]]
     table = np.hstack([*map(as_table, features, [names] * len(sizes), sizes)])
-    trees = fit(names, table, labels, weights, np.zeros(len(labels)), _TREES, _RATE, _DESIGN)
-    whole = linear(np.ones(len(labels), bool))
+    start = np.zeros(sampled.sum())
+    trees = fit(
+        names, table[:, sampled], labels[sampled], weights[sampled], start, _TREES, _RATE, _DESIGN
+    )
+    whole = linear(sampled)
     by_token = dict(zip(vocabulary, whole.coef_[0].tolist(), strict=True))
-    return LineScorer(by_token | {EVERY_LINE: float(whole.intercept_[0])}, trees)
+    by_token[EVERY_LINE] = float(whole.intercept_[0])
+    return LineScorer(by_token, trees, _fit_failure(found, scores))
+
+
+def _fit_failure(found: Sequence[Example], scores: Sequence[Scores]) -> Scores:
+    """Failed and sound runs weigh alike, and so do builds and planted faults."""
+    summaries = [each.lines.summary(own) for each, own in zip(found, scores, strict=True)]
+    classes = [(each.failed, each.is_planted) for each in found]
+    sizes = Counter(classes)
+    weights = [len(found) / len(sizes) / sizes[each] for each in classes]
+    model = LogisticRegression(C=0.3, max_iter=1000)
+    model.fit(summaries, [each.failed for each in found], weights)
+    return np.append(model.coef_[0], model.intercept_)
 
 
 def _vocabulary(found: Sequence[Example]) -> list[str]:

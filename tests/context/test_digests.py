@@ -21,8 +21,7 @@ def test_code_gives_an_outline_and_what_the_query_asks_for(memory):
         f"{code}def retry_budget():\n    return 3\n", source="a.py", query="retry", budget=250
     )
     assert "| 56 | def step11(items) |" in digest
-    assert "61-62\n```" in digest
-    assert "\ndef retry_budget():\n    return 3\n```" in digest
+    assert "line 61:\ndef retry_budget():\n    return 3\n```" in digest
 
 
 def test_an_outline_with_little_room_has_the_main_class_before_the_small_ones(memory):

@@ -17,7 +17,8 @@ def memory(open_memory):
 
 
 @pytest.fixture
-def run(tmp_path):
+def run(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # they take seconds to load
     (folder := tmp_path / "work").mkdir()
 
     def command(*arguments, **files):

@@ -151,7 +151,8 @@ RUST = Language(
     File(
         "src/bin/$module.rs",
         "#![allow(dead_code)]\nfn main() {}\n\n",
-        "fn $name(x: i32) -> i32 {\n    $body\n}\n\n#[test]\nfn test_$name() {\n    assert_eq!($name(1), $right);\n}\n\n",
+        "fn $name(x: i32) -> i32 {\n    $body\n}\n\n"
+        "#[test]\nfn test_$name() {\n    assert_eq!($name(1), $right);\n}\n\n",
     ),
     "x + $number",
     "let ${word}_w = 1; x + $number",

@@ -15,20 +15,27 @@ from semmem.context.digests.trouble.scorer import LineScorer, shipped
 from semmem.context.digests.trouble.wording import TROUBLE
 from semmem.present import Notice, Say, joined
 
-# Probabilities: of the best line if a run failed, and of a line that is likely to be needed.
-_FAILED, _LIKELY = 0.3, 0.1
-_LEAST = 0.01
+# Probabilities: that a run failed, and that a line is needed.
+_DOUBTFUL = 0.1
+_SURE, _LIKELY = 0.3, 0.1
+_LEAST = 0.005
+# A line that is worth this comes before an outline.
+_STRIKING = 0.28
 _MOST_CANDIDATES = 200
 # What a kind of trouble is worth in output that is all log.
 _WORTH = {Level.FATAL: 1.0, Level.ERROR: 0.9, Level.WARNING: 0.8, Level.WORRYING: 0.4}
 _MESSAGE_WIDTH = 44
+_NARROW = 80
 _ENDS = 8
 
 
 def plan(output: Output, scorer: LineScorer | None = None) -> Plan:
     scored, log = Scored.of(output), Log.of(output)
-    chances = (scorer or shipped()).chances(scored)
-    failed = log.has_errors or max(chances.values(), default=0) >= _FAILED
+    verdict = (scorer or shipped()).judge(scored)
+    failed = log.has_errors or verdict.failed >= 0.5
+    # Where it is in doubt, the likely causes are still shown, but no failure is claimed.
+    trust = 1 if failed else min(verdict.failed / _DOUBTFUL, 1)
+    chances = {at: trust * chance for at, chance in verdict.causes.items()}
     candidates = [*_kinds(output, log), *_causes(output, log, chances), *_matches(output)]
     if log.is_most or not failed:
         candidates += _odd(output, log)
@@ -41,14 +48,17 @@ def plan(output: Output, scorer: LineScorer | None = None) -> Plan:
     outline = in_turns(*(each.rest for each in shapes))
     complaints = [choice for each in shapes for choice in each.urgent]
     # Of a run that gives its totals, or of a log, the lines near the ends say little more.
-    ends = output.lines(islice(output.head_and_tail(), _ENDS if ending or log.is_most else None))
+    near_ends = islice(output.head_and_tail(), _ENDS if ending or log.is_most else None)
+    last = len(output.texts) - 1
+    ends = output.lines(at for at in near_ends if at == last or at not in log.troubled)
 
     if failed:
-        urgent = [*in_turns(likely, ending), *complaints]
+        urgent = [*_narrow(output, order[:1]), *in_turns(likely, ending), *complaints]
         tables = (choice for choice in outline if choice.view is not output)
         rest = chain(tables, wider, islice(ends, 2 if log.is_most else 0), unlikely)
     elif shapes:
-        urgent, rest = complaints, chain(outline, likely)
+        striking = (output.choice(*each.cuts) for each in order[:2] if each.worth >= _STRIKING)
+        urgent, rest = complaints, chain(striking, outline, likely)
     else:
         urgent = []
         first = chain(ending, likely[:1], islice(ends, 2), likely[1:20])
@@ -76,12 +86,12 @@ def _causes(output: Output, log: Log, chances: dict[int, float]) -> Iterator[Can
     """The lines that may explain a failure. In a log, their levels already speak for entries."""
     for at in nlargest(_MOST_CANDIDATES, chances, key=chances.__getitem__):
         if log.is_most and entry(output.texts[at]):
-            yield Candidate(brief(output, at, LINE_WIDTH), chances[at] * max(1 - log.share, 0.1))
+            yield Candidate(brief(output, at, LINE_WIDTH), chances[at] * (1 - log.share))
             continue
         word = TROUBLE.search(output.texts[at][:10_000].lower())
         first, *others = output.around(at, word.start() if word else 0)
         alike = output.alike[output.skeletons[at]]
-        if word and chances[at] >= _FAILED and len(alike) > 2:
+        if word and chances[at] >= _SURE and len(alike) > 2:
             first = first._replace(kind=frozenset(alike))
         yield Candidate((first, *others), chances[at])
 
@@ -93,7 +103,7 @@ def _matches(output: Output) -> Iterator[Candidate]:
 
 def _odd(output: Output, log: Log) -> Iterator[Candidate]:
     """The more of them there are, the less odd each is."""
-    odd = odd_lines(output)
+    odd = {at: ratio for at, ratio in odd_lines(output).items() if at not in log.troubled}
     for at in nlargest(_MOST_CANDIDATES, odd, key=odd.__getitem__):
         cuts = brief(output, at, LINE_WIDTH) if log.is_most else (output.cut(at),)
         yield Candidate(cuts, min(0.3, 4 / len(odd)) * odd[at] / (odd[at] + 4))
@@ -112,7 +122,7 @@ def _ending(output: Output, totals: dict[int, bool], failed: bool) -> list[int]:
 
 def _wider(output: Output, log: Log, order: Sequence[Candidate]) -> Iterator[Choice]:
     """More of the best lines that were cut, and in a log their times, for when there is room."""
-    best = [each.cuts[0].at for each in order[:20] if each.worth >= _FAILED]
+    best = [each.cuts[0].at for each in order[:20] if each.worth >= _SURE]
     if log.is_most:
         for width in (2 * _MESSAGE_WIDTH, LINE_WIDTH):
             yield from (output.choice(*brief(output, at, width)) for at in best)
@@ -120,14 +130,20 @@ def _wider(output: Output, log: Log, order: Sequence[Candidate]) -> Iterator[Cho
         yield output.choice(output.cut(at, 0 if log.is_most else None, 3 * LINE_WIDTH))
 
 
+def _narrow(output: Output, best: Sequence[Candidate]) -> Iterator[Choice]:
+    """Less of these lines, for a budget that has no room for more."""
+    for each in best:
+        yield output.choice(*(c._replace(end=min(c.end, c.start + _NARROW)) for c in each.cuts))
+
+
 def _long_ends(output: Output) -> Iterator[Choice]:
     """Ever more of both ends of the first and last lines, which may be all that there is."""
     positions = [*islice(output.head_and_tail(), _ENDS)]
-    for width in range(LINE_WIDTH, 100 * LINE_WIDTH, LINE_WIDTH):
+    for width in range(_NARROW, 200 * _NARROW, _NARROW):
         for at in positions:
-            if (length := len(output.texts[at])) > width:
+            if (length := len(output.texts[at])) > max(width, LINE_WIDTH):
+                yield output.choice(output.cut(at, width=width))
                 yield output.choice(Cut(at, length - width, length))
-                yield output.choice(output.cut(at, width=width + LINE_WIDTH))
 
 
 def _tell(output: Output, log: Log, picks: Picks) -> Notice:

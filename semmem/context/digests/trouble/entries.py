@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from typing import NamedTuple, Self
 
 from semmem.context.digests.output import Cut, Output
@@ -48,6 +49,7 @@ _WORRY = re.compile(
     re.IGNORECASE,
 )
 _WORDS_OF_A_KIND = 7
+_MOST_WORDINGS = 20
 _SAMPLE = 100
 _HEADER = 120
 
@@ -78,6 +80,11 @@ class Log:
     def of(cls, output: Output) -> Self:
         share = _share_of_entries(output)
         return cls(share, _kinds_of_trouble(output) if share > 0.25 else [])
+
+    @cached_property
+    def troubled(self) -> frozenset[int]:
+        """The positions of the entries that are of any of the kinds."""
+        return frozenset(at for kind in self.kinds for at in kind.members)
 
     @property
     def is_most(self) -> bool:
@@ -126,16 +133,34 @@ def _share_of_entries(output: Output) -> float:
 
 
 def _kinds_of_trouble(output: Output) -> list[Kind]:
-    groups: dict[tuple[Level, str], list[int]] = {}
+    levels, messages, members = list[Level](), list[list[str]](), list[list[int]]()
     for group in output.alike.values():
         line = output.texts[group[0]]
         if (found := entry(line)) and found.level is not Level.ROUTINE:
-            words = coarse_template(line[found.start : found.start + 400]).split()
             request = _REQUEST.match(line, found.start)
-            key = request[0][-4:] if request else " ".join(words[:_WORDS_OF_A_KIND])
-            groups.setdefault((found.level, key), []).extend(group)
+            words = coarse_template(line[found.start : found.start + 400]).split()
+            levels.append(found.level)
+            messages.append([request[0][-4:]] if request else words[:_WORDS_OF_A_KIND])
+            members.append(group)
+    _mask_values(messages)
+    groups: dict[tuple[Level, str], list[int]] = {}
+    for level, words, group in zip(levels, messages, members, strict=True):
+        groups.setdefault((level, " ".join(words)), []).extend(group)
     kinds = (Kind(level, each[0], frozenset(each)) for (level, _), each in groups.items())
     return sorted(kinds, key=lambda kind: (kind.level, -len(kind.members)))
+
+
+def _mask_values(messages: list[list[str]]) -> None:
+    """Where many different words follow the same opening, they are values, such as users' names."""
+    for depth in range(_WORDS_OF_A_KIND):
+        by_opening: dict[tuple[str, ...], list[list[str]]] = {}
+        for words in messages:
+            if len(words) > depth:
+                by_opening.setdefault(tuple(words[:depth]), []).append(words)
+        for alike in by_opening.values():
+            if len({words[depth] for words in alike}) > _MOST_WORDINGS:
+                for words in alike:
+                    words[depth] = "#"
 
 
 def period(output: Output) -> tuple[str, str] | None:

@@ -11,7 +11,15 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from semmem.context.digests.output import Output
-from semmem.context.digests.trouble.wording import LIBRARY, PLACE, TROUBLE, is_bad_total, is_total
+from semmem.context.digests.trouble.wording import (
+    LIBRARY,
+    PLACE,
+    QUOTED,
+    TROUBLE,
+    VERDICT,
+    is_bad_total,
+    is_total,
+)
 from semmem.retrieve.features import Features
 from semmem.retrieve.keywords import Scores
 
@@ -20,13 +28,15 @@ _MOST_LINES = 2_000
 _TAIL = 150
 _BEFORE, _AFTER = 6, 14
 _MOST_ALIKE = 20
+_ENDING = 12
 # The score of a line that is not there.
 _NO_LINE = -12.0
 _WORD = re.compile(r"[\W_]*([A-Za-z][A-Za-z']*?)([\W_]*)")
 _LAST_HUMP = re.compile(r"[a-z]([A-Z][a-z]+)\W*$")
 _SHAPES = (re.compile(r"[^\W\d]\w*(?:[-./\\]+\w+)*"), "a"), (re.compile(r"\d+"), "9")
 _REPEATS = re.compile(r"(.)\1{2,}")
-_NAME = re.compile(r"\w{5,}")
+_NAME = re.compile(r"\b[^\W_]*?(?:_|[a-z][A-Z])\w*")
+_MOST_HOLDERS = 8
 
 
 @dataclass(frozen=True)
@@ -58,6 +68,30 @@ class Scored:
         """`words` is each line's score by its own tokens."""
         return self._wording(words) | self._likeness(words) | self._form
 
+    def summary(self, words: Scores) -> Scores:
+        """What tells whether the run failed at all."""
+        best, trouble = np.sort(words)[::-1], self._form["signs.trouble"]
+        last = len(self.output.texts)
+        late = [is_bad for at, is_bad in self.totals.items() if at >= last - _ENDING]
+        is_quoted = [bool(QUOTED.match(body)) for body in self.bodies]
+        unquoted = np.where(is_quoted, _NO_LINE, words)
+        return np.array(
+            [
+                best[0],
+                best[:3].mean(),
+                best[:10].mean(),
+                max(unquoted.max(), -6),
+                max(unquoted[-_ENDING:].max(), -6),
+                np.mean(is_quoted),
+                any(self.totals.values()),
+                any(late),
+                bool(late) and not any(self.totals.values()),
+                np.mean(trouble),
+                np.any(trouble[-_ENDING:]),
+                any(map(VERDICT.search, self.bodies)),
+            ]
+        )
+
     def _wording(self, words: Scores) -> Features:
         count, best = len(words), words.max()
         found: Features = {"words.own": words, "words.best": np.full(count, best)}
@@ -78,19 +112,15 @@ class Scored:
         return found
 
     def _likeness(self, words: Scores) -> Features:
-        """How many of a line's rarer names also stand in the best lines, as a failed test's does."""
+        """The best score of another line with the same rare name in it, such as a failed test's."""
         names = [set(_NAME.findall(body)) for body in self.bodies]
         holders: dict[str, list[int]] = {}
         for index, own in enumerate(names):
             for name in own:
                 holders.setdefault(name, []).append(index)
         best = np.full(len(words), _NO_LINE)
-        for name, indexes in holders.items():
-            if (
-                2 <= len(indexes) <= 8
-                and not name.islower() | name.istitle() | name.isupper()
-                or (2 <= len(indexes) <= 8 and "_" in name)
-            ):
+        for indexes in holders.values():
+            if 2 <= len(indexes) <= _MOST_HOLDERS:
                 second, first = sorted(indexes, key=words.__getitem__)[-2:]
                 for index in indexes:
                     best[index] = max(best[index], words[second if index == first else first])

@@ -13,7 +13,7 @@ _PIECE = re.compile(r"[A-Za-z]{1,8}|\d{1,3}|[!-/:-@\[-`{-~]{1,3}|\S")
 _WORD = re.compile(r"[^\W_]+")
 _GAP_TOKENS = 6
 # These were chosen by cross-validation over the training projects.
-_COST_POWER = 0.4
+_COST_POWER = 0.6
 _LOSS_FOR_EACH_ALIKE = 0.2
 _WORTH_OF_A_REPEAT = 0.15
 

@@ -1,14 +1,15 @@
 """The trained line scorer: how likely each line is to explain a failure.
 
 A linear model scores a line by its own tokens. Trees then weigh that against its neighbours, the
-rest of the output and its form. `python -m training` fits both.
+rest of the output and its form. Another linear model says whether the run failed at all.
+`python -m training` fits all three.
 """
 
 import math
 from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -23,30 +24,41 @@ PARTS = ("words", "signs", "form")
 EVERY_LINE = ""
 
 
+class Verdict(NamedTuple):
+    """The probability that a run failed, and by position that each line says why."""
+
+    failed: float
+    causes: dict[int, float]
+
+
 @dataclass(frozen=True)
 class LineScorer:
     weights: dict[str, float]
     trees: Trees
+    # The weights of a run's summary in the log-odds that it failed, and then the intercept.
+    failure: Scores
 
-    def chances(self, lines: Scored) -> dict[int, float]:
-        """The probability for each position."""
+    def judge(self, lines: Scored) -> Verdict:
         if not lines.bodies:
-            return {}
-        features = lines.features(word_scores(self.weights, lines))
-        leaves = self.trees.leaves(features, len(lines.bodies))
-        found = probability(self.trees.total(leaves, np.ones(len(PARTS))))
-        return dict(zip(lines.positions, found.tolist(), strict=True))
+            return Verdict(0, {})
+        words = word_scores(self.weights, lines)
+        leaves = self.trees.leaves(lines.features(words), len(words))
+        causes = probability(self.trees.total(leaves, np.ones(len(PARTS)))).tolist()
+        failed = probability(np.append(lines.summary(words), 1) @ self.failure)
+        return Verdict(float(failed), dict(zip(lines.positions, causes, strict=True)))
 
     def save(self, path: Path) -> None:
         weights = np.array([*self.weights.values()], np.float32)
-        np.savez_compressed(path, tokens=[*self.weights], weights=weights, **asdict(self.trees))
+        arrays = {"tokens": [*self.weights], "weights": weights, "failure": self.failure}
+        np.savez_compressed(path, **arrays, **asdict(self.trees))
 
     @classmethod
     def load(cls, path: Path) -> Self:
         with np.load(path) as file:
             arrays = dict(file)
         weights = zip(arrays.pop("tokens").tolist(), arrays.pop("weights").tolist(), strict=True)
-        return cls(dict(weights), Trees(**arrays))
+        failure = arrays.pop("failure")
+        return cls(dict(weights), Trees(**arrays), failure)
 
 
 @cache

@@ -8,6 +8,15 @@ TROUBLE = re.compile(
     r"|can't|could not|couldn't|unable|not found|no such|not ok|invalid|undefined|expected|missing"
     r"|timed out|timeout|killed|fault\b(?<!default)|conflict|violat|[✗✘✖✕×●❌]"
 )
+# A line that opens by saying that something failed, or shouts it.
+VERDICT = re.compile(
+    r"^\W{0,8}(?:\S+: ){0,2}(?:(?i:(?:fatal )?error|fatal|panic)(?:\[\w+\]| \w+)?: |not ok \d"
+    r"|[\w.]+(?:Error|Exception)(?:: |$)|Traceback \()|(?<![\"'\w])FAIL(?:ED)?(?![\"'\w])"
+)
+# A line of a diff, of a numbered file, or of what grep found, unless a compiler wrote it.
+QUOTED = re.compile(
+    r"[+-](?!-)|\s*\d+\t|[^\s:]+\.\w+(?:[:-]\d+[:-](?!\d| ?(?:error|warning))|:(?![\d:]))"
+)
 PLACE = re.compile(r"\w\.[A-Za-z]{1,6}(?::|\(|\"?,? line |:\[)\d|^\s*\d+:\d+\s")
 LIBRARY = re.compile(
     r"node_modules|-packages/|node:|\binternal/|/lib/python|/gems/|/rustc/|/usr/|<frozen"
