@@ -210,7 +210,8 @@ def test_a_log_gives_each_kind_of_trouble_once_with_its_count(memory, form):
         for n, (level, text) in enumerate(events)
     ]
     digest = memory.offload("\n".join(lines), budget=220)
-    assert re.search(r"disk \d+ failed.?\n… 2 more like this", digest)
+    # The log ends with one of the three, and its last line is shown too.
+    assert re.search(r"(?s)disk 130 failed.?\n… 1 more like this.*disk 433 failed", digest)
     assert re.search(r"lock \d+ timed out.?\n… 29 more like this", digest)
     assert "leader changed" in digest
     assert re.search(r"2 of 2 kinds of trouble shown, in 434 lines, from .*10:00:00", digest)

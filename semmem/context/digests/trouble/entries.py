@@ -109,8 +109,8 @@ def entry(line: str) -> Entry | None:
         level = {"5": Level.ERROR, "4": Level.WARNING}.get(request[1], Level.ROUTINE)
         return Entry(level, None, request.start())
     if named := _LEVEL.search(line, 0, _HEADER):
-        group = named.lastindex or 0
-        level, label = _LEVELS[named[group].upper()], named.span(group)
+        level = _LEVELS[named[named.lastindex or 0].upper()]
+        label = named.start(), named.end() + line.startswith("]", named.end())
         fields = _FIELDS.match(line, named.end())
         start = fields.end() if fields and fields.end() < len(line) else named.end()
     elif (time := _TIME.search(line, 0, _HEADER)) and (process := _PROCESS.match(line, time.end())):
