@@ -1,0 +1,140 @@
+"""Matches as lines of text, as `grep -E` and `grep -C` give them, with their true count."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate, groupby
+from typing import NamedTuple
+
+from semmem import present
+from semmem.present import Lines, Run, Source
+from semmem.retrieve.named import Text, as_it_came
+from semmem.retrieve.passages import source_of
+from semmem.retrieve.places import line_at, literal
+from semmem.retrieve.places import Part as Placed
+from semmem.retrieve.query import sandbox
+from semmem.retrieve.query.sandbox import LONG_LINE, Span
+from semmem.store.db.protocol import Sql
+from semmem.store.tables.captures import Capture
+
+_AROUND_A_MATCH = 80
+_CHARACTERS_AT_ONCE = 60_000_000
+
+
+@dataclass(eq=False)
+class Grepped:
+    """One capture's text, and the first match in each line, or every match in a long one."""
+
+    capture: Capture
+    text: Text
+    spans: list[Span] = field(default_factory=list)
+    # Whether `read` takes the numbers of this text's lines.
+    is_numbered: bool = True
+
+    @cached_property
+    def source(self) -> Source:
+        return source_of(self.capture)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.text.removesuffix("\n").split("\n")
+
+    @cached_property
+    def starts(self) -> list[int]:
+        return [0, *accumulate(len(line) + 1 for line in self.lines)]
+
+    def line_of(self, offset: int) -> int:
+        return min(bisect_right(self.starts, offset), len(self.lines)) - 1
+
+
+class Match(NamedTuple):
+    found: Grepped
+    span: Span
+
+
+def matches(sql: Sql, captures: Sequence[Capture], query: str, is_regex: bool) -> list[Match]:
+    found: list[Match] = []
+    for batch in _batches(sql, captures):
+        if is_regex:
+            every = sandbox.grep(query, [each.text.text for each in batch])
+        else:
+            every = [_literal_spans(each, query) for each in batch]
+        for each, spans in zip(batch, every, strict=True):
+            if spans and not each.text.is_raw:
+                whole = [Placed(each.capture.id, 0)]
+                each.is_numbered = line_at(sql, each.text.text, whole, 0) is not None
+            each.spans = spans
+            found += (Match(each, span) for span in spans)
+    return found
+
+
+def show(shown: Sequence[Match], context: int) -> Iterator[Lines]:
+    for found, own in groupby(shown, lambda match: match.found):
+        runs = tuple(_runs(found, [match.span for match in own], context))
+        yield Lines(source=found.source, place="raw" if found.text.is_raw else "", runs=runs)
+
+
+def _batches(sql: Sql, captures: Sequence[Capture]) -> Iterator[list[Grepped]]:
+    batch: list[Grepped] = []
+    size = 0
+    for capture in captures:
+        if size > _CHARACTERS_AT_ONCE:
+            yield batch
+            batch, size = [], 0
+        batch.append(Grepped(capture, as_it_came(sql, capture)))
+        size += len(batch[-1].text.text)
+    yield batch
+
+
+def _literal_spans(found: Grepped, query: str) -> list[Span]:
+    pattern = literal(query)
+    if found.text.is_raw:
+        # JSON is the same with or without white space around its signs.
+        pieces = re.findall(r"[:,{}\[\]]|[^:,{}\[\]]+", query)
+        spaced = r"\s*".join(literal(piece).pattern for piece in pieces if piece.strip())
+        pattern = re.compile(spaced, re.IGNORECASE)
+    spans, last_line = [], -1
+    for match in pattern.finditer(found.text.text):
+        line = found.line_of(match.start())
+        if line != last_line or len(found.lines[line]) > LONG_LINE:
+            spans.append(match.span())
+        last_line = line
+    return spans
+
+
+def _runs(found: Grepped, spans: Sequence[Span], context: int) -> Iterator[Run]:
+    # The stretches to show, each as its line and its span there.
+    stretches: dict[tuple[int, int], int] = {}
+    matched = set()
+    for start, end in spans:
+        first, last = found.line_of(start), found.line_of(max(end - 1, start))
+        matched.add(first)
+        if len(found.lines[first]) > LONG_LINE:
+            around, base = _AROUND_A_MATCH * (1 + context), found.starts[first]
+            end = min(end, start + LONG_LINE)
+            stretches[first, max(start - base - around, 0)] = end - base + around
+        for line in range(max(first - context, 0), min(last + context + 1, len(found.lines))):
+            if len(found.lines[line]) <= LONG_LINE or line not in matched:
+                stretches.setdefault((line, 0), LONG_LINE)
+    texts: list[tuple[int, str]] = []
+    last_line = -2
+    for line, start, end in _merged(stretches):
+        text = present.shortened(found.lines[line].removesuffix("\r"), start, end)
+        if line == last_line + 1:
+            texts[-1] = texts[-1][0], f"{texts[-1][1]}\n{text}"
+        else:
+            texts.append((line, text))
+        last_line = line
+    return (Run(text, line + 1 if found.is_numbered else None) for line, text in texts)
+
+
+def _merged(stretches: dict[tuple[int, int], int]) -> list[tuple[int, int, int]]:
+    merged: list[tuple[int, int, int]] = []
+    for (line, start), end in sorted(stretches.items()):
+        if merged and merged[-1][0] == line and start <= merged[-1][2]:
+            merged[-1] = line, merged[-1][1], max(end, merged[-1][2])
+        else:
+            merged.append((line, start, end))
+    return merged

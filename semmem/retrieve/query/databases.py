@@ -1,0 +1,113 @@
+"""A stored result or source as a SQLite database: its tables, and its lines."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property
+
+from semmem import checks, limits
+from semmem.errors import InputError
+from semmem.present import Source, numbered
+from semmem.retrieve.named import as_it_came, current_captures
+from semmem.retrieve.passages import source_of
+from semmem.runtime.scope import Scope
+from semmem.store.db.protocol import Sql
+from semmem.store.tables import captures, occurrences, results, settings
+from semmem.store.tables.captures import Capture
+from semmem.store.tables.occurrences import Occurrence
+from semmem.tables import Table, tables_of
+from semmem.tables.names import identifier
+
+_AFFINITIES = {"integer": "INTEGER", "boolean": "INTEGER", "real": "REAL"}
+_MOST_KEPT = 8
+_MOST_COLUMNS = 2_000
+
+
+@dataclass(frozen=True, eq=False)
+class Queryable:
+    """What one label or handle stands for, as tables."""
+
+    source: Source
+    tables: Sequence[Table]
+    text: str
+
+    @property
+    def lines_name(self) -> str:
+        return f"{self.source.label}_lines"
+
+    @cached_property
+    def by_name(self) -> dict[str, Table]:
+        """Each table by its name in lower case, and a sheet also by its title."""
+        sheets = (table for table in reversed(self.tables) if table.form == "rows" and table.title)
+        titled = {identifier(f"{self.source.label} {each.title}").lower(): each for each in sheets}
+        titled.pop(self.lines_name.lower(), None)
+        return titled | {table.name.lower(): table for table in self.tables}
+
+    @cached_property
+    def database(self) -> bytes:
+        with closing(sqlite3.connect(":memory:")) as connection:
+            for table in self.tables:
+                if len(table.header) > _MOST_COLUMNS:
+                    raise InputError(f"{table.name} has over {_MOST_COLUMNS:,} columns.")
+                kinds = [_AFFINITIES.get(column.type, "TEXT") for column in table.columns]
+                kinds += ["INTEGER"] * (len(table.header) - len(kinds))
+                _create(connection, table.name, table.header, kinds, table.rows())
+            for name, table in self.by_name.items():
+                if name != table.name.lower():
+                    connection.execute(f'CREATE VIEW "{name}" AS SELECT * FROM "{table.name}"')
+            return connection.serialize()
+
+    @cached_property
+    def lines_database(self) -> bytes:
+        lines = (line.removesuffix("\r") for line in self.text.removesuffix("\n").split("\n"))
+        with closing(sqlite3.connect(":memory:")) as connection:
+            kinds = ["INTEGER PRIMARY KEY", "TEXT"]
+            _create(connection, self.lines_name, ["n", "text"], kinds, enumerate(lines, 1))
+            return connection.serialize()
+
+
+def queryable(sql: Sql, scope: Scope, name: str) -> Queryable:
+    """The last few are kept, since one question about a result is seldom the last."""
+    namespace = scope.namespace
+    found = current_captures(sql, namespace, name, scope.now())
+    kind, number = numbered(name)
+    label = f"R{number}" if kind == "R" and results.captures_of(sql, namespace, number) else None
+    label = label or found[-1].label
+    # An import resets the count of erasures, but renews the generation.
+    epoch = settings.counter(sql, namespace.id, "erasures"), settings.load(sql).generation
+    key = epoch, label, tuple(capture.id for capture in found)
+    kept = scope.queried
+    made: Queryable = kept.pop(key, None) or _build(sql, scope, label, found)
+    kept[key] = made
+    for position, old in enumerate(reversed([*kept])):
+        if old[0] != epoch or position >= _MOST_KEPT:
+            kept.pop(old, None)
+    return made
+
+
+def _build(sql: Sql, scope: Scope, label: str, found: list[Capture]) -> Queryable:
+    raw = results.own_raw(sql, scope.namespace, int(label[1:])) if label[0] == "R" else None
+    text = raw or "\n".join(as_it_came(sql, capture).text for capture in found)
+    if raw is None and len(found) == 1:
+        raw = captures.text(sql, found[0].id, raw=True)
+
+    def facts() -> Iterator[Occurrence]:
+        for capture in found:
+            yield from (r for r in occurrences.of_capture(sql, capture.id) if r.origin != "model")
+
+    names = {capture.source for capture in found}
+    description = source_of(found[-1]).description if len(names) == 1 else f"{len(names)} sources"
+    return Queryable(Source(label, description), tables_of(label, raw, facts()), text)
+
+
+def _create(
+    connection: sqlite3.Connection,
+    name: str,
+    columns: Sequence[str],
+    kinds: Sequence[str],
+    rows: Iterable[Sequence[object]],
+) -> None:
+    declared = ", ".join(f'"{column}" {kind}' for column, kind in zip(columns, kinds, strict=True))
+    connection.execute(f'CREATE TABLE "{name}" ({declared})')
+    connection.executemany(f'INSERT INTO "{name}" VALUES ({", ".join("?" * len(columns))})', rows)

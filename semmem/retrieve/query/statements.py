@@ -1,0 +1,120 @@
+"""`query`: one SELECT over the results and sources that it names, as a table within a budget."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from semmem import checks, limits, present
+from semmem.errors import BudgetError, InputError, NotFoundError
+from semmem.present import Notice, Part, Say, fit
+from semmem.records import Rows
+from semmem.retrieve.query import cautions, sandbox
+from semmem.retrieve.query.databases import Queryable, queryable
+from semmem.retrieve.query.sandbox import Answer, Cell
+from semmem.runtime.scope import Scope
+from semmem.text.printing import shorten
+
+_STRING_OR_COMMENT = r"'(?:[^']|'')*'|--.*|/\*[\s\S]*?\*/"
+_TABLE = re.compile(rf"{_STRING_OR_COMMENT}|(?<![\w.])([RSrs]\d{{1,12}})(_\w+)?\b")
+_QUOTED_NAME = re.compile(rf'{_STRING_OR_COMMENT}|`[^`]*`|"((?:[^"]|"")*)"')
+_MOST_DATABASES = 10
+_SHORTEST_CELL = 120
+_CHARACTERS_PER_TOKEN = 2
+_DIGITS = 12
+
+
+def query(scope: Scope, statement: str, budget: int) -> Rows:
+    checks.number(budget, "budget", 1)
+    statement = checks.storable(checks.text(statement, "sql", limits.QUERY_CHARACTERS))
+    named, databases, missing = _databases(scope, statement)
+    try:
+        answer = sandbox.query(_with_strict_names(statement), databases, budget)
+    except InputError as error:
+        raise _explained(error, named, missing) from None
+    read = {table.partition("_")[0].upper() for table, _ in answer.read}
+    used = [each for each in named if each.source.label in read]
+    return _fitted(answer, used, [*cautions.about(statement, used, answer.read)], scope, budget)
+
+
+def _databases(scope: Scope, statement: str) -> tuple[list[Queryable], list[bytes], list[str]]:
+    """What the statement names, their databases, and the names that stand for nothing."""
+    suffixes: dict[str, set[str]] = {}
+    for label, suffix in _TABLE.findall(statement):
+        if label:
+            suffixes.setdefault(label.upper(), set()).add(suffix.lower())
+    named, databases, missing = [], [], []
+    with scope.read() as sql:
+        for label, wanted in suffixes.items():
+            try:
+                found = queryable(sql, scope, present.citation(label))
+            except NotFoundError:
+                missing.append(label)  # it may be an alias, so SQLite has the last word
+                continue
+            named.append(found)
+            if found.tables and wanted != {"_lines"}:
+                databases.append(found.database)
+            if "_lines" in wanted:
+                databases.append(found.lines_database)
+            if len(databases) > _MOST_DATABASES:
+                raise InputError(f"A query may name at most {_MOST_DATABASES} results.")
+    return named, databases, missing
+
+
+def _with_strict_names(statement: str) -> str:
+    """SQLite takes a misspelt name in double quotes for a string, but not one in backticks."""
+
+    def requoted(match: re.Match[str]) -> str:
+        if match[1] is None:
+            return match[0]
+        return "`" + match[1].replace('""', '"').replace("`", "``") + "`"
+
+    return _QUOTED_NAME.sub(requoted, statement)
+
+
+def _explained(error: InputError, named: Sequence[Queryable], missing: Sequence[str]) -> InputError:
+    """`error` with the real names, so that the next call can be right."""
+    message = str(error)
+    if "no such table" in message and (gone := [m for m in missing if m in message.upper()]):
+        return NotFoundError(f"{gone[0]} is not in this memory: it was never stored, or was erased.")
+    if not re.search("no such (?:table|column)|ambiguous|syntax error|only SELECT", message):
+        return error
+    if not named:
+        return InputError(f"{message} A table goes by a handle or label, such as R1 or S3.")
+    if "no such column" in message:
+        message += " Text takes single quotes."
+    tables = [f"{t.name}({', '.join(t.header)})" for each in named for t in each.tables]
+    tables += (f"{each.lines_name}(n, text)" for each in named)
+    return InputError(f"{message} Tables: {'; '.join(tables)}.")
+
+
+def _fitted(
+    answer: Answer, used: Sequence[Queryable], notices: list[Notice], scope: Scope, budget: int
+) -> Rows:
+    sources = [each.source for each in used] or [present.Source("R0", "no stored result")]
+    # A few values may be long, but of many each gets its share.
+    cells = max(len(answer.rows) * len(answer.columns), 1)
+    width = max(_CHARACTERS_PER_TOKEN * budget // cells, _SHORTEST_CELL)
+    header = tuple(shorten(name, _SHORTEST_CELL) for name in answer.columns)
+
+    def show(rows: Sequence[tuple[Cell, ...]]) -> Iterator[Part]:
+        yield from sources[:-1]
+        shown = tuple(tuple(shorten(_as_text(value), width) for value in row) for row in rows)
+        yield present.Table(source=sources[-1], header=header, rows=shown)
+
+    def mark(rows: Sequence[tuple[Cell, ...]]) -> list[Notice]:
+        if len(rows) == answer.total:
+            return [*notices, Say.ROWS(answer.total)]
+        return [*notices, Say.ROWS_LEFT_OUT(len(rows), answer.total, answer.total - len(rows))]
+
+    fitted = fit(answer.rows, show, budget, scope.count, mark=mark)
+    if not fitted.text:
+        raise BudgetError(f"A budget of {budget} is too small for these columns; select fewer.")
+    return Rows(answer.columns, fitted.chosen, answer.total, fitted.text)
+
+
+def _as_text(value: Cell) -> str:
+    if isinstance(value, float):
+        # The last digits of a sum of fractions are noise.
+        return f"{value:.{_DIGITS + 3 if abs(value) >= 1e9 else _DIGITS}g}"
+    if isinstance(value, bytes):
+        return f"({len(value):,} bytes)"
+    return "null" if value is None else str(value)
