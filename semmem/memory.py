@@ -41,7 +41,7 @@ from semmem.records import (
     Where,
 )
 from semmem.retrieve.read import Reading, read
-from semmem.retrieve.rows import Columns, RowTests
+from semmem.retrieve.query.rows import Columns, RowTests
 from semmem.retrieve.search import as_exact, facts_within, make_request, recall, search
 from semmem.runtime.billing import Meter
 from semmem.runtime.scope import Scope, Weights

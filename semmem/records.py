@@ -121,6 +121,19 @@ class Page:
 
 
 @dataclass(frozen=True)
+class Rows:
+    """A query's answer. `rows` are those that `text` has room for, and `total` counts them all."""
+
+    columns: list[str]
+    rows: list[tuple[Any, ...]]
+    total: int
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
 class Receipt:
     """What `ingest` did. `refused` counts secrets, `pending` sources, and the others facts."""
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from semmem import checks
 from semmem.records import NamespaceInfo, SourceInfo
-from semmem.retrieve.read import source_name
+from semmem.retrieve.named import source_name
 from semmem.runtime.scope import Scope
 from semmem.store import browsing
 from semmem.store.tables import captures, occurrences

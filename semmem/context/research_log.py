@@ -18,7 +18,7 @@ from semmem.ingest.blocks import Block, Document
 from semmem.ingest.pipeline import Details, prepare, tool_result
 from semmem.ingest.write import Batch, write
 from semmem.present import Notice, Say, Step, render
-from semmem.retrieve.read import captures_numbered
+from semmem.retrieve.named import captures_numbered
 from semmem.runtime import savings
 from semmem.runtime.scope import Scope
 from semmem.store.tables import captures

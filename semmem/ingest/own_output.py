@@ -12,7 +12,7 @@ from functools import cache, partial
 from semmem import present
 from semmem.present import Excerpt, Lines, Notice, Section, Table, squashed
 from semmem.retrieve.passages import sources_for
-from semmem.retrieve.read import captures_named, texts_under
+from semmem.retrieve.named import captures_named, texts_under
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace, fingerprint

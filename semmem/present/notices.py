@@ -41,6 +41,15 @@ class Say(Enum):
     CONTINUES = "continues at offset {number}"
     NONE_HOLDS = "none of these facts holds any longer"
 
+    # Queries
+    ROWS = "{number} row(s)"
+    ROWS_LEFT_OUT = (
+        "{number} of {number} rows shown, and {number} left out; group them, or raise budget"
+    )
+    TOTALS_LEFT_OUT = "the last row of {words} holds totals, and is left out"
+    IS_TEXT = "{words} is text and sorts as text, because of the value {words}"
+    ONE_TABLE = "these are rows of {words} alone; to see those of {words}, use query"
+
     # Digests and stubs
     REPORTS_ERRORS = "it reports errors"
     ALL_SHOWN = "all shown"
@@ -54,7 +63,7 @@ class Say(Enum):
     STORED_AS = "stored as {label}"
     SEARCH_OR_READ = "search or read it"
     READ_AT = "read it at {words}"
-    READ_ROWS = "read its rows or columns"
+    QUERY_IT = "query it"
     EVIDENCE_REMOVED = "recalled evidence removed; search again if you need it"
     RESEARCH_LOG = (
         "research log: earlier steps are stored as {label}; search or read for their results"

@@ -25,7 +25,7 @@ GAP_IN_LINES = re.compile(
 )
 _REMARK = re.compile(r" \((?:outdated as of \d{4}-\d\d-\d\d|disagrees with S\d+(?:, S\d+)*)\)")
 _OUR_PLACE = re.compile(
-    r"p\. \d{1,5}|(?:lines? )?\d{1,7}(?:-\d{1,7})?|(?:outdated as of )?\d{4}-\d\d-\d\d"
+    r"raw|p\. \d{1,5}|(?:lines? )?\d{1,7}(?:-\d{1,7})?|(?:outdated as of )?\d{4}-\d\d-\d\d"
 )
 _LONGEST_NAME = 200
 _LONGEST_TITLE = 120

@@ -63,6 +63,9 @@ class Request:
     # Whether the query is text to match literally, and how many of its matches to skip.
     exact: bool = False
     offset: int = 0
+    # Whether that text is a pattern, and how many lines to show around each match.
+    regex: bool = False
+    context: int = 0
     # Whether to spend the whole budget, also on facts that are improbable.
     fill: bool = False
 

@@ -1,38 +1,79 @@
-"""Literal text search, with matches in source order and an exact total count."""
+"""Literal text and patterns, with matches in source order and their true count."""
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import groupby
 
+from semmem.errors import InputError
 from semmem.models.tokens import Tokenizer
 from semmem.present import Fitted, Notice, Say, fit, joined
+from semmem.retrieve import grep
 from semmem.retrieve.candidates import Request
 from semmem.retrieve.pack import Packed
 from semmem.retrieve.passages import Passage, line_of, parts_of
 from semmem.retrieve.places import literal
+from semmem.retrieve.query.sandbox import Span
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace
 from semmem.store.tables import captures, occurrences
 from semmem.store.tables.captures import Capture
 
 _CHARACTERS_BEFORE = 40
+# Signs of JSON and CSV that their clean text lacks.
+_SIGNS = re.compile(r'["{}\[\],;\t\\]')
+_MOST_WORDINGS = 200
 
 
 def matches(sql: Sql, namespace: Namespace, request: Request) -> list[Passage]:
     """Each fact that holds the query in any case; in code, each line."""
     pattern = literal(request.query)
-    ids = captures.ids_in(sql, namespace) if request.captures is None else request.captures
-    found: dict[tuple[object, ...], Passage] = {}
-    for capture in sorted(captures.by_id(sql, ids).values()):
-        if capture.valid_to is None or request.sees_closed:
-            for passage in _in_capture(sql, capture, pattern):
-                row = passage.row
-                if request.admits(row):
-                    # Deduplicate across a source's captures, preferring the open occurrence.
-                    key = capture.source, row.fact, row.span_start
-                    if row.valid_to is None or key not in found:
-                        found[key] = passage
-    return [*found.values()]
+    found = (
+        passage
+        for capture in _searched(sql, namespace, request)
+        for passage in _at(sql, capture, _spans(pattern, captures.text(sql, capture.id)), pattern)
+    )
+    return _distinct(found, request)
+
+
+def line_matches(sql: Sql, namespace: Namespace, request: Request) -> list[grep.Match] | None:
+    """The matches in the text as it came, or `None` if the facts that match say as much."""
+    wants_lines = request.regex or request.context
+    if not wants_lines and not _SIGNS.search(request.query):
+        return None
+    found = grep.matches(sql, _searched(sql, namespace, request), request.query, request.regex)
+    if not wants_lines and not any(each.found.text.is_raw for each in found):
+        return None
+    if request.only is not None or request.as_of is not None:
+        raise InputError("Lines cannot be filtered by as_of or by a fact's fields; leave that out.")
+    return found
+
+
+def facts_in(sql: Sql, lines: Sequence[grep.Match], request: Request) -> list[Passage]:
+    """The facts that these matches stand in."""
+    passages: list[Passage] = []
+    for found, own in groupby(lines, lambda match: match.found):
+        spans = [match.span for match in own]
+        if found.text.is_raw:
+            spans = _in_clean_text(sql, found, spans)
+        passages += _at(sql, found.capture, spans, None)
+    return _distinct(passages, request)
+
+
+def fit_lines(
+    found: Sequence[grep.Match], request: Request, budget: int, count: Tokenizer, most: int | None
+) -> Fitted[grep.Match]:
+    def mark(shown: Sequence[grep.Match]) -> list[Notice]:
+        return [_counted(len(shown), len(found), request)]
+
+    rest = found[request.offset :][:most]
+    # With no room for the lines around even one match, the matches are shown alone.
+    for context in (request.context, 0):
+        fitted = fit(rest, partial(grep.show, context=context), budget, count, mark=mark)
+        if fitted.chosen:
+            break
+    return fitted
 
 
 def pack_matches(
@@ -41,8 +82,7 @@ def pack_matches(
     rest = found[request.offset :]
 
     def mark(shown: Sequence[Passage]) -> list[Notice]:
-        more = Say.SEARCH_ON(request.offset + len(shown)) if len(shown) < len(rest) else None
-        return [joined(Say.MATCHES(len(shown), len(found)), more)]
+        return [_counted(len(shown), len(found), request)]
 
     fitted = fit(rest[:most], parts_of, budget, count, mark=mark)
     if rest and not fitted.chosen:  # an oversized match is cut, or paging could never pass it
@@ -58,8 +98,51 @@ def pack_matches(
     return Packed(fitted.text, fitted.tokens, fitted.chosen, rest[len(fitted.chosen) :])
 
 
-def _in_capture(sql: Sql, capture: Capture, pattern: re.Pattern[str]) -> Iterator[Passage]:
-    places = [match.span() for match in pattern.finditer(captures.text(sql, capture.id))]
+def _counted(shown: int, total: int, request: Request) -> Notice:
+    end = request.offset + shown
+    return joined(Say.MATCHES(shown, total), Say.SEARCH_ON(end) if end < total else None)
+
+
+def _searched(sql: Sql, namespace: Namespace, request: Request) -> list[Capture]:
+    ids = captures.ids_in(sql, namespace) if request.captures is None else request.captures
+    found = sorted(captures.by_id(sql, ids).values())
+    return [capture for capture in found if capture.valid_to is None or request.sees_closed]
+
+
+def _distinct(passages: Iterable[Passage], request: Request) -> list[Passage]:
+    """Those that the request admits. Of a source's versions, the open one is preferred."""
+    found: dict[tuple[object, ...], Passage] = {}
+    for passage in passages:
+        row = passage.row
+        key = passage.capture.source, row.fact, row.span_start
+        if request.admits(row) and (row.valid_to is None or key not in found):
+            found[key] = passage
+    return [*found.values()]
+
+
+def _spans(pattern: re.Pattern[str], text: str) -> list[Span]:
+    return [match.span() for match in pattern.finditer(text)]
+
+
+def _in_clean_text(sql: Sql, found: grep.Grepped, spans: Sequence[Span]) -> list[Span]:
+    """Where the clean text has the same words as these spans of the raw text, for the same time."""
+    raw, clean = found.text.text, captures.text(sql, found.capture.id)
+    wanted: dict[str, set[int]] = {}
+    for start, end in spans:
+        wanted.setdefault(raw[start:end], set()).add(start)
+    places = []
+    for text, starts in [*wanted.items()][:_MOST_WORDINGS]:
+        words = re.findall(r"\w+", text)
+        in_clean = _spans(re.compile(r"\W+".join(words)), clean) if words else []
+        in_raw = (start for start, _ in _spans(re.compile(re.escape(text)), raw))
+        places += (span for span, start in zip(in_clean, in_raw, strict=False) if start in starts)
+    return sorted(places)
+
+
+def _at(
+    sql: Sql, capture: Capture, places: Sequence[Span], pattern: re.Pattern[str] | None
+) -> Iterator[Passage]:
+    """The facts at these places of the clean text, or under a heading that `pattern` matches."""
     spans = occurrences.spans(sql, capture.id) if places else []
     starts, ends = [span[0] for span in spans], [span[1] for span in spans]
     inside: dict[int, list[tuple[int, int]]] = {}
@@ -75,5 +158,5 @@ def _in_capture(sql: Sql, capture: Capture, pattern: re.Pattern[str]) -> Iterato
             ranges = ([row.text.count("\n", 0, at) for at in pair] for pair in offsets)
             lines = sorted({line for first, last in ranges for line in range(first, last + 1)})
             yield from (line_of(Passage(row, capture), line) for line in lines)
-        elif own or pattern.search(f"{row.heading or ''}\0{row.speaker or ''}"):
+        elif own or (pattern and pattern.search(f"{row.heading or ''}\0{row.speaker or ''}")):
             yield Passage(row, capture)

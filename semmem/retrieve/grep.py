@@ -9,7 +9,7 @@ from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from semmem import present
-from semmem.present import Lines, Run, Source
+from semmem.present import Lines, Run, Source, outdated_since
 from semmem.retrieve.named import Text, as_it_came
 from semmem.retrieve.passages import source_of
 from semmem.retrieve.places import line_at, literal
@@ -18,6 +18,7 @@ from semmem.retrieve.query import sandbox
 from semmem.retrieve.query.sandbox import LONG_LINE, Span
 from semmem.store.db.protocol import Sql
 from semmem.store.tables.captures import Capture
+from semmem.text.times import iso_day
 
 _AROUND_A_MATCH = 80
 _CHARACTERS_AT_ONCE = 60_000_000
@@ -73,7 +74,9 @@ def matches(sql: Sql, captures: Sequence[Capture], query: str, is_regex: bool) -
 def show(shown: Sequence[Match], context: int) -> Iterator[Lines]:
     for found, own in groupby(shown, lambda match: match.found):
         runs = tuple(_runs(found, [match.span for match in own], context))
-        yield Lines(source=found.source, place="raw" if found.text.is_raw else "", runs=runs)
+        ended = found.capture.valid_to
+        places = ("raw" if found.text.is_raw else "", ended and outdated_since(iso_day(ended)))
+        yield Lines(source=found.source, place=", ".join(map(str, filter(None, places))), runs=runs)
 
 
 def _batches(sql: Sql, captures: Sequence[Capture]) -> Iterator[list[Grepped]]:

@@ -1,13 +1,15 @@
 """A page of stored text, of a topic or of picked rows, as a model is shown it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from semmem.errors import BudgetError, InputError
 from semmem.models.tokens import Tokenizer
 from semmem.present import Excerpt, Lines, Notice, Part, Run, Say, Source, fit, joined, render
 from semmem.records import Page
-from semmem.retrieve.passages import Passage, parts_of
+
+_Item = TypeVar("_Item")
 
 
 def render_page(page: Page) -> str:
@@ -17,33 +19,39 @@ def render_page(page: Page) -> str:
     return "\n".join(filter(None, (text, render(_notices(page)))))
 
 
-def page_of_facts(
-    blank: Page, facts: Sequence[Passage], budget: int | None, count: Tokenizer, *, is_shown: bool
+def page_of(
+    blank: Page,
+    items: Sequence[_Item],
+    show: Callable[[Sequence[_Item]], Iterable[Part]],
+    budget: int | None,
+    count: Tokenizer,
+    *,
+    is_shown: bool,
 ) -> Page:
-    """A copy of the page `blank`, filled with as many facts as fit from its offset on.
+    """A copy of the page `blank`, filled with as many facts or rows as fit from its offset on.
 
     Args:
         is_shown: Whether the budget must also hold the notice that `render_page` adds.
     """
     offset, name = blank.offset, blank.source
-    if offset > len(facts):
-        raise InputError(f"offset {offset} is past the end of {name}, which is {len(facts)}.")
-    shown = rest = facts[offset:]
+    if offset > len(items):
+        raise InputError(f"offset {offset} is past the end of {name}, which is {len(items)}.")
+    shown = rest = items[offset:]
 
-    def after(taken: Sequence[Passage]) -> Page:
+    def after(taken: Sequence[_Item]) -> Page:
         return replace(blank, next_offset=offset + len(taken) if len(taken) < len(rest) else None)
 
-    def mark(taken: Sequence[Passage]) -> list[Notice]:
+    def mark(taken: Sequence[_Item]) -> list[Notice]:
         return _notices(after(taken)) if is_shown else []
 
     if budget is not None:
-        shown = fit(rest, parts_of, budget, count, mark=mark).chosen
+        shown = fit(rest, show, budget, count, mark=mark).chosen
     if rest and not shown:
         advice = "" if blank.matches is None else "; name fewer columns"
         raise BudgetError(f"The budget is too small for the next fact of {name}{advice}.")
     is_empty_topic = not shown and blank.matches is None
     return replace(
-        after(shown), text=render([Say.NONE_HOLDS()] if is_empty_topic else parts_of(shown))
+        after(shown), text=render([Say.NONE_HOLDS()] if is_empty_topic else show(shown))
     )
 
 

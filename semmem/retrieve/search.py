@@ -17,12 +17,12 @@ from semmem.records import Context, Hit, Where
 from semmem.retrieve import relevance
 from semmem.retrieve.candidates import Request, gather, without_copies
 from semmem.retrieve.coverage import Coverage
-from semmem.retrieve.exact import matches, pack_matches
+from semmem.retrieve.exact import facts_in, fit_lines, line_matches, matches, pack_matches
 from semmem.retrieve.facts import fact_fields, facts_at, standings
 from semmem.retrieve.lists import listing_in
 from semmem.retrieve.pack import Packed, pack
 from semmem.retrieve.passages import Passage
-from semmem.retrieve.read import captures_cited, source_name
+from semmem.retrieve.named import captures_cited, source_name
 from semmem.retrieve.rerank import reranked
 from semmem.retrieve.scorer import Ranking, shipped
 from semmem.runtime.scope import Scope
@@ -89,10 +89,12 @@ def make_request(
     )
 
 
-def as_exact(request: Request, exact: bool, offset: int) -> Request:
+def as_exact(request: Request, exact: bool, regex: bool, context: int, offset: int) -> Request:
+    checks.flag(exact, "exact")
+    exact = checks.flag(regex, "regex") or checks.number(context, "context") > 0 or exact
     if checks.number(offset, "offset") and not exact:
         raise InputError("offset counts exact matches; set exact too, or leave offset out.")
-    return replace(request, exact=checks.flag(exact, "exact"), offset=offset)
+    return replace(request, exact=exact, regex=regex, context=context, offset=offset)
 
 
 def facts_within(budget: int) -> int:
@@ -102,7 +104,11 @@ def facts_within(budget: int) -> int:
 def search(scope: Scope, request: Request) -> list[Hit]:
     if request.exact:
         with scope.read() as sql:
-            ids = dict.fromkeys(each.row.id for each in matches(sql, scope.namespace, request))
+            if (lines := line_matches(sql, scope.namespace, request)) is None:
+                passages = matches(sql, scope.namespace, request)
+            else:
+                passages = facts_in(sql, lines, request)
+            ids = dict.fromkeys(each.row.id for each in passages)
             return _exact_hits(sql, scope, [*ids][request.offset :][: request.wanted])
     with _ranked(scope, [request]) as found:
         if found.partial:
@@ -147,13 +153,19 @@ def explain(scope: Scope, request: Request, budget: int, shown: int) -> tuple[Co
 
 def _exact_context(scope: Scope, request: Request, budget: int, most: int | None) -> Context:
     with scope.read() as sql:
-        found = matches(sql, scope.namespace, request)
-        ended = _ended(sql, [each.row for each in found], scope.now())
-        found = [each._replace(outdated=ended.get(each.row.fact)) for each in found]
-        packed = pack_matches(found, request, budget, scope.count, most)
-        hits = _exact_hits(sql, scope, [passage.row.id for passage in packed.passages])
+        if (lines := line_matches(sql, scope.namespace, request)) is None:
+            found = matches(sql, scope.namespace, request)
+            ended = _ended(sql, [each.row for each in found], scope.now())
+            found = [each._replace(outdated=ended.get(each.row.fact)) for each in found]
+            packed = pack_matches(found, request, budget, scope.count, most)
+            text, shown, omitted = packed.text, packed.passages, len(packed.left_out)
+        else:
+            fitted = fit_lines(lines, request, budget, scope.count, most)
+            text, shown = fitted.text, facts_in(sql, fitted.chosen, request)
+            omitted = len(lines[request.offset :]) - len(fitted.chosen)
+        hits = _exact_hits(sql, scope, [passage.row.id for passage in shown])
         pending = len(jobs.pending_captures(sql, scope.namespace.id))
-    return Context(packed.text, packed.tokens, hits, len(packed.left_out), pending)
+    return Context(text, scope.count(text), hits, omitted, pending)
 
 
 def _exact_hits(sql: Sql, scope: Scope, ids: list[int]) -> list[Hit]:

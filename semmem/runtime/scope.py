@@ -65,6 +65,8 @@ class Scope:
     policy: Policy
     # What `purge` made of the results that it has seen, by their hashes.
     purged: dict[int, Any] = field(default_factory=dict)
+    # The tables of the results that were queried last.
+    queried: dict[Any, Any] = field(default_factory=dict)
 
     def now(self) -> int:
         return to_ticks(self.meter.clock())

@@ -60,7 +60,7 @@ def plan(result: Result, stored: Stored) -> Plan:
             return Say.PART_SHOWN()
         return Say.SHOWN(shown, main.size, unit) + Say.IN_PART()
 
-    return Plan(urgent, _rest(views[:_MOST_TABLES], main), tell, bool(errors), Say.READ_ROWS())
+    return Plan(urgent, _rest(views[:_MOST_TABLES], main), tell, bool(errors), Say.QUERY_IT())
 
 
 def is_all_in_lists(tables: Sequence[Table]) -> bool:

@@ -9,7 +9,7 @@ from functools import cached_property
 from semmem import checks, limits
 from semmem.errors import InputError
 from semmem.present import Source, numbered
-from semmem.retrieve.named import as_it_came, current_captures
+from semmem.retrieve.named import as_it_came, current_captures, handle_of, own_raw
 from semmem.retrieve.passages import source_of
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
@@ -29,6 +29,7 @@ class Queryable:
     """What one label or handle stands for, as tables."""
 
     source: Source
+    name: str
     tables: Sequence[Table]
     text: str
 
@@ -71,9 +72,7 @@ def queryable(sql: Sql, scope: Scope, name: str) -> Queryable:
     """The last few are kept, since one question about a result is seldom the last."""
     namespace = scope.namespace
     found = current_captures(sql, namespace, name, scope.now())
-    kind, number = numbered(name)
-    label = f"R{number}" if kind == "R" and results.captures_of(sql, namespace, number) else None
-    label = label or found[-1].label
+    label = handle_of(sql, namespace, name) or found[-1].label
     # An import resets the count of erasures, but renews the generation.
     epoch = settings.counter(sql, namespace.id, "erasures"), settings.load(sql).generation
     key = epoch, label, tuple(capture.id for capture in found)
@@ -87,7 +86,7 @@ def queryable(sql: Sql, scope: Scope, name: str) -> Queryable:
 
 
 def _build(sql: Sql, scope: Scope, label: str, found: list[Capture]) -> Queryable:
-    raw = results.own_raw(sql, scope.namespace, int(label[1:])) if label[0] == "R" else None
+    raw = own_raw(sql, scope.namespace, handle_of(sql, scope.namespace, label))
     text = raw or "\n".join(as_it_came(sql, capture).text for capture in found)
     if raw is None and len(found) == 1:
         raw = captures.text(sql, found[0].id, raw=True)
@@ -97,8 +96,10 @@ def _build(sql: Sql, scope: Scope, label: str, found: list[Capture]) -> Queryabl
             yield from (r for r in occurrences.of_capture(sql, capture.id) if r.origin != "model")
 
     names = {capture.source for capture in found}
-    description = source_of(found[-1]).description if len(names) == 1 else f"{len(names)} sources"
-    return Queryable(Source(label, description), tables_of(label, raw, facts()), text)
+    name = description = f"{len(names)} sources"
+    if len(names) == 1:
+        name, description = found[-1].source, source_of(found[-1]).description
+    return Queryable(Source(label, description), name, tables_of(label, raw, facts()), text)
 
 
 def _create(

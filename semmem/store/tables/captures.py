@@ -280,6 +280,12 @@ def text(sql: Sql, capture: int, *, raw: bool = False) -> str:
     return found
 
 
+def length(sql: Sql, ids: list[int]) -> int:
+    """How many characters the raw texts of these captures have."""
+    statement = "SELECT SUM(length(COALESCE(raw, clean))) FROM texts WHERE capture IN [?]"
+    return int(sql.value(statement, ids))
+
+
 def texts(sql: Sql, capture: int) -> tuple[str, str | None]:
     """Its clean text, and its raw text if that differs."""
     ((clean, raw),) = sql.all("SELECT clean, raw FROM texts WHERE capture = ?", capture)

@@ -185,6 +185,11 @@ def spans(sql: Sql, capture: int) -> list[tuple[int, int, int]]:
     )
 
 
+def types_in(sql: Sql, capture: int) -> set[str]:
+    statement = "SELECT DISTINCT type FROM occurrences WHERE id BETWEEN ? AND ?"
+    return set(sql.column(statement, *id_range(capture)))
+
+
 def headings(sql: Sql, captures: Iterable[int]) -> list[str]:
     statement = "SELECT DISTINCT heading FROM occurrences WHERE id BETWEEN ? AND ?"
     return [each for id_ in captures for each in sql.column(statement, *id_range(id_)) if each]

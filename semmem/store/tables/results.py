@@ -35,6 +35,15 @@ def captures_of(sql: Sql, namespace: Namespace, number: int) -> list[int]:
     )
 
 
+def latest(sql: Sql, namespace: Namespace, limit: int, skip: int) -> list[int]:
+    statement = "SELECT number FROM results WHERE namespace = ? ORDER BY number DESC"
+    return sql.column(f"{statement} LIMIT ? OFFSET ?", namespace.id, limit, skip)
+
+
+def count(sql: Sql, namespace: Namespace) -> int:
+    return int(sql.value("SELECT COUNT(*) FROM results WHERE namespace = ?", namespace.id))
+
+
 def own_raw(sql: Sql, namespace: Namespace, number: int) -> str | None:
     """The result's raw text, or `None` if only its captures hold the text."""
     statement = "SELECT raw FROM results WHERE namespace = ? AND number = ?"

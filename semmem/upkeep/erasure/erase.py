@@ -7,7 +7,7 @@ from semmem.errors import InputError, StoreError
 from semmem.present import squashed
 from semmem.records import Erasure, Fact
 from semmem.retrieve.facts import find_fact
-from semmem.retrieve.read import source_name
+from semmem.retrieve.named import source_name
 from semmem.runtime.embedding_queue import embedding_jobs
 from semmem.runtime.scope import Scope
 from semmem.store import fact_ids

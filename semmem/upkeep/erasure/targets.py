@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from semmem.errors import InputError, NotFoundError
 from semmem.present import citation, numbered
-from semmem.retrieve.read import captures_named, captures_numbered
+from semmem.retrieve.named import captures_named, captures_numbered
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace
 from semmem.store.tables import captures, ledger, occurrences, results, runs, threads

@@ -1,0 +1,125 @@
+"""What a source's name, a label or a handle stands for."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from semmem import checks
+from semmem.errors import InputError, NotFoundError
+from semmem.present import numbered
+from semmem.runtime.scope import Scope
+from semmem.store.db.protocol import Sql
+from semmem.store.ids import FIRST_DISTILLED, Namespace, id_range, occurrence_id
+from semmem.store.tables import captures, occurrences, results
+from semmem.store.tables.captures import Capture
+
+_JSON = re.compile(r'\ufeff?\s*(?:\[\s*[\[{"\d-]|\{\s*")')
+_MARKUP = re.compile(r"\ufeff?\s*<")
+
+
+class Text(NamedTuple):
+    text: str
+    is_raw: bool
+
+
+def source_name(scope: Scope, source: str | Path) -> str:
+    """The stored form of a source's name: paths are resolved and secrets redacted."""
+    name = str(checks.real_path(source)) if isinstance(source, Path) else source
+    return scope.policy.redact(checks.text(name, "source"))
+
+
+def captures_named(sql: Sql, namespace: Namespace, name: str) -> list[Capture]:
+    """All the captures that a source, a label or a handle stands for."""
+    by_number = captures_numbered(sql, namespace, name)
+    if numbered(name)[0] == "S":
+        return captures.of_source(sql, namespace, name) or by_number
+    return by_number or captures.of_source(sql, namespace, name)
+
+
+def captures_numbered(sql: Sql, namespace: Namespace, name: str) -> list[Capture]:
+    """The captures behind a label (S3), a handle (R7) or a quote's `capture`."""
+    kind, number = numbered(name)
+    if kind == "R":
+        ids = results.captures_of(sql, namespace, number)
+        by_id = captures.by_id(sql, ids)
+        return [by_id[id_] for id_ in ids]
+    if kind == "capture:" and (capture := captures.in_namespace(sql, namespace, number)):
+        return [capture]
+    if kind == "S" and (source := captures.labelled(sql, namespace, number)):
+        return captures.of_source(sql, namespace, source)
+    return []
+
+
+def captures_cited(sql: Sql, namespace: Namespace, name: str) -> list[Capture]:
+    """Like `captures_named`, but also matches a path's suffix, and raises if nothing is found."""
+    if found := captures_named(sql, namespace, name) or _file_as_cited(sql, namespace, name):
+        return found
+    raise NotFoundError(
+        f"{name!r} is not in this memory: it was never stored or has been erased, so do not "
+        "try it again; search instead."
+    )
+
+
+def current_captures(sql: Sql, namespace: Namespace, name: str, now: int) -> list[Capture]:
+    """The captures that `read` gives for a name: a result's own, or a source's latest."""
+    if handle := handle_of(sql, namespace, name):
+        return captures_numbered(sql, namespace, handle)
+    found = captures_cited(sql, namespace, name)
+    waiting = set(captures.not_yet_in_force(sql, namespace, now))
+    found = [capture for capture in found if capture.id not in waiting] or found
+    wholes = [capture for capture in found if capture.whole]
+    own_words = [capture for capture in found if capture.origin == "source"]
+    notes = [
+        capture
+        for capture in found
+        if capture.valid_to is None or (waiting and capture.valid_to > now)
+    ] or found
+    return wholes[-1:] or own_words or notes
+
+
+def handle_of(sql: Sql, namespace: Namespace, name: str) -> str | None:
+    """The handle that `name` spells, if there is such a result."""
+    kind, number = numbered(name)
+    return f"R{number}" if kind == "R" and results.captures_of(sql, namespace, number) else None
+
+
+def own_raw(sql: Sql, namespace: Namespace, handle: str | None) -> str | None:
+    """A result's raw text, if that is more than its one capture's."""
+    return results.own_raw(sql, namespace, numbered(handle)[1]) if handle else None
+
+
+def as_it_came(sql: Sql, capture: Capture) -> Text:
+    """The raw text of JSON or a table, the lines of output, and the clean text of a document."""
+    clean, raw = captures.texts(sql, capture.id)
+    if raw is None or capture.origin != "source":
+        return Text(clean, is_raw=False)
+    types = occurrences.types_in(sql, capture.id)
+    is_json = "record" in types and _JSON.match(raw)
+    if is_json or (types == {"row"} and not _MARKUP.match(raw)):
+        return Text(raw, is_raw=True)
+    return Text(clean, is_raw=False)
+
+
+def texts_under(sql: Sql, namespace: Namespace, label: str) -> Iterator[str]:
+    """Everything stored that semmem could have shown under a label or a handle."""
+    found = captures_numbered(sql, namespace, label)
+    yield own_raw(sql, namespace, handle_of(sql, namespace, label)) or ""
+    for capture in found:
+        yield heading_of(capture)
+        yield from filter(None, captures.texts(sql, capture.id))
+        first, last = occurrence_id(capture.id, FIRST_DISTILLED), id_range(capture.id)[1]
+        yield from (row.text for row in occurrences.between(sql, first, last))
+
+
+def heading_of(capture: Capture) -> str:
+    """What stands above a capture in the text of a result that has several sources."""
+    return " - ".join(filter(None, (capture.label, capture.title, capture.source)))
+
+
+def _file_as_cited(sql: Sql, namespace: Namespace, name: str) -> list[Capture]:
+    """Find a file by the end of its path, since a label leaves out its folders."""
+    files = captures.files_named(sql, namespace, name)
+    if len(files) > 1:
+        raise InputError(f"Several files are named {name!r}; give a label, such as S1.")
+    return captures.of_source(sql, namespace, files[0]) if files else []
