@@ -31,6 +31,7 @@ from .records import NamespaceInfo as NamespaceInfo
 from .records import Page as Page
 from .records import Quote as Quote
 from .records import Receipt as Receipt
+from .records import Rows as Rows
 from .records import SourceInfo as SourceInfo
 from .records import Stats as Stats
 from .records import Sync as Sync

@@ -34,15 +34,17 @@ from semmem.records import (
     Page,
     Progress,
     Receipt,
+    Rows,
     SourceInfo,
     Stats,
     Sync,
     ThreadInfo,
     Where,
 )
-from semmem.retrieve.read import Reading, read
+from semmem.retrieve.exact import Matching
 from semmem.retrieve.query.rows import Columns, RowTests
-from semmem.retrieve.search import as_exact, facts_within, make_request, recall, search
+from semmem.retrieve.read import Reading, read
+from semmem.retrieve.search import facts_within, make_request, recall, search
 from semmem.runtime.billing import Meter
 from semmem.runtime.scope import Scope, Weights
 from semmem.runtime.shared import Runtime
@@ -227,7 +229,7 @@ class AgentMemory:
     @traced
     def search(
         self,
-        query: str,
+        query: str = "",
         k: int = 5,
         *,
         where: Where | None = None,
@@ -235,6 +237,8 @@ class AgentMemory:
         include_closed: bool = False,
         source: str | Path | None = None,
         exact: bool = False,
+        regex: bool | str = False,
+        context: int = 0,
         offset: int = 0,
     ) -> list[Hit]:
         """Return the `k` facts that best match `query`, best first, however weak the match.
@@ -245,6 +249,8 @@ class AgentMemory:
             include_closed: Also find facts that are no longer true.
             source: Search only this source, label ("S3") or handle ("R7").
             exact: Match the query literally, in any case, and keep the sources' order.
+            regex: A pattern to match in each line, as by `grep -E`; `True` takes `query` for one.
+            context: How many lines around each exact match `recall` shows.
             offset: How many exact matches to skip.
 
         Raises:
@@ -252,15 +258,16 @@ class AgentMemory:
             ModelError: The embedder or the reranker failed.
         """
         scope, wanted = self._scope, checks.number(k, "k", 1)
-        request = make_request(scope, query, wanted, where, as_of, include_closed, source)
-        hits = search(scope, as_exact(request, exact, offset))
+        asked = Matching.of(query, exact, regex, context, offset)
+        request = make_request(scope, asked.query, wanted, where, as_of, include_closed, source)
+        hits = search(scope, asked.applied_to(request))
         self._found(hits, "\n".join(hit.text for hit in hits))
         return hits
 
     @traced
     def recall(
         self,
-        query: str,
+        query: str = "",
         *,
         budget: int = limits.BUDGET,
         k: int | None = None,
@@ -269,6 +276,8 @@ class AgentMemory:
         include_closed: bool = False,
         source: str | Path | None = None,
         exact: bool = False,
+        regex: bool | str = False,
+        context: int = 0,
         offset: int = 0,
         fill: bool = False,
     ) -> Context:
@@ -278,15 +287,16 @@ class AgentMemory:
             budget: The most tokens in the text, with its labels and notices.
             k: The most facts to show.
             fill: Spend the whole budget, instead of stopping where facts become improbable.
-            where, as_of, include_closed, source, exact, offset: As for `search`, with its errors.
+            where, as_of, include_closed, source, exact, regex, context, offset: As for `search`.
         """
         scope, wanted = self._scope, facts_within(checks.number(budget, "budget"))
         most = None if k is None else checks.number(k, "k", 1)
-        request = make_request(scope, query, wanted, where, as_of, include_closed, source)
-        request = replace(request, fill=checks.flag(fill, "fill"))
-        context = recall(scope, [as_exact(request, exact, offset)], budget, most)
-        self._found(context.hits, context.text)
-        return context
+        asked = Matching.of(query, exact, regex, context, offset)
+        request = make_request(scope, asked.query, wanted, where, as_of, include_closed, source)
+        request = replace(asked.applied_to(request), fill=checks.flag(fill, "fill"))
+        found = recall(scope, [request], budget, most)
+        self._found(found.hits, found.text)
+        return found
 
     @traced
     def read(
@@ -319,6 +329,23 @@ class AgentMemory:
         page = read(self._scope, source, asked)
         self._session.read_back.add_page(source, page, page.text)
         return page
+
+    @traced
+    def query(self, sql: str, *, budget: int = limits.BUDGET) -> Rows:
+        """Answer one SQLite SELECT over stored results and sources, as a table within `budget`.
+
+        A table goes by its handle or label: `R1` is the main one, `R1_items` a nested list, `S3_2`
+        a document's second, and `R1_lines(n, text)` holds every line.
+
+        Raises:
+            InputError: It is no SELECT, has a wrong name, or needs too much time or memory.
+            BudgetError: Not even the columns' names fit the budget.
+        """
+        from semmem.retrieve.query.statements import query
+
+        rows = query(self._scope, sql, budget)
+        self._session.read_back.add_answer(rows.text)
+        return rows
 
     @traced
     def offload(
@@ -398,21 +425,24 @@ class AgentMemory:
         *,
         prefix: str = "",
         budget: int = limits.BUDGET,
+        max_budget: int | None = None,
         roots: Sequence[str | os.PathLike[str]] = (),
         fetcher: Callable[[str], bytes] | None = None,
     ) -> Tools:
-        """Return `remember`, `search` and `read` as tools for a model.
+        """Return `remember`, `search`, `read` and `query` as tools for a model.
 
         Args:
             prefix: Goes before each tool's name.
-            budget: The most tokens in a reply.
+            budget: The most tokens in a reply, unless the model asks for more.
+            max_budget: The most that it may ask for. Default: eight budgets.
             roots: Adds the tool `ingest_from`, which may read the files under these folders.
             fetcher: Lets `ingest_from` read URLs, through this `Fetcher`.
         """
         from semmem.context.places import Places
         from semmem.context.tools import Tools
 
-        return Tools(self, self._session, prefix, budget, places=Places.of(roots, fetcher))
+        places = Places.of(roots, fetcher)
+        return Tools(self, self._session, prefix, budget, max_budget, places=places)
 
     def thread(self, id: str, *, limit: int | None = None) -> Thread:
         """Return the conversation `id`, which is stored with its first message.
@@ -636,6 +666,7 @@ class AsyncMemory:
         self.search = in_thread(memory.search)
         self.recall = in_thread(memory.recall)
         self.read = in_thread(memory.read)
+        self.query = in_thread(memory.query)
         self.offload = in_thread(memory.offload)
         self.purge = in_thread(memory.purge)
         self.threads = in_thread(memory.threads)

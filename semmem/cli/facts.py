@@ -111,6 +111,7 @@ def search(target: Target, query: str, **request: Any) -> None:
 @click.argument("query")
 @options.BUDGET
 @click.option("-k", "--k", "k", type=int, help="At most this many facts.")
+@click.option("--context", default=0, help="How many lines to show around each exact match.")
 @click.option("--fill", is_flag=True, help="Spend the whole budget, on improbable facts too.")
 @options.FILTERS
 @store_options()
@@ -149,6 +150,20 @@ def read(target: Target, source: str, **request: Any) -> None:
         complain(f"{page.matches:,} row(s) match.")
     if page.next_offset is not None:
         complain(f"There is more: add --offset {page.next_offset}")
+
+
+@click.command()
+@click.argument("sql")
+@options.BUDGET
+@store_options()
+def query(target: Target, sql: str, budget: int) -> None:
+    """Count, add, sort or join stored results, as in 'SELECT count(*) FROM R1'."""
+    with target.open_existing() as memory:
+        rows = memory.query(sql, budget=budget)
+    if target.as_json:
+        say_json(rows)
+    else:
+        say(rows.text)
 
 
 @click.command()
@@ -225,4 +240,4 @@ def _report(error: InputError, failed: list[str]) -> None:
         complain(str(error))
 
 
-COMMANDS = [remember, ingest, search, recall, read, offload]
+COMMANDS = [remember, ingest, search, recall, read, query, offload]

@@ -167,6 +167,7 @@ FILTERS = together(
     click.option("--include-closed", is_flag=True, help="Also show outdated facts."),
     click.option("--source", callback=parse_source, help="Only this source, label or handle."),
     click.option("--exact", is_flag=True, help="Match the query literally, in any case."),
+    click.option("--regex", is_flag=True, help="The query is a pattern, as for grep -E."),
     click.option("--offset", default=0, help="How many exact matches to skip."),
 )
 BUDGET = click.option("--budget", default=limits.BUDGET, show_default=True, help="In tokens.")

@@ -40,6 +40,9 @@ from semmem.store.location import locate
 )
 @click.option("--port", default=8765, show_default=True, type=click.IntRange(1, 65535))
 @options.BUDGET
+@click.option(
+    "--max-budget", type=int, help="The most that a model may ask for. Default: 8 budgets."
+)
 @options.EXTRACTOR
 @options.PROVIDER
 @store_options(creates=True)
@@ -56,6 +59,7 @@ def mcp(
     host: str,
     port: int,
     budget: int,
+    max_budget: int | None,
     extractor: str | None,
     base_url: str | None,
     prices: Sequence[str],
@@ -79,7 +83,7 @@ def mcp(
     places = Places.of(roots, semmem.Fetcher(allow_private=allow_private) if allow_fetch else None)
     budgets, entries = Budgets(budget, exempt, tool_budgets), read_servers(wrap) if wrap else []
     with target.open(extractor=options.chat_model(extractor, base_url, prices)) as memory:
-        own = serving.OwnTools(memory, budget, places)
+        own = serving.OwnTools(memory, budget, max_budget, places)
         server = (
             Gateway(memory, own, entries, budgets, timeout) if wrap else serving.build_server(own)
         )

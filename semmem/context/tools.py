@@ -1,4 +1,4 @@
-"""`remember`, `search` and `read` as a model calls them. Each is defined once, as a function."""
+"""The tools as a model calls them. Each is defined once, as a function."""
 
 import inspect
 import json
@@ -15,17 +15,17 @@ from semmem.ingest.session import Session
 from semmem.models.chat import strict_object
 from semmem.models.tokens import longest_prefix
 from semmem.present import Notice, Say
-from semmem.records import Context, Fact, Page
+from semmem.records import Context, Fact, Page, Rows
+from semmem.retrieve.latest import latest_results
 from semmem.retrieve.pages import render_page
 from semmem.retrieve.read import Reading
 from semmem.retrieve.read import read as read_page
-from semmem.runtime.scope import Scope
 from semmem.runtime.worker import in_thread
-from semmem.store.ids import fingerprint
 
 Api = Literal["openai", "responses", "anthropic"]
 
 _SMALLEST_BUDGET = 40
+_BUDGETS_AT_MOST = 8
 _WORDS_FOR_NULL = ("", "null", "none", "nil", "undefined", "n/a")
 _JSON_TYPES = {str: "string", int: "integer", bool: "boolean", type(None): "null"}
 
@@ -42,9 +42,12 @@ class _Memory(Protocol):
         include_closed: bool,
         source: str | None,
         exact: bool,
+        regex: bool,
+        context: int,
         offset: int,
     ) -> Context: ...
     def read(self, source: str) -> Page: ...
+    def query(self, sql: str, *, budget: int) -> Rows: ...
 
 
 class Tools:
@@ -60,6 +63,7 @@ class Tools:
         session: Session,
         prefix: str,
         budget: int,
+        max_budget: int | None = None,
         *,
         with_ingest: bool = False,
         places: Places | None = None,
@@ -68,7 +72,10 @@ class Tools:
             raise InputError("prefix may hold up to 40 letters, digits, _ and -.")
         self._session = session
         self._budget = checks.number(budget, "budget", _SMALLEST_BUDGET)
-        definitions = _define(memory, session, budget)[: None if with_ingest else -1]
+        most = _BUDGETS_AT_MOST * budget if max_budget is None else max_budget
+        definitions = _define(memory, session, budget, checks.number(most, "max_budget", budget))
+        if with_ingest:
+            definitions.append(_define_ingest(session))
         if places:
             definitions.append(_define_ingest_from(session, places, budget))
         self._tools = {prefix + tool.__name__: tool for tool in definitions}
@@ -104,7 +111,7 @@ class Tools:
             tool = self._tools[name]
             return tool(**_checked(name, tool, arguments))
         except (InputError, BudgetError) as error:
-            return _told(self._session.scope, self._budget, Say.ERROR, str(error))
+            return _told(self._session, self._budget, Say.ERROR, str(error))
 
     async def acall(self, name: str, arguments: str | Mapping[str, Any] | None) -> str:
         """`call`, on a thread."""
@@ -126,22 +133,25 @@ def is_error(reply: str) -> bool:
     return isinstance(notice, Notice) and notice.values(Say.ERROR) is not None
 
 
-def _told(scope: Scope, budget: int, say: Callable[[str], Notice], words: str) -> str:
+def _told(session: Session, budget: int, say: Callable[[str], Notice], words: str) -> str:
     """A notice with as many of `words` as fit, which will be known as ours if it comes back."""
-    size = longest_prefix(words, lambda start: scope.count(str(say(start))) <= budget)
+    size = longest_prefix(words, lambda start: session.scope.count(str(say(start))) <= budget)
     notice = say(words[:size])
-    scope.store.notices.append(fingerprint(notice))
+    session.read_back.note_as_ours(str(notice))
     return str(notice)
 
 
-def _define(memory: _Memory, session: Session, budget: int) -> list[Callable[..., str]]:
+def _define(memory: _Memory, session: Session, usual: int, most: int) -> list[Callable[..., str]]:
+    def granted(budget: int | None) -> int:
+        return min(max(budget or usual, _SMALLEST_BUDGET), most)
+
     def remember(text: str, source: str | None = None, key: str | None = None) -> str:
-        """Save a finding as your own note.
+        """Save a note for later searches.
 
         Args:
             text: One self-contained statement.
             source: Its URL, file or label.
-            key: Names a value that can change, such as user.city, and replaces the old one.
+            key: Names a changing value, such as user.city, to replace the old note.
         """
         if source and present.numbered(source)[0] == "S":
             source = memory.read(source).source
@@ -153,49 +163,84 @@ def _define(memory: _Memory, session: Session, budget: int) -> list[Callable[...
         source: str | None = None,
         exact: bool | None = None,
         offset: int | None = None,
+        regex: bool | None = None,
+        context: int | None = None,
+        budget: int | None = None,
     ) -> str:
-        """Search all stored results. Returns evidence under labels such as [S1], to cite.
+        """Find evidence in all that is stored, under labels to cite ([S1]); or grep it.
 
         Args:
-            query: A question or keywords.
+            query: A question, keywords or pattern.
             include_outdated: Also facts no longer true.
-            source: Only this label or handle (R1).
-            exact: List and count literal matches, in any case.
-            offset: Exact matches to skip.
+            source: Only this handle (R1) or label.
+            exact: Count and list literal matches.
+            offset: Matches to skip.
+            regex: As grep -E.
+            context: As grep -C.
+            budget: Reply tokens, up to {most}.
         """
-        options = {"include_closed": bool(include_outdated), "exact": bool(exact)}
         return memory.recall(
-            query, budget=budget, source=source, offset=offset or 0, **options
+            query,
+            budget=granted(budget),
+            include_closed=bool(include_outdated),
+            source=source,
+            exact=bool(exact),
+            regex=bool(regex),
+            context=context or 0,
+            offset=offset or 0,
         ).text
 
     def read(
-        source: str,
+        source: str | None = None,
         offset: int | None = None,
         at: str | None = None,
         raw: bool | None = None,
         rows: str | None = None,
         columns: str | None = None,
+        budget: int | None = None,
     ) -> str:
-        """Read a page of a stored result, or pick and count its rows.
+        """Read a page of a stored result. With no source, list the latest.
 
         Args:
-            source: A label (S1), handle (R1), URL or topic.
-            offset: Where the last page said to continue.
-            at: Start at these words, a heading, p. 7 or line 120.
-            raw: As it came, with markup.
-            rows: Tests, such as state=open; price<9
-            columns: Names, such as id, price
+            source: A handle (R1), label or URL.
+            offset: As the last page said.
+            at: Start at: line 120, p. 7, or words.
+            raw: With its markup.
+            rows: As in state=open; price<9
+            columns: As in id, price
+            budget: Reply tokens.
         """
+        offset, budget = offset or 0, granted(budget)
+        if source is None:
+            text = latest_results(session.scope, offset, budget)
+            session.read_back.note_as_ours(text)
+            return text
         asked = Reading(
-            offset=offset or 0, budget=budget, raw=bool(raw), at=at, rows=rows, columns=columns
+            offset=offset, budget=budget, raw=bool(raw), at=at, rows=rows, columns=columns
         )
         page = read_page(session.scope, source, asked, is_shown=True)
         text = render_page(page)
         session.read_back.add_page(source, page, text)
         return text
 
+    def query(sql: str, budget: int | None = None) -> str:
+        """Count, add, sort or join with SQLite. A large tool result is stored whole, and you see a
+        digest with its handle. Tables: R1 (its records), R1_items (nested list; _parent = R1._row),
+        R1_lines(n, text). Has REGEXP and regexp_extract(text, pattern, group), which gives text.
+
+        Args:
+            sql: One SELECT.
+            budget: Reply tokens.
+        """
+        return memory.query(sql, budget=granted(budget)).text
+
+    search.__doc__ = str(search.__doc__).format(most=most)
+    return [remember, search, read, query]
+
+
+def _define_ingest(session: Session) -> Callable[..., str]:
     def ingest(content: str, source: str | None = None, title: str | None = None) -> str:
-        """Store a document whole, for search.
+        """Store a document for search.
 
         Args:
             content: Its text.
@@ -206,12 +251,12 @@ def _define(memory: _Memory, session: Session, budget: int) -> list[Callable[...
         receipt = session.ingest(content, Details(source, title, whole=False, from_tool=True))
         return str(Say.STORED_FACTS(receipt.stored, len(receipt.sources)))
 
-    return [remember, search, read, ingest]
+    return ingest
 
 
 def _define_ingest_from(session: Session, places: Places, budget: int) -> Callable[..., str]:
     def ingest_from(location: str) -> str:
-        """Store a document or a folder for search, without reading it yourself.
+        """Store a file or folder without reading it.
 
         Args:
             location: {}
@@ -219,7 +264,7 @@ def _define_ingest_from(session: Session, places: Places, budget: int) -> Callab
         stored, unread = places.ingest(session, location)
         if not unread:
             return str(stored)
-        return _told(session.scope, budget, lambda words: stored + Say.NOT_READ(words), unread)
+        return _told(session, budget, lambda words: stored + Say.NOT_READ(words), unread)
 
     ingest_from.__doc__ = str(ingest_from.__doc__).format(places.in_words())
     return ingest_from
@@ -236,7 +281,7 @@ def _describe(tool: Callable[..., str]) -> tuple[str, dict[str, Any]]:
             "description": meanings[name],
         }
     # Strict schemas require every property, and write "optional" as nullable.
-    return description, strict_object(**properties)
+    return " ".join(description.split()), strict_object(**properties)
 
 
 def _parameter_types(tool: Callable[..., str]) -> dict[str, tuple[type, ...]]:

@@ -11,8 +11,8 @@ from functools import cache, partial
 
 from semmem import present
 from semmem.present import Excerpt, Lines, Notice, Section, Table, squashed
-from semmem.retrieve.passages import sources_for
 from semmem.retrieve.named import captures_named, texts_under
+from semmem.retrieve.passages import sources_for
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace, fingerprint
@@ -37,14 +37,16 @@ def without_own_output(scope: Scope, text: str) -> str:
         def is_ours(section: Section) -> bool:
             if not present.may_be_ours(section.text):
                 return False
-            if checksums.holds(sql, scope.namespace.id, squashed(section.text)):
+            shown = squashed(section.text)
+            is_recent = fingerprint(shown) in scope.store.replies
+            if is_recent or checksums.holds(sql, scope.namespace.id, shown):
                 return True
             evidence = [each for each in section.parts if isinstance(each, Excerpt | Table | Lines)]
             return bool(evidence) and all(held_under(e.source.label).explains(e) for e in evidence)
 
         found = [*present.sections(text)]
         kept = [section for section in found if not is_ours(section)]
-    others = [section for section in kept if not _is_our_notice(scope, section)]
+    others = [section for section in kept if not _is_harmless(section)]
     # In a page that quotes nothing of ours, a line that reads like a notice is the page's own.
     is_foreign = len(kept) == len(found) and any(section.text.strip() for section in others)
     return "\n".join(section.text for section in (kept if is_foreign else others))
@@ -96,12 +98,8 @@ def _may_be_ours(text: str) -> bool:
     return present.may_be_ours(text) or overview.OPENING in text[:1000]
 
 
-def _is_our_notice(scope: Scope, section: Section) -> bool:
-    return any(
-        isinstance(part, Notice)
-        and (part.has_only_our_words or fingerprint(part) in scope.store.notices)
-        for part in section.parts
-    )
+def _is_harmless(section: Section) -> bool:
+    return any(isinstance(part, Notice) and part.has_only_our_words for part in section.parts)
 
 
 class _Held:

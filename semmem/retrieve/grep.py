@@ -12,8 +12,8 @@ from semmem import present
 from semmem.present import Lines, Run, Source, outdated_since
 from semmem.retrieve.named import Text, as_it_came
 from semmem.retrieve.passages import source_of
-from semmem.retrieve.places import line_at, literal
 from semmem.retrieve.places import Part as Placed
+from semmem.retrieve.places import line_at, literal
 from semmem.retrieve.query import sandbox
 from semmem.retrieve.query.sandbox import LONG_LINE, Span
 from semmem.store.db.protocol import Sql

@@ -50,9 +50,7 @@ def page_of(
         advice = "" if blank.matches is None else "; name fewer columns"
         raise BudgetError(f"The budget is too small for the next fact of {name}{advice}.")
     is_empty_topic = not shown and blank.matches is None
-    return replace(
-        after(shown), text=render([Say.NONE_HOLDS()] if is_empty_topic else show(shown))
-    )
+    return replace(after(shown), text=render([Say.NONE_HOLDS()] if is_empty_topic else show(shown)))
 
 
 def _parts(page: Page) -> Iterator[Part]:

@@ -8,18 +8,17 @@ from typing import NamedTuple
 from semmem import checks
 from semmem.errors import BudgetError, InputError, NotFoundError
 from semmem.models.tokens import longest_prefix
-from semmem.present import numbered
 from semmem.records import Page
+from semmem.retrieve.named import current_captures, handle_of, heading_of, own_raw, source_name
 from semmem.retrieve.pages import page_of, render_page
 from semmem.retrieve.passages import Passage, parts_of
 from semmem.retrieve.places import Part, line_at, offset_of
-from semmem.retrieve.named import current_captures, handle_of, heading_of, own_raw, source_name
 from semmem.retrieve.query.databases import queryable
 from semmem.retrieve.query.rows import Columns, RowTests, pick
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
-from semmem.store.ids import FIRST_DISTILLED, Namespace, id_range, occurrence_id
-from semmem.store.tables import captures, occurrences, results, topics
+from semmem.store.ids import Namespace
+from semmem.store.tables import captures, occurrences, topics
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
 

@@ -4,15 +4,13 @@ import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 from semmem import checks
-from semmem.errors import InputError
 from semmem.models.embedders.protocol import Vectors
-from semmem.present import Notice, Say
+from semmem.present import Notice, Say, squashed
 from semmem.records import Context, Hit, Where
 from semmem.retrieve import relevance
 from semmem.retrieve.candidates import Request, gather, without_copies
@@ -20,9 +18,9 @@ from semmem.retrieve.coverage import Coverage
 from semmem.retrieve.exact import facts_in, fit_lines, line_matches, matches, pack_matches
 from semmem.retrieve.facts import fact_fields, facts_at, standings
 from semmem.retrieve.lists import listing_in
+from semmem.retrieve.named import captures_cited, source_name
 from semmem.retrieve.pack import Packed, pack
 from semmem.retrieve.passages import Passage
-from semmem.retrieve.named import captures_cited, source_name
 from semmem.retrieve.rerank import reranked
 from semmem.retrieve.scorer import Ranking, shipped
 from semmem.runtime.scope import Scope
@@ -87,14 +85,6 @@ def make_request(
         # Add the filter's matches as candidates: the vector index can filter only by capture.
         seeds=(among.occurrences or ())[-_MOST_SEEDS:],
     )
-
-
-def as_exact(request: Request, exact: bool, regex: bool, context: int, offset: int) -> Request:
-    checks.flag(exact, "exact")
-    exact = checks.flag(regex, "regex") or checks.number(context, "context") > 0 or exact
-    if checks.number(offset, "offset") and not exact:
-        raise InputError("offset counts exact matches; set exact too, or leave offset out.")
-    return replace(request, exact=exact, regex=regex, context=context, offset=offset)
 
 
 def facts_within(budget: int) -> int:
@@ -218,7 +208,8 @@ def _packed(
     if listing and listing.notice(packed.passages):
         packed = pack(wanted, known, budget, scope.count, footer, most)
     # Remember these notices, which quote the query, so that ingestion knows them as our output.
-    scope.store.notices.extend(map(fingerprint, footer(packed.passages, len(packed.left_out))))
+    notices = map(str, footer(packed.passages, len(packed.left_out)))
+    scope.store.replies.extend(fingerprint(squashed(notice)) for notice in notices)
     return packed
 
 

@@ -8,7 +8,8 @@ from semmem.records import Page
 from semmem.runtime.scope import Scope
 from semmem.runtime.worker import Worker
 from semmem.store.db.protocol import Sql
-from semmem.store.tables import results, settings
+from semmem.store.ids import fingerprint
+from semmem.store.tables import checksums, results, settings
 
 _KEPT_OUT, _READ_BACK = "tokens kept out", "tokens read back"
 
@@ -28,6 +29,7 @@ class ReadBack:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
         self._unsaved: list[int] = []
+        self._unsaved_replies: list[str] = []
         self._saver = Worker(threading.Event(), self._save)
 
     def add(self, sources: Collection[str], text: str) -> None:
@@ -39,10 +41,25 @@ class ReadBack:
 
     def add_page(self, asked_for: object, page: Page, text: str) -> None:
         # The page of a result with several sources names none of them.
+        if page.matches is not None:
+            self.note_as_ours(text)
         if present.numbered(str(asked_for))[0] == "R":
             self._count(text)
         else:
             self.add([page.source], text)
+
+    def add_answer(self, text: str) -> None:
+        """Count a reply that semmem worked out, and that is therefore in no stored text."""
+        self.note_as_ours(text)
+        self._count(text)
+
+    def note_as_ours(self, text: str) -> None:
+        """Remember a reply, so that it is not stored as a fact if it comes back."""
+        sections = [present.squashed(section.text) for section in present.sections(text)]
+        self._scope.store.replies.extend(map(fingerprint, sections))
+        if not self._scope.store.is_read_only:
+            self._unsaved_replies += sections
+            self._saver.wake()
 
     def wait(self) -> None:
         self._saver.wait()
@@ -53,7 +70,8 @@ class ReadBack:
             self._saver.wake()
 
     def _save(self) -> None:
-        replies = self._unsaved[:]
+        sizes, replies = self._unsaved[:], self._unsaved_replies[:]
         with self._scope.write() as sql:
-            settings.add_to_counter(sql, self._scope.namespace.id, _READ_BACK, sum(replies))
-        del self._unsaved[: len(replies)]
+            settings.add_to_counter(sql, self._scope.namespace.id, _READ_BACK, sum(sizes))
+            checksums.add(sql, self._scope.namespace.id, replies)
+        del self._unsaved[: len(sizes)], self._unsaved_replies[: len(replies)]

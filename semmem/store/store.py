@@ -38,7 +38,7 @@ _log = logging.getLogger("semmem")
 # An idle process's index that is further behind than this is built again.
 CHANGES_KEPT = 50_000
 _FEW_FACTS = 200
-_NOTICES_KEPT = 1_000
+_REPLIES_KEPT = 1_000
 UNSCRUBBED = (
     "What was erased is gone from the records, but traces may remain in the store's files until "
     "they can be scrubbed, which is tried on each flush and opening."
@@ -59,8 +59,8 @@ class Store:
         self.is_read_only = is_read_only(location)
         self.is_folder = location != IN_MEMORY and not is_postgres(location)
         self._backends: dict[str, Backend] = {}
-        # Hashes of recent tool notices, which are not stored, so that ingestion can recognize them.
-        self.notices: deque[int] = deque(maxlen=_NOTICES_KEPT)
+        # Hashes of recent replies that no stored text holds, so that ingestion can recognize them.
+        self.replies: deque[int] = deque(maxlen=_REPLIES_KEPT)
         self._server: ServerIndex | None = None
         self._choosing = threading.Lock()
         if backend:

@@ -4,11 +4,16 @@ It reads one request from standard input and writes one reply, both with `marsha
 on time, since one step of SQLite or `re` cannot be interrupted; its parent kills it.
 """
 
+from __future__ import annotations
+
+import faulthandler
 import marshal
-import os
 import sqlite3
 import sys
-from collections.abc import Callable
+
+TYPE_CHECKING = False  # as in `typing`, which is slow to import
+if TYPE_CHECKING:
+    from re import Match, Pattern
 
 _HEAP_BYTES = 600_000_000
 _REPLY_BYTES = 32_000_000
@@ -74,7 +79,7 @@ def query(
         for row in cursor:
             total += 1
             if total <= most_rows and size < _REPLY_BYTES:
-                rows.append(row)
+                rows.append(tuple(map(_plain, row)))
                 size += sum(len(value) for value in row if isinstance(value, str | bytes))
     except (sqlite3.Error, sqlite3.Warning, OverflowError) as error:
         raise _RefusedError(problems[0] if problems else str(error)) from error
@@ -100,8 +105,15 @@ def grep(pattern: str, texts: list[str], long_line: int, most: int) -> _Reply:
     return {"spans": found}
 
 
-def _compiled(pattern: str):  # type: ignore[no-untyped-def]  # `re` is imported only if needed
-    import re
+def _plain(value: object) -> object:
+    """A value that JSON can hold."""
+    if isinstance(value, bytes):
+        return value.hex()
+    return None if value in (float("inf"), -float("inf")) else value
+
+
+def _compiled(pattern: str) -> Pattern[str]:
+    import re  # most queries need none, and it takes as long as Python to start
 
     translated = re.sub(r"\[:\w+:\]|\\.", lambda part: _POSIX.get(part[0], part[0]), pattern)
     try:
@@ -111,16 +123,16 @@ def _compiled(pattern: str):  # type: ignore[no-untyped-def]  # `re` is imported
 
 
 def _add_functions(connection: sqlite3.Connection, problems: list[str]) -> None:
-    searches: dict[str, Callable[[str], object]] = {}
+    compiled: dict[str, Pattern[str]] = {}
 
-    def search(pattern: object, text: object):  # type: ignore[no-untyped-def]
-        if pattern not in searches:
+    def search(pattern: object, text: object) -> Match[str] | None:
+        if pattern not in compiled:
             try:
-                searches[str(pattern)] = _compiled(str(pattern)).search
+                compiled[str(pattern)] = _compiled(str(pattern))
             except _RefusedError as error:
                 problems.append(str(error))  # SQLite would only say that a function failed
                 raise
-        return searches[str(pattern)](str(text))
+        return compiled[str(pattern)].search(str(text))
 
     def regexp(pattern: object, text: object) -> bool | None:
         return None if text is None else search(pattern, text) is not None
@@ -144,10 +156,8 @@ def _add_functions(connection: sqlite3.Connection, problems: list[str]) -> None:
 
 def main() -> None:
     task, arguments, seconds = marshal.loads(sys.stdin.buffer.read())
-    if os.name == "posix":
-        import signal
-
-        signal.alarm(seconds)  # in case the parent is gone
+    # This ends the process even if its parent is gone.
+    faulthandler.dump_traceback_later(seconds, exit=True)
     try:
         reply = query(*arguments) if task == "query" else grep(*arguments)
     except _RefusedError as error:

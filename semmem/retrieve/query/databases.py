@@ -6,14 +6,13 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 
-from semmem import checks, limits
 from semmem.errors import InputError
-from semmem.present import Source, numbered
+from semmem.present import Source
 from semmem.retrieve.named import as_it_came, current_captures, handle_of, own_raw
 from semmem.retrieve.passages import source_of
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
-from semmem.store.tables import captures, occurrences, results, settings
+from semmem.store.tables import captures, occurrences, settings
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
 from semmem.tables import Table, tables_of

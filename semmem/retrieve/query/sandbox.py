@@ -11,7 +11,7 @@ from semmem import limits
 from semmem.errors import InputError, StoreError
 
 Span = tuple[int, int]
-Cell = str | int | float | bytes | None
+Cell = str | int | float | None
 
 _CHILD = Path(__file__).with_name("child.py")
 # A longer line is counted and shown by its matches, since one line may be a whole JSON reply.

@@ -74,7 +74,9 @@ def _explained(error: InputError, named: Sequence[Queryable], missing: Sequence[
     """`error` with the real names, so that the next call can be right."""
     message = str(error)
     if "no such table" in message and (gone := [m for m in missing if m in message.upper()]):
-        return NotFoundError(f"{gone[0]} is not in this memory: it was never stored, or was erased.")
+        return NotFoundError(
+            f"{gone[0]} is not in this memory: it was never stored, or was erased."
+        )
     if not re.search("no such (?:table|column)|ambiguous|syntax error|only SELECT", message):
         return error
     if not named:
@@ -115,6 +117,4 @@ def _as_text(value: Cell) -> str:
     if isinstance(value, float):
         # The last digits of a sum of fractions are noise.
         return f"{value:.{_DIGITS + 3 if abs(value) >= 1e9 else _DIGITS}g}"
-    if isinstance(value, bytes):
-        return f"({len(value):,} bytes)"
     return "null" if value is None else str(value)

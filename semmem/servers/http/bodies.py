@@ -57,21 +57,23 @@ class Purge(Body):
     budget: _Offset | None = None
 
 
-class _Query(Body):
+class _Searching(Body):
     query: str = Field(min_length=1, max_length=limits.QUERY_CHARACTERS)
     where: dict[str, Any] | None = Field(None, examples=[{"year": {"gte": 2020}}])
     as_of: _Date | None = None
     include_closed: bool = False
     source: _Name | None = Field(None, description="Only this source, label or handle.")
     exact: bool = Field(False, description="Match the query literally, in any case.")
+    regex: bool = Field(False, description="The query is a pattern, as for grep -E.")
+    context: _Offset = Field(0, description="How many lines to show around each exact match.")
     offset: _Offset = Field(0, description="How many exact matches to skip.")
 
 
-class Search(_Query):
+class Search(_Searching):
     k: _Count = 5
 
 
-class Recall(_Query):
+class Recall(_Searching):
     budget: _Offset = limits.BUDGET
     k: _Count | None = None
     fill: bool = Field(False, description="Spend the whole budget, on improbable facts too.")
@@ -85,6 +87,11 @@ class Read(Body):
     at: str | None = Field(None, description='Words, a heading, "p. 7" or "line 120".')
     rows: str | dict[str, Any] | None = Field(None, examples=["state=open; price<9"])
     columns: str | list[str] | None = None
+
+
+class Query(Body):
+    sql: str = Field(max_length=limits.QUERY_CHARACTERS, examples=["SELECT count(*) FROM R1"])
+    budget: _Count = limits.BUDGET
 
 
 class Erase(Body):

@@ -8,7 +8,7 @@ from fastapi.security import HTTPBearer
 from starlette.concurrency import run_in_threadpool
 
 from semmem import limits
-from semmem.records import Context, Fact, Hit, Page, Receipt, SourceInfo
+from semmem.records import Context, Fact, Hit, Page, Receipt, Rows, SourceInfo
 from semmem.servers.app import Memory
 from semmem.servers.guard import as_json
 from semmem.servers.http import bodies
@@ -93,6 +93,12 @@ def recall(memory: Memory, body: bodies.Recall) -> Response:
 def read(memory: Memory, body: bodies.Read) -> Response:
     """Get a page of stored text, or rows picked from its tables."""
     return as_json(memory.read(**dict(body)))
+
+
+@router.post("/v1/query", response_model=Rows)
+def query(memory: Memory, body: bodies.Query) -> Response:
+    """Answer one SQLite SELECT over stored results and sources."""
+    return as_json(memory.query(**dict(body)))
 
 
 @router.get("/v1/sources", response_model=list[SourceInfo])
