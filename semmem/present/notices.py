@@ -20,7 +20,7 @@ _BLANK = re.compile(r"\{(\w+)\}")
 class Say(Enum):
     """A clause of a notice. Call one with the values for its blanks: `Say.LEFT_OUT(4)`.
 
-    Clauses are joined by semicolons, unless the later one begins with a comma.
+    Clauses are joined by semicolons, unless the later one begins with a comma or a colon.
     """
 
     # Searching
@@ -28,8 +28,9 @@ class Say(Enum):
     NOTHING_RELEVANT = "nothing relevant is stored"
     NO_EVIDENCE_ON = "no evidence on {words}"
     NO_ROOM_FOR = "no room for {words}"
-    INDEX_AWAY = "partial search, by keyword alone: the vector index is away"
-    AWAITING_EMBEDDING = "partial search, by keyword alone: {number} source(s) await embedding"
+    PARTIAL_SEARCH = "partial search, by keyword alone"
+    INDEX_AWAY = ": the vector index is away"
+    AWAITING_EMBEDDING = ": {number} source(s) await embedding"
     PART_OF_A_LIST = '{number} of {number} with "{words}" shown'
     SEARCH_EXACTLY = "search for that with exact=true for all"
     SEARCH_EXACTLY_IN = "search for that with exact=true and source={label} for all"
@@ -110,10 +111,10 @@ class Notice:
     def words(self) -> str:
         text = ""
         for kind, values in self.clauses:
-            if text and not kind.value.startswith(","):
+            if text and not kind.value.startswith((",", ":")):
                 text += "; "
             text += _BLANK.sub("{}", kind.value).format(*values)
-        return text
+        return text.lstrip(",: ")
 
     @property
     def has_only_our_words(self) -> bool:
@@ -161,7 +162,7 @@ def _patterns() -> list[tuple[Say, re.Pattern[str]]]:
         pieces[::2] = map(re.escape, pieces[::2])
         pieces[1::2] = (f"({_BLANKS[blank]})" for blank in pieces[1::2])
         # Words may hold commas, so a clause that ends with them runs on to the semicolon.
-        ending = "(?:; |$)" if kind.value.endswith("{words}") else "(?:; |$|(?=, ))"
+        ending = "(?:; |$)" if kind.value.endswith("{words}") else "(?:; |$|(?=[,:] ))"
         return re.compile("".join(pieces) + ending)
 
     return [(kind, pattern(kind)) for kind in Say]

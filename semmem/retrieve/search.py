@@ -102,7 +102,7 @@ def search(scope: Scope, request: Request) -> list[Hit]:
             return _exact_hits(sql, scope, [*ids][request.offset :][: request.wanted])
     with _ranked(scope, [request]) as found:
         if found.partial:
-            _log.info("%s", found.partial.words.capitalize())
+            _log.info("%s", (Say.PARTIAL_SEARCH() + found.partial).words.capitalize())
         (ranked,) = found.rankings
         return _hits(found, [(ranked, at) for at in ranked.order[: request.wanted]])
 
@@ -197,7 +197,7 @@ def _packed(
             yield Say.LEFT_OUT(omitted)
         yield from coverage.notices(shown)
         if found.partial:
-            yield found.partial
+            yield Say.PARTIAL_SEARCH() + found.partial
         elif not chosen:
             yield Say.NOTHING_RELEVANT()
 
@@ -217,7 +217,7 @@ def _context(scope: Scope, found: _Ranked, packed: Packed) -> Context:
     hits = _hits(found, [_place(found.rankings, passage.row.id) for passage in packed.passages])
     hits.sort(key=lambda hit: -hit.score)
     pending = len(jobs.pending_captures(found.sql, scope.namespace.id))
-    reason = found.partial.words.partition(": ")[2] if found.partial else None
+    reason = found.partial.words if found.partial else None
     return Context(packed.text, packed.tokens, hits, len(packed.left_out), pending, reason)
 
 

@@ -10,12 +10,15 @@ from semmem.present import (
     Notice,
     Run,
     Say,
+    Sentence,
     Source,
     Step,
     Table,
     fit,
+    may_be_ours,
     parse,
     render,
+    shortened,
 )
 
 MARKS = (
@@ -136,3 +139,24 @@ def test_fit_takes_all_that_fits_and_passes_over_only_as_many_as_it_may():
 
 def test_fit_shows_everything_where_the_notice_would_be_longer():
     assert fitted_words(["a", "b"], 7).text == "- a\n- b"
+
+
+def test_sentences_are_joined_with_their_gaps_and_remarks():
+    sentences = [
+        Sentence("One."),
+        Sentence(shortened("Two words.", 0, 3), outdated="2024-05-31"),
+        Sentence(shortened("And three.", 4, 10), after_gap=True, rivals=["S2"]),
+    ]
+    text = Excerpt.text_of(sentences, "Ada")
+    assert text == "Ada: One. Two… (outdated as of 2024-05-31) … …three. (disagrees with S2)"
+    stored = Excerpt(source=Source("S1", "a"), place="Bay, p. 3", text=text).stored_words()
+    assert [words.strip() for words in stored if words.strip()] == [
+        "Bay",
+        "Ada: One. Two",
+        "three.",
+    ]
+
+
+def test_a_label_or_a_notice_is_noticed_also_inside_json():
+    found = [*map(may_be_ours, ['{"a": "[S1] x"}', '["[semmem: x]"]', "[S1]x", "plain"])]
+    assert found == [True, True, False, False]
