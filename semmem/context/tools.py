@@ -226,7 +226,7 @@ def _define(memory: _Memory, session: Session, usual: int, most: int) -> list[Ca
     def query(sql: str, budget: int | None = None) -> str:
         """Count, add, sort or join with SQLite. A large tool result is stored whole, and you see a
         digest with its handle. Tables: R1 (its records), R1_items (nested list; _parent = R1._row),
-        R1_lines(n, text). Has REGEXP and regexp_extract(text, pattern, group), which gives text.
+        R1_lines(n, text). Has REGEXP and regexp_extract(text, pattern, group).
 
         Args:
             sql: One SELECT.

@@ -41,6 +41,8 @@ def read_numbers(texts: Iterable[str], mark: DecimalMark) -> Numbers:
     unit = ""
     for text in texts:
         amount = (int(text), "") if _PLAIN_INTEGER.fullmatch(text) else _amount(text.strip(), mark)
+        if amount is None and unit and text.endswith(unit):  # as in "100m" after "12 m"
+            amount = _amount(f"{text.removesuffix(unit)} {unit}", mark)
         if amount is None or (unit and amount[1] not in ("", unit)):
             return Numbers(values, unit, text)
         values[text], unit = amount[0], unit or amount[1]

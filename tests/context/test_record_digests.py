@@ -148,3 +148,14 @@ def test_paragraphs_of_named_fields_are_records(memory):
     assert re.search(r"041c0ffee.*Paint buoy 41", digest)
     assert "| Author | text | all Ada |" in digest
     assert "007c0ffee" in memory.search("rusted", exact=True)[0].text
+
+
+def test_many_records_that_each_have_a_url_get_a_profile_too(memory):
+    issues = [
+        {"url": f"https://x.example/{n}", "body": f"Pump {n} leaks.", "state": state}
+        for n, state in enumerate(["open", "closed", "closed"] * 20)
+    ]
+    digest = memory.offload(issues)
+    assert "closed (40), open (20)" in digest
+    assert memory.query("SELECT count(*) FROM R1 WHERE state = 'open'").rows == [(20,)]
+    assert memory.ingest(digest).stored == 0

@@ -190,6 +190,6 @@ def test_amounts_with_a_unit_are_compared_as_numbers_but_never_across_units(memo
     memory.ingest("berth,depth,load\nA,12 m,5 kg\nB,8 m,300 g\nC,100m,2 kg\n", source="berths.csv")
     assert memory.read("berths.csv", rows="depth<9").matches == 1
     assert memory.read("berths.csv", rows="depth>9 m").matches == 2
-    for rows in ("load>4", "depth>9 ft"):
-        with pytest.raises(InputError, match="across units"):
+    for rows, cause in (("load>4", "'300 g' .* another unit"), ("depth>9 ft", "across units")):
+        with pytest.raises(InputError, match=cause):
             memory.read("berths.csv", rows=rows)

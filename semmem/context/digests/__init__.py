@@ -7,11 +7,12 @@ query and budget always give the same digest.
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 
 from semmem.context.digests import code, documents, lines, records
 from semmem.context.digests.output import Output
-from semmem.context.digests.plan import Choice, Picks, Plan, Result, ending, in_turns
+from semmem.context.digests.plan import Choice, Picks, Plan, Result, Stored, ending, in_turns
 from semmem.models.tokens import Tokenizer, within
 from semmem.present import Notice, Part, Say, Source, fit, joined, render
 from semmem.retrieve.passages import parts_of
@@ -55,6 +56,10 @@ def _plans(result: Result) -> list[Plan]:
     """A plan for each type of content. The main one, which has the most text, comes first."""
     if not result.passages:
         return []
+    if len(result.sources) > 1 and records.are_more_than_hits(result.tables):
+        source = Source(result.handle, f"{len(result.sources)} sources")
+        whole = Stored(source, result.sources[0].document, result.passages)
+        return [records.plan(replace(result, sources=[whole]), whole)]
     if documents.is_document(result):
         return [documents.plan(result, result.passages)]
     (stored,) = result.sources

@@ -18,6 +18,7 @@ FEW_ROWS = 6
 # A list of up to this many rows has every identifier shown first, or else if there is room.
 _SHORT_LIST = 30
 _LISTED_IF_ROOM = 100
+_FIELDS_OF_A_HIT = 10
 _MOST_TABLES = 40
 _FIRST_COLUMNS = 16
 _MOST_EXAMPLES = 4
@@ -68,6 +69,14 @@ def is_all_in_lists(tables: Sequence[Table]) -> bool:
     outside = (column for table in tables if table.size == 1 for column in table.columns)
     is_list = bool(tables) and tables[0].form == "records" and tables[0].size > FEW_ROWS
     return is_list and not any(map(_is_long_text, outside))
+
+
+def are_more_than_hits(tables: Sequence[Table]) -> bool:
+    """Whether records that each have a URL are too many or too wide for a search's hits."""
+    main = tables[0] if tables else None
+    if main is None or main.size <= FEW_ROWS:
+        return False
+    return main.size > _SHORT_LIST or len(main.columns) > _FIELDS_OF_A_HIT
 
 
 def _is_envelope(table: Table, main: Table) -> bool:
