@@ -19,7 +19,7 @@ from semmem.text.secrets.values import Secret
 
 # The value and the kind of each secret in a text, as often as it was found.
 Values = list[tuple[str, str]]
-_TELLING_START = 12
+_DISTINCTIVE_START = 12
 _TOKEN = re.compile(r"\\[nrt]|[^\W_]+|\S")
 _REST_OF_WORD = re.compile(r"\S*")
 
@@ -92,7 +92,7 @@ def _with_safe_sections(policy: Policy, blocks: Sequence[Block], values: Values)
 
 def _redact_names(policy: Policy, names: list[str], values: Values) -> dict[str, str]:
     """Redact titles or sections, which may repeat a secret or its start where no rule sees it."""
-    starts = _Finder({value[:_TELLING_START]: kind for value, kind in values})
+    starts = _Finder({value[:_DISTINCTIVE_START]: kind for value, kind in values})
     safe = {}
     for name in names:
         repeats = (
@@ -163,12 +163,12 @@ class _Finder:
         self._lengths = defaultdict[str, set[int]](set)
         for value in self._kinds:
             if first := _TOKEN.match(value):
-                self._lengths[first[0][:_TELLING_START]].add(len(value))
+                self._lengths[first[0][:_DISTINCTIVE_START]].add(len(value))
 
     def places(self, text: str) -> Iterator[Secret]:
         for token in _TOKEN.finditer(text) if self._kinds else ():
-            for length in self._lengths.get(token[0][:_TELLING_START], ()):
+            for length in self._lengths.get(token[0][:_DISTINCTIVE_START], ()):
                 start, end = token.start(), token.start() + length
-                is_whole = length >= _TELLING_START or not text[end : end + 1].isalnum()
+                is_whole = length >= _DISTINCTIVE_START or not text[end : end + 1].isalnum()
                 if is_whole and end <= len(text) and (kind := self._kinds.get(text[start:end])):
                     yield Secret(start, end, kind)

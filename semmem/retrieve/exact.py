@@ -158,7 +158,7 @@ def _in_clean_text(sql: Sql, found: grep.Grepped, spans: Sequence[Span]) -> list
     wanted: dict[str, set[int]] = {}
     for start, end in spans:
         wanted.setdefault(raw[start:end], set()).add(start)
-    places = []
+    places: list[Span] = []
     for text, starts in [*wanted.items()][:_MOST_WORDINGS]:
         words = re.findall(r"\w+", text)
         in_clean = _spans(re.compile(r"\W+".join(words)), clean) if words else []

@@ -231,3 +231,8 @@ def test_reading_no_source_lists_the_latest_results(orders, clock):
     assert listing.startswith("[R2] pytest; just now; 8 characters\n[R1] orders; 3 hours ago; ")
     assert listing.endswith("[semmem: 2 of 2 results shown]")
     assert orders.ingest(listing).stored == 0
+
+
+def test_output_with_no_spaces_inside_json_stays_lines(memory):
+    memory.offload({"stdout": "".join(f"{n}\t./part{n}.d\n" for n in range(30)), "code": 0})
+    assert memory.search("part7", exact=True)[0].text == "7\t./part7.d"

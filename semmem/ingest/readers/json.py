@@ -218,7 +218,9 @@ def _is_field(value: Any, name: str = "") -> bool:
         short = (not isinstance(item, dict | list) and len(str(item)) < 40 for item in value)
         return len(value) <= 100 and all(short)
     if isinstance(value, str):
-        return (len(value) <= _LONG_VALUE and "\n" not in value.strip()) or " " not in value
+        if "\n" in value.strip():
+            return bool(_BASE64.fullmatch(value))
+        return len(value) <= _LONG_VALUE or " " not in value
     return not (isinstance(value, dict) and value)
 
 

@@ -39,7 +39,7 @@ def grep(pattern: str, texts: Sequence[str]) -> list[list[Span]]:
     return spans
 
 
-def _run(task: str, *arguments: object) -> dict[str, Any]:
+def _run(task: str, *arguments: Any) -> dict[str, Any]:
     request = marshal.dumps((task, arguments, 2 * limits.QUERY_SECONDS))
     # Without its site packages and its environment, Python starts in a few milliseconds.
     command = [sys.executable, "-I", "-S", "-W", "ignore", str(_CHILD)]
