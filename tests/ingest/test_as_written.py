@@ -232,3 +232,8 @@ FILES = {
 @pytest.mark.parametrize("is_named", [True, False])
 def test_each_format_gives_its_text(facts_of, name, is_named):
     assert SAID in texts(facts_of(FILES[name], name if is_named else "download"))[-1]
+
+
+def test_a_wrapped_sentence_before_a_footnotes_mark_is_joined(memory):
+    memory.ingest("If the lamp fails in the night, the keeper must\nring the bell.  [1]")
+    assert "must ring the bell." in memory.search("keeper", k=1)[0].text

@@ -14,7 +14,7 @@ from semmem.ingest.readers.sniff import looks_like_code
 _PARAGRAPH_BREAK = re.compile(r"(\n(?:[^\S\n]*\n)+)")
 _BULLET = re.compile(r"\s*(?:[-*+•▪◦]|\d{1,3}[.)]|\(?[a-z]\))\s")
 _UNDERLINE = re.compile(r"([=*~^-])\1{2,}")
-_SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]*$")
+_SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]*(?: *\[\d+\])?$")  # and a footnote's mark
 _SENTENCE_INSIDE = re.compile(r"[a-z][.!?] +[A-Z]|。")
 _FIELD = re.compile(r"\s*[\w -]{1,24}:\s|\s*\[?\d{4}-\d\d-\d\d|\s*[|+>]")
 _UNSPACED = "[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]{2}"  # slow to compile, and seldom needed
