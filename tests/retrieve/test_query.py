@@ -236,3 +236,16 @@ def test_reading_no_source_lists_the_latest_results(orders, clock):
 def test_output_with_no_spaces_inside_json_stays_lines(memory):
     memory.offload({"stdout": "".join(f"{n}\t./part{n}.d\n" for n in range(30)), "code": 0})
     assert memory.search("part7", exact=True)[0].text == "7\t./part7.d"
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "# From the harbour office\nboat,tons\nAuk,4\nTern,9\nSkua,2\n",
+        ",Adj. price*,tons\n0,1.5,4\n1,2.5,9\n2,3.5,2\n",
+        "boat,tons,built,home,sold\nAuk,4,1990,Voe,2001\nTern,9,1994,Voe\nSkua,2,1999,Sula\n",
+    ],
+)
+def test_a_tools_csv_is_a_table_with_comments_odd_names_or_short_rows(memory, table):
+    memory.offload(table)
+    assert memory.query("SELECT sum(tons) FROM R1").rows == [(15,)]

@@ -19,16 +19,46 @@ _FENCED = re.compile(r"```\w*(\n.*\n)```\s*", re.DOTALL)
 _COMMENTS = re.compile(r"(?:# (?!of\b).*\n){1,50}")
 _SAMPLE_CHARACTERS = 60_000
 _COLUMN_NAME = re.compile(r"[^\W\d][^.!?=({]{0,39}|\w+ \(\S+\)|\d{4}")
+_ODD_NAME = re.compile(r"(?=.*[^\W\d])[^={]{1,40}")
+_FIGURE = re.compile(r"\W?\d[\d.,]*%?")
 
 
-def looks_tabular(text: str) -> bool:
-    """Whether unnamed text looks like CSV: a row of short names, then rows of the same width."""
+def looks_tabular(text: str, *, throughout: bool) -> bool:
+    """Whether unnamed text looks like CSV: a row of short names, then rows about as wide.
+
+    Args:
+        throughout: No later line may be outside the table either, as an error after it would be.
+    """
+    body = text[comments.end() :] if (comments := _COMMENTS.match(text)) else text
     for delimiter in "\t;,":
-        rows = _sample(text[:5_000], delimiter)[:20]
-        is_even = len(rows) > 2 and {len(row) for row in rows[:-1]} == {len(rows[0])} != {1}
-        if is_even and all(map(_COLUMN_NAME.fullmatch, rows[0])):
-            return True
+        header, *rows = _sample(body[:5_000], delimiter)[:20] or [[]]
+        if len(rows) > 1 and _heads(header, rows[:-1]):
+            return not throughout or _is_all_rows(body, delimiter, header)
     return False
+
+
+def _heads(header: list[str], rows: list[list[str]]) -> bool:
+    if len(header) < 2 or not all(_belongs_under(header, row) for row in rows):
+        return False
+    if all(map(_COLUMN_NAME.fullmatch, header)):
+        return True
+    # Odder names, such as "Adj. Close*", show that they are names by the figures under them.
+    has_figures = any(all(map(_FIGURE.fullmatch, each)) for each in zip(*rows, strict=False))
+    return has_figures and all(map(_ODD_NAME.fullmatch, header[1:] if not header[0] else header))
+
+
+def _belongs_under(header: list[str], row: list[str]) -> bool:
+    """Some programs leave out the empty cells at a row's end."""
+    return len(row) == len(header) or max(len(header) // 2, 3) < len(row) < len(header)
+
+
+def _is_all_rows(text: str, delimiter: str, header: list[str]) -> bool:
+    # Plain TSV has no quoting, so a stray quotation mark in it is no fault.
+    rows = csv.reader(io.StringIO(text), delimiter=delimiter, strict=delimiter != "\t")
+    try:
+        return all(_belongs_under(header, row) for row in rows if row)
+    except csv.Error:
+        return False
 
 
 def read(text: str, name: str) -> Document:

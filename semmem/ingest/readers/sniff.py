@@ -1,7 +1,5 @@
 """Recognises documents, data and code in text that has no file name. What is left is output."""
 
-import csv
-import io
 import re
 from collections.abc import Sequence
 from typing import Literal
@@ -64,7 +62,7 @@ def sniff(text: str, giver: Giver) -> str:
         return ".html"
     if _FEED.match(opening):
         return ".atom"
-    if looks_tabular(opening) and (giver == "person" or _is_all_rows(text)):
+    if looks_tabular(text, throughout=giver != "person"):
         return ".csv"
     if giver == "command" or opens_as_output(opening):
         return ".log"
@@ -120,18 +118,6 @@ def _as_weighed(fenced: re.Match[str]) -> str:
     lines = fenced[2].split("\n")
     is_code = looks_like_code(lines) and not REPORT.search(fenced[2])
     return "" if is_code or fenced[1] not in _OUTPUT_LABELS else "\n".join(lines[:8])
-
-
-def _is_all_rows(text: str) -> bool:
-    """Whether no line is outside the table, as an error after it would be."""
-    header = text.partition("\n")[0]
-    delimiter = max("\t;,", key=header.count)
-    # Plain TSV has no quoting, so a stray quotation mark in it is no fault.
-    rows = csv.reader(io.StringIO(text), delimiter=delimiter, strict=delimiter != "\t")
-    try:
-        return len({len(row) for row in rows if row}) == 1
-    except csv.Error:
-        return False
 
 
 def stanza_opening(text: str) -> str | None:
