@@ -242,7 +242,7 @@ def test_output_with_no_spaces_inside_json_stays_lines(memory):
     "table",
     [
         "# From the harbour office\nboat,tons\nAuk,4\nTern,9\nSkua,2\n",
-        ",Adj. price*,tons\n0,1.5,4\n1,2.5,9\n2,3.5,2\n",
+        ",Adj. price*,tons\n0,1.5,4\n1,2.5,9\n,,\n2,3.5,2\n",
         "boat,tons,built,home,sold\nAuk,4,1990,Voe,2001\nTern,9,1994,Voe\nSkua,2,1999,Sula\n",
     ],
 )

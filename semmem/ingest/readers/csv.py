@@ -43,7 +43,8 @@ def _heads(header: list[str], rows: list[list[str]]) -> bool:
     if all(map(_COLUMN_NAME.fullmatch, header)):
         return True
     # Odder names, such as "Adj. Close*", show that they are names by the figures under them.
-    has_figures = any(all(map(_FIGURE.fullmatch, each)) for each in zip(*rows, strict=False))
+    columns = ([*filter(None, cells)] for cells in zip(*rows, strict=False))
+    has_figures = any(cells and all(map(_FIGURE.fullmatch, cells)) for cells in columns)
     return has_figures and all(map(_ODD_NAME.fullmatch, header[1:] if not header[0] else header))
 
 

@@ -93,8 +93,8 @@ def _fitted(
 ) -> Rows:
     sources = [each.source for each in used] or [present.Source("R0", "no stored result")]
     # A few values may be long, but of many each gets its share.
-    cells = max(len(answer.rows) * len(answer.columns), 1)
-    width = max(_CHARACTERS_PER_TOKEN * budget // cells, _SHORTEST_CELL)
+    long = sum(len(str(value)) > _SHORTEST_CELL for row in answer.rows for value in row)
+    width = max(_CHARACTERS_PER_TOKEN * budget // max(long, 1), _SHORTEST_CELL)
     header = tuple(shorten(name, _SHORTEST_CELL) for name in answer.columns)
 
     def show(rows: Sequence[tuple[Cell, ...]]) -> Iterator[Part]:
