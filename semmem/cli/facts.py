@@ -196,8 +196,8 @@ def offload(target: Target, **request: Any) -> None:
 def fact_line(fact: Fact) -> str:
     voice = "" if fact.origin == "source" else present.VOICES[fact.origin]
     speaker = f"{fact.speaker}: " if fact.speaker else ""
-    outdated = f" (outdated as of {fact.valid_to.date()})" if fact.closed and fact.valid_to else ""
-    return present.one_line(voice + speaker + fact.text) + outdated
+    ended = str(fact.valid_to.date()) if fact.closed and fact.valid_to else None
+    return str(present.Sentence(present.one_line(voice + speaker + fact.text), outdated=ended))
 
 
 def _inputs(paths: Sequence[str], failed: list[str]) -> Iterator[_Input]:

@@ -10,7 +10,7 @@ import re
 from functools import cache, partial
 
 from semmem import present
-from semmem.present import Excerpt, Lines, Notice, Section, Table, squashed
+from semmem.present import Evidence, Notice, Section, squashed
 from semmem.retrieve.named import captures_named, texts_under
 from semmem.retrieve.passages import sources_for
 from semmem.runtime.scope import Scope
@@ -41,7 +41,7 @@ def without_own_output(scope: Scope, text: str) -> str:
             is_recent = fingerprint(shown) in scope.store.replies
             if is_recent or checksums.holds(sql, scope.namespace.id, shown):
                 return True
-            evidence = [each for each in section.parts if isinstance(each, Excerpt | Table | Lines)]
+            evidence = [each for each in section.parts if isinstance(each, Evidence)]
             return bool(evidence) and all(held_under(e.source.label).explains(e) for e in evidence)
 
         found = [*present.sections(text)]
@@ -114,7 +114,7 @@ class _Held:
         self._sources = sources_for(label, found)
         self._was_shown = partial(checksums.holds, sql, namespace.id)
 
-    def explains(self, part: Excerpt | Table | Lines) -> bool:
+    def explains(self, part: Evidence) -> bool:
         is_ours = part.source in self._sources or self._was_shown(squashed(str(part.source)))
         return is_ours and all(map(self._explains_words, part.stored_words()))
 

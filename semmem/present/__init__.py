@@ -42,6 +42,7 @@ from semmem.present.parse import (
 from semmem.present.parts import (
     ELLIPSIS,
     VOICES,
+    Evidence,
     Excerpt,
     Lines,
     Part,
@@ -63,6 +64,7 @@ __all__ = [
     "ELLIPSIS",
     "PLACE",
     "VOICES",
+    "Evidence",
     "Excerpt",
     "Fitted",
     "Lines",

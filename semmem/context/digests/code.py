@@ -7,7 +7,7 @@ from itertools import chain
 
 from semmem.context.digests.facts import Facts
 from semmem.context.digests.plan import Picks, Plan, Result, Summary
-from semmem.present import Notice, Say
+from semmem.present import Notice, Say, shortened
 from semmem.retrieve.passages import Passage
 
 _PREAMBLE = re.compile(r"\s*(?:$|#(?!define)|//|/?\*|@|--|template\b)")
@@ -62,4 +62,4 @@ def _signature(line: str) -> str:
     text = line.strip().rstrip(" :{")
     name = re.match(r"(?:func \(.*?\))?[^(]*\(", text)
     is_whole = len(text) <= _LONGEST_SIGNATURE and text.count("(") == text.count(")")
-    return text if is_whole or not name else f"{name[0]}…"
+    return text if is_whole or not name else shortened(text, 0, name.end())
