@@ -195,7 +195,9 @@ def _as_agent(request):
         message["content"] for message in request["messages"] if message["role"] == "user"
     )
     question = question if isinstance(question, str) else question[0]["text"]
-    own = [tool for tool in tools if not tool["name"].endswith(("remember", "search", "read"))]
+    own = [
+        tool for tool in tools if not tool["name"].endswith(("remember", "search", "read", "query"))
+    ]
     plan = [*own[:1], *(tool for tool in tools if tool["name"].endswith("search"))]
     if turn >= len(plan):
         found = request["messages"][-1]["content"]

@@ -74,11 +74,12 @@ def test_message_lists(memory, messages, budget):
 @given(DATA | TEXT | BYTES, st.sampled_from([None, "a.csv", "https://a.example"]))
 def test_tool_results(memory, result, source):
     with suppress(SemmemError):
-        assert memory.count_tokens(memory.offload(result, source=source, query="lit")) <= 150
+        digest = memory.offload(result, source=source, query="lit", budget=150)
+        assert memory.count_tokens(digest) <= 150
 
 
 @many
-@given(st.sampled_from(["remember", "search", "read"]) | TEXT, DATA)
+@given(st.sampled_from(["remember", "search", "read", "query"]) | TEXT, DATA)
 def test_tool_calls_raise_nothing_at_all(memory, name, arguments):
     assert memory.tools().call(name, arguments).startswith("[")
 

@@ -83,7 +83,7 @@ def mcp(
     places = Places.of(roots, semmem.Fetcher(allow_private=allow_private) if allow_fetch else None)
     budgets, entries = Budgets(budget, exempt, tool_budgets), read_servers(wrap) if wrap else []
     with target.open(extractor=options.chat_model(extractor, base_url, prices)) as memory:
-        own = serving.OwnTools(memory, budget, max_budget, places)
+        own = serving.OwnTools(memory, budget, places, max_budget)
         server = (
             Gateway(memory, own, entries, budgets, timeout) if wrap else serving.build_server(own)
         )

@@ -27,7 +27,7 @@ class OwnTools:
     """semmem's tools, in MCP's terms."""
 
     def __init__(
-        self, memory: AgentMemory, budget: int, most: int | None, places: Places | None
+        self, memory: AgentMemory, budget: int, places: Places | None, most: int | None = None
     ) -> None:
         session = session_of(memory)
         self._tools = Tools(memory, session, "", budget, most, with_ingest=True, places=places)

@@ -27,7 +27,7 @@ def memory(open_memory):
 @pytest.mark.parametrize("note", ["calm", "a swell from the west " * 12], ids=["short", "long"])
 def test_a_document_that_opens_with_a_table_is_digested(memory, note):
     page = f"# Tides\n\n| Port | Height | Sea |\n|---|---|---|\n| Varde | 3.1 | {note} |\n\n"
-    digest = memory.offload(page + survey("terns"), source="tides.md")
+    digest = memory.offload(page + survey("terns"), source="tides.md", budget=150)
     assert "Varde" in digest
     assert memory.count_tokens(digest) <= 150
 

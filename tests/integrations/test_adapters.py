@@ -100,7 +100,7 @@ def test_the_model_sees_a_digest_and_finds_the_rest(provider, memory, run):
     assert memory.read("R1").text == PAGE
     assert memory.stats().sources == 1
     offered = {tool.get("function", tool)["name"] for tool in provider.requests[0]["tools"]}
-    assert offered == {"look_up", "memory_remember", "memory_search", "memory_read"}
+    assert offered == {"look_up", "memory_remember", "memory_search", "memory_read", "memory_query"}
 
 
 @each_framework

@@ -82,9 +82,11 @@ def test_rows_have_their_own_values_and_a_gap_between_them_is_marked(seed):
             cells = line[2:-2].split(" | ")
             if not line.startswith("| ") or cells == ["-"]:
                 last = None
-            elif cells[0] == "id":
+            elif cells[0] == "column":  # a profile, whose rows are the columns
+                names = None
+            elif cells[0] == "id" and cells[1:2] != ["text"]:
                 names = cells
-            else:
+            elif names:
                 number = int(cells[0][1:])
                 assert cells == [rows[number][header.index(name)] for name in names]
                 assert last in (None, number - 1)

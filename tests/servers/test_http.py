@@ -75,6 +75,7 @@ def test_every_route_does_what_its_python_call_does(serve, memory):
     ]
     assert post("purge", messages=history, keep=0)["messages"] == memory.purge(history, keep=0)
     assert [each["name"] for each in client.get("sources?prefix=br").json()] == ["bread"]
+    assert post("query", sql="SELECT 6 * 7")["rows"] == [[42]]
     assert post("erase", source="bread", dry_run=True)["erased"] == 3
     assert post("erase", source="bread")["erased"] == 3
     assert client.post("read", json={"source": "bread"}).status_code == 404

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.extras
 async def use_every_tool(server):
     async with Client(server) as client:
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-        assert list(tools) == ["remember", "search", "read", "ingest"]
+        assert list(tools) == ["remember", "search", "read", "query", "ingest"]
         assert tools["search"].input_schema["required"] == ["query"]
 
         async def call(name, **arguments):

@@ -109,7 +109,7 @@ def test_types_lines_and_digests_are_kept_from_format_2_on(store, open_memory, v
     assert "    if pump.dry:\n        return None\n" in memory.recall("start the pump").text
     assert memory.search("ERROR", exact=True)[0].quote.line == 2
     shown = [row[-1] for row in records(store)["digests"]]
-    assert memory.offload(survey("A", 20), source="survey") in shown
+    assert memory.offload(survey("A", 20), source="survey", budget=150) in shown
 
 
 def check_full(open_memory):

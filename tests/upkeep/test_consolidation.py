@@ -103,6 +103,6 @@ def test_the_commands_keep_a_memory(semmem):
     assert semmem("consolidate", "--force", "--json").json["status"] == "done"
     assert "I prefer trains." in semmem("overview").out
     assert semmem("forget").out == "0 event(s) expired.\n"
-    assert semmem("erase", "--fact", fact["id"]).out == "Erased 1 fact(s).\n"
+    assert semmem("erase", "--fact", fact["id"]).out == "Erased 2 fact(s).\n"  # both versions
     assert semmem("erase").status == 1
-    assert semmem("erase", "--everything", "--yes", "--json").json["erased"] == 2
+    assert semmem("erase", "--everything", "--yes", "--json").json["erased"] == 1
