@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 from semmem.present.escaping import one_line, unbroken, verbatim
@@ -179,6 +180,11 @@ class Step:
 
 
 Part: TypeAlias = Source | Excerpt | Table | Lines | Step | Notice
+
+
+def gaps_between(numbers: Sequence[int]) -> frozenset[int]:
+    """A table's `gaps`, from the numbers that its rows have in their source."""
+    return frozenset(at for at, (a, b) in enumerate(pairwise(numbers), 1) if b != a + 1)
 
 
 def shortened(text: str, start: int, end: int) -> str:

@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import NamedTuple
 
 from semmem import present
@@ -174,9 +173,10 @@ def _table(empty: Table, rows: Sequence[Occurrence], header: Header) -> Table:
         header |= sorted({(cell.column, cell.name) for row in rows for cell in row.cells()})
         names = tuple(header.values()) if any(header.values()) else ()
     values = [{cell.column: cell.value for cell in row.cells()} for row in rows]
-    gaps = (at for at, (last, row) in enumerate(pairwise(rows), 1) if row.id != last.id + 1)
     cells = tuple(tuple(each.get(column, "") for column in header) for each in values)
-    return replace(empty, header=names, rows=cells, gaps=frozenset(gaps))
+    return replace(
+        empty, header=names, rows=cells, gaps=present.gaps_between([row.id for row in rows])
+    )
 
 
 def _line_runs(rows: Sequence[Occurrence]) -> Iterator[Run]:

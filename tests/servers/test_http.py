@@ -105,6 +105,7 @@ def test_a_token_cannot_read_count_or_erase_another_namespace(serve, open_memory
         ("search", {"query": "Otto", "include_closed": True}),
         ("erase", {"fact": secret.id}),
         ("erase", {"everything": True}),
+        *(("query", {"sql": f"SELECT * FROM {table}_lines"}) for table in ("R1", "S1")),
         ("remember", {"text": "It is a seal.", "replaces": secret.id}),
         ("remember", {"text": "It is a seal.", "key": "pet"}),
         ("ingest", {"content": "It is a seal.", "source": "diary", "whole": True}),

@@ -25,7 +25,7 @@ def test_sql_is_only_in_the_store():
     statement = re.compile(r"\b(SELECT |INSERT INTO|UPDATE \w+ SET|DELETE FROM|WHERE )| = \?")
     modules = {module for module, text in strings_by_module() if statement.search(text)}
     # A user's query runs on a database of its own, and the ways in give examples of one.
-    examples = {"memory.py", "cli/facts.py", "servers/http/bodies.py"}
+    examples = {"memory.py", "cli/facts.py", "servers/http/bodies.py", "servers/http/routes.py"}
     others = {module for module in modules - examples if not module.startswith("retrieve/query/")}
     assert {module.partition("/")[0] for module in others} == {"store"}
 

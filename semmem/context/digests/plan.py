@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 from semmem.ingest.blocks import Document
-from semmem.present import Notice, Part, Say, Source, Table
+from semmem.present import Notice, Part, Say, Source, Table, gaps_between
 from semmem.retrieve.passages import Passage
 from semmem.tables import Table as TypedTable
 from semmem.tables import tables_of
@@ -110,7 +110,7 @@ class Summary:
             rows=tuple(
                 tuple(shorten(str(v), _LONGEST_CELL) for v in self.rows[at]) for at in shown
             ),
-            gaps=frozenset(n for n in range(1, len(shown)) if shown[n] != shown[n - 1] + 1),
+            gaps=gaps_between(shown),
         )
 
     def tell(self, picks: Picks, unit: str) -> Notice:

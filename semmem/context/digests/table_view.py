@@ -180,8 +180,10 @@ class TableView:
         if len(rows) == 1:
             text = _fields((name, values[0]) for name, values in cells.items())
             return Excerpt(source=self.source, place=place, text=text)
-        lines = tuple(zip(*cells.values(), strict=True))
-        return present.Table(source=self.source, place=place, header=(*cells,), rows=lines)
+        lines, gaps = tuple(zip(*cells.values(), strict=True)), present.gaps_between(rows)
+        return present.Table(
+            source=self.source, place=place, header=(*cells,), rows=lines, gaps=gaps
+        )
 
     def _cell(self, column: Column, row: int) -> str:
         """A value as it was written. Of a long one, the start or the part that was asked for."""

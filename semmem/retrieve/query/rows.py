@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 from semmem import checks, present
@@ -51,7 +50,7 @@ class Picked(NamedTuple):
                 place=self.table.title,
                 header=tuple(column.name for column in self.columns),
                 rows=tuple(tuple(_written(each, row) for each in self.columns) for row in rows),
-                gaps=frozenset(n for n, (a, b) in enumerate(pairwise(rows), 1) if b != a + 1),
+                gaps=present.gaps_between(rows),
             )
         yield from self.notices
 
