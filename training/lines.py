@@ -12,12 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.feature_extraction.text import CountVectorizer  # type: ignore[import-untyped]
 from sklearn.linear_model import LogisticRegression  # type: ignore[import-untyped]
+from sklearn.preprocessing import normalize  # type: ignore[import-untyped]
 
 from benchmarks.builds import builds, marked_words, shows, words
 from semmem.context.digests.output import Output
 from semmem.context.digests.trouble.features import Scored, tokens
 from semmem.context.digests.trouble.scorer import EVERY_LINE, PARTS, LineScorer
 from semmem.ingest.readers.decode import printed_lines
+from semmem.models.tokens import resolve_tokenizer
 from semmem.present import Source
 from semmem.retrieve.keywords import Scores
 from semmem.retrieve.trees import as_table
@@ -25,15 +27,18 @@ from training.boosting import Design, fit
 from training.planted import recordings
 
 FOLDS = 4
-_DESIGN = Design(PARTS, ("form.",), {"lambda_l2": 50, "min_data_in_leaf": 100})
-_TREES, _RATE = 200, 0.06
-_REGULARIZATION = 0.03
+_DESIGN = Design(PARTS, ("form.",), {"lambda_l2": 50, "min_data_in_leaf": 100, "extra_trees": True})
+_TREES, _RATE = 200, 0.1
+_REGULARIZATION = 0.9
 # A token counts if so many projects have it. The planted ones share their words, so count for few.
 _FEWEST_PROJECTS, _MOST_TOOLS = 6, 4
 # A marked line that occurs more often than this cannot be told from its like.
 _MOST_REPEATS = 4
 # A log's marked lines share this much weight at most, so that a long cause does not outweigh all.
 _MOST_MARKED = 6
+# In tokens. A longer cause is mostly stack frames and listings, which no digest has room for.
+_LONGEST_CAUSE = 400
+_count = resolve_tokenizer("o200k_base")
 _SHARE_FOLLOWED = 0.2
 # So many of the unmarked lines are sampled, to save time.
 _SHARE_OF_UNMARKED = 0.4
@@ -47,6 +52,8 @@ class Example:
     lines: Scored
     labels: NDArray[np.bool_]
     failed: bool
+    # If not, it only teaches whether a run failed.
+    teaches_lines: bool
 
     @property
     def fold(self) -> int:
@@ -82,7 +89,9 @@ def example(group: str, is_planted: bool, log: str, cause: Sequence[Sequence[str
         ]
         if is_planted or len(same) <= _MOST_REPEATS:
             labels[same] = True
-    return Example(group, is_planted, lines, labels, failed=bool(cause))
+    size = _count("\n".join(spellings[0] for spellings in cause))
+    teaches_lines = is_planted or 0 < size <= _LONGEST_CAUSE
+    return Example(group, is_planted, lines, labels, bool(cause), teaches_lines)
 
 
 def examples(data: Path, step: int = 1) -> Iterator[Example]:
@@ -123,17 +132,18 @@ def train(found: Sequence[Example]) -> LineScorer:
     """The trees learn from word scores for projects that those weights were not fitted on."""
     vocabulary = _vocabulary(found)
     encode = CountVectorizer(analyzer=list, vocabulary=vocabulary).transform
-    matrix = encode(line for each in found for line in each.tokens)
+    matrix = normalize(encode(line for each in found for line in each.tokens))
     labels = np.concatenate([each.labels for each in found])
     weights = np.concatenate([each.weights for each in found])
     sizes = [len(each.labels) for each in found]
     folds = np.repeat([each.fold for each in found], sizes)
     sampled = labels | (np.random.default_rng(0).random(len(labels)) < _SHARE_OF_UNMARKED)
+    sampled &= np.repeat([each.teaches_lines for each in found], sizes)
     weights = np.where(labels, weights, weights / _SHARE_OF_UNMARKED)
 
     def linear(rows: NDArray[np.bool_]) -> LogisticRegression:
         model = LogisticRegression(
-            C=_REGULARIZATION, solver="liblinear", intercept_scaling=10, random_state=0
+            C=_REGULARIZATION, solver="liblinear", intercept_scaling=3, random_state=0
         )
         return model.fit(matrix[rows], labels[rows], weights[rows])
 

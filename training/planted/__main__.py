@@ -168,7 +168,9 @@ def main() -> None:
         if name in TOOLS:
             kept += record(name, TOOLS[name], options.modules.resolve())
         for command in UNTROUBLED.get(name, ()):
-            log, _ = run(command, Path(__file__).parents[2])
+            log, status = run(command, Path(__file__).parents[2])
+            if status:
+                sys.exit(f"{command} fails:\n{log}")
             kept.append(Recording(tool=name, held_out=False, log=log, signs=[], cause=[]))
         lines = (json.dumps(each) + "\n" for each in sorted(kept, key=lambda each: each["tool"]))
         RECORDED.write_bytes(lzma.compress("".join(lines).encode()))

@@ -88,7 +88,7 @@ UNTROUBLED = {
         "wc -l semmem/*/*.py | sort -n",
         "pip list --exclude-editable",
         "pytest --collect-only -q tests/context",
-        "pytest --collect-only -q tests/text | head -150",
+        "pytest --collect-only -q tests/ingest | head -150",
     ],
     "files": [
         *(f"cat -n semmem/{name}.py" for name in ("errors", "checks", "models/chat", "cli/output")),

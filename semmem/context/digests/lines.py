@@ -18,7 +18,7 @@ from semmem.present import Notice, Say, joined
 # Probabilities: that a run failed, and that a line is needed.
 _DOUBTFUL = 0.1
 _SURE, _LIKELY = 0.3, 0.1
-_LEAST = 0.005
+_LEAST = 0.03
 # A line that is worth this comes before an outline.
 _STRIKING = 0.28
 _MOST_CANDIDATES = 200
@@ -29,17 +29,20 @@ _NARROW = 80
 _ENDS = 8
 
 
-def plan(output: Output, scorer: LineScorer | None = None) -> Plan:
+def plan(output: Output, scorer: LineScorer | None = None, *, failed: bool = False) -> Plan:
+    """`failed` says that the run is known to have failed, as by its exit status."""
     scored, log = Scored.of(output), Log.of(output)
     verdict = (scorer or shipped()).judge(scored)
-    failed = log.has_errors or verdict.failed >= 0.5
+    failed = failed or log.has_errors or verdict.failed >= 0.5
     # Where it is in doubt, the likely causes are still shown, but no failure is claimed.
     trust = 1 if failed else min(verdict.failed / _DOUBTFUL, 1)
     chances = {at: trust * chance for at, chance in verdict.causes.items()}
     candidates = [*_kinds(output, log), *_causes(output, log, chances), *_matches(output)]
     if log.is_most or not failed:
         candidates += _odd(output, log)
-    order = [*ranked(output, candidates, _LEAST if failed or log.is_most else _LIKELY)]
+    # The surer the best line is, the less need there is for guesses beside it.
+    least = max(_LEAST * max(chances.values(), default=0) ** 2, _LEAST / 10)
+    order = [*ranked(output, candidates, least if failed or log.is_most else _LIKELY)]
     likely = [output.choice(*each.cuts) for each in order if each.worth >= _LIKELY]
     unlikely = [output.choice(*each.cuts) for each in order if each.worth < _LIKELY]
     ending = [*output.lines(_ending(output, scored.totals, failed and not log.is_most))]

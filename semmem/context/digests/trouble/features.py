@@ -15,7 +15,9 @@ from semmem.context.digests.trouble.wording import (
     LIBRARY,
     PLACE,
     QUOTED,
+    SUCCESS,
     TROUBLE,
+    TROUBLE_WORD,
     VERDICT,
     is_bad_total,
     is_total,
@@ -88,7 +90,7 @@ class Scored:
                 bool(late) and not any(self.totals.values()),
                 np.mean(trouble),
                 np.any(trouble[-_ENDING:]),
-                any(map(VERDICT.search, self.bodies)),
+                np.any(self._form["signs.verdict"], where=np.logical_not(is_quoted)),
             ]
         )
 
@@ -130,6 +132,7 @@ class Scored:
     def _form(self) -> Features:
         output, bodies, at = self.output, self.bodies, np.array(self.positions)
         trouble = np.array([bool(TROUBLE.search(body.lower())) for body in bodies])
+        verdict = np.array([bool(VERDICT.search(body)) for body in bodies])
         place = np.array([bool(PLACE.search(body)) for body in bodies])
         library = np.array([bool(LIBRARY.search(body)) for body in bodies])
         bad_total = np.array([self.totals.get(each, False) for each in self.positions])
@@ -139,6 +142,12 @@ class Scored:
         runs = [len([*run]) for _, run in groupby(openings)]
         columns = {
             "signs.trouble": trouble,
+            "signs.trouble_word": [bool(TROUBLE_WORD.search(body.lower())) for body in bodies],
+            "signs.verdict": verdict,
+            "signs.near_verdict": -_since(verdict),
+            "signs.no_success": [not SUCCESS.search(body) for body in bodies],
+            "form.until_verdict": _since(verdict[::-1])[::-1],
+            "form.verdicts_before": np.cumsum(verdict),
             "signs.near_trouble": -_since(trouble),
             "signs.place": place & ~library,
             "signs.own_code": ~library,

@@ -22,6 +22,7 @@ SHIPPED = Path(__file__).with_name("line_scorer.npz")
 PARTS = ("words", "signs", "form")
 # The token that every line has, whose weight is the intercept.
 EVERY_LINE = ""
+_TO_PREVIOUS, _TO_NEXT, _MOST_GAIN = 0.2, 0.4, 3
 
 
 class Verdict(NamedTuple):
@@ -43,7 +44,7 @@ class LineScorer:
             return Verdict(0, {})
         words = word_scores(self.weights, lines)
         leaves = self.trees.leaves(lines.features(words), len(words))
-        causes = probability(self.trees.total(leaves, np.ones(len(PARTS)))).tolist()
+        causes = _spread(probability(self.trees.total(leaves, np.ones(len(PARTS))))).tolist()
         failed = probability(np.append(lines.summary(words), 1) @ self.failure)
         return Verdict(float(failed), dict(zip(lines.positions, causes, strict=True)))
 
@@ -67,10 +68,19 @@ def shipped() -> LineScorer:
 
 
 def word_scores(weights: dict[str, float], lines: Scored) -> Scores:
-    """Each line's log-odds by its own tokens."""
-    # `fsum` gives the same sum in whatever order a set is read.
-    by_body = {
-        body: math.fsum(map(weights.__getitem__, weights.keys() & tokens(body)))
-        for body in set(lines.bodies)
-    }
+    """Each line's log-odds by its own tokens, scaled so that a long line does not say more."""
+
+    def score(body: str) -> float:
+        known = weights.keys() & tokens(body)
+        # `fsum` gives the same sum in whatever order a set is read.
+        return math.fsum(map(weights.__getitem__, known)) / math.sqrt(len(known) or 1)
+
+    by_body = {body: score(body) for body in set(lines.bodies)}
     return np.array([by_body[body] for body in lines.bodies]) + weights[EVERY_LINE]
+
+
+def _spread(chances: Scores) -> Scores:
+    """An explanation runs over several lines, so a line gains from those beside it."""
+    beside = np.convolve(chances, [_TO_PREVIOUS, 0, _TO_NEXT])[1:-1]
+    spread: Scores = chances + np.minimum(beside, _MOST_GAIN * chances) * (1 - chances)
+    return spread

@@ -8,10 +8,14 @@ TROUBLE = re.compile(
     r"|can't|could not|couldn't|unable|not found|no such|not ok|invalid|undefined|expected|missing"
     r"|timed out|timeout|killed|fault\b(?<!default)|conflict|violat|[✗✘✖✕×●❌]"
 )
-# A line that opens by saying that something failed, or shouts it.
+# The same as a word of its own, and not as part of a name such as `test_error`.
+TROUBLE_WORD = re.compile(rf"(?<![\w/.-])(?:{TROUBLE.pattern})[a-z]*(?![\w/-]|\.\w)")
+SUCCESS = re.compile(r"[✓✔√]|\bPASS(?:ED)?\b|^\W*(?:ok|pass)\b|\b(?:ok|OK)$|(?i:success)|\[\+\]")
+# A line that opens by saying that something failed, names an exception, or shouts.
 VERDICT = re.compile(
-    r"^\W{0,8}(?:\S+: ){0,2}(?:(?i:(?:fatal )?error|fatal|panic)(?:\[\w+\]| \w+)?: |not ok \d"
-    r"|[\w.]+(?:Error|Exception)(?:: |$)|Traceback \()|(?<![\"'\w])FAIL(?:ED)?(?![\"'\w])"
+    r"^\W{0,8}(?:\S+: ){0,2}(?i:(?:fatal )?error|fatal|panic)(?:\[\w+\]| \w+)?: "
+    r"|^\s*not ok \d|^Traceback \(|^[^\"'#]*?(?:\"\S+\" \S*)?[a-z](?:Error|Exception): \S"
+    r"|(?<![\"'\w])FAIL(?:ED)?(?![\"'\w])"
 )
 # A line of a diff, of a numbered file, or of what grep found, unless a compiler wrote it.
 QUOTED = re.compile(
@@ -23,7 +27,7 @@ LIBRARY = re.compile(
     r"|\bat (?:java|jdk|sun|org\.junit|org\.apache|System)\.|/src/(?:runtime|testing)/"
 )
 
-_BAD = r"fail(?:ed|ing|ures?|s)?|errors?|errored|problems?|offenses?|issues?|violations?"
+_BAD = r"fail(?:ed|ing|ures?|s)?|errors?|errored|problems?(?! \(0 )|offenses?|issues?|violations?"
 _OTHER = r"pass(?:ed|ing|es)?|tests?|examples?|specs?|warnings?|succeeded"
 # "3 failed" and "2 tests failed", or "Failures: 3" and "# fail 3".
 _COUNT = (
