@@ -4,7 +4,7 @@ import random
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -112,12 +112,28 @@ def examples(data: Path, step: int = 1) -> Iterator[Example]:
         if not found.labels.any():
             continue
         yield found
+        if number % 3 == 1:
+            yield _without_totals(found)
         sound = found.lines.output.texts[: found.lines.positions[found.labels.argmax()] // 2][:300]
         if number % 3 == 0 and len(sound) > 40:
             yield example(group, False, "\n".join(sound), [])
     for each in recordings(held_out=False)[::step]:
         if (log := varied(each["log"], each["tool"])).strip():
-            yield example(each["tool"], True, log, [[line] for line in each["cause"]])
+            yield (found := example(each["tool"], True, log, [[line] for line in each["cause"]]))
+            if found.lines.totals:
+                yield _without_totals(found)
+
+
+def _without_totals(found: Example) -> Example:
+    """Many tools give no totals and no status, so those must not be the only sign of failure."""
+    lines = found.lines
+    end = len(lines.bodies)
+    if found.failed:
+        end = len(found.labels) - int(found.labels[::-1].argmax()) + 10
+    kept = zip(lines.positions[:end], lines.bodies, strict=False)
+    log = "\n".join([body for at, body in kept if at not in lines.totals][-200:])
+    short = example(found.group, found.is_planted, log or "done", [])
+    return replace(short, failed=found.failed, teaches_lines=False)
 
 
 def fold_of(group: str) -> int:

@@ -8,7 +8,9 @@ import sys
 
 import pytest
 
+from benchmarks.builds import signs_shown
 from tests.support import ConstantEmbedder
+from training.planted import recordings
 
 
 @pytest.fixture
@@ -271,3 +273,29 @@ def test_an_early_failure_is_found_in_more_output_than_is_scored(memory):
     lines = [f"retry {n}: no error so far" for n in range(6000)]
     lines[700:700] = ['  File "tide.py", line 9, in turn', "ValueError: the moon is missing"]
     assert "line 9, in turn\nValueError: the moon is missing" in digest_of(memory, lines)
+
+
+@pytest.mark.parametrize("tool", ["ava", "bun", "deno", "oxlint"])
+def test_faults_are_shown_for_a_tool_that_the_scorer_has_never_seen(memory, tool):
+    runs = [each for each in recordings(held_out=True) if each["tool"] == tool and each["signs"]]
+    longest = sorted(runs, key=lambda each: len(each["log"]))[-4:]
+    digests = [digest_of(memory, each["log"]) for each in longest]
+    assert all("it reports errors" in digest for digest in digests)
+    shown = [signs_shown(each["signs"], d) for each, d in zip(longest, digests, strict=True)]
+    assert sum(shown) / len(shown) >= 0.8
+
+
+def test_a_failure_needs_no_totals_to_be_reported(memory):
+    lines = [f"ok {n} sweeps deck {n}" for n in range(200)]
+    lines[90:91] = ["not ok 90 sweeps deck 90", "# (in test file decks.bats, line 39)"]
+    digest = digest_of(memory, lines)
+    assert "not ok 90 sweeps deck 90\n# (in test file decks.bats, line 39)" in digest
+    assert "it reports errors" in digest
+
+
+def test_source_that_speaks_of_errors_is_no_failure(memory, run):
+    code = 'try:\n    moor({0})\nexcept OSError:\n    raise ValueError("cannot moor: {0} failed")\n'
+    files = {f"pier{n}.py": code.format(f"ship{n}") * 3 for n in range(20)}
+    digest = digest_of(memory, run("grep", "-rn", "Error", ".", **files))
+    assert "reports errors" not in digest
+    assert "120 matches" in digest

@@ -9,6 +9,7 @@ from semmem.text.terms import fold, is_loose, terms
 _MOST_MATCHES = 300
 # A term that more lines than this may hold is looked for only in the first and the last of them.
 _MOST_LINES_A_TERM = 1_000
+_FEW = 10
 _REACH = 1_000
 
 
@@ -49,8 +50,10 @@ def matching_lines(asked: set[str], lines: Sequence[str]) -> dict[int, int]:
     stems = {max(term.split("_"), key=len) for term in asked}
     starts = sorted({stem[:-1] if len(stem) > 3 and stem.isalpha() else stem for stem in stems})
     holders = {start: [at for at, line in enumerate(folded) if start in line] for start in starts}
+    # A query is often the command itself, whose words are on most lines and tell none apart.
+    rare = [start for start in starts if len(holders[start]) <= max(len(lines) / 2, _FEW)]
     offsets: dict[int, int] = {}
-    for start in sorted(starts, key=lambda start: len(holders[start])):
+    for start in sorted(rare, key=lambda start: len(holders[start])):
         half = _MOST_LINES_A_TERM // 2
         for at in (*holders[start][:half], *holders[start][-half:]):
             offsets.setdefault(at, folded[at].find(start))

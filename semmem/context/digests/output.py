@@ -106,14 +106,8 @@ class Output:
     def lines(self, positions: Iterable[int]) -> Iterator[Choice]:
         return (self.choice(*self.around(at, self.matches.get(at, 0))) for at in positions)
 
-    def head_and_tail(self) -> Iterator[int]:
-        """Positions from both ends inwards."""
-        last = len(self.texts) - 1
-        for step in range((last + 2) // 2):
-            yield from dict.fromkeys((step, last - step))
-
     def show(self, picks: Sequence[Sequence[Cut]]) -> Iterator[Lines]:
-        shown = self._shown(picks)
+        shown = {at: _joined(self.texts[at], cuts) for at, cuts in self._shown(picks).items()}
         examples = {cut.kind: cut.at for cut in sorted(chain(*picks)) if cut.kind}
         unseen = {at: len(kind) - len(kind.intersection(shown)) for kind, at in examples.items()}
         for section, members in groupby(shown, self.sections.__getitem__):
@@ -129,8 +123,8 @@ class Output:
     def tell(self, picks: Picks) -> Notice:
         return Say.LINES_SHOWN(len(self._shown(picks.get(self, ()))), len(self.texts))
 
-    def _shown(self, picks: Iterable[Sequence[Cut]]) -> dict[int, str]:
-        """The text of each line that is shown, in order."""
+    def _shown(self, picks: Iterable[Sequence[Cut]]) -> dict[int, list[Cut]]:
+        """The cuts of each line that is shown, in order."""
         cuts: dict[int, list[Cut]] = {}
         for cut in chain(*picks):
             cuts.setdefault(cut.at, []).append(cut)
@@ -138,7 +132,7 @@ class Output:
             between = range(before + 1, after)
             if len(between) <= 2 and sum(len(self.body(at)) for at in between) <= _NOT_WORTH_A_GAP:
                 cuts |= {at: [self.cut(at)] for at in between}
-        return {at: _joined(self.texts[at], cuts[at]) for at in sorted(cuts)}
+        return {at: cuts[at] for at in sorted(cuts)}
 
     def _runs(
         self, group: Sequence[int], shown: dict[int, str], unseen: dict[int, int]

@@ -48,8 +48,8 @@ _WORRY = re.compile(
     r"(?![\w/]|\.\w|[:=] ?0\b)|(?-i:[a-z](?:Error|Exception)\b)",
     re.IGNORECASE,
 )
-_WORDS_OF_A_KIND = 7
-_MOST_WORDINGS = 20
+# For each word of a kind, how many may stand there. The later a word, the likelier it is a value.
+_MOST_WORDINGS = (20, 20, 12, 6, 4, 4, 4)
 _SAMPLE = 100
 _HEADER = 120
 
@@ -75,11 +75,13 @@ class Log:
 
     share: float
     kinds: list[Kind]
+    # The first and the last time, as they are written.
+    period: tuple[str, str] | None
 
     @classmethod
     def of(cls, output: Output) -> Self:
         share = _share_of_entries(output)
-        return cls(share, _kinds_of_trouble(output) if share > 0.25 else [])
+        return cls(share, _kinds_of_trouble(output) if share > 0.25 else [], _period(output))
 
     @cached_property
     def troubled(self) -> frozenset[int]:
@@ -140,7 +142,7 @@ def _kinds_of_trouble(output: Output) -> list[Kind]:
             request = _REQUEST.match(line, found.start)
             words = coarse_template(line[found.start : found.start + 400]).split()
             levels.append(found.level)
-            messages.append([request[0][-4:]] if request else words[:_WORDS_OF_A_KIND])
+            messages.append([request[0][-4:]] if request else words[: len(_MOST_WORDINGS)])
             members.append(group)
     _mask_values(messages)
     groups: dict[tuple[Level, str], list[int]] = {}
@@ -152,19 +154,18 @@ def _kinds_of_trouble(output: Output) -> list[Kind]:
 
 def _mask_values(messages: list[list[str]]) -> None:
     """Where many different words follow the same opening, they are values, such as users' names."""
-    for depth in range(_WORDS_OF_A_KIND):
+    for depth, most in enumerate(_MOST_WORDINGS):
         by_opening: dict[tuple[str, ...], list[list[str]]] = {}
         for words in messages:
             if len(words) > depth:
                 by_opening.setdefault(tuple(words[:depth]), []).append(words)
         for alike in by_opening.values():
-            if len({words[depth] for words in alike}) > _MOST_WORDINGS:
+            if len({words[depth] for words in alike}) > most:
                 for words in alike:
                     words[depth] = "#"
 
 
-def period(output: Output) -> tuple[str, str] | None:
-    """The first and the last time, as they are written."""
+def _period(output: Output) -> tuple[str, str] | None:
     ends = (*output.texts[:20], *output.texts[-20:])
     times = [time[0] for line in ends if (time := _TIME.search(line, 0, _HEADER))]
     return (times[0], times[-1]) if 2 * len(times) > len(ends) else None

@@ -10,12 +10,13 @@ from semmem.context.digests.output import Cut, Output
 
 # About one token each.
 _PIECE = re.compile(r"[A-Za-z]{1,8}|\d{1,3}|[!-/:-@\[-`{-~]{1,3}|\S")
-_WORD = re.compile(r"[^\W_]+")
+_WORD = re.compile(r"[^\W_]{2,}|\d")
 _GAP_TOKENS = 6
 # These were chosen by cross-validation over the training projects.
 _COST_POWER = 0.6
 _LOSS_FOR_EACH_ALIKE = 0.2
 _WORTH_OF_A_REPEAT = 0.15
+_GAIN_BY_SAVING = 1.0
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,14 @@ def ranked(output: Output, candidates: Iterable[Candidate], least: float) -> Ite
     }
     words = {at: frozenset(_WORD.findall(text.lower())) for at, text in texts.items()}
     costs = {at: len(_PIECE.findall(text)) + 1 for at, text in texts.items()}
+    # A line that says all that another does, as a summary of a failure may, saves showing that.
+    saved = {
+        at: max(
+            (waiting[o].worth for o, less in words.items() if less < own and len(less) > 2),
+            default=0,
+        )
+        for at, own in words.items()
+    }
     taken: set[int] = set()
     repeats: set[int] = set()
     alike: Counter[bytes] = Counter()
@@ -47,7 +56,7 @@ def ranked(output: Output, candidates: Iterable[Candidate], least: float) -> Ite
 
     def entry(at: int) -> tuple[float, int]:
         gap = 0 if at - 1 in taken or at + 1 in taken else _GAP_TOKENS
-        return -worth(at) / (costs[at] + gap) ** _COST_POWER, at
+        return -worth(at) * (1 + _GAIN_BY_SAVING * saved[at]) / (costs[at] + gap) ** _COST_POWER, at
 
     heap = sorted(map(entry, waiting))
     while heap:
