@@ -1,6 +1,7 @@
 """Fitting the line scorer, on logs of failed builds and on tools' output with planted faults."""
 
 import random
+import re
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -39,6 +40,8 @@ _MOST_MARKED = 6
 # In tokens. A longer cause is mostly stack frames and listings, which no digest has room for.
 _LONGEST_CAUSE = 400
 _count = resolve_tokenizer("o200k_base")
+# Quoted source that has a failed test's name, but does not say that it failed.
+_DEFINITION = re.compile(r"[\s\d|]*(?:def|fn) ")
 _SHARE_FOLLOWED = 0.2
 # So many of the unmarked lines are sampled, to save time.
 _SHARE_OF_UNMARKED = 0.4
@@ -119,7 +122,8 @@ def examples(data: Path, step: int = 1) -> Iterator[Example]:
             yield example(group, False, "\n".join(sound), [])
     for each in recordings(held_out=False)[::step]:
         if (log := varied(each["log"], each["tool"])).strip():
-            yield (found := example(each["tool"], True, log, [[line] for line in each["cause"]]))
+            cause = [[line] for line in each["cause"] if not _DEFINITION.match(line)]
+            yield (found := example(each["tool"], True, log, cause))
             if found.lines.totals:
                 yield _without_totals(found)
 

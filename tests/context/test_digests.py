@@ -76,3 +76,11 @@ def test_a_digest_fits_invents_nothing_is_stable_and_is_never_stored_again(open_
         assert set(re.findall(r"\b\w+\dz\b", digest)) <= set(re.findall(r"\w+", text))
         assert memory.offload(text, budget=budget, query=query) == digest
         assert digest == text or memory.ingest(digest).stored == 0
+
+
+def test_an_error_above_a_document_never_looks_like_a_success(memory):
+    result = f"Error: the disk is full.\n\n{survey('auk')}"
+    digest = memory.offload(result, query="HA007 cliff number 7", budget=150)
+    assert "the disk is full" in digest
+    assert "it reports errors" in digest
+    assert "it reports errors" in memory.offload(result, budget=20)

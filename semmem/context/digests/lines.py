@@ -26,8 +26,8 @@ _NARROW = 80
 
 def plan(output: Output, scorer: LineScorer | None = None, *, failed: bool = False) -> Plan:
     """`failed` says that the run is known to have failed, as by its exit status."""
-    found = Findings.of(output, scorer or shipped(), failed)
     shapes = outlines.plans(output)
+    found = Findings.of(output, scorer or shipped(), failed=failed, is_outlined=bool(shapes))
     if found.failed:
         return _of_failure(output, found, shapes)
     if shapes:

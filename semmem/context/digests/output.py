@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 
 from semmem.context.digests.matching import matching_lines
 from semmem.context.digests.plan import Choice, Picks, Stored
+from semmem.ingest.blocks import Block, Document
 from semmem.present import ELLIPSIS, Lines, Notice, Run, Say, Source, marked
 from semmem.text.templates import skeletons, stamp_length
 
@@ -43,18 +44,13 @@ class Output:
 
     @classmethod
     def of(cls, stored: Stored, asked: set[str]) -> Self:
-        output, clean = cls(stored.source, asked), stored.document.clean_text()
-        number, counted_to, in_diff = 1, 0, False
-        for offset, block in stored.document.placed_blocks():
-            if block.type == "line" and block.text.strip():
-                # Lines from inside JSON have no number of their own, so `read` counts them.
-                number, counted_to = number + clean.count("\n", counted_to, offset), offset
-                output.texts.append(block.text)
-                output.numbers.append(block.line or number)
-                # What a run prints after a diff is no part of the diff's last file.
-                in_diff = bool((_IN_DIFF if in_diff else _OPENS_DIFF).match(block.text))
-                is_after_diff = not in_diff and block.line is not None
-                output.sections.append(None if is_after_diff else block.section)
+        output, in_diff = cls(stored.source, asked), False
+        for number, text, block in _numbered(stored.document):
+            # What a run prints after a diff is no part of the diff's last file.
+            in_diff = bool(block.section and (_IN_DIFF if in_diff else _OPENS_DIFF).match(text))
+            output.texts.append(text)
+            output.numbers.append(number)
+            output.sections.append(block.section if in_diff or block.line is None else None)
         return output
 
     @cached_property
@@ -146,6 +142,18 @@ class Output:
                 continue
             yield Run(text, self.numbers[first], unseen.get(at, 0))
             first, text = following, ""
+
+
+def _numbered(document: Document) -> Iterator[tuple[int, str, Block]]:
+    """Each line that is not blank. In a very long log, a block holds several."""
+    clean, number, counted_to = document.clean_text(), 1, 0
+    for offset, block in document.placed_blocks():
+        if block.type == "line":
+            # Lines from inside JSON have no number of their own, so `read` counts them.
+            number, counted_to = number + clean.count("\n", counted_to, offset), offset
+            for own, text in enumerate(block.text.split("\n"), block.line or number):
+                if text.strip():
+                    yield own, text, block
 
 
 def _joined(line: str, cuts: Iterable[Cut]) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import chain, groupby, pairwise
+from itertools import chain, compress, groupby, pairwise
 from typing import Self
 
 import numpy as np
@@ -66,6 +66,12 @@ class Scored:
         lines = zip(self.positions, self.bodies, strict=True)
         return {at: is_bad_total(body) for at, body in lines if is_total(body)}
 
+    @cached_property
+    def has_verdict(self) -> bool:
+        """Whether a line says outright that something failed, other than in what it quotes."""
+        verdicts = compress(self.bodies, self._form["signs.verdict"])
+        return not all(map(QUOTED.match, verdicts))
+
     def features(self, words: Scores) -> Features:
         """`words` is each line's score by its own tokens."""
         return self._wording(words) | self._likeness(words) | self._form
@@ -90,7 +96,7 @@ class Scored:
                 bool(late) and not any(self.totals.values()),
                 np.mean(trouble),
                 np.any(trouble[-_ENDING:]),
-                np.any(self._form["signs.verdict"], where=np.logical_not(is_quoted)),
+                self.has_verdict,
             ]
         )
 
