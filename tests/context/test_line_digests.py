@@ -275,14 +275,15 @@ def test_an_early_failure_is_found_in_more_output_than_is_scored(memory):
     assert "line 9, in turn\nValueError: the moon is missing" in digest_of(memory, lines)
 
 
-@pytest.mark.parametrize("tool", ["ava", "bun", "deno", "oxlint"])
-def test_faults_are_shown_for_a_tool_that_the_scorer_has_never_seen(memory, tool):
-    runs = [each for each in recordings(held_out=True) if each["tool"] == tool and each["signs"]]
-    longest = sorted(runs, key=lambda each: len(each["log"]))[-4:]
-    digests = [digest_of(memory, each["log"]) for each in longest]
+def test_faults_are_shown_for_tools_that_the_scorer_has_never_seen(memory):
+    runs = [
+        r for r in recordings(held_out=True) if r["signs"] and memory.count_tokens(r["log"]) > 500
+    ]
+    digests = [digest_of(memory, each["log"]) for each in runs]
+    assert len({each["tool"] for each in runs}) >= 4
     assert all("it reports errors" in digest for digest in digests)
-    shown = [signs_shown(each["signs"], d) for each, d in zip(longest, digests, strict=True)]
-    assert sum(shown) / len(shown) >= 0.8
+    shown = [signs_shown(each["signs"], d) for each, d in zip(runs, digests, strict=True)]
+    assert sum(shown) / len(shown) >= 0.9
 
 
 def test_a_failure_needs_no_totals_to_be_reported(memory):

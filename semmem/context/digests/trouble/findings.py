@@ -11,7 +11,7 @@ from semmem.context.digests.trouble.features import Scored
 from semmem.context.digests.trouble.odd_lines import odd_lines
 from semmem.context.digests.trouble.ranking import Candidate, ranked
 from semmem.context.digests.trouble.scorer import LineScorer
-from semmem.context.digests.trouble.wording import TROUBLE, TROUBLE_WORD, VERDICT
+from semmem.context.digests.trouble.wording import TROUBLE, VERDICT
 
 # A line's worth is about the probability that it is needed.
 SURE, LIKELY = 0.28, 0.1
@@ -23,7 +23,6 @@ _WORTH_OF_AN_ODD_LINE = 0.3
 _DOUBTFUL = 0.1
 _MOST_CANDIDATES = 200
 BEST_MATCHES = 6
-_PASSAGE, _GAIN_OF_THE_LEAD = 14, 2
 # A log may have many kinds of trouble, so at first each gets only so many characters.
 MESSAGE_WIDTH = 44
 
@@ -72,37 +71,23 @@ def _kinds(output: Output, log: Log) -> Iterator[Candidate]:
 
 def _causes(output: Output, log: Log, chances: dict[int, float]) -> Iterator[Candidate]:
     """The lines that may explain a failure. In a log, their levels already speak for entries."""
-    best = nlargest(_MOST_CANDIDATES, chances, key=chances.__getitem__)
-    lead = _leading_passage(output, {at: chances[at] for at in best})
-    for at in best:
+    for at in nlargest(_MOST_CANDIDATES, chances, key=chances.__getitem__):
         if log.is_most and entry(output.texts[at]):
             yield Candidate(brief(output, at, LINE_WIDTH), chances[at] * (1 - log.share))
             continue
         word = TROUBLE.search(output.texts[at][:10_000].lower())
         first, *others = output.around(at, word.start() if word else 0)
-        alike = output.alike[output.skeletons[at]]
-        is_verdict = VERDICT.search(output.body(at)) or TROUBLE_WORD.search(output.body(at).lower())
-        if (
-            is_verdict
-            and len(alike) > 2
-            and max(chances.get(each, 0) for each in alike[-50:]) >= SURE
-        ):
-            first = first._replace(kind=frozenset(alike))
-        is_lead = at in lead and chances[at] >= LIKELY
-        yield Candidate((first, *others), chances[at] * (_GAIN_OF_THE_LEAD if is_lead else 1))
+        if _is_counted(output, at, chances):
+            first = first._replace(kind=frozenset(output.alike[output.skeletons[at]]))
+        yield Candidate((first, *others), chances[at])
 
 
-def _leading_passage(output: Output, chances: dict[int, float]) -> range:
-    """Of many failures, one should be told in full: the first that is about as clear as any."""
-
-    def clarity(start: int) -> float:
-        # Lines that open alike, as in a list of names or frames, count once.
-        passage = sorted(chances.keys() & range(start, start + _PASSAGE), key=chances.__getitem__)
-        return sum({output.body(at).split()[0]: chances[at] for at in passage}.values())
-
-    starts = {at: clarity(at) for at in sorted(chances) if chances[at] >= SURE}
-    enough = 0.8 * max(starts.values(), default=0)
-    return next((range(at, at + _PASSAGE) for at, own in starts.items() if own >= enough), range(0))
+def _is_counted(output: Output, at: int, chances: dict[int, float]) -> bool:
+    """Whether a line tells of a trouble that recurs, unlike a line of source or a stack frame."""
+    alike, body = output.alike[output.skeletons[at]], output.body(at)
+    if len(alike) <= 2 or max(chances.get(each, 0) for each in (at, alike[0], alike[-1])) < SURE:
+        return False
+    return bool(VERDICT.search(body) or {"error", "error:"}.intersection(body.split()))
 
 
 def _matches(output: Output) -> Iterator[Candidate]:

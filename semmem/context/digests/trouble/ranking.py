@@ -13,13 +13,13 @@ from semmem.context.digests.trouble.wording import VERDICT
 _PIECE = re.compile(r"[A-Za-z]{1,8}|\d{1,3}|[!-/:-@\[-`{-~]{1,3}|\S")
 _WORD = re.compile(r"[^\W_]{2,}|\d")
 _GAP_TOKENS = 6
-# These were chosen by cross-validation over the training projects.
+# `python -m training --validate` shows what a change to these does.
 _COST_POWER = 0.6
-_LOSS_FOR_EACH_ALIKE = 0.5
+_LOSS_FOR_EACH_ALIKE = 0.3
 _WORTH_OF_A_REPEAT, _WORTH_AS_A_REASON = 0.15, 0.6
 # A few failures with their reasons and places say more than a scrap of each.
-_GAIN_BY_CONTEXT, _REACH = 2.0, 3
-_GAIN_OF_A_VERDICT = 0.7
+_GAIN_BY_CONTEXT, _REACH = 1.5, 3
+_GAIN_OF_A_VERDICT, _GAIN_BY_SAVING = 0.5, 2.0
 
 
 @dataclass(frozen=True)
@@ -41,15 +41,8 @@ def ranked(output: Output, candidates: Iterable[Candidate], least: float) -> Ite
     }
     words = {at: frozenset(_WORD.findall(text.lower())) for at, text in texts.items()}
     costs = {at: len(_PIECE.findall(text)) + 1 for at, text in texts.items()}
-    # A line that says all that another does, as a summary of a failure may, saves showing that.
-    saved = {
-        at: max(
-            (waiting[o].worth for o, less in words.items() if less < own and len(less) > 2),
-            default=0,
-        )
-        for at, own in words.items()
-    }
     verdicts = {at for at in waiting if VERDICT.search(output.body(at))}
+    gains = {at: _gain_of_a_verdict(words[at], words, waiting) for at in verdicts}
     taken: set[int] = set()
     repeats: set[int] = set()
     alike: Counter[bytes] = Counter()
@@ -63,13 +56,12 @@ def ranked(output: Output, candidates: Iterable[Candidate], least: float) -> Ite
         if at not in repeats:
             return left
         # The same reason under another name says that this one failed for it too.
-        return left * (
-            _WORTH_AS_A_REASON if at - 1 in taken and at in verdicts else _WORTH_OF_A_REPEAT
-        )
+        is_a_reason = at in verdicts and at - 1 in taken
+        return left * (_WORTH_AS_A_REASON if is_a_reason else _WORTH_OF_A_REPEAT)
 
     def entry(at: int) -> tuple[float, int]:
         gap = 0 if at - 1 in taken or at + 1 in taken else _GAP_TOKENS
-        gain = worth(at) * (1 + saved[at] + (_GAIN_OF_A_VERDICT if at in verdicts else 0))
+        gain = worth(at) * gains.get(at, 1)
         if not waiting[at].is_new and not taken.isdisjoint(_near(at)):
             gain *= _GAIN_BY_CONTEXT
         return -gain / (costs[at] + gap) ** _COST_POWER, at
@@ -88,6 +80,14 @@ def ranked(output: Output, candidates: Iterable[Candidate], least: float) -> Ite
         repeats.update(other for other, own in words.items() if own <= words[at])
         for neighbour in waiting.keys() & _near(at):
             heapq.heappush(heap, entry(neighbour))
+
+
+def _gain_of_a_verdict(
+    own: frozenset[str], words: dict[int, frozenset[str]], waiting: dict[int, Candidate]
+) -> float:
+    """One that says all that another line does, as a failure's summary may, goes before it."""
+    said = (waiting[at].worth for at, fewer in words.items() if len(fewer) > 2 and fewer < own)
+    return 1 + _GAIN_OF_A_VERDICT + _GAIN_BY_SAVING * max(said, default=0)
 
 
 def _near(at: int) -> range:
