@@ -48,7 +48,11 @@ class Say(Enum):
         "{number} of {number} rows shown, and {number} left out; group them, or raise budget"
     )
     TOTALS_LEFT_OUT = "the last row of {words} holds totals, and is left out"
-    IS_TEXT = "{words} is text and sorts as text, because of the value {words}"
+    MAY_BE_A_TOTAL = "row {number} of {words} may hold totals, and is counted"
+    ONE_RECORD = "{words} is one object, and not a list"
+    IS_TEXT = "{words} is text, whose sums and order may be wrong, because of the value {words}"
+    HAS_TIMES = "a day alone means its start in {words}; for whole days, use date() on it"
+    EXTRACT_IS_TEXT = "regexp_extract gives text; to sort or compare it as a number, CAST it"
     ONE_TABLE = "these are rows of {words} alone; to see those of {words}, use query"
 
     # Digests and stubs

@@ -1,5 +1,6 @@
 """Matches as lines of text, as `grep -E` and `grep -C` give them, with their true count."""
 
+import json
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -93,11 +94,10 @@ def _batches(sql: Sql, captures: Sequence[Capture]) -> Iterator[list[Grepped]]:
 
 def _literal_spans(found: Grepped, query: str) -> list[Span]:
     pattern = literal(query)
-    if found.text.is_raw:
-        # JSON is the same with or without white space around its signs.
-        pieces = re.findall(r"[:,{}\[\]]|[^:,{}\[\]]+", query)
-        spaced = r"\s*".join(literal(piece).pattern for piece in pieces if piece.strip())
-        pattern = re.compile(spaced, re.IGNORECASE)
+    if found.text.is_raw and found.text.text.lstrip().startswith(("[", "{")):
+        # JSON is the same with or without white space around its signs, and with escaped letters.
+        spellings = {query, re.sub(r"[^\0-~]+", lambda run: json.dumps(run[0])[1:-1], query)}
+        pattern = re.compile("|".join(map(_spaced_freely, sorted(spellings))), re.IGNORECASE)
     spans, last_line = [], -1
     for match in pattern.finditer(found.text.text):
         line = found.line_of(match.start())
@@ -105,6 +105,11 @@ def _literal_spans(found: Grepped, query: str) -> list[Span]:
             spans.append(match.span())
         last_line = line
     return spans
+
+
+def _spaced_freely(text: str) -> str:
+    pieces = re.findall(r"[:,{}\[\]]|[^:,{}\[\]]+", text)
+    return r"\s*".join(literal(piece).pattern for piece in pieces if piece.strip())
 
 
 def _runs(found: Grepped, spans: Sequence[Span], context: int) -> Iterator[Run]:

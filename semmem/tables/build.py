@@ -123,8 +123,11 @@ def _table(grid: Grid, name: str, parent: Table | None, mark: DecimalMark | None
     table = Table(
         name, grid.form, grid.size, columns, grid.title, parent, parents, is_inline=grid.is_inline
     )
-    if grid.form == "records" or grid.size < 3 or not _ends_in_totals(columns):
+    if grid.form == "records" or grid.size < 3:
         return table
+    if not _ends_in_totals(columns):
+        return replace(table, doubtful_row=_labelled_as_a_total(columns, grid.size))
+    table = replace(table, doubtful_row=_labelled_as_a_total(columns, grid.size - 1))
     body = replace(grid, columns=[(label, values[:-1]) for label, values in grid.columns])
     totals = [values[-1] for _, values in grid.columns]
     return replace(table, size=grid.size - 1, columns=typed_columns(body, mark), totals=totals)
@@ -140,6 +143,13 @@ def _ends_in_totals(columns: Sequence[Column]) -> bool:
     if words and _TOTAL.fullmatch(words[0]):
         return (len(words) == 1 and " " not in words[0]) or any(map(_adds_up, numbers))
     return not words and columns[0].values[-1] is None and any(map(_adds_up, numbers))
+
+
+def _labelled_as_a_total(columns: Sequence[Column], size: int) -> int:
+    labels = next((each.values[:size] for each in columns if each.type == "text"), ())
+    is_total = (_TOTAL.fullmatch(re.sub("(?i)^sub-?", "", str(label))) for label in labels)
+    has_numbers = any(each.type in ("integer", "real") for each in columns)
+    return next((row for row, found in enumerate(is_total, 1) if found and has_numbers), 0)
 
 
 def _adds_up(column: Column) -> bool:

@@ -11,9 +11,9 @@ from semmem.tables.model import PARENT, ROW, Column, ColumnType, Grid, Value
 from semmem.tables.names import distinct_names
 from semmem.tables.numbers import LARGEST_INTEGER, DecimalMark, Numbers, read_numbers
 
-_NULL = frozenset({"", "n/a", "N/A", "#N/A"})
+NULL = frozenset({"", "n/a", "N/A", "#N/A"})
 # These are null only among numbers or dates: "NA" is also Namibia, and "none" an answer.
-_NO_FIGURE = _NULL | {
+_NO_FIGURE = NULL | {
     *("-", "--", "–", "—", "?", "NA", "na", "n.a.", "NaN", "nan", "null", "NULL", "None", "none"),
     *("<none>", "<unknown>", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!"),
 }
@@ -23,6 +23,7 @@ _TRUTH = {
     for spelling in (word, word.title(), word.upper())
 }
 _VERSION = re.compile(r"version$", re.IGNORECASE)
+_SHORT_VERSION = re.compile(r"\d\.\d\d?")
 _MARKS: tuple[DecimalMark, ...] = (".", ",")
 
 
@@ -52,7 +53,7 @@ def _typed(column: Column, marks: Sequence[DecimalMark]) -> tuple[Column, dict[s
     if kinds != {str}:
         column = replace(column, values=[v if v is None else as_text(v) for v in column.written])
     distinct: dict[Any, None] = dict.fromkeys(column.values)
-    nulls = dict.fromkeys(_NULL.intersection(distinct))
+    nulls = dict.fromkeys(NULL.intersection(distinct))
     blanks = dict.fromkeys(_NO_FIGURE.intersection(distinct))
     for blank in (None, *blanks):
         distinct.pop(blank, None)
@@ -84,21 +85,28 @@ def _native_type(values: Sequence[Any], kinds: set[type]) -> ColumnType | None:
 
 
 def _is_version(column: Column, texts: Sequence[str]) -> bool:
-    return bool(_VERSION.search(column.label)) and any("." in text for text in texts)
+    if _VERSION.search(column.label):
+        return any("." in text for text in texts)
+    # 3.1 beside 3.10 is two versions, where two prices would be written alike.
+    is_short = all(_SHORT_VERSION.fullmatch(text) for text in texts)
+    return is_short and not {f"{text}0" for text in texts}.isdisjoint(texts)
 
 
 def _with_numbers(column: Column, readings: Mapping[str, Numbers], mark: str | None) -> Column:
     if not readings:
         return column
     numbers, *others = readings.values()
+    read_by = next(each for each in _MARKS if each in readings)
     if others and others[0].values != numbers.values:
         if mark is None:
             doubtful = (text for text, n in numbers.values.items() if n != others[0].values[text])
             return replace(column, obstacle=next(doubtful))
         numbers = readings[mark]
+    if mark == "," and mark in readings:
+        read_by = ","
     is_whole = all(isinstance(number, int) for number in numbers.values.values())
     typed = _changed(column, "integer" if is_whole else "real", numbers.values)
-    return replace(typed, unit=numbers.unit)
+    return replace(typed, unit=numbers.unit, decimal_mark=read_by)
 
 
 def _changed(column: Column, type: ColumnType, changes: Mapping[Any, Value]) -> Column:

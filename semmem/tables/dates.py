@@ -6,6 +6,7 @@ from datetime import datetime
 
 from semmem.text.times import stated_date, to_datetime
 
+DAY_LENGTH = len("2024-05-31")
 _TIME = r"(?P<time>(?:T|,? (?:at )?)\d{1,2}:\d\d.{0,30})?"
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|$)")
 _YEAR_FIRST = re.compile(rf"\d{{4}}([-/.])\d\d?\1\d\d?{_TIME}")

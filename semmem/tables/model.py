@@ -39,6 +39,7 @@ class Column:
     written: Sequence[Value]
     # The currency, percent sign or unit that its numbers were written with.
     unit: str = ""
+    decimal_mark: Literal[".", ","] = "."
     # In a column of text, a value that is not surely a number or a date.
     obstacle: str | None = None
 
@@ -57,6 +58,8 @@ class Table:
     totals: Sequence[Value] = ()
     # Whether it is a list of plain values that its parent also holds, joined, in one column.
     is_inline: bool = False
+    # The number of another row that is labelled as a total, or 0.
+    doubtful_row: int = 0
 
     @property
     def header(self) -> list[str]:

@@ -38,7 +38,7 @@ class Numbers(NamedTuple):
 
 def read_numbers(texts: Iterable[str], mark: DecimalMark) -> Numbers:
     values: dict[str, int | float] = {}
-    unit = ""
+    unit, bare = "", None
     for text in texts:
         amount = (int(text), "") if _PLAIN_INTEGER.fullmatch(text) else _amount(text.strip(), mark)
         if amount is None and unit and text.endswith(unit):  # as in "100m" after "12 m"
@@ -46,6 +46,10 @@ def read_numbers(texts: Iterable[str], mark: DecimalMark) -> Numbers:
         if amount is None or (unit and amount[1] not in ("", unit)):
             return Numbers(values, unit, text)
         values[text], unit = amount[0], unit or amount[1]
+        bare = bare or (text if amount[0] and not amount[1] else None)
+    # Accounts name their currency in some rows only, but 900 beside "5 k" is in no known unit.
+    if bare and unit and not re.fullmatch(f"{_CURRENCY}|[A-Z]{{3}}", unit):
+        return Numbers(values, unit, bare)
     return Numbers(values, unit, None)
 
 
@@ -61,6 +65,8 @@ def _amount(text: str, mark: DecimalMark) -> tuple[int | float, str] | None:
     sign = found["sign"] + (found["late_sign"] or "")
     if len(sign) > 1 or found["close"] + found["late_close"] != (")" if sign == "(" else ""):
         return None
+    if found["power"] and len(found["digits"]) > 1 and found["digits"].isdigit():
+        return None  # a hash, such as 1234e56
     plain = _GROUPING[mark].sub("", found["digits"]).replace(",", ".") + (found["power"] or "")
     number = int(plain) if plain.isdigit() else float(plain)
     if math.isinf(number) or (isinstance(number, int) and number > LARGEST_INTEGER):

@@ -64,9 +64,19 @@ def test_a_pattern_in_a_document_matches_its_clean_text(memory):
     ]
 
 
-@pytest.mark.parametrize(("pattern", "message"), [("(a+)+$", "was stopped"), ("(", "not valid")])
+@pytest.mark.parametrize(
+    ("pattern", "message"),
+    [("(a+)+$", "was stopped"), ("(", "not valid"), ("(?a)(?u)", "not valid")],
+)
 def test_a_bad_pattern_is_an_error_that_says_so(memory, monkeypatch, pattern, message):
     monkeypatch.setattr(limits, "QUERY_SECONDS", 2)
     memory.offload("a" * 60 + "!", source="a.log")
     with pytest.raises(InputError, match=message):
         memory.recall(pattern, regex=True)
+
+
+def test_exact_sees_through_jsons_escapes_but_takes_csv_as_it_is(memory):
+    memory.offload(json.dumps([{"who": "Zoë", "n": n} for n in range(7)], indent=1))
+    assert "7 of 7 matches" in memory.recall('"who": "Zoë"', exact=True).text
+    memory.ingest('a,b,c\nx,1,y\n"x, 1",2,x\n1,3,z\n', source="a.csv")
+    assert "1 of 1 matches" in memory.recall("x,1", exact=True).text

@@ -249,3 +249,54 @@ def test_output_with_no_spaces_inside_json_stays_lines(memory):
 def test_a_tools_csv_is_a_table_with_comments_odd_names_or_short_rows(memory, table):
     memory.offload(table)
     assert memory.query("SELECT sum(tons) FROM R1").rows == [(15,)]
+
+
+PARTS = (
+    'part,price,due,at\na,5,12/30/2025,2026-01-15T10:00\nb,"1,200",01/15/2026,2026-01-31T12:00\n'
+)
+PARTS += "c,TBD,02/20/2026,2026-02-01T00:30\n"
+
+
+@pytest.mark.parametrize(
+    ("sql", "notice"),
+    [
+        ("SELECT sum(coalesce(price, 0)) FROM S1", "price is text, whose sums and order may be"),
+        ("SELECT sum(p) FROM (SELECT price AS p FROM S1)", "because of the value TBD"),
+        ("SELECT part, price FROM S1 ORDER BY 2", "price is text"),
+        ("SELECT 1 FROM S1 WHERE at BETWEEN '2026-01-01' AND '2026-01-31'", "use date() on it"),
+        (r"SELECT regexp_extract(text, '(\d+)') AS n FROM S1_lines ORDER BY n", "CAST it"),
+    ],
+)
+def test_a_figure_that_may_be_wrong_comes_with_a_notice(memory, sql, notice):
+    memory.ingest(PARTS, source="parts.csv")
+    assert notice in memory.query(sql).text
+    assert memory.query("SELECT * FROM S1").text.count("[semmem: ") == 1
+
+
+@pytest.mark.parametrize("test", ["due > '01/01/2026'", "due > 2026-01-01"])
+def test_a_date_that_sqlite_would_misread_is_refused(memory, test):
+    memory.ingest(PARTS, source="parts.csv")
+    with pytest.raises(InputError, match="holds ISO dates"):
+        memory.query(f"SELECT count(*) FROM S1 WHERE {test}")
+
+
+def test_a_count_that_includes_a_subtotal_or_a_lone_object_says_so(memory):
+    memory.ingest("item,sum\na,10\nb,20\nSubtotal,30\nTax,3\nTotal,33\n", source="bill.csv")
+    assert "row 3 of S1 may hold totals" in memory.query("SELECT sum(sum) FROM S1").text
+    memory.offload({"items": [], "total": 0})
+    assert "R1 is one object" in memory.query("SELECT count(*) FROM R1").text
+
+
+@pytest.mark.parametrize("values", [("5 k", "900", "2 k"), ("3.1", "3.10", "3.9"), ("12e56", "76")])
+def test_values_that_are_not_alike_numbers_stay_text(memory, values):
+    memory.offload([{"value": value} for value in values])
+    assert memory.query("SELECT value FROM R1").rows == [(value,) for value in values]
+
+
+def test_rows_take_lists_and_a_columns_own_way_to_write_numbers(memory):
+    memory.ingest("part;price\na;1.250,50\nb;9,50\nc;900,00\n", source="a.csv")
+    assert memory.read("a.csv", rows="price>1.000;").matches == 1
+    tags = (["bug", "ui"], ["bug"], [])
+    memory.offload([{"id": n, "at": f"2026-01-0{n + 1}T10:00Z", "tags": tags[n]} for n in range(3)])
+    tests = ("tags=bug", "tags!=bug", {"id": [*range(1, 1500)]}, {"at": ["2026-01-01T10:00Z"] * 2})
+    assert [memory.read("R1", rows=each).matches for each in tests] == [2, 1, 2, 1]

@@ -1,43 +1,65 @@
-"""Where SQLite would give a wrong number without a word, a query is refused or says so."""
+"""Where SQLite would give a wrong number without a word, a query is refused or says so.
+
+A refusal needs the statement to be plainly wrong. A notice needs only that it read a column which
+invites the mistake, since an alias or a subquery can hide what is done with it.
+"""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
 from semmem.errors import InputError
 from semmem.present import Notice, Say
 from semmem.retrieve.query.databases import Queryable
-from semmem.tables import Column
+from semmem.tables import Column, Table
+from semmem.tables.dates import DAY_LENGTH, looks_like_a_date
 
 _FIGURE = re.compile(r"\W{0,3}\d")
-_STRING = re.compile(r"'(?:[^']|'')*'")
+_STRING = re.compile(r"'((?:[^']|'')*)'")
+_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _SAMPLED = 200
-_RANGE = r"(?:<(?!>)=?|(?<![<>-])>(?!>)=?|\bbetween\b)"
+_RANGE = r"(?:<(?!>)=?|(?<![<>-])>(?!>)=?|\b(?:not )?between\b)"
+_COMPARES = re.compile(rf"{_RANGE}|\border by\b|\b(?:min|max) ?\(")
+_CALCULATES = re.compile(rf"{_COMPARES.pattern}|\b(?:sum|avg|total|cast) ?\(|[\w)] ?[*/+-] ?[\w(]")
 _EXTRACT_AS_NUMBER = re.compile(
-    rf"\b(?:min|max) ?\( ?regexp_extract|regexp_extract ?\([^()]*\) ?(?:{_RANGE}|=) ?-?\d",
-    re.IGNORECASE,
+    rf"\b(?:min|max) ?\( ?regexp_extract|regexp_extract ?\([^()]*\) ?(?:{_RANGE}|=) ?-?\d"
 )
 
 
 def about(
     statement: str, used: Sequence[Queryable], read: Collection[tuple[str, str]]
 ) -> Iterator[Notice]:
-    """The notices for a statement that read these columns.
+    """The notices for a statement that read these columns of these tables.
 
     Raises:
-        InputError: It adds up text, or takes a range of it as if it were numbers or dates.
+        InputError: It adds up text, or compares values that SQLite cannot compare.
     """
-    code = " ".join(re.sub(r'["`]', "", _STRING.sub("''", statement)).split())
+    strings = _STRING.findall(statement)
+    code = " ".join(re.sub(r'["`\[\]]', "", _STRING.sub("''", statement)).lower().split())
+    code = code.replace("select *", "select all")
+    same_name = Counter(column.lower() for _, column in read)
     for table in (table for each in used for table in each.tables):
         names = {column for name, column in read if name == table.name}
-        if names and table.totals:
-            yield Say.TOTALS_LEFT_OUT(table.name)
+        if names:
+            yield from about_table(table)
+        if names and table.size == 1 and table.form == "records" and "count(" in code:
+            yield Say.ONE_RECORD(table.name)
         for column in (each for each in table.columns if each.name in names):
-            if column.type == "text" and column.obstacle is not None:
-                yield from _about_text(code, column)
+            if column.type == "text":
+                yield from _about_text(code, column, same_name[column.name.lower()] == 1)
+            elif column.type == "date":
+                yield from _about_dates(code, strings, column)
             elif column.type == "boolean" and _compares_with_a_word(statement, column):
                 raise InputError(f"{column.name} is true or false; write those without quotes.")
-    if _EXTRACT_AS_NUMBER.search(code):
-        raise InputError("regexp_extract gives text; CAST it AS REAL to compare it as a number.")
+    if "regexp_extract" in code:
+        yield from _about_extracts(code, strings)
+
+
+def about_table(table: Table) -> Iterator[Notice]:
+    if table.totals:
+        yield Say.TOTALS_LEFT_OUT(table.name)
+    if table.doubtful_row:
+        yield Say.MAY_BE_A_TOTAL(table.doubtful_row, table.name)
 
 
 def not_a_figure(column: Column) -> InputError:
@@ -47,22 +69,40 @@ def not_a_figure(column: Column) -> InputError:
     )
 
 
-def _about_text(code: str, column: Column) -> Iterator[Notice]:
-    name = rf"\b(?:\w+\.)?{re.escape(column.name)}\b"
+def _about_text(code: str, column: Column, is_the_only_so_named: bool) -> Iterator[Notice]:
+    name = rf"\b(?:\w+\.)?{re.escape(column.name.lower())}\b"
     sample = [str(value) for value in column.values[:_SAMPLED] if value is not None]
     looks_like_figures = 2 * sum(bool(_FIGURE.match(value)) for value in sample) > len(sample)
     misuses = [
-        rf"\b(?:sum|avg|total) ?\( ?(?:distinct )?(?:{name}) ?\)",
-        rf"(?:{name}) ?(?:[*/+-] ?[\w(]|{_RANGE} ?-?\d)|[\w)] ?[*/+-] ?(?:{name})",
+        rf"\b(?:sum|avg|total) ?\( ?(?:distinct )?{name} ?\)",
+        rf"{name} ?(?:[*/+-] ?[\w(]|{_RANGE} ?-?\d)|[\w)] ?[*/+-] ?{name}",
     ]
     if looks_like_figures:
-        misuses.append(rf"(?:{name}) ?{_RANGE}|{_RANGE} ?(?:{name})")
-    if re.search("|".join(misuses), code, re.IGNORECASE):
+        misuses.append(rf"{name} ?{_RANGE}|{_RANGE} ?{name}")
+    is_misused = sample and re.search("|".join(misuses), code)
+    if is_misused and is_the_only_so_named:
         raise InputError(f"{not_a_figure(column)} Clean it in the query, and CAST it.")
-    if looks_like_figures and re.search(
-        rf"(?:\b(?:min|max|cast) ?\( ?|\border by (?:[\w. ]+, ?)*)(?:{name})", code, re.IGNORECASE
-    ):
+    if looks_like_figures and _CALCULATES.search(code):
         yield Say.IS_TEXT(column.name, str(column.obstacle)[:60])
+
+
+def _about_dates(code: str, strings: Sequence[str], column: Column) -> Iterator[Notice]:
+    is_spelled_otherwise = any(looks_like_a_date(s) and not _ISO_DAY.match(s) for s in strings)
+    if is_spelled_otherwise or _ISO_DAY.search(code):
+        raise InputError(f"{column.name} holds ISO dates; write one in quotes, as '2024-05-31'.")
+    name = re.escape(column.name.lower())
+    has_times = any(len(str(value)) > DAY_LENGTH for value in column.values[:_SAMPLED])
+    ends_at_a_day = re.search(rf"\b{name} ?(?:=|<=|> ?'|in\b|(?:not )?between\b)", code)
+    if has_times and ends_at_a_day and any(map(_ISO_DAY.fullmatch, strings)):
+        yield Say.HAS_TIMES(column.name)
+
+
+def _about_extracts(code: str, strings: Sequence[str]) -> Iterator[Notice]:
+    if _EXTRACT_AS_NUMBER.search(code):
+        raise InputError("regexp_extract gives text; CAST it AS REAL to compare it as a number.")
+    takes_a_number = any(re.search(r"\((?:-\?)?(?:\\d|\[[\d.\\d-]+\])", each) for each in strings)
+    if takes_a_number and _COMPARES.search(code) and not re.search(r"\bcast ?\(", code):
+        yield Say.EXTRACT_IS_TEXT()
 
 
 def _compares_with_a_word(statement: str, column: Column) -> bool:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from re import Match, Pattern
 
 _HEAP_BYTES = 600_000_000
+_PROCESS_BYTES = 900_000_000
 _REPLY_BYTES = 32_000_000
 _FORBIDDEN_FUNCTIONS = ("load_extension", "fts3_tokenizer")
 # What `grep -E` has and `re` lacks.
@@ -118,7 +119,7 @@ def _compiled(pattern: str) -> Pattern[str]:
     translated = re.sub(r"\[:\w+:\]|\\.", lambda part: _POSIX.get(part[0], part[0]), pattern)
     try:
         return re.compile(translated)
-    except (re.error, OverflowError, RecursionError) as error:
+    except (re.error, ValueError, OverflowError, RecursionError) as error:
         raise _RefusedError(f"the pattern is not valid: {error}") from error
 
 
@@ -158,6 +159,10 @@ def main() -> None:
     task, arguments, seconds = marshal.loads(sys.stdin.buffer.read())
     # This ends the process even if its parent is gone.
     faulthandler.dump_traceback_later(seconds, exit=True)
+    if sys.platform == "linux":  # where this also bounds Python's copies of SQLite's values
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_DATA, (_PROCESS_BYTES, _PROCESS_BYTES))
     try:
         reply = query(*arguments) if task == "query" else grep(*arguments)
     except _RefusedError as error:

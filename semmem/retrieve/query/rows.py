@@ -1,5 +1,6 @@
 """`read`'s `rows=` and `columns=`, compiled to a query on one table."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -8,11 +9,11 @@ from semmem import checks, present
 from semmem.errors import InputError
 from semmem.present import Notice, Part, Say
 from semmem.retrieve.query import sandbox
-from semmem.retrieve.query.cautions import not_a_figure
+from semmem.retrieve.query.cautions import about_table, not_a_figure
 from semmem.retrieve.query.databases import Queryable
-from semmem.tables import ROW, Column, Table
-from semmem.tables.columns import as_text
-from semmem.tables.dates import read_dates
+from semmem.tables import PARENT, ROW, Column, Table
+from semmem.tables.columns import NULL, as_text
+from semmem.tables.dates import DAY_LENGTH, read_dates
 from semmem.tables.numbers import read_numbers
 
 RowTests: TypeAlias = str | Mapping[str, Any]
@@ -22,8 +23,7 @@ _WORDS = {"gte": ">=", "lte": "<=", "gt": ">", "lt": "<"}
 _TEST = re.compile(r"(.+?)(>=|<=|!=|<>|==|=|>|<)(.*)", re.DOTALL)
 _NEXT_TEST = re.compile(r"""(?:[;,]| and | AND |&&)(?=[^;,=<>"']+[=<>])""")
 # A value that no row has, and that holds one of these, was probably meant as more than a value.
-_SYNTAX = re.compile(r"[=<>*%|,;~()]|\b(?:or|and|not)\b", re.IGNORECASE)
-_DAY = len("2024-05-31")
+_SYNTAX = re.compile(r"[=<>*%|,;~()?^$\[\]]|\b(?:or|and|not)\b", re.IGNORECASE)
 _MOST_NAMED = 40
 
 
@@ -61,12 +61,12 @@ def pick(found: Queryable, rows: RowTests | None, columns: Columns | None, name:
         raise InputError(f"{name} holds no table or records; read it without rows and columns.")
     tests, wanted = [*_tests(rows)], _names(columns, found.tables)
     table, *others = _tables_with([*(test.column for test in tests), *wanted], found.tables, name)
-    conditions = [_condition(test, _only_column(table, test.column)) for test in tests]
+    conditions = [_condition(test, table, found.tables) for test in tests]
     where = " AND ".join(condition for condition, _ in conditions) or "1"
     values = [value for _, own in conditions for value in own]
     statement = f'SELECT {ROW} FROM "{table.name}" WHERE {where}'
     passed = sandbox.query(statement, [found.database], table.size, values).rows
-    notices = [Say.TOTALS_LEFT_OUT(table.name)] if table.totals else []
+    notices = [*about_table(table)]
     if others and (tests or wanted):
         notices.append(Say.ONE_TABLE(table.name, ", ".join(each.name for each in others[:5])))
     shown = [column for each in wanted for column in _columns(table, each)] or table.columns
@@ -93,13 +93,13 @@ def _tests(rows: RowTests | None) -> Iterator[_Test]:
             else:
                 raise InputError(f"A range in rows[{column!r}] takes gt, gte, lt and lte.")
     elif rows is not None and (text := checks.text(rows, "rows")) not in ("*", "all"):
-        for part in _NEXT_TEST.split(text):
+        for part in _NEXT_TEST.split(text.rstrip("; ")):
             if not (test := _TEST.fullmatch(part)):
                 raise _not_understood(part)
             sign, value = {"==": "=", "<>": "!="}.get(test[2], test[2]), test[3].strip()
             is_quoted = re.fullmatch(r"""'[^']*'|"[^"]*\"""", value)
             sign = "is" if is_quoted and sign == "=" else sign
-            is_null = value.casefold() in ("null", "")
+            is_null = value.casefold() == "null" or value in NULL
             yield _Test(_unquoted(test[1]), sign, [None if is_null else _unquoted(value)])
 
 
@@ -109,23 +109,40 @@ def _not_understood(part: str) -> InputError:
     )
 
 
-def _condition(test: _Test, column: Column) -> tuple[str, list[object]]:
+def _condition(test: _Test, table: Table, tables: Sequence[Table]) -> tuple[str, list[object]]:
     """SQL for one test, and the values for its blanks. The sign "is" takes its values as data."""
+    column = _only_column(table, test.column)
+    lists = (each for each in tables if each.parent is table and each.is_inline)
+    members = next((each for each in lists if each.title == column.label), None)
+    if members is None or None in test.values:
+        return _comparison(test, column)
+    # A list of plain values passes if one of them does, or for != if none is that value.
+    is_negated = test.sign == "!="
+    inner, values = _comparison(test._replace(sign="=") if is_negated else test, members.columns[0])
+    among = f'(SELECT {PARENT} FROM "{members.name}" WHERE {inner})'
+    return f"{ROW} {'NOT IN' if is_negated else 'IN'} {among}", values
+
+
+def _comparison(test: _Test, column: Column) -> tuple[str, list[object]]:
     is_range = test.sign[0] in "<>"
     if is_range and column.type == "text":
         raise not_a_figure(column)
     if is_range and None in test.values:
         raise _not_understood(f"{test.column}{test.sign}null")
     values = [value and _typed(value, column, test) for value in test.values]
-    cell = f'"{column.name}"'
+    cell, given = f'"{column.name}"', "{}"
     if column.type == "text":
         cell = f"casefold({cell})"
-    elif column.type == "date" and all(len(str(value)) <= _DAY for value in values):
-        cell = f"substr({cell}, 1, {_DAY})"  # a day stands for all of its times
+    elif column.type == "date" and all(len(str(value)) <= DAY_LENGTH for value in values):
+        cell = f"substr({cell}, 1, {DAY_LENGTH})"  # a day stands for all of its times
     elif column.type == "date":
-        return f"julianday({cell}) {test.sign} julianday(?)", [values[0]]
+        cell, given = f"julianday({cell})", f"julianday({given})"
     sign = {"=": "IS", "!=": "IS NOT"}.get(test.sign, test.sign)
-    return f"({' OR '.join(f'{cell} {sign} ?' for _ in values) or 0})", [*values]
+    if len(values) == 1:
+        return f"{cell} {sign} {given.format('?')}", values
+    is_null = f"{cell} IS NULL OR " if None in values else ""
+    listed = f"SELECT {given.format('value')} FROM json_each(?)"
+    return f"({is_null}{cell} IN ({listed}))", [json.dumps(values)]
 
 
 def _typed(value: str, column: Column, test: _Test) -> object:
@@ -139,7 +156,7 @@ def _typed(value: str, column: Column, test: _Test) -> object:
     if column.type == "date" and isinstance(dates := read_dates([value]), dict):
         return dates.get(value, value)
     if column.type in ("integer", "real"):
-        for numbers in (read_numbers([value], "."), read_numbers([value], ",")):
+        for numbers in (read_numbers([value], mark) for mark in (column.decimal_mark, ".", ",")):
             if numbers.values and numbers.unit and column.unit not in ("", numbers.unit):
                 units = f"{column.unit}, {numbers.unit}"
                 raise InputError(f"{column.name} cannot be compared across units ({units}).")
