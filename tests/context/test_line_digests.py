@@ -300,3 +300,9 @@ def test_source_that_speaks_of_errors_is_no_failure(memory, run):
     digest = digest_of(memory, run("grep", "-rn", "Error", ".", **files))
     assert "reports errors" not in digest
     assert "120 matches" in digest
+
+
+def test_lines_that_are_only_times_show_them(memory):
+    digest = digest_of(memory, (f"10:{n // 60:02}:{n % 60:02}" for n in range(900)))
+    assert "10:00:00\n10:00:01" in digest
+    assert "10:14:59" in digest

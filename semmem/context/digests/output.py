@@ -18,7 +18,7 @@ LINE_WIDTH = 200
 _NOT_WORTH_A_GAP = 16
 _MOST_BLANK_LINES = 2
 _OPENS_DIFF = re.compile(r"diff --git |\+\+\+ |@@ ")
-_IN_DIFF = re.compile(r"[-+@\\ a-z]|Binary ")
+_IN_DIFF = re.compile(r"[-+@\\ ]|(?:diff|index|new|old|deleted|similarity|rename|copy|Binary) ")
 
 
 class Cut(NamedTuple):
@@ -82,7 +82,8 @@ class Output:
     def cut(self, at: int, start: int | None = None, width: int = LINE_WIDTH) -> Cut:
         """About `width` characters of a line, from `start` or else from after its timestamp."""
         text = self.texts[at]
-        start = stamp_length(text) if start is None else start
+        if start is None:
+            start = stamp_length(text) if self.body(at) else 0
         if len(text) <= start + width + 10:
             return Cut(at, start, len(text))
         space = text.rfind(" ", start + width * 3 // 4, start + width)
@@ -126,7 +127,8 @@ class Output:
             cuts.setdefault(cut.at, []).append(cut)
         for before, after in pairwise(sorted(cuts)):
             between = range(before + 1, after)
-            if len(between) <= 2 and sum(len(self.body(at)) for at in between) <= _NOT_WORTH_A_GAP:
+            sizes = (len(self.body(at) or self.texts[at]) for at in between)
+            if len(between) <= 2 and sum(sizes) <= _NOT_WORTH_A_GAP:
                 cuts |= {at: [self.cut(at)] for at in between}
         return {at: cuts[at] for at in sorted(cuts)}
 

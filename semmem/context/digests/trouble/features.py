@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from semmem.context.digests.output import Output
 from semmem.context.digests.trouble.wording import (
@@ -69,12 +70,15 @@ class Scored:
     @cached_property
     def has_verdict(self) -> bool:
         """Whether a line says outright that something failed, other than in what it quotes."""
-        verdicts = compress(self.bodies, self._form["signs.verdict"])
-        return not all(map(QUOTED.match, verdicts))
+        return not all(map(QUOTED.match, compress(self.bodies, self._verdicts)))
+
+    @cached_property
+    def _verdicts(self) -> list[bool]:
+        return [bool(VERDICT.search(body)) for body in self.bodies]
 
     def features(self, words: Scores) -> Features:
         """`words` is each line's score by its own tokens."""
-        return self._wording(words) | self._likeness(words) | self._form
+        return {**self._wording(words), **self._likeness(words), **self._form}
 
     def summary(self, words: Scores) -> Scores:
         """What tells whether the run failed at all."""
@@ -116,7 +120,7 @@ class Scored:
         found["words.nearby_over_best"] = nearby[:, 6:16].max(axis=1) - best
         found["words.over_following"] = words - np.maximum.accumulate(words[::-1])[::-1]
         found["words.over_earlier"] = words - np.maximum.accumulate(words)
-        found["form.from_best"] = np.arange(count) - float(words.argmax())
+        found["form.from_best"] = np.arange(count, dtype=np.float64) - int(words.argmax())
         return found
 
     def _likeness(self, words: Scores) -> Features:
@@ -135,10 +139,10 @@ class Scored:
         return {"words.same_name": best}
 
     @cached_property
-    def _form(self) -> Features:
+    def _form(self) -> dict[str, Scores]:
         output, bodies, at = self.output, self.bodies, np.array(self.positions)
         trouble = np.array([bool(TROUBLE.search(body.lower())) for body in bodies])
-        verdict = np.array([bool(VERDICT.search(body)) for body in bodies])
+        verdict = np.array(self._verdicts)
         place = np.array([bool(PLACE.search(body)) for body in bodies])
         library = np.array([bool(LIBRARY.search(body)) for body in bodies])
         bad_total = np.array([self.totals.get(each, False) for each in self.positions])
@@ -199,7 +203,7 @@ def _forms(run: str) -> tuple[str, ...]:
     return ("0",) if run.strip(",.;()") == "0" else (shape,)
 
 
-def _since(marks: np.ndarray) -> Scores:
+def _since(marks: NDArray[np.bool_]) -> Scores:
     """How many lines ago the last mark was, up to 50."""
     index = np.arange(len(marks))
     since: Scores = np.minimum(index - np.maximum.accumulate(np.where(marks, index, -50)), 50.0)

@@ -9,7 +9,7 @@ import math
 from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -50,8 +50,12 @@ class LineScorer:
 
     def save(self, path: Path) -> None:
         weights = np.array([*self.weights.values()], np.float32)
-        arrays = {"tokens": [*self.weights], "weights": weights, "failure": self.failure}
-        np.savez_compressed(path, **arrays, **asdict(self.trees))
+        own: dict[str, Any] = {
+            "tokens": [*self.weights],
+            "weights": weights,
+            "failure": self.failure,
+        }
+        np.savez_compressed(path, **(asdict(self.trees) | own))
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -76,7 +80,7 @@ def word_scores(weights: dict[str, float], lines: Scored) -> Scores:
         return math.fsum(map(weights.__getitem__, known)) / math.sqrt(len(known) or 1)
 
     by_body = {body: score(body) for body in set(lines.bodies)}
-    return np.array([by_body[body] for body in lines.bodies]) + weights[EVERY_LINE]
+    return np.array([by_body[body] + weights[EVERY_LINE] for body in lines.bodies])
 
 
 def _spread(chances: Scores) -> Scores:
