@@ -17,6 +17,7 @@ from benchmarks.suites import read_json
 from semmem import AgentMemory
 from semmem.ingest.readers.decode import plain_lines
 from semmem.models.tokens import longest_prefix, resolve_tokenizer
+from semmem.text.templates import stamp_length
 from training.planted import recordings
 
 BUDGETS = (150, 300)
@@ -41,12 +42,12 @@ def head_and_tail(result: Result, budget: int) -> str:
 
 
 def by_tail(result: Result, budget: int) -> str:
-    return _end(plain_lines(result.text), budget)
+    return _end("\n".join(_unstamped(result.text)), budget)
 
 
 def by_grep(result: Result, budget: int) -> str:
     """The tail of what `grep -iE -A2` prints for the usual words."""
-    lines = plain_lines(result.text).split("\n")
+    lines = _unstamped(result.text)
     found = {at + n for at, line in enumerate(lines) if _GREPPED.search(line) for n in range(3)}
     return _end("\n".join(line for at, line in enumerate(lines) if at in found), budget)
 
@@ -143,6 +144,11 @@ def _start(text: str, budget: int) -> str:
 
 def _end(text: str, budget: int) -> str:
     return text[len(text) - longest_prefix(text[::-1], lambda end: count(end[::-1]) <= budget) :]
+
+
+def _unstamped(text: str) -> list[str]:
+    """Colours and timestamps are removed for tail and grep too, or they would use up the budget."""
+    return [line[stamp_length(line) :] for line in plain_lines(text).split("\n")]
 
 
 def _of_output(text: str, shorten: Shortener) -> str:

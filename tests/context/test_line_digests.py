@@ -52,7 +52,7 @@ def test_a_run_of_pytest_gives_its_totals_and_each_failure_that_fits(memory, run
         )
         assert "15 failed, 45 passed" in digest
         assert "it reports errors" in digest
-        assert "AssertionError: off by" in digest
+    assert "AssertionError: off by 0" in digest
 
 
 def test_six_failed_tests_each_have_their_name_and_reason(memory, run):

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from semmem.context.digests import outlines
 from semmem.context.digests.output import LINE_WIDTH, Cut, Output
 from semmem.context.digests.plan import Choice, Picks, Plan, in_turns
-from semmem.context.digests.trouble.entries import Log, brief
+from semmem.context.digests.trouble.entries import Log, brief, example
 from semmem.context.digests.trouble.findings import (
     BEST_MATCHES,
     LIKELY,
@@ -121,8 +121,7 @@ def _wider(output: Output, found: Findings) -> Iterator[Choice]:
     """More of a log's messages, the worst first."""
     for width in (2 * MESSAGE_WIDTH, LINE_WIDTH) if found.log.is_most else ():
         for kind in found.log.kinds[:_MOST_WIDENED]:
-            message, *label = brief(output, kind.first, width)
-            yield output.choice(message._replace(kind=kind.members), *label)
+            yield output.choice(*example(output, kind, width))
 
 
 def _whole(output: Output, found: Findings) -> Iterator[Choice]:

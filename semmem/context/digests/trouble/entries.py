@@ -43,15 +43,16 @@ _TIME = re.compile(
 _PROCESS = re.compile(r"\S* [\w.-]+ [\w./()-]+(?:\[\d+\])?: ")
 _REQUEST = re.compile(r'"[A-Z]+ \S+ HTTP/[\d.]+" (\d)\d\d ')
 _WORRY = re.compile(
-    r"(?<![\w/.-])(?<!\b0 )(?<!\bno )(?:errors?|fail(?:ed|ure|s)?|fatal|panic(?:ked)?|denied|killed"
-    r"|refused|timed out|not found|unauthori[sz]ed|forbidden|segfault|out of memory)"
-    r"(?![\w/]|\.\w|[:=] ?0\b)|(?-i:[a-z](?:Error|Exception)\b)",
+    r"(?<![\w/.-])(?<!\b0 )(?<!\bno )(?:errors?|fail(?:ed|ures?|s)?|fatal|panic(?:ked)?"
+    r"|denied|killed|refused|timed out|not found|unauthori[sz]ed|forbidden|segfault|out of memory)"
+    r"(?![\w/]|\.\w|[:=] ?0\b)|(?-i:\b[A-Z]\w+(?:Error|Exception)\b)",
     re.IGNORECASE,
 )
 # For each word of a kind, how many may stand there. The later a word, the likelier it is a value.
 _MOST_WORDINGS = (20, 20, 12, 6, 4, 4, 4)
 _SAMPLE = 100
-_HEADER = 120
+# Numbers of characters.
+_HEADER, _LONGEST, _LEAD_IN = 120, 400, 30
 
 
 class Entry(NamedTuple):
@@ -98,15 +99,28 @@ class Log:
 
 
 def brief(output: Output, at: int, width: int) -> tuple[Cut, ...]:
-    """A line's message and then its level, without the time and the fields between them."""
-    if not (found := entry(output.texts[at])):
+    """A line's message and then its level, without the time and the fields between them.
+
+    If the message opens with no word of what is wrong, the first such word is shown as well.
+    """
+    line = output.texts[at]
+    if not (found := entry(line)):
         return (output.cut(at, width=width),)
-    message = output.cut(at, found.start, width)
-    return (message, Cut(at, *found.label)) if found.label else (message,)
+    cuts = [output.cut(at, found.start, width)]
+    if (worry := _WORRY.search(line, found.start, _LONGEST)) and worry.end() > cuts[0].end:
+        space = line.find(" ", max(worry.start() - _LEAD_IN, found.start), worry.start())
+        cuts.append(Cut(at, space + 1 if space > 0 else worry.start(), worry.end()))
+    return (*cuts, Cut(at, *found.label)) if found.label else tuple(cuts)
+
+
+def example(output: Output, kind: Kind, width: int) -> tuple[Cut, ...]:
+    """The first entry of a kind, to be shown with the count of the others."""
+    message, *others = brief(output, kind.first, width)
+    return message._replace(kind=kind.members), *others
 
 
 def entry(line: str) -> Entry | None:
-    line = line[:400]
+    line = line[:_LONGEST]
     if request := _REQUEST.search(line):
         level = {"5": Level.ERROR, "4": Level.WARNING}.get(request[1], Level.ROUTINE)
         return Entry(level, None, request.start())
@@ -140,7 +154,7 @@ def _kinds_of_trouble(output: Output) -> list[Kind]:
         line = output.texts[group[0]]
         if (found := entry(line)) and found.level is not Level.ROUTINE:
             request = _REQUEST.match(line, found.start)
-            words = coarse_template(line[found.start : found.start + 400]).split()
+            words = coarse_template(line[found.start : _LONGEST]).split()
             levels.append(found.level)
             messages.append([request[0][-4:]] if request else words[: len(_MOST_WORDINGS)])
             members.append(group)

@@ -6,7 +6,7 @@ from heapq import nlargest
 from typing import Self
 
 from semmem.context.digests.output import LINE_WIDTH, Output
-from semmem.context.digests.trouble.entries import Level, Log, brief, entry
+from semmem.context.digests.trouble.entries import Level, Log, brief, entry, example
 from semmem.context.digests.trouble.features import Scored
 from semmem.context.digests.trouble.odd_lines import odd_lines
 from semmem.context.digests.trouble.ranking import Candidate, ranked
@@ -64,9 +64,9 @@ def _proof_needed(scored: Scored, is_outlined: bool) -> float:
 def _kinds(output: Output, log: Log) -> Iterator[Candidate]:
     """The first of each kind of logged trouble."""
     for rank, kind in enumerate(log.kinds[:_MOST_CANDIDATES]):
-        message, *label = brief(output, kind.first, MESSAGE_WIDTH if log.is_most else LINE_WIDTH)
+        cuts = example(output, kind, MESSAGE_WIDTH if log.is_most else LINE_WIDTH)
         worth = log.share**2 * _WORTH_OF_A_KIND[kind.level] / (1 + rank / 20)
-        yield Candidate((message._replace(kind=kind.members), *label), worth, is_new=True)
+        yield Candidate(cuts, worth, is_new=True)
 
 
 def _causes(output: Output, log: Log, chances: dict[int, float]) -> Iterator[Candidate]:
