@@ -52,6 +52,8 @@ def validate(data: Path, scorers: Sequence[LineScorer]) -> dict[str, float]:
         scores.setdefault("Builds: errors reported", []).append(failed)
         scores.setdefault("Builds: tokens", []).append(_count(text))
     for each in recordings(held_out=False):
+        if not each["log"].strip():  # `offload` makes no digest of nothing
+            continue
         text, failed = digest(each["log"], scorers[fold_of(each["tool"])])
         if not each["signs"]:
             scores.setdefault("No fault: errors reported", []).append(failed)
