@@ -50,11 +50,12 @@ def main_text(data: Path) -> tuple[float, float]:
 def papers(data: Path) -> tuple[float, float]:
     """The shares of the expected sentences that stand whole in a paragraph, and of the headings."""
     whole, found = list[bool](), list[bool]()
-    for path in sorted((data / "documents").glob("*.pdf")):
+    for expected in sorted((data / "documents").glob("*.expected.md")):
+        path = expected.with_name(expected.name.replace(".expected.md", ".pdf"))
         (paper,) = read_content(path, path.name, str).documents
         text = "|".join(letters(block.text) for block in paper.blocks)
         ours = {_title(block.text) for block in paper.blocks if block.type == "heading"}
-        for line in path.with_suffix(".expected.md").read_text(encoding="utf-8").split("\n"):
+        for line in expected.read_text(encoding="utf-8").split("\n"):
             if line.startswith("#"):
                 found.append(_title(line.rpartition(":::")[2]) in ours)
             elif not line.startswith(("|", "<!--")):

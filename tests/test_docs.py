@@ -136,4 +136,5 @@ def test_links_between_pages_lead_somewhere():
             assert path.exists(), (page.name, target)
             if section:
                 headings = re.findall(r"^#+ (.+)", path.read_text(encoding="utf-8").lower(), re.M)
-                assert section.replace("-", " ") in headings, (page.name, section)
+                anchors = [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
+                assert section in anchors, (page.name, section)

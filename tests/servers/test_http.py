@@ -178,7 +178,7 @@ def test_schemathesis_finds_no_server_error(serve):
     token = {"Authorization": client.headers["Authorization"]}
     checks = [not_a_server_error, status_code_conformance, response_schema_conformance]
     operations = [each.ok() for each in schema.get_all_operations()]
-    assert len(operations) == 10
+    assert len(operations) == 11
     for operation in operations:
 
         @settings(max_examples=25)
