@@ -8,6 +8,7 @@ from semmem.tables.aligned import aligned_grid
 from semmem.tables.model import Grid
 from semmem.tables.nested import grid_of
 from semmem.text.cells import EMPTY, Cell, identifying
+from semmem.text.printing import ERASED
 
 
 class Fact(Protocol):
@@ -101,10 +102,11 @@ def _as_json(blocks: Sequence[_Block]) -> list[dict[str, Any]]:
     owners: dict[str, dict[str, Any]] = {}
 
     def owner_at(path: str) -> dict[str, Any]:
-        """An object that held nothing but lists left no record, and is made again."""
+        """An object that held nothing but lists, or was erased, left no record: make one."""
         if path not in owners:
             owners[path] = {}
-            add(path, owners[path])
+            its_list, _, name = path.rpartition(" > ")
+            add(its_list if ERASED in name else path, owners[path])
         return owners[path]
 
     def add(path: str, record: dict[str, Any]) -> None:

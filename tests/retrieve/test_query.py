@@ -171,6 +171,15 @@ def test_a_query_sees_no_other_namespace_and_nothing_erased(orders, open_memory)
     assert orders.query("SELECT count(*) FROM R1 WHERE id IS NOT NULL").rows == [(89,)]
 
 
+def test_erasing_a_record_leaves_its_nested_rows_in_their_table(open_memory):
+    memory = open_memory(embedder=ConstantEmbedder())
+    carts = [{"id": f"C{n}", "items": [{"sku": f"s{n}a"}, {"sku": f"s{n}b"}]} for n in range(9)]
+    memory.offload({"carts": carts})
+    memory.erase(fact=memory.search("C7", exact=True)[0])
+    joined = "SELECT count(*), count(id) FROM R1_items JOIN R1 ON _parent = R1._row"
+    assert memory.query(joined).rows == [(18, 16)]
+
+
 @pytest.mark.parametrize(
     ("table", "rows", "count"),
     [
