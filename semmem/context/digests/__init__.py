@@ -75,7 +75,7 @@ def _plans(result: Result) -> list[Plan]:
             case "record":
                 return records.plan(result, stored)
             case "line":
-                return lines.plan(Output.of(stored, result.asked))
+                return lines.plan(Output.of(stored, result.asked), failed=bool(result.status))
             case "code":
                 return code.plan(result, own)
         return documents.plan(result, own)
