@@ -34,12 +34,15 @@ def is_keyed_list(value: Any) -> bool:
     """Whether it is a list of like records that is written as an object, each under its key."""
     if not isinstance(value, dict) or not value:
         return False
-    if not all(isinstance(item, dict) and item for item in value.values()):
+    if not all(isinstance(item, dict) for item in value.values()) or not any(value.values()):
         return False
     if all(item.get("id") == key for key, item in value.items()):
         return True
-    first = next(iter(value.values()))
-    return len(value) >= 3 and all(item.keys() & first.keys() for item in value.values())
+    ((commonest, _),) = Counter(chain.from_iterable(value.values())).most_common(1)
+    typical = next(item for item in value.values() if commonest in item)
+    # A long list may have a few members of another kind, such as a root or a default.
+    unlike = sum(item.keys().isdisjoint(typical) for item in value.values())
+    return len(value) >= 3 and unlike <= len(value) // 10
 
 
 def grid_of(value: Any) -> Grid:

@@ -45,7 +45,7 @@ def digest_of(memory, output, **options):
 def test_a_run_of_pytest_gives_its_totals_and_each_failure_that_fits(memory, run, flags):
     tests = "".join(f"def test_sum_{n}():\n    assert {n} % 4, 'off by {n}'\n" for n in range(60))
     output = run(sys.executable, "-m", "pytest", *flags, **{"test_a.py": tests})
-    for budget, fewest in ((150, 2), (500, 15)):
+    for budget, fewest in ((150, 4), (500, 15)):
         digest = memory.offload(output, source="test_a.py", budget=budget)
         assert (
             len(set(re.findall(r"test_sum_(\d+)", digest)) & {*map(str, range(0, 60, 4))}) >= fewest

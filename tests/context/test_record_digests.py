@@ -159,3 +159,13 @@ def test_many_records_that_each_have_a_url_get_a_profile_too(memory):
     assert "closed (40), open (20)" in digest
     assert memory.query("SELECT count(*) FROM R1 WHERE state = 'open'").rows == [(20,)]
     assert memory.ingest(digest).stored == 0
+
+
+def test_many_nearly_empty_columns_do_not_crowd_out_the_filled_ones(memory):
+    packages = [
+        {"name": f"lib{n}", "needs": {f"lib{n // 2}": "^1.0"}, "licence": ("MIT", "ISC")[n % 2]}
+        for n in range(120)
+    ]
+    digest = memory.offload(packages)
+    assert "MIT (60), ISC (60)" in digest
+    assert "60 more" in digest and "needs_lib" not in digest

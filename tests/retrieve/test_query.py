@@ -309,3 +309,12 @@ def test_rows_take_lists_and_a_columns_own_way_to_write_numbers(memory):
     memory.offload([{"id": n, "at": f"2026-01-0{n + 1}T10:00Z", "tags": tags[n]} for n in range(3)])
     tests = ("tags=bug", "tags!=bug", {"id": [*range(1, 1500)]}, {"at": ["2026-01-01T10:00Z"] * 2})
     assert [memory.read("R1", rows=each).matches for each in tests] == [2, 1, 2, 1]
+
+
+@pytest.mark.parametrize("root", [{"name": "app"}, {}])
+def test_records_under_their_keys_are_rows_even_beside_one_of_another_kind(open_memory, root):
+    memory = open_memory(embedder=ConstantEmbedder())
+    packages = {f"lib{n}": {"version": f"1.{n}.0", "dev": n % 3 == 0} for n in range(30)}
+    memory.offload({"packages": {"": root, **packages}})
+    assert memory.query("SELECT version FROM R1 WHERE key = 'lib7'").rows == [("1.7.0",)]
+    assert memory.query("SELECT count(version) FROM R1").rows == [(30,)]

@@ -75,12 +75,19 @@ def identifiers(table: Table) -> list[Column]:
     return sorted(varying[:3], key=lambda each: -len(set(each.values)))[:1]
 
 
-def odd_rows(table: Table) -> dict[int, list[Column]]:
+def telling_columns(table: Table) -> list[Column]:
+    """All but the nearly empty columns, if those are so many that a value in one is nothing odd."""
+    most_empty = table.size - table.size // _MOSTLY
+    filled = [each for each in table.columns if each.values.count(None) <= most_empty]
+    return filled if filled and len(table.columns) > 3 * len(filled) else [*table.columns]
+
+
+def odd_rows(table: Table, columns: Sequence[Column]) -> dict[int, list[Column]]:
     """One row for each rare value, the oddest first, with the columns in which it is odd."""
     scores: Counter[int] = Counter()
     signs: dict[int, list[Column]] = {}
     kinds = []
-    for column in table.columns:
+    for column in columns:
         rare = _rare_rows(column) or _far_rows(column)
         for rows in rare:
             kinds.append(rows)

@@ -56,6 +56,10 @@ class TableView:
     _summaries: dict[_Described, str] = field(default_factory=dict)
 
     @cached_property
+    def telling(self) -> list[Column]:
+        return profile.telling_columns(self.table)
+
+    @cached_property
     def identifiers(self) -> list[Column]:
         return profile.identifiers(self.table)
 
@@ -65,7 +69,7 @@ class TableView:
 
     @cached_property
     def odd(self) -> dict[int, list[Column]]:
-        return profile.odd_rows(self.table)
+        return profile.odd_rows(self.table, self.telling)
 
     @cached_property
     def matching(self) -> list[int]:
@@ -78,7 +82,7 @@ class TableView:
         depths = Counter(column.label.count(".") for column in self.table.columns)
         # The fields of a record that is wrapped in another object all lie deeper.
         usual = min((depth for depth, count in depths.items() if count > 3), default=0)
-        for column in self.table.columns:
+        for column in self.telling:
             start = tuple(column.values[:20])
             is_copy = self.table.size > 1 and start in seen
             worths[column] = profile.worth(column, self.asked, usual) / (10 if is_copy else 1)
@@ -145,10 +149,10 @@ class TableView:
             parts.append(f"{table.size} rows" if table.size > 1 else "1 row")
         if table.parent and table.parent.size > 1:
             parts.append(f"{PARENT} is {table.parent.name}.{ROW}")
-        others = [column.name for column in table.columns if column not in shown]
-        if others and most_names:
-            more = [f"{len(others) - most_names} more"] if len(others) > most_names else []
-            parts.append("other columns: " + ", ".join([*others[:most_names], *more]))
+        if most_names and (others := sum(column not in shown for column in table.columns)):
+            names = [column.name for column in self.telling if column not in shown][:most_names]
+            more = [f"{others - len(names)} more"] if others > len(names) else []
+            parts.append("other columns: " + ", ".join([*names, *more]))
         return ", ".join(filter(None, parts))
 
     def _profile_row(self, column: Column, most: int) -> tuple[str, ...]:
