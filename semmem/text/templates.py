@@ -33,7 +33,9 @@ class LineLayout(NamedTuple):
     alike: int = 0
 
     def encode(self) -> str | None:
-        return "<" * self.starts_mid_line + ">" * self.ends_mid_line + str(self.alike or "") or None
+        start = "<" if self.starts_mid_line else ""
+        end = ">" if self.ends_mid_line else ""
+        return f"{start}{end}{self.alike or ''}" or None
 
     @classmethod
     def decode(cls, layout: str | None) -> Self:
