@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
 
 .PHONY: demo test test-all lint constraints
 
@@ -9,10 +9,10 @@ demo: $(VENV)/.base
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/.base
-	$(BIN)/python -m pytest --numprocesses 2 --without-extras --ignore tests/data_sets
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal --without-extras --ignore tests/data_sets
 
 test-all: $(VENV)/.all $(VENV)/.node
-	$(BIN)/python -m pytest --numprocesses 2 $(TESTS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(TESTS)
 
 lint: $(VENV)/.all
 	$(BIN)/ruff check .

@@ -1,6 +1,7 @@
 import json
 import logging
 import os
+import signal
 import socket
 import sys
 from types import SimpleNamespace
@@ -25,6 +26,9 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 POSTGRES_URL = os.environ.get("SEMMEM_TEST_POSTGRES_URL")
+
+# A shell's background job ignores Ctrl-C, and so would the processes that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True, scope="session")
