@@ -1,7 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+# The tests start many processes, and each would otherwise compile semmem again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-all lint constraints
 

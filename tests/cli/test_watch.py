@@ -3,7 +3,6 @@ import signal
 import subprocess
 import sys
 import threading
-from functools import partial
 
 import pytest
 
@@ -17,9 +16,7 @@ def test_watching_follows_changes_and_outlasts_a_missing_folder(store, tmp_path,
     (folder / "bread.txt").write_text(BAKERY)
     command = [sys.executable, "-m", "semmem", "sync", folder, "--watch", "--store", store]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    # A shell starts its background jobs with Ctrl-C ignored, and children inherit that.
-    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    with subprocess.Popen(command, text=True, preexec_fn=heed, **pipes) as watcher:
+    with subprocess.Popen(command, text=True, **pipes) as watcher:
         (watchdog := threading.Timer(120, watcher.kill)).start()
         try:
             assert watcher.stdout.readline() == "Files: 1 added.\n"
