@@ -184,3 +184,11 @@ def test_an_old_fact_still_counts_for_words_that_have_become_common(open_memory,
     memory.ingest(survey("A", 40), source="survey")
     memory.ingest("Skarv painted a wooden boat.", source="new")
     assert memory.search("Skarv counted nesting pairs", k=1)[0].source == "old"
+
+
+@pytest.mark.parametrize("order", [("varde", "bakery"), ("bakery", "varde")])
+def test_a_fact_in_two_sources_is_cited_from_the_first_if_nothing_tells_them_apart(memory, order):
+    for name in order:
+        memory.ingest("The Varde lighthouse was lit in 1871.", source=name)
+    (hit,) = memory.search("When was the lighthouse lit?")
+    assert (hit.source, sorted(hit.sources)) == (order[0], ["bakery", "varde"])

@@ -280,6 +280,27 @@ def test_a_fact_goes_from_an_older_version_where_it_had_another_heading(memory, 
     assert not holds(store, "zyxqu")
 
 
+def test_the_same_words_about_another_subject_stay_in_an_older_version(memory):
+    for opening in ("Una Berg took a swab.", "Ola Dahl drew blood."):
+        text = f"## Bob\n\n{opening} It was positive.\n\n## Al\n\n{opening} It was positive."
+        memory.ingest(text, source="chart")
+    (bobs,) = (hit for hit in memory.search("positive", exact=True) if hit.heading == "Bob")
+    memory.erase(fact=bobs)
+    left = [fact for fact in all_facts(memory, include_closed=True) if "positive" in fact.text]
+    assert [fact.heading for fact in left] == ["Al", "Al"]
+
+
+def test_a_fact_alone_goes_from_an_earlier_reading_of_the_same_text(memory, store, tmp_path):
+    text = "Zyxquor hid brandy. Ola rows.\n\nGulls nest on Varde. Terns came late.\n"
+    for file in (tmp_path / "notes.md", tmp_path / "notes.log"):
+        file.write_text(text)
+        memory.ingest(file, source="notes")
+    assert len(records(store)["occurrences"]) == 6  # four sentences, and two lines
+    memory.erase(fact=memory.search("Zyxquor", exact=True)[0])
+    assert not holds(store, "zyxqu")
+    assert len(records(store)["occurrences"]) == 3
+
+
 def test_a_fact_leaves_the_name_and_title_that_its_result_was_given(memory, store):
     page = f"# {MARKED}\n\n{MARKED} {survey('auk')}"
     digest = memory.offload(page, source="look_up(Zyxquor, auk)", query="brandy")
