@@ -34,6 +34,8 @@ class Result:
     query: str | None
     # A command's exit status, if it is known. Negative for the signal that killed it.
     status: int | None = None
+    # The run that this one repeats.
+    earlier: "Result | None" = None
 
     @cached_property
     def passages(self) -> list[Passage]:
