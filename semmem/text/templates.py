@@ -22,6 +22,20 @@ _STAMP = re.compile(
     r"\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d| \d{4}(?=\]))?\]?:?(?: |$)"
     r"|#\d+ \d+\.\d+ "
 )
+# What differs between two runs that did the same.
+_PASSING = re.compile(
+    # Times of day, with their dates
+    r"(?:\d{4}[-/]\d\d[-/]\d\d[ T]|\d\d/\w{3}/\d{4}:|(?:[A-Z][a-z]{2},? ){1,2} ?\d\d? )?"
+    r"(?<![\d:.])\d\d?:\d\d:\d\d(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d)?"
+    # Durations, ages and progress
+    r"|(?<![\w.-])(?:\d++(?:\.\d++)?(?: ?(?:[nuµμm]?s|secs?|seconds?|mins?|minutes?)|[mhd]))++\b"
+    r"|\b(?:\d+|an?|About an?) (?:minute|hour|day|week|month)s? ago\b|\[ *\d+%\]"
+    r"|(?<=duration_ms)\W{1,3}[\d.]+"
+    # Addresses in memory, and temporary folders with the names that are made up for them
+    r"|\b0x[0-9a-fA-F]{6,}\b"
+    r"|(?<![\w.])(?:(?:/private)?(?:/var)?/tmp|(?:/private)?/var/folders/[^/\s]+/[^/\s]+/T)"
+    r"/[\w.-]+(?:/[a-z]+-\d+(?=/))?|(?<=\\Temp\\)[\w.-]+"
+)
 
 
 class LineLayout(NamedTuple):
@@ -45,6 +59,11 @@ class LineLayout(NamedTuple):
 
 def template(line: str) -> str:
     return " ".join(_MASKED_RUN.sub("#", _VARIABLE.sub("#", line[:_LONGEST])).split())
+
+
+def steady(line: str) -> str:
+    """A line as any run would print it: without timings, temporary paths and addresses."""
+    return " ".join(_PASSING.sub(" ", line).split())
 
 
 def skeletons(lines: Sequence[str]) -> list[bytes]:

@@ -1,5 +1,6 @@
 """Digests of output. Most of it is made here, by the real commands."""
 
+import os
 import random
 import re
 import shutil
@@ -19,15 +20,26 @@ def memory(open_memory):
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
-    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # they take seconds to load
+def environment(tmp_path):
+    """None of the caller's settings, such as CI, COLUMNS or git's, which change what is printed."""
+    needed = ("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH", "PYTHONPYCACHEPREFIX")
+    return {name: os.environ[name] for name in needed if name in os.environ} | {
+        "HOME": str(tmp_path),
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",  # they take seconds to load
+    }
+
+
+@pytest.fixture
+def run(tmp_path, environment):
     (folder := tmp_path / "work").mkdir()
 
     def command(*arguments, **files):
         for name, text in files.items():
             (folder / name).write_text(text)
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        return subprocess.run(arguments, cwd=folder, encoding="utf-8", **pipes).stdout
+        done = subprocess.run(arguments, cwd=folder, env=environment, encoding="utf-8", **pipes)
+        return done.stdout
 
     return command
 
@@ -41,8 +53,12 @@ def digest_of(memory, output, **options):
     return memory.offload(text, **{"source": "output.log", "budget": 500} | options)
 
 
+@pytest.mark.parametrize("settings", [{}, {"CI": "true"}], ids=["at a desk", "in CI"])
 @pytest.mark.parametrize("flags", [[], ["-q"], ["-v", "--tb=short"]])
-def test_a_run_of_pytest_gives_its_totals_and_each_failure_that_fits(memory, run, flags):
+def test_a_run_of_pytest_gives_its_totals_and_each_failure_that_fits(
+    memory, run, environment, flags, settings
+):
+    environment |= settings  # in CI, pytest does not cut its summary's lines
     tests = "".join(f"def test_sum_{n}():\n    assert {n} % 4, 'off by {n}'\n" for n in range(60))
     output = run(sys.executable, "-m", "pytest", *flags, **{"test_a.py": tests})
     for budget, fewest in ((150, 4), (500, 15)):
@@ -69,6 +85,13 @@ def test_six_failed_tests_each_have_their_name_and_reason(memory, run):
     for name, (_, reason) in reasons.items():
         assert f"test_{name}" in digest
         assert reason in digest
+
+
+def test_a_failure_that_is_told_twice_is_shown_with_its_reason(memory):
+    lines = [f"moors_{n} ... {'ok' if n % 9 else 'FAILED'} ({n + 100}ms)" for n in range(90)]
+    lines += [f"FAILED moors_{n}: rope {n} is frayed" for n in range(0, 90, 9)]
+    digest = digest_of(memory, [*lines, "80 passed, 10 failed"], budget=220)
+    assert all(f"moors_{n}: rope {n} is frayed" in digest for n in range(0, 90, 9))
 
 
 def test_a_run_that_passes_says_so_and_little_else(memory, run):

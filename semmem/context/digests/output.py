@@ -15,7 +15,9 @@ from semmem.text.templates import skeletons, stamp_length
 
 LINE_WIDTH = 200
 # So few characters cost no more than the mark that says they are left out.
-_NOT_WORTH_A_GAP = 16
+_NOT_WORTH_A_GAP = 4
+# After a gap of so few lines, the number of the next would say little and cost as much as they do.
+_SHORT_GAP = 2
 _MOST_BLANK_LINES = 2
 _OPENS_DIFF = re.compile(r"diff --git |\+\+\+ |@@ ")
 _IN_DIFF = re.compile(r"[-+@\\ ]|(?:diff|index|new|old|deleted|similarity|rename|copy|Binary) ")
@@ -128,22 +130,24 @@ class Output:
         for before, after in pairwise(sorted(cuts)):
             between = range(before + 1, after)
             sizes = (len(self.body(at) or self.texts[at]) for at in between)
-            if len(between) <= 2 and sum(sizes) <= _NOT_WORTH_A_GAP:
+            if len(between) <= _SHORT_GAP and sum(sizes) <= _NOT_WORTH_A_GAP:
                 cuts |= {at: [self.cut(at)] for at in between}
         return {at: cuts[at] for at in sorted(cuts)}
 
     def _runs(
         self, group: Sequence[int], shown: dict[int, str], unseen: dict[int, int]
     ) -> Iterator[Run]:
-        first, text = group[0], ""
+        number: int | None = self.numbers[group[0]]
+        text = ""
         for at, following in pairwise([*group, -1]):
             text += shown[at]
             breaks = self.numbers[following] - self.numbers[at]
             if following == at + 1 and 0 < breaks <= _MOST_BLANK_LINES + 1 and not unseen.get(at):
                 text += "\n" * breaks
                 continue
-            yield Run(text, self.numbers[first], unseen.get(at, 0))
-            first, text = following, ""
+            yield Run(text, number, unseen.get(at, 0))
+            is_near = 0 < following - at - 1 <= _SHORT_GAP and 0 < breaks <= 2 * _SHORT_GAP + 1
+            number, text = None if is_near else self.numbers[following], ""
 
 
 def _numbered(document: Document) -> Iterator[tuple[int, str, Block]]:
@@ -162,7 +166,7 @@ def _joined(line: str, cuts: Iterable[Cut]) -> str:
     """All that `cuts` show of a line, with a mark wherever some of it is left out."""
     spans: list[list[int]] = []
     for start, end in sorted((cut.start, cut.end) for cut in cuts):
-        if spans and start <= spans[-1][1] + _NOT_WORTH_A_GAP // 4:
+        if spans and start <= spans[-1][1] + _NOT_WORTH_A_GAP:
             spans[-1][1] = max(spans[-1][1], end)
         else:
             spans.append([start, end])

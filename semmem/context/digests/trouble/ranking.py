@@ -4,10 +4,11 @@ import heapq
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from semmem.context.digests.output import Cut, Output
 from semmem.context.digests.trouble.wording import VERDICT
+from semmem.text.templates import steady
 
 # About one token each.
 _PIECE = re.compile(r"[A-Za-z]{1,8}|\d{1,3}|[!-/:-@\[-`{-~]{1,3}|\S")
@@ -42,6 +43,7 @@ def ranked(output: Output, candidates: Iterable[Candidate], least: float) -> Ite
     words = {at: frozenset(_WORD.findall(text.lower())) for at, text in texts.items()}
     costs = {at: len(_PIECE.findall(text)) + 1 for at, text in texts.items()}
     verdicts = {at for at in waiting if VERDICT.search(output.body(at))}
+    waiting |= _said_once({at: texts[at] for at in sorted(verdicts)}, waiting)
     gains = {at: _gain_of_a_verdict(words[at], words, waiting) for at in verdicts}
     taken: set[int] = set()
     repeats: set[int] = set()
@@ -80,6 +82,18 @@ def ranked(output: Output, candidates: Iterable[Candidate], least: float) -> Ite
         repeats.update(other for other, own in words.items() if own <= words[at])
         for neighbour in waiting.keys() & _near(at):
             heapq.heappush(heap, entry(neighbour))
+
+
+def _said_once(verdicts: dict[int, str], waiting: dict[int, Candidate]) -> dict[int, Candidate]:
+    """Of a failure that is announced, and told again with its reason, the second is needed."""
+    names = {at: set(re.findall(r"\w+", steady(text))) for at, text in verdicts.items()}
+    worths = {at: waiting[at].worth for at in verdicts}
+    for at, own in names.items():
+        fuller = [other for other in names if own < names[other]]
+        if len(own) > 2 and len(fuller) == 1 and not waiting[at].is_new:
+            worths[fuller[0]] = max(worths[fuller[0]], waiting[at].worth)
+            worths[at] *= _WORTH_OF_A_REPEAT
+    return {at: replace(waiting[at], worth=worth) for at, worth in worths.items()}
 
 
 def _gain_of_a_verdict(
