@@ -138,9 +138,7 @@ class LocalIndex:
     def delete_idle(self) -> None:
         """Delete the indexes that no process is using. They are rebuilt on demand."""
         with self._failures():
-            for slot in Slot.idle(self._root):
-                slot.clear()
-                slot.release()
+            Slot.sweep(self._root, keep_one=False)
 
     def _replace(
         self,
@@ -205,6 +203,7 @@ class LocalIndex:
                 if self._slot:
                     self._slot.release()
                     self._slot = None
+                    Slot.sweep(self._root)
 
     def _use(self, action: Callable[[VectorIndex], _T], *, catch_up: bool = True) -> _T | None:
         """Run `action` on the up-to-date index. Returns `None` if no vector was ever stored."""
@@ -317,7 +316,8 @@ class LocalIndex:
         if self._slot is None:
             if (self._root.parent / RECORDS_FILE).exists() and not (self._root / "0").exists():
                 _log.warning("Rebuilding the vector index, which is missing, from the records.")
-            self._slot = Slot.first_free(self._root)
+            self._slot = Slot.claim(self._root)
+            Slot.sweep(self._root)  # a process that was killed could not
         return self._slot
 
     @contextmanager

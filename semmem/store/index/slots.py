@@ -6,15 +6,17 @@ import errno
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 _LEAST_FREE_BYTES = 8_000_000
 _CHECKPOINT = "checkpoint.json"
+# With fewer points, an index is built in a fraction of a second.
+_SLOW_TO_BUILD = 2_000
 
 
 @dataclass(frozen=True)
@@ -42,21 +44,41 @@ class Slot:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     @classmethod
-    def first_free(cls, root: Path) -> Slot:
+    def claim(cls, root: Path) -> Slot:
+        """The idle slot with the newest index, or else a new one."""
         cls.prepare(root)
-        return next(slot for number in count() if (slot := cls.take(root / str(number))))
+        with _turn(root):
+            free = chain(_newest_first(root), (root / str(number) for number in count()))
+            return next(filter(None, map(cls.take, free)))
 
     @classmethod
-    def idle(cls, root: Path) -> Iterator[Slot]:
-        folders = [path for path in root.glob("*") if path.is_dir()]
-        return filter(None, map(cls.take, folders))
+    def sweep(cls, root: Path, *, keep_one: bool = True) -> None:
+        """Delete the indexes of processes that have ended, but for one that the next can use.
+
+        Beside an index that is in use, that one is kept only if it would be slow to build again.
+        """
+        if not root.is_dir():
+            return
+        with _turn(root), ExitStack() as held:
+            folders, idle = _newest_first(root), []
+            for slot in filter(None, map(cls.take, folders)):
+                held.callback(slot.release)
+                idle.append(slot)
+            saved = idle[0].checkpoint() if idle and keep_one else None
+            if saved and (len(idle) == len(folders) or saved.points >= _SLOW_TO_BUILD):
+                del idle[0]
+            for slot in idle:
+                slot.delete()
 
     @classmethod
-    def checkpoints(cls, root: Path, besides: Slot | None) -> Iterator[Checkpoint | None]:
+    def checkpoints(cls, root: Path, besides: Slot | None) -> list[Checkpoint | None]:
         """The checkpoint of each other slot that holds an index. `None` if it is being changed."""
-        for folder in {path.parent for path in root.glob("*/*/")}:
-            if besides is None or folder != besides.folder:
-                yield _read_checkpoint(folder / _CHECKPOINT)
+        if not root.is_dir():
+            return []
+        with _turn(root):
+            folders = {path.parent for path in root.glob("*/*/")}
+            others = (each for each in folders if besides is None or each != besides.folder)
+            return [_read_checkpoint(folder / _CHECKPOINT) for folder in others]
 
     @classmethod
     def take(cls, folder: Path) -> Slot | None:
@@ -106,6 +128,26 @@ class Slot:
 
     def release(self) -> None:
         self._lock.release()
+
+    def delete(self) -> None:
+        """Its lock file stays: a process that had opened that would lock a file no other sees."""
+        self.clear()
+        if self.folder.name != "0":  # without which the index would seem to have been lost
+            shutil.rmtree(self.folder)
+
+
+def _turn(root: Path) -> FileLock:
+    """Held to claim or sweep, so that a slot which is only being looked at does not seem in use."""
+    return file_lock(root / "slots.lock")
+
+
+def _newest_first(root: Path) -> list[Path]:
+    def age(folder: Path) -> tuple[int, int]:
+        saved = _read_checkpoint(folder / _CHECKPOINT)
+        return -saved.seq if saved else 1, int(folder.name)
+
+    slots = (path for path in root.iterdir() if path.name.isdecimal() and path.is_dir())
+    return sorted(slots, key=age)
 
 
 def _read_checkpoint(path: Path) -> Checkpoint | None:
