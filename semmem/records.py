@@ -355,6 +355,14 @@ class Stats:
     tokens_kept_out: int = 0
     tokens_read_back: int = 0
     tokens_saved: int = 0
+    # This namespace's texts, facts and vectors as they are stored, so after any compression: those
+    # of tool results, and those of all its other sources.
+    results_bytes: int = 0
+    documents_bytes: int = 0
+    # The whole store: its two indexes, and all of it with them. `None` is an index on a server.
+    keyword_index_bytes: int = 0
+    vector_index_bytes: int | None = 0
+    disk_bytes: int = 0
 
 
 def json_form(value: Any) -> Any:
