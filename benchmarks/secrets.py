@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks import reporting
+from benchmarks import disk, reporting
 from semmem import AgentMemory, Policy
 from semmem.text.policy import find
 
@@ -49,7 +49,7 @@ def leaks(form: Form) -> bool:
         with AgentMemory(store, embedder=reporting.NoEmbedder()) as memory:
             memory.ingest(file.read_bytes(), source=file.name)
             shown = [memory.offload(form.text), memory.read(file.name).text]
-        stored = [path.read_bytes() for path in store.rglob("*") if path.is_file()]
+        stored = [*disk.contents(store)]
     kept = b"\n".join([*stored, *(text.encode() for text in shown)])
     rest = form.text.replace(form.secret, "") + "[redacted password token private key]"
     pieces = (form.secret[at : at + 8] for at in range(max(len(form.secret) - 7, 1)))

@@ -6,7 +6,8 @@ import sys
 import threading
 import time
 import zipfile
-from contextlib import closing, contextmanager
+import zlib
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -109,7 +110,7 @@ def all_facts(memory, **options):
 
 
 def records(store):
-    """Every row in a store's database, by table."""
+    """Every row in a store's database, by table, with what is compressed as text."""
     if isinstance(store, Path):
         database = Sqlite(store / "records.sqlite", store)
         listing = "SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE TABLE%'"
@@ -119,30 +120,33 @@ def records(store):
         database = Postgres(store)
         listing = "SELECT tablename::text FROM pg_tables WHERE schemaname = current_schema()"
     with closing(database), database.read() as sql:
-        return {
-            name: sorted(sql.all(f"SELECT * FROM {name}"), key=repr) for name in sql.column(listing)
-        }
+        tables = {name: sql.all(f"SELECT * FROM {name}") for name in sql.column(listing)}
+    return {
+        name: sorted((tuple(map(_readable, row)) for row in rows), key=repr)
+        for name, rows in tables.items()
+    }
+
+
+def _readable(value):
+    with suppress(TypeError, zlib.error):
+        return zlib.decompress(value).decode()
+    return value
 
 
 def holds(store, needle):
-    """Whether any file of a store, or any row on PostgreSQL, has these bytes or this text."""
+    """Whether any file of a store, or any row on PostgreSQL, has this, compressed or not."""
     wanted = needle if isinstance(needle, bytes) else needle.lower().encode()
     if not isinstance(store, Path):
         return wanted in repr(records(store)).lower().encode()
     # In a child, since closing a database's file here would drop this process's locks on it.
-    return run_python("-c", _SCAN, store, wanted.hex(), check=True).stdout.strip() == "True"
+    return run_python("-c", _SCAN, store, wanted.hex(), check=True, cwd=ROOT).stdout == "True\n"
 
 
 _SCAN = """
 import pathlib, sys
+from benchmarks import disk
 wanted = bytes.fromhex(sys.argv[2]).lower()
-def has(path):
-    try:
-        return wanted in bytes(path.relative_to(sys.argv[1])).lower() or (
-            path.is_file() and wanted in path.read_bytes().lower())
-    except FileNotFoundError:
-        return False
-print(any(map(has, pathlib.Path(sys.argv[1]).rglob("*"))))"""
+print(any(wanted in each.lower() for each in disk.contents(pathlib.Path(sys.argv[1]))))"""
 
 
 def is_untouched(store):

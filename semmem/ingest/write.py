@@ -78,6 +78,8 @@ def write(
         occurrences.add(sql, rows)
         jobs.add(sql, embedding_jobs(rows, scope.meter.run))
         if isinstance(draft.capture, NewCapture):
+            if not as_result:
+                captures.mark_ingested(sql, capture.id)
             if first_id is not None or not replayed:
                 _queue_extraction(sql, scope, capture, draft.rows)
             if first_id is not None:

@@ -1,4 +1,7 @@
-"""A whole store as JSON Lines: a header, a line for each row, and a line that marks the end."""
+"""A whole store as JSON Lines: a header, a line for each row, and a line that marks the end.
+
+Nothing in it is compressed, so that it can be read and searched as it is.
+"""
 
 import base64
 import json
@@ -12,7 +15,7 @@ from semmem.store.db.migrations import RECORD_TABLES, ROW_UPDATES, current_forma
 from semmem.store.db.protocol import Database, Sql
 from semmem.store.ids import Namespace
 from semmem.store.store import new_generation
-from semmem.store.tables import captures, changes, occurrences, settings, vectors
+from semmem.store.tables import captures, changes, occurrences, settings, text_pieces, vectors
 
 _ROWS_AT_ONCE = 500
 _OF_ITS_CAPTURES = "capture IN (SELECT id FROM captures WHERE namespace = {0})"
@@ -39,21 +42,33 @@ def export_lines(
         write(json.dumps({"semmem": current_format(), **header}))
         rows = 0
         for table in RECORD_TABLES:
-            columns = sql.columns(table)
             belongs = _BELONGS.get(table, "namespace = {0}")
-            among = f"WHERE {belongs.format(namespace.id)}" if namespace else ""
-            for row in sql.stream(
-                f"SELECT {', '.join(columns)} FROM {table} {among} ORDER BY 1, 2"
-            ):
-                fields = dict(zip(columns, row, strict=True))
-                if table == "counters" and fields["name"].startswith(("index:", "compacted")):
-                    continue  # these describe an index, and the copy builds its own
-                if "vector" in fields:
-                    fields["vector"] = base64.b64encode(fields["vector"]).decode()
+            condition = belongs.format(namespace.id) if namespace else "1 = 1"
+            for fields in _exported(sql, table, condition):
                 write(json.dumps({"table": table, "row": fields}, ensure_ascii=False))
                 rows += 1
         write(json.dumps({"end": rows}))
     return rows
+
+
+def _exported(sql: Sql, table: str, condition: str) -> Iterator[dict[str, Any]]:
+    if table == "texts":
+        statement = f"SELECT DISTINCT capture FROM texts WHERE {condition} ORDER BY capture"
+        for capture in sql.column(statement):
+            clean, raw = captures.texts(sql, capture)
+            yield {"capture": capture, "raw": raw, "clean": clean}
+        return
+    columns = sql.columns(table)
+    statement = f"SELECT {', '.join(columns)} FROM {table} WHERE {condition} ORDER BY 1, 2"
+    for row in sql.stream(statement):
+        fields = dict(zip(columns, row, strict=True))
+        if table == "counters" and fields["name"].startswith(("index:", "compacted")):
+            continue  # these describe an index, and the copy builds its own
+        if "vector" in fields:
+            fields["vector"] = base64.b64encode(fields["vector"]).decode()
+        elif table == "results" and isinstance(fields["raw"], bytes):
+            fields["raw"] = text_pieces.decompressed(fields["raw"])
+        yield fields
 
 
 def import_lines(database: Database, lines: Iterable[str], name: str) -> int:
@@ -107,19 +122,25 @@ def _insert(
 ) -> int:
     if table not in RECORD_TABLES:
         raise InputError(f"{name} holds an unknown table, {str(table)[:40]!r}.")
-    columns, count = sql.columns(str(table)), 0
+    count = 0
     while batch := [*islice(entries, _ROWS_AT_ONCE)]:
         try:
-            # An older export lacks the newer columns, which then take their defaults.
-            given = [column for column in columns if is_current or column in batch[0]["row"]]
-            marks = ", ".join("?" * len(given))
-            statement = f"INSERT INTO {table} ({', '.join(given)}) VALUES ({marks})"
-            rows = [[_value(column, entry["row"][column]) for column in given] for entry in batch]
-            sql.many(statement, rows)
-        except (KeyError, TypeError, ValueError, OverflowError) as error:
+            _insert_rows(sql, str(table), [entry["row"] for entry in batch], is_current)
+        except (KeyError, TypeError, ValueError, OverflowError, AttributeError) as error:
             raise InputError(f"{name} has a damaged row of {table}: {error!r}.") from error
-        count += len(rows)
+        count += len(batch)
     return count
+
+
+def _insert_rows(sql: Sql, table: str, rows: list[dict[str, Any]], is_current: bool) -> None:
+    if table == "texts":
+        for row in rows:
+            text_pieces.save(sql, row["capture"], row["clean"], row["raw"])
+        return
+    # An older export lacks the newer columns, which then take their defaults.
+    given = [column for column in sql.columns(table) if is_current or column in rows[0]]
+    statement = f"INSERT INTO {table} ({', '.join(given)}) VALUES ({', '.join('?' * len(given))})"
+    sql.many(statement, [[_value(column, row[column]) for column in given] for row in rows])
 
 
 def _value(column: str, value: Any) -> Any:

@@ -122,7 +122,8 @@ def check_full(open_memory):
 
 def assert_rows_are_kept(before, after):
     """A migration adds links, ids and a report's section, and changes only a tool's orders."""
-    for table in set(schema.RECORD_TABLES) - {"runs", "kept_ids"}:
+    assert [(row[0], *row[-2:]) for row in after["texts"]] == before["texts"]
+    for table in set(schema.RECORD_TABLES) - {"runs", "kept_ids", "texts"}:
         old = [row for row in before.get(table, []) if "format 1 captures" not in row]
         assert len(after[table]) == len(old) or table == "links", table
         old = [row for row in old if table != "occurrences" or "timetable" not in row]

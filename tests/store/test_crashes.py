@@ -184,7 +184,7 @@ def test_doctor_is_not_misled_by_many_facts_with_one_vector(memory):
 
 
 def test_doctor_reports_what_it_cannot_repair(filled, open_memory):
-    tamper(filled, "UPDATE texts SET clean = replace(clean, '1903', '1930')")
+    tamper(filled, "UPDATE occurrences SET text = replace(text, '1903', '1930')")
     assert "1 quote(s) differ" in open_memory().doctor().problems[0]
 
 

@@ -1,4 +1,4 @@
-"""The migration to format 3, which fills in what format 1 did not record.
+"""The migration to format 3, which compresses texts and fills in what format 1 did not record.
 
 Where it cannot be known what something was made from, it is linked to all that it may be made from,
 so that an erasure rather takes a cached reply too many than leaves one.
@@ -11,7 +11,16 @@ from urllib.parse import urlsplit
 from semmem.store.db.protocol import Sql
 from semmem.store.fact_ids import fact_id
 from semmem.store.ids import FIRST_DISTILLED, Namespace, fact_name, id_range, occurrence_id
-from semmem.store.tables import captures, ledger, links, occurrences, runs, settings, threads
+from semmem.store.tables import (
+    captures,
+    ledger,
+    links,
+    occurrences,
+    runs,
+    settings,
+    text_pieces,
+    threads,
+)
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text.names import words
 
@@ -25,6 +34,20 @@ _CHANGES = (
     )""",
     "ALTER TABLE runs DROP COLUMN linked",
     "ALTER TABLE replies DROP COLUMN linked",
+    # Whether it was stored for its own sake, and not only as a tool's result. `prune` keeps it.
+    "ALTER TABLE captures ADD COLUMN ingested INTEGER NOT NULL DEFAULT 0",
+    # When it was appended to its capture. NULL if it was there from the start.
+    "ALTER TABLE occurrences ADD COLUMN appended_at BIGINT",
+    "ALTER TABLE texts RENAME TO plain_texts",
+    # `raw` is NULL where it equals `clean`, and `size` counts its characters.
+    """CREATE TABLE texts (
+        capture BIGINT NOT NULL,
+        piece INTEGER NOT NULL,
+        size INTEGER NOT NULL,
+        raw BYTEA,
+        clean BYTEA NOT NULL,
+        PRIMARY KEY (capture, piece)
+    )""",
 )
 _FORMER_PORTS = {"qdrant+http": 6333, "qdrant+https": 6333, "chroma+http": 8000}
 _LAST_OF_FORMAT_1 = "format 1 captures"
@@ -33,7 +56,15 @@ _LAST_OF_FORMAT_1 = "format 1 captures"
 def change_tables(sql: Sql) -> None:
     for statement in _CHANGES:
         sql.run(statement)
+    _compress_texts(sql)
     _spell_out_port(sql)
+
+
+def _compress_texts(sql: Sql) -> None:
+    for capture in sql.column("SELECT capture FROM plain_texts ORDER BY capture"):
+        statement = "DELETE FROM plain_texts WHERE capture = ? RETURNING clean, raw"
+        text_pieces.save(sql, capture, *sql.all(statement, capture)[0])
+    sql.run("DROP TABLE plain_texts")
 
 
 def _spell_out_port(sql: Sql) -> None:
@@ -45,6 +76,10 @@ def _spell_out_port(sql: Sql) -> None:
 
 
 def fill_rows(sql: Sql) -> None:
+    sql.run(
+        """UPDATE captures SET ingested = 1
+        WHERE NOT EXISTS (SELECT 1 FROM result_captures r WHERE r.capture = captures.id)"""
+    )
     last_capture = settings.counter(sql, settings.WHOLE_STORE, _LAST_OF_FORMAT_1)
     sql.run("DELETE FROM counters WHERE name = ?", _LAST_OF_FORMAT_1)
     if not last_capture:

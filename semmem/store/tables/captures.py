@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from semmem.records import Origin
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import FIRST_DISTILLED, Namespace, fingerprint, occurrence_id
-from semmem.store.tables import jobs, links, results
+from semmem.store.tables import jobs, links, results, text_pieces
 from semmem.store.tables.occurrences import CLOSING_LATER
 from semmem.store.tables.settings import add_to_counter, next_id
 from semmem.text.names import subject_of
@@ -15,7 +15,6 @@ from semmem.text.printing import folders_needed, short_name
 
 # The source under which `AgentMemory.purge` stores the old rounds that it takes out of a prompt.
 LOG_SOURCE = "research log"
-_TEXTS_AT_ONCE = 20
 
 
 class Capture(NamedTuple):
@@ -85,8 +84,7 @@ def add(sql: Sql, namespace: Namespace, new: NewCapture, now: int) -> Capture:
         recorded_at=now,
         valid_from=now if new.since is None else new.since,
     )
-    raw = None if new.raw == new.clean else new.raw
-    sql.insert("texts", capture=capture, raw=raw, clean=new.clean)
+    text_pieces.save(sql, capture, new.clean, new.raw)
     if new.metadata:
         index_metadata(sql, namespace.id, capture, new.metadata)
     return by_id(sql, [capture])[capture]
@@ -133,11 +131,8 @@ def in_namespace(sql: Sql, namespace: Namespace, capture: int) -> Capture | None
 
 def with_texts(sql: Sql, namespace: Namespace) -> Iterator[tuple[Capture, str, str | None]]:
     """Each capture of a namespace, with its clean text, and its raw text if that differs."""
-    ids = ids_in(sql, namespace)
-    for start in range(0, len(ids), _TEXTS_AT_ONCE):
-        found = by_id(sql, ids[start : start + _TEXTS_AT_ONCE])
-        statement = "SELECT capture, clean, raw FROM texts WHERE capture IN [?] ORDER BY capture"
-        yield from ((found[id_], clean, raw) for id_, clean, raw in sql.all(statement, [*found]))
+    for id_, capture in sorted(by_id(sql, ids_in(sql, namespace)).items()):
+        yield capture, *texts(sql, id_)
 
 
 def not_yet_in_force(sql: Sql, namespace: Namespace, now: int) -> list[int]:
@@ -188,6 +183,10 @@ def mark_distilled(sql: Sql, ids: list[int], done: bool = True) -> bool:
     return sql.run(statement, int(done), ids, int(done)) > 0
 
 
+def mark_ingested(sql: Sql, capture: int) -> None:
+    sql.run("UPDATE captures SET ingested = 1 WHERE id = ? AND ingested = 0", capture)
+
+
 def reserve_distilled_ids(sql: Sql, capture: int, count: int) -> int:
     """The first of `count` unused ids for a model's facts. An erased fact's id is never reused."""
     statement = "UPDATE captures SET distilled_ids = distilled_ids + ? WHERE id = ?"
@@ -214,7 +213,7 @@ def ids_in(sql: Sql, namespace: Namespace) -> list[int]:
 
 def rewrite(sql: Sql, capture: int, clean: str, raw: str | None) -> None:
     """Replace a capture's texts, and clear its content hash, which no longer matches them."""
-    sql.run("UPDATE texts SET raw = ?, clean = ? WHERE capture = ?", raw, clean, capture)
+    text_pieces.save(sql, capture, clean, raw)
     sql.run("UPDATE captures SET digest = 0 WHERE id = ?", capture)
 
 
@@ -276,28 +275,23 @@ def dated(sql: Sql, namespace: Namespace, start: int, end: int) -> list[int]:
 
 def text(sql: Sql, capture: int, *, raw: bool = False) -> str:
     column = "COALESCE(raw, clean)" if raw else "clean"
-    found: str = sql.value(f"SELECT {column} FROM texts WHERE capture = ?", capture)
-    return found
+    statement = f"SELECT {column} FROM texts WHERE capture = ? ORDER BY piece"
+    return "".join(map(text_pieces.decompressed, sql.column(statement, capture)))
 
 
 def length(sql: Sql, ids: list[int]) -> int:
     """How many characters the raw texts of these captures have."""
-    statement = "SELECT SUM(length(COALESCE(raw, clean))) FROM texts WHERE capture IN [?]"
-    return int(sql.value(statement, ids))
+    return int(sql.value("SELECT SUM(size) FROM texts WHERE capture IN [?]", ids))
 
 
 def texts(sql: Sql, capture: int) -> tuple[str, str | None]:
     """Its clean text, and its raw text if that differs."""
-    ((clean, raw),) = sql.all("SELECT clean, raw FROM texts WHERE capture = ?", capture)
-    return clean, raw
+    differs = sql.one("SELECT 1 FROM texts WHERE capture = ? AND raw IS NOT NULL LIMIT 1", capture)
+    return text(sql, capture), text(sql, capture, raw=True) if differs else None
 
 
 def excerpt(sql: Sql, capture: int, start: int, end: int) -> str:
-    statement = (
-        "SELECT substr(clean, CAST(? AS INTEGER), CAST(? AS INTEGER)) FROM texts WHERE capture = ?"
-    )
-    found: str = sql.value(statement, start + 1, end - start, capture)
-    return found
+    return text_pieces.Excerpts(sql).of(capture, start, end)
 
 
 def remove(sql: Sql, namespace: Namespace, ids: list[int]) -> None:

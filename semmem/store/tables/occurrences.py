@@ -56,6 +56,8 @@ class Occurrence(NamedTuple):
     layout: str | None = None
     # A line that shares another's vector uses that of id - twin. 0 if it has its own vector.
     twin: int = 0
+    # When it was appended to its capture, unless it was there from the start.
+    appended_at: int | None = None
 
     @property
     def is_verbatim(self) -> bool:
@@ -144,6 +146,10 @@ def in_batches(sql: Sql) -> Iterator[list[Occurrence]]:
 def select(sql: Sql, condition: str, *values: object) -> list[Occurrence]:
     rows = sql.all(f"SELECT {_COLUMNS} FROM occurrences o WHERE {condition}", *values)
     return sorted(map(Occurrence._make, rows))
+
+
+def ids_where(sql: Sql, condition: str, *values: object) -> list[int]:
+    return sorted(sql.column(f"SELECT id FROM occurrences WHERE {condition}", *values))
 
 
 def between(sql: Sql, first: int, last: int) -> list[Occurrence]:
