@@ -67,6 +67,16 @@ def _compress_texts(sql: Sql) -> None:
     sql.run("DROP TABLE plain_texts")
 
 
+def _compress_results(sql: Sql) -> None:
+    sql.run("ALTER TABLE results RENAME COLUMN raw TO plain")
+    sql.run("ALTER TABLE results ADD COLUMN raw BYTEA")
+    one = "WHERE namespace = ? AND number = ?"
+    for key in sql.all("SELECT namespace, number FROM results WHERE plain IS NOT NULL"):
+        raw = text_pieces.compressed(sql.value(f"SELECT plain FROM results {one}", *key))
+        sql.run(f"UPDATE results SET raw = ?, plain = NULL {one}", raw, *key)
+    sql.run("ALTER TABLE results DROP COLUMN plain")
+
+
 def _spell_out_port(sql: Sql) -> None:
     """An index server's URL with no port meant the engine's own, and now means 80 or 443."""
     url = urlsplit(sql.value("SELECT value FROM settings WHERE name = 'backend'") or "")

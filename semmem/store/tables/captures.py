@@ -274,9 +274,7 @@ def dated(sql: Sql, namespace: Namespace, start: int, end: int) -> list[int]:
 
 
 def text(sql: Sql, capture: int, *, raw: bool = False) -> str:
-    column = "COALESCE(raw, clean)" if raw else "clean"
-    statement = f"SELECT {column} FROM texts WHERE capture = ? ORDER BY piece"
-    return "".join(map(text_pieces.decompressed, sql.column(statement, capture)))
+    return text_pieces.whole(sql, capture, raw=raw)
 
 
 def length(sql: Sql, ids: list[int]) -> int:
@@ -297,8 +295,8 @@ def excerpt(sql: Sql, capture: int, start: int, end: int) -> str:
 def remove(sql: Sql, namespace: Namespace, ids: list[int]) -> None:
     """Remove captures that have no occurrences left, and the sources that then have none."""
     sources = sql.column("DELETE FROM captures WHERE id IN [?] RETURNING source", ids)
-    for table in ("texts", "metadata_values"):
-        sql.run(f"DELETE FROM {table} WHERE capture IN [?]", ids)
+    sql.run("DELETE FROM metadata_values WHERE capture IN [?]", ids)
+    text_pieces.remove(sql, ids)
     links.remove_into(sql, ids)
     jobs.remove_for(sql, namespace.id, ids)
     results.remove_captures(sql, namespace, ids)

@@ -38,6 +38,16 @@ def save(sql: Sql, capture: int, clean: str, raw: str | None) -> None:
     )
 
 
+def whole(sql: Sql, capture: int, *, raw: bool = False) -> str:
+    column = "COALESCE(raw, clean)" if raw else "clean"
+    statement = f"SELECT {column} FROM texts WHERE capture = ? ORDER BY piece"
+    return "".join(map(decompressed, sql.column(statement, capture)))
+
+
+def remove(sql: Sql, captures: list[int]) -> None:
+    sql.run("DELETE FROM texts WHERE capture IN [?]", captures)
+
+
 class Excerpts:
     """Reads parts of clean texts. Parts that lie together are decompressed once."""
 
