@@ -8,6 +8,7 @@ from pathlib import PurePath
 from typing import Any
 from urllib.parse import urlsplit
 
+from semmem.store.db import format_3_results
 from semmem.store.db.protocol import Sql
 from semmem.store.fact_ids import fact_id
 from semmem.store.ids import FIRST_DISTILLED, Namespace, fact_name, id_range, occurrence_id
@@ -57,6 +58,7 @@ def change_tables(sql: Sql) -> None:
     for statement in _CHANGES:
         sql.run(statement)
     _compress_texts(sql)
+    format_3_results.change_tables(sql)
     _spell_out_port(sql)
 
 
@@ -90,6 +92,7 @@ def fill_rows(sql: Sql) -> None:
         """UPDATE captures SET ingested = 1
         WHERE NOT EXISTS (SELECT 1 FROM result_captures r WHERE r.capture = captures.id)"""
     )
+    format_3_results.fill_rows(sql)
     last_capture = settings.counter(sql, settings.WHOLE_STORE, _LAST_OF_FORMAT_1)
     sql.run("DELETE FROM counters WHERE name = ?", _LAST_OF_FORMAT_1)
     if not last_capture:
