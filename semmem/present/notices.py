@@ -93,6 +93,22 @@ class Say(Enum):
     NOT_READ = "not read: {sentence}"
     ERROR = "error: {sentence}"
 
+    # What changed since an earlier run
+    SINCE = "since {label}"
+    NOW_FAILING = ", {number} now failing"
+    NOW_PASSING = ", {number} now passing"
+    NO_LONGER_REPORTED = ", {number} failure(s) no longer reported"
+    STILL_FAILING = ", {number} still failing"
+    ROWS_CHANGED = ", {number} row(s) changed"
+    ROWS_ADDED = ", {number} row(s) added"
+    ROWS_REMOVED = ", {number} row(s) removed"
+    FIELDS_CHANGED = ", {number} field(s) changed"
+    LINES_ADDED = ", {number} line(s) added"
+    LINES_REMOVED = ", {number} line(s) removed"
+    SAME_OUTPUT = ", the output is the same"
+    ONLY_TIMES = ", only times, temporary names or spacing changed"
+    ONLY_ORDER = ", only the order or times changed"
+
     def __call__(self, *values: object) -> Notice:
         blanks = _BLANK.findall(self.value)
         filled = (_fill(blank, value) for blank, value in zip(blanks, values, strict=True))

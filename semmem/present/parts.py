@@ -200,6 +200,10 @@ def outdated_since(day: str) -> str:
     return f"outdated as of {day}"
 
 
+def changed_since(handle: str) -> str:
+    return f"changed since {handle}"
+
+
 def short_title(title: str) -> str:
     return shorten(title, _LONGEST_TITLE)
 

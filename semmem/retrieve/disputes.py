@@ -19,7 +19,9 @@ def rivals_in(pool: Pool) -> dict[int, list[Occurrence]]:
     counts = Counter(row.claim for row in pool.rows)
     by_claim: dict[int, list[Occurrence]] = {}
     for row in pool.rows:
-        if row.claim is not None and counts[row.claim] > 1 and row.valid_to is None:
+        # Output and records are no claims: two that differ in a number are two readings or things.
+        is_a_claim = row.type == "prose" and row.valid_to is None
+        if is_a_claim and row.claim is not None and counts[row.claim] > 1:
             by_claim.setdefault(row.claim, []).append(row)
     rivals: dict[int, dict[int, Occurrence]] = {}
     for rows in by_claim.values():

@@ -22,19 +22,26 @@ _STAMP = re.compile(
     r"\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d| \d{4}(?=\]))?\]?:?(?: |$)"
     r"|#\d+ \d+\.\d+ "
 )
+_DURATION = (
+    r"(?<![\w.-])(?:\d++[dhm](?=\d))*+"
+    r"(?:\d++(?:\.\d++)? ?(?:[nuµμm]?s|secs?|seconds?)|(?<=[dh])\d++[hm])\b"
+)
+_MADE_UP = r"(?:tmp|[\w.-]*?[A-Z\d])[\w.-]*+"
 # What differs between two runs that did the same.
 _PASSING = re.compile(
-    # Times of day, with their dates
-    r"(?:\d{4}[-/]\d\d[-/]\d\d[ T]|\d\d/\w{3}/\d{4}:|(?:[A-Z][a-z]{2},? ){1,2} ?\d\d? )?"
-    r"(?<![\d:.])\d\d?:\d\d:\d\d(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d)?"
-    # Durations, ages and progress
-    r"|(?<![\w.-])(?:\d++(?:\.\d++)?(?: ?(?:[nuµμm]?s|secs?|seconds?|mins?|minutes?)|[mhd]))++\b"
-    r"|\b(?:\d+|an?|About an?) (?:minute|hour|day|week|month)s? ago\b|\[ *\d+%\]"
-    r"|(?<=duration_ms)\W{1,3}[\d.]+"
-    # Addresses in memory, and temporary folders with the names that are made up for them
-    r"|\b0x[0-9a-fA-F]{6,}\b"
-    r"|(?<![\w.])(?:(?:/private)?(?:/var)?/tmp|(?:/private)?/var/folders/[^/\s]+/[^/\s]+/T)"
-    r"/[\w.-]+(?:/[a-z]+-\d+(?=/))?|(?<=\\Temp\\)[\w.-]+"
+    # A duration that is a setting stays.
+    r"(?P<kept>(?i:timeout|interval|ttl|limit|delay|deadline|period)[\"']? ?[:=] ?[\"']?\d+)"
+    # Times of day with their dates, durations, ages, and the progress of a run
+    r"|(?:\d{4}[-/]\d\d[-/]\d\d[ T]|\d\d/\w{3}/\d{4}:|(?:[A-Z][a-z]{2},? ){1,2} ?\d\d? "
+    r"|(?<![\w:.]))\d\d?:\d\d:\d\d(?!:\w)(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d)?"
+    rf"|{_DURATION}|(?<=duration_ms)\W{{1,3}}[\d.]+|\[ *\d+%\]"
+    r"|\b(?:\d+|an?) ?(?:[mhd]|(?:minute|hour|day|week|month)s?) ago\b|(?<=\bUp )\d+ [a-z]+"
+    # Addresses in memory, ports that the system picks, and temporary names
+    r"|\b0x[0-9a-fA-F]{9,16}\b|(?:(?<=localhost:)|(?<=127\.0\.0\.1:))[3-6]\d{4}\b"
+    rf"|(?:(?<=/tmp/)|(?<=/T/)|(?<=\\Temp\\))(?:[\w.-]++[/\\])?{_MADE_UP}(?=[/\\])"
+    rf"|(?:(?<=/tmp/)|(?<=/T/)|(?<=\\Temp\\)){_MADE_UP}"
+    # A rule, which is as long as the line's words leave room for
+    r"|={4,}|-{4,}|_{4,}"
 )
 
 
@@ -63,7 +70,7 @@ def template(line: str) -> str:
 
 def steady(line: str) -> str:
     """A line as any run would print it: without timings, temporary paths and addresses."""
-    return " ".join(_PASSING.sub(" ", line).split())
+    return " ".join(_PASSING.sub(r"\g<kept> ", line).split())
 
 
 def skeletons(lines: Sequence[str]) -> list[bytes]:

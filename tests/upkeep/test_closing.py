@@ -105,6 +105,26 @@ def test_sources_that_disagree_are_shown_together(memory, one, other, disagree):
     assert memory.ingest(text).stored == 0
 
 
+@pytest.mark.parametrize(
+    "form",
+    [
+        "collected 12 items\n" + "tests/test_tide.py::test_turn PASSED\n" * 9 + "pending: {}\n",
+        '[{{"queue": "mail", "pending": {}}}, {{"queue": "print", "pending": 0}}]',
+        '{{"queue": "mail", "pending": {}}}',
+        "queue,pending,owner\nmail,{},ada\nprint,0,ida\nscan,1,eva\n",
+    ],
+    ids=["lines", "records", "a record", "rows"],
+)
+def test_output_and_records_that_differ_in_a_number_do_not_disagree(memory, form):
+    memory.offload(form.format(41), source="morning")
+    memory.offload(form.format(57), source="evening")
+    text = memory.recall("pending mail").text
+    assert "41" in text
+    assert "57" in text
+    assert "disagrees" not in text
+    assert not any(hit.disputed_by for hit in memory.search("pending mail"))
+
+
 def test_events_fade_and_expire_and_the_rest_stays(memory, clock):
     for kind in ("event", "fact", "preference", "rule"):
         memory.remember(f"Maya told of a boat {kind}.", kind=kind)

@@ -6,11 +6,12 @@ query and budget always give the same digest.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
 from semmem.context.digests import code, documents, lines, records
+from semmem.context.digests.changes import Changes
 from semmem.context.digests.output import Output
 from semmem.context.digests.plan import Choice, Picks, Plan, Result, Stored, ending, in_turns
 from semmem.models.tokens import Tokenizer, within
@@ -21,6 +22,8 @@ from semmem.retrieve.passages import parts_of
 _PATIENCE = 24
 # The most characters that a token stands for, even in records that become a table with one header.
 _DENSEST = 30
+# So many choices give the main failure and the totals.
+_ESSENTIAL = 5
 
 
 def stub(handle: str) -> Notice:
@@ -34,17 +37,18 @@ def digest(result: Result, budget: int, count: Tokenizer) -> str:
         return str(joined(failure, stub(result.handle)))
     if not failure and any(plan.failed for plan in plans):
         failure = Say.REPORTS_ERRORS()
-    stored = Say.STORED_AS(result.handle)
+    stored, changes = Say.STORED_AS(result.handle), Changes.of(result)
     if sum(len(each.row.text) for each in result.passages) <= _DENSEST * budget:
-        whole = render([*parts_of(result.passages), joined(failure, Say.ALL_SHOWN(), stored)])
-        if within(whole, budget, count):
-            return whole
+        parts, told = parts_of(result.passages), joined(failure, Say.ALL_SHOWN())
+        if within(whole := render([*parts, told + stored]), budget, count):
+            return _and_changes(parts, told, stored, changes, budget, count) if changes else whole
 
     def mark(chosen: Sequence[Choice]) -> list[Notice]:
-        return [joined(failure, plans[0].tell(_picks(chosen)), stored, plans[0].advice)]
+        since = changes.tell(chosen) if changes else None
+        return [joined(failure, plans[0].tell(_picks(chosen)), since, stored, plans[0].advice)]
 
     # Each choice that is shown takes a token or more, so later ones could not be reached.
-    choices = [*islice(_in_order(plans), 4 * budget)]
+    choices = [*islice(_in_order(plans, changes), 4 * budget)]
     fitted = fit(choices, _parts, budget, count, mark=mark, patience=_PATIENCE)
     brief = str(joined(failure, stored))
     return fitted.text or (
@@ -52,13 +56,41 @@ def digest(result: Result, budget: int, count: Tokenizer) -> str:
     )
 
 
+def with_changes(text: str, result: Result, budget: int, count: Tokenizer) -> str:
+    """`text`, which shows all of a short result as it came, and what changed if that has room."""
+    if not (changes := Changes.of(result)) or not changes.found:
+        return text
+    opening = f"{text.rstrip()}\n"
+    added = _and_changes(
+        [], joined(), Say.STORED_AS(result.handle), changes, budget, lambda s: count(opening + s)
+    )
+    return opening + added if added else text
+
+
+def _and_changes(
+    whole: Sequence[Part],
+    told: Notice,
+    stored: Notice,
+    changes: Changes,
+    budget: int,
+    count: Callable[[str], int],
+) -> str:
+    return fit(
+        [*changes.urgent(), *changes.rest()],
+        lambda chosen: [*whole, *_parts(chosen)],
+        budget,
+        count,
+        mark=lambda chosen: [joined(told, changes.tell(chosen), stored)],
+        patience=_PATIENCE,
+    ).text
+
+
 def _plans(result: Result) -> list[Plan]:
     """A plan for each type of content. The main one, which has the most text, comes first."""
     if not result.passages:
         return []
     if len(result.sources) > 1 and records.are_more_than_hits(result.tables):
-        source = Source(result.handle, f"{len(result.sources)} sources")
-        whole = Stored(source, result.sources[0].document, result.passages)
+        whole = Stored(result.source, result.sources[0].document, result.passages)
         return [records.plan(replace(result, sources=[whole]), whole)]
     if documents.is_document(result):
         return [documents.plan(result, result.passages)]
@@ -92,10 +124,16 @@ def _plans(result: Result) -> list[Plan]:
     return [profile._replace(urgent=urgent, failed=any(p.failed for p in (profile, *others)))]
 
 
-def _in_order(plans: Sequence[Plan]) -> Iterator[Choice]:
+def _in_order(plans: Sequence[Plan], changes: Changes | None) -> Iterator[Choice]:
     main, *others = plans
     urgent = in_turns(*(plan.urgent for plan in (*others, main)))
-    return chain(urgent, main.rest, in_turns(*(plan.rest for plan in others)))
+    rest = chain(main.rest, in_turns(*(plan.rest for plan in others)))
+    if not changes:
+        return chain(urgent, rest)
+    # What is wrong now comes before what was, and a digest must stand alone as well.
+    return chain(
+        islice(urgent, _ESSENTIAL), changes.urgent(), urgent, in_turns(rest, changes.rest())
+    )
 
 
 def _picks(chosen: Sequence[Choice]) -> Picks:
@@ -106,15 +144,20 @@ def _picks(chosen: Sequence[Choice]) -> Picks:
 
 
 def _parts(chosen: Sequence[Choice]) -> list[Part]:
-    """The chosen parts by source, and within a source by their view's rank."""
+    """The chosen parts by source, and within a source by their view's rank. Changes come last."""
+    changes: list[Part] = []
     by_label: dict[str, list[Part]] = {}
     for view, picks in sorted(_picks(chosen).items(), key=lambda each: each[0].rank):
+        if isinstance(view, Changes):
+            changes += view.show(picks)
+            continue
         for part in view.show(picks):
             source = part if isinstance(part, Source) else getattr(part, "source", None)
             by_label.setdefault(source.label if source else "", []).append(part)
     # A source's label is shown on its own only if nothing of the source is.
-    return [
+    parts = [
         part
         for label in sorted(by_label, key=lambda label: (not label, len(label), label))
         for part in [p for p in by_label[label] if not isinstance(p, Source)] or by_label[label][:1]
     ]
+    return [*parts, *changes]

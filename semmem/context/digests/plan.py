@@ -37,6 +37,13 @@ class Result:
     # The run that this one repeats.
     earlier: "Result | None" = None
 
+    @property
+    def source(self) -> Source:
+        """What stands for all of it."""
+        if len(self.sources) == 1:
+            return self.sources[0].source
+        return Source(self.handle, f"{len(self.sources)} sources")
+
     @cached_property
     def passages(self) -> list[Passage]:
         return [passage for each in self.sources for passage in each.passages]

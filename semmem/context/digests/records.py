@@ -68,7 +68,7 @@ def is_all_in_lists(tables: Sequence[Table]) -> bool:
     """Whether these are many records, with no long text outside of them."""
     outside = (column for table in tables if table.size == 1 for column in table.columns)
     is_list = bool(tables) and tables[0].form == "records" and tables[0].size > FEW_ROWS
-    return is_list and not any(map(_is_long_text, outside))
+    return is_list and not any(map(is_long_text, outside))
 
 
 def are_more_than_hits(tables: Sequence[Table]) -> bool:
@@ -87,7 +87,7 @@ def _is_within(table: Table | None, main: Table) -> bool:
     return table is not None and (table is main or _is_within(table.parent, main))
 
 
-def _is_long_text(column: Column) -> bool:
+def is_long_text(column: Column) -> bool:
     """Whether the value of a lone record is a text, which is shown as a document or as lines."""
     text = str(column.written[0]).strip()
     return " " in text and (len(text) > _LONG_TEXT or "\n" in text) and not is_title(column.label)
@@ -107,7 +107,7 @@ def _errors(view: TableView) -> Iterator[Choice]:
 def _paging(view: TableView) -> Iterator[Choice]:
     if view.table.size == 1 and view.table.form == "records" and not view.table.parent:
         columns = signals.paging(view.table)
-        view.uncut.update(column for column in columns if not _is_long_text(column))
+        view.uncut.update(column for column in columns if not is_long_text(column))
         yield from map(view.whole, columns)
 
 
@@ -202,6 +202,6 @@ def _values(views: Sequence[TableView], main: Table) -> Iterator[Choice]:
             if table is main and column in view.identifiers:
                 worth = max(worth, 1)
             is_empty = column.written.count(None) == table.size
-            if not is_empty and not (table.size == 1 and _is_long_text(column)):
+            if not is_empty and not (table.size == 1 and is_long_text(column)):
                 ranked.append((worth * nearness, view.whole(*keys, column)))
     return (choice for _, choice in sorted(ranked, key=lambda pair: -pair[0]))
