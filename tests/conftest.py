@@ -1,9 +1,12 @@
 import json
 import logging
 import os
+import shutil
 import signal
 import socket
 import sys
+import tempfile
+from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
@@ -67,6 +70,12 @@ def clock():
     return Clock()
 
 
+def pytest_configure():
+    """Keep the stores in memory where there is room: waiting for a disk takes a third of a run."""
+    if os.access("/dev/shm", os.W_OK) and shutil.disk_usage("/dev/shm").free > 4e9:
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/dev/shm")
+
+
 def pytest_addoption(parser):
     parser.addoption("--without-extras", action="store_true", help="skip files marked extras")
 
@@ -88,6 +97,9 @@ def pytest_generate_tests(metafunc):
 def store(request, tmp_path):
     if getattr(request, "param", None) == "postgres":
         return request.getfixturevalue("postgres")
+    if request.node.get_closest_marker("on_disk"):
+        tmp_path = Path(tempfile.mkdtemp())
+        request.addfinalizer(lambda: shutil.rmtree(tmp_path))
     return tmp_path / "store"
 
 

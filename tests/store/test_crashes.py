@@ -377,6 +377,7 @@ def test_an_sqlite_that_is_too_old_is_named(store, open_memory, monkeypatch):
     assert not store.exists()
 
 
+@pytest.mark.on_disk
 def test_a_plain_copy_of_a_closed_store_is_small_and_needs_no_rebuild(
     filled, open_memory, tmp_path, caplog
 ):
