@@ -82,6 +82,10 @@ class Say(Enum):
     IN_LINES = ", in {number} lines"
     BETWEEN = ", from {words} to {words}"
 
+    # The hook
+    IN_A_SHELL = "from a shell: {sentence}"
+    CUT_BY_HOST = "this output was cut; for a digest of all of it, run it as {sentence}"
+
     # Threads
     LATEST_TURNS = "latest turns"
     EARLIER_TURNS = "earlier in this thread"
