@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import POSITION_BITS, capture_of, id_range
-from semmem.store.tables import occurrences
+from semmem.store.tables import occurrences, packs
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text.terms import fold
 
@@ -29,7 +29,7 @@ def sources(
     """Sources with the label `number`, or `text` in their name or a title, from `start` down."""
     rows = sql.all(
         f"""SELECT label, name, newest.title, newest.recorded_at,
-            (SELECT COUNT(*) FROM captures c JOIN occurrences o ON {_IN_CAPTURE}
+            (SELECT COALESCE(SUM(o.more + 1), 0) FROM captures c JOIN occurrences o ON {_IN_CAPTURE}
             WHERE c.source = s.id)
         FROM sources s JOIN captures newest
         ON newest.id = (SELECT MAX(id + 0) FROM captures WHERE source = s.id)
@@ -60,19 +60,26 @@ def sources_starting(
     sql: Sql, namespace: int, prefix: str, now: int, limit: int, offset: int
 ) -> list[tuple[int, str, str | None, int, int, int]]:
     """Rows of (label, name, title, last stored, facts, open facts), the newest source first."""
-    facts = f"""SELECT COUNT(DISTINCT o.fact) FROM captures c JOIN occurrences o ON {_IN_CAPTURE}
-        WHERE c.source = page.id"""
-    is_open = "(o.valid_to IS NULL OR (o.valid_to > o.closed_at AND o.valid_to > ?))"
-    return sql.all(
-        f"""SELECT label, name, newest.title, newest.recorded_at, ({facts}), ({facts} AND {is_open})
+    page = sql.all(
+        """SELECT page.id, label, name, newest.title, newest.recorded_at
         FROM (SELECT id, label, name FROM sources
             WHERE namespace = ? AND substr(name, 1, CAST(? AS INTEGER)) = ?
             ORDER BY label DESC LIMIT ? OFFSET ?) AS page
         JOIN captures newest
         ON newest.id = (SELECT MAX(id + 0) FROM captures WHERE source = page.id)
         ORDER BY label DESC""",
-        *(now, namespace, len(prefix), prefix, limit, offset),
+        *(namespace, len(prefix), prefix, limit, offset),
     )
+    return [(*row[1:], *_count_facts(sql, row[0], now)) for row in page]
+
+
+def _count_facts(sql: Sql, source: int, now: int) -> tuple[int, int]:
+    facts, still_open = set[int](), set[int]()
+    for capture in sql.column("SELECT id FROM captures WHERE source = ?", source):
+        rows = occurrences.select(sql, "id BETWEEN ? AND ?", *id_range(capture), with_text=False)
+        facts.update(row.fact for row in rows)
+        still_open.update(row.fact for row in rows if row.holds_at(now))
+    return len(facts), len(still_open)
 
 
 def facts_of(sql: Sql, source: int, start: int, limit: int) -> list[Occurrence]:
@@ -86,9 +93,7 @@ def facts_of(sql: Sql, source: int, start: int, limit: int) -> list[Occurrence]:
         for capture in found:
             first, last = id_range(capture)
             first = start if capture == capture_of(start) else first
-            rows += occurrences.select(
-                sql, "id BETWEEN ? AND ? ORDER BY id LIMIT ?", first, last, limit - len(rows)
-            )
+            rows += occurrences.between(sql, first, last, limit - len(rows))
             if len(rows) == limit:
                 return rows
         newest = found[-1] - 1
@@ -98,7 +103,8 @@ def facts_of(sql: Sql, source: int, start: int, limit: int) -> list[Occurrence]:
 def in_text_order(sql: Sql, capture: int, offset: int, limit: int) -> list[Occurrence]:
     """A capture's own words, from the fact that ends after `offset`."""
     condition = "id BETWEEN ? AND ? AND origin != 'model' AND span_end > ? ORDER BY id LIMIT ?"
-    return occurrences.select(sql, condition, *id_range(capture), offset, limit)
+    rows = occurrences.select(sql, condition, *id_range(capture), offset, limit)
+    return [row for row in rows if row.span_end > offset][:limit]
 
 
 def growth(sql: Sql, namespace: int, now: int) -> list[tuple[int, int, int]]:
@@ -107,15 +113,16 @@ def growth(sql: Sql, namespace: int, now: int) -> list[tuple[int, int, int]]:
     if start is None:
         return []
     step = max((now - start) // _GROWTH_STEPS, 1_000)
+    stated = packs.stating("o.id, o.valid_to, o.closed_at", "o.namespace = ?")
     rows = sql.all(
         f"""SELECT added, closed, COUNT(*) FROM (
             SELECT (c.recorded_at - ?) / ? AS added, (f.closed_at - ?) / ? AS closed
             FROM (SELECT MIN(id) AS earliest,
                 CASE WHEN COUNT(valid_to) = COUNT(*) THEN MAX(closed_at) END AS closed_at
-                FROM occurrences WHERE namespace = ? GROUP BY fact) AS f
+                FROM ({stated}) AS stated GROUP BY fact) AS f
             JOIN captures c ON c.id = f.earliest >> {POSITION_BITS}) AS steps
         GROUP BY added, closed""",
-        *(start, step, start, step, namespace),
+        *(start, step, start, step, namespace, namespace),
     )
     points = [(start, 0, 0)]
     for at in sorted({at for row in rows for at in row[:2] if at is not None}):

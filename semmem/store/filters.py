@@ -68,17 +68,18 @@ def select(
         as_of = now
     if as_of is not None and not include_closed:
         on_captures.append(("valid_to IS NULL OR valid_to > ?", [as_of]))
-    found = _ids(sql, namespace, "captures", on_captures) if on_captures else None
+    found = _capture_ids(sql, namespace, on_captures) if on_captures else None
     if not on_facts:
         return Selection(found, None, as_of)
-    ids = _ids(sql, namespace, "occurrences", on_facts)
+    condition, values = _join("AND", on_facts)
+    ids = occurrences.ids_where(sql, f"namespace = ? AND {condition}", namespace.id, *values)
     holding = set(map(capture_of, ids))
     return Selection(sorted(holding if found is None else holding.intersection(found)), ids, as_of)
 
 
-def _ids(sql: Sql, namespace: Namespace, table: str, clauses: list[Clause]) -> list[int]:
+def _capture_ids(sql: Sql, namespace: Namespace, clauses: list[Clause]) -> list[int]:
     condition, values = _join("AND", clauses)
-    statement = f"SELECT id FROM {table} WHERE namespace = ? AND {condition}"
+    statement = f"SELECT id FROM captures WHERE namespace = ? AND {condition}"
     return sorted(sql.column(statement, namespace.id, *values))
 
 

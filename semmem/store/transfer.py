@@ -13,11 +13,12 @@ from typing import Any
 from semmem.errors import InputError, NotFoundError, StoreError
 from semmem.store.db.migrations import RECORD_TABLES, ROW_UPDATES, current_format
 from semmem.store.db.protocol import Database, Sql
-from semmem.store.ids import Namespace
+from semmem.store.ids import POSITION_BITS, Namespace
+from semmem.store.occurrence import Occurrence
 from semmem.store.store import new_generation
 from semmem.store.tables import captures, changes, occurrences, settings, text_pieces, vectors
 
-_ROWS_AT_ONCE = 500
+_ROWS_AT_ONCE = 512
 _OF_ITS_CAPTURES = "capture IN (SELECT id FROM captures WHERE namespace = {0})"
 # WHERE clauses that select one namespace's rows, where "namespace = {0}" is not enough.
 _BELONGS = {
@@ -26,7 +27,7 @@ _BELONGS = {
     "counters": "namespace = {0} OR (namespace = 0 AND name IN ('captures', 'spend'))",
     "texts": _OF_ITS_CAPTURES,
     "metadata_values": _OF_ITS_CAPTURES,
-    "vectors": "id IN (SELECT id FROM occurrences WHERE namespace = {0})",
+    "vectors": f"id >> {POSITION_BITS} IN (SELECT id FROM captures WHERE namespace = {{0}})",
 }
 
 
@@ -58,6 +59,10 @@ def _exported(sql: Sql, table: str, condition: str) -> Iterator[dict[str, Any]]:
             clean, raw = captures.texts(sql, capture)
             yield {"capture": capture, "raw": raw, "clean": clean}
         return
+    if table == "occurrences":
+        for rows in occurrences.in_batches(sql, condition):
+            yield from (row._asdict() for row in rows)
+        return
     columns = sql.columns(table)
     statement = f"SELECT {', '.join(columns)} FROM {table} WHERE {condition} ORDER BY 1, 2"
     for row in sql.stream(statement):
@@ -66,7 +71,7 @@ def _exported(sql: Sql, table: str, condition: str) -> Iterator[dict[str, Any]]:
             continue  # these describe an index, and the copy builds its own
         if "vector" in fields:
             fields["vector"] = base64.b64encode(fields["vector"]).decode()
-        elif table == "results" and isinstance(fields["raw"], bytes):
+        elif table == "results" and fields["raw"] is not None:
             fields["raw"] = text_pieces.decompressed(fields["raw"])
         yield fields
 
@@ -138,10 +143,15 @@ def _insert_rows(sql: Sql, table: str, rows: list[dict[str, Any]], is_current: b
             text_pieces.save(sql, row["capture"], row["clean"], row["raw"])
         return
     # An older export lacks the newer columns, which then take their defaults.
+    if table == "occurrences":
+        occurrences.store(sql, (Occurrence(**row) for row in rows))
+        return
     given = [column for column in sql.columns(table) if is_current or column in rows[0]]
     statement = f"INSERT INTO {table} ({', '.join(given)}) VALUES ({', '.join('?' * len(given))})"
     sql.many(statement, [[_value(column, row[column]) for column in given] for row in rows])
 
 
 def _value(column: str, value: Any) -> Any:
+    if column == "raw" and value is not None:
+        return text_pieces.compressed(value)
     return base64.b64decode(value, validate=True) if column == "vector" else value

@@ -65,7 +65,7 @@ def test_another_embedder_carries_on_after_an_interruption(filled, open_memory, 
 
 
 def test_an_export_holds_every_table_that_is_not_derived(filled, store):
-    derived = ("keywords", "changes", "settings", "staged_vectors")
+    derived = ("keywords", "packed_facts", "changes", "settings", "staged_vectors")
     assert {name for name in records(store) if not name.startswith(derived)} == {*RECORD_TABLES}
 
 

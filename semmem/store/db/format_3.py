@@ -39,6 +39,10 @@ _CHANGES = (
     "ALTER TABLE captures ADD COLUMN ingested INTEGER NOT NULL DEFAULT 0",
     # When it was appended to its capture. NULL if it was there from the start.
     "ALTER TABLE occurrences ADD COLUMN appended_at BIGINT",
+    # For a pack: how many facts follow the first, and what they do not share.
+    "ALTER TABLE occurrences ADD COLUMN more INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE occurrences ADD COLUMN packed BYTEA",
+    "CREATE INDEX packs ON occurrences ((id >> 6)) WHERE more > 0",
     "ALTER TABLE texts RENAME TO plain_texts",
     # `raw` is NULL where it equals `clean`, and `size` counts its characters.
     """CREATE TABLE texts (
@@ -57,7 +61,13 @@ _LAST_OF_FORMAT_1 = "format 1 captures"
 def change_tables(sql: Sql) -> None:
     for statement in _CHANGES:
         sql.run(statement)
+    sql.run(
+        f"""CREATE TABLE packed_facts (
+            fact BIGINT NOT NULL, holder BIGINT NOT NULL, PRIMARY KEY (fact, holder)
+        ) {sql.clustered}"""
+    )
     _compress_texts(sql)
+    _compress_results(sql)
     format_3_results.change_tables(sql)
     _spell_out_port(sql)
 

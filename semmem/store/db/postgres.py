@@ -82,7 +82,8 @@ class PostgresSql(Sql):
         self.run("DELETE FROM keywords")
 
     def compact_keywords(self) -> None:
-        self.run("ANALYZE keywords, occurrences, captures, vectors")  # autovacuum does the rest
+        # Autovacuum does the rest.
+        self.run("ANALYZE keywords, occurrences, packed_facts, captures, vectors")
 
     def postings(self, tokens: list[str], first: int, last: int, limit: int) -> list[Ids]:
         # "+ 0" makes the planner use the GIN index instead of scanning the primary key.
@@ -195,7 +196,8 @@ class Postgres:
 
     def scrub(self) -> None:
         """VACUUM the tables. The server's write-ahead log and backups cannot be scrubbed."""
-        tables = ", ".join(f'"{self._schema}".{table}' for table in (*RECORD_TABLES, "keywords"))
+        names = (*RECORD_TABLES, "keywords", "packed_facts")
+        tables = ", ".join(f'"{self._schema}".{table}' for table in names)
         with self._errors(), self._transactions.begun("SELECT 1") as connection:
             connection.execute(f"VACUUM {tables}")
 

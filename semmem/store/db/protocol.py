@@ -16,6 +16,9 @@ _T = TypeVar("_T")
 class Sql(ABC):
     """One transaction. `?` takes a value, and `IN [?]` a list."""
 
+    # Follows CREATE TABLE, so that the rows are kept in their primary key and not beside it.
+    clustered = ""
+
     @abstractmethod
     def all(self, statement: str, *values: object) -> list[Row]: ...
 

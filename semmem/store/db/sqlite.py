@@ -32,6 +32,8 @@ _ADVICE = {
 
 
 class SqliteSql(Sql):
+    clustered = "WITHOUT ROWID"
+
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
 
@@ -124,7 +126,7 @@ class Sqlite:
             "id": "INTEGER PRIMARY KEY",
             "blob": "BLOB",
             "bytewise": "",
-            "clustered": "WITHOUT ROWID",
+            "clustered": SqliteSql.clustered,
             "keywords": """CREATE VIRTUAL TABLE keywords USING fts5(
                 tokens, content='', detail=none, columnsize=0, tokenize="ascii tokenchars '_'")""",
         }

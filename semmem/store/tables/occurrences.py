@@ -1,132 +1,76 @@
-"""The `occurrences` table: one row for each place where a fact is stated, and its keywords."""
+"""The `occurrences` table, and the keywords of its facts.
 
-from __future__ import annotations
+A row holds one occurrence or a pack of them (see `packs`). Callers see only occurrences.
+"""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from itertools import chain
+from typing import Any
 
-from semmem.records import FactType, Kind, Origin
 from semmem.store.db.protocol import Sql
-from semmem.store.ids import POSITION_BITS, id_range, occurrence_id, partition
-from semmem.store.tables import changes, vectors
+from semmem.store.ids import POSITION_BITS, id_range, partition
+from semmem.store.occurrence import REREAD
+from semmem.store.occurrence import Occurrence as Occurrence
+from semmem.store.tables import changes, jobs, packs, text_pieces, vectors
 from semmem.store.tables.settings import add_to_counter, add_to_total
-from semmem.text.cells import Cell, cells_in
-from semmem.text.kinds import Role, role_of
 
-_LONGEST_REMARK = 8
-_REREAD = "reread"
 # A query can use a partial index only if it repeats that index's condition, as these two do.
 _OPEN_AND_MARKED = "namespace = ? AND kind != 'fact' AND valid_to IS NULL"
 CLOSING_LATER = "namespace = ? AND valid_to > closed_at AND valid_to > ?"
-
-
-class Occurrence(NamedTuple):
-    id: int
-    namespace: int
-    fact: int
-    origin: Origin
-    text: str
-    # The source's words, when they are not `text` itself.
-    quote: str | None
-    span_start: int
-    span_end: int
-    # Position of the first fact in this paragraph, row or message, and its number of facts.
-    block: int
-    block_size: int
-    # How many sentences earlier this one's subject is named; 0 if it is self-contained.
-    antecedent: int
-    heading: str | None
-    page: int | None
-    speaker: str | None
-    kind: Kind
-    importance: float
-    key: str | None
-    # The names mentioned, separated by newlines.
-    names: str | None
-    terms: str
-    claim: int | None
-    valid_to: int | None = None
-    closed_at: int | None = None
-    closed_because: str | None = None
-    replaced_by: int | None = None
-    role: Role | None = None
-    type: FactType = "prose"
-    line: int | None = None
-    # For a row or record, the `layout_of` its cells. For code or a line, a `LineLayout`.
-    layout: str | None = None
-    # A line that shares another's vector uses that of id - twin. 0 if it has its own vector.
-    twin: int = 0
-    # When it was appended to its capture, unless it was there from the start.
-    appended_at: int | None = None
-
-    @property
-    def is_verbatim(self) -> bool:
-        return self.type in ("code", "line")
-
-    @property
-    def was_reread(self) -> bool:
-        """Whether its source's text has since been read again, and cut into other facts."""
-        return self.closed_because == _REREAD
-
-    @property
-    def reading(self) -> tuple[str, str | None, str]:
-        """What a reader made of its words."""
-        return self.type, self.heading, self.text
-
-    def cells(self) -> list[Cell]:
-        return cells_in(self.text, self.layout) if self.layout and not self.is_verbatim else []
-
-    @property
-    def is_a_persons(self) -> bool:
-        """Whether a person said it, and not a model, a tool or a document."""
-        return self.speaker is not None and (self.role or role_of(self.speaker)) == "user"
-
-    def holds_at(self, now: int) -> bool:
-        """Whether it is valid at `now`: open, or closed with effect from a future date."""
-        return self.valid_to is None or self.valid_to > max(now, self.closed_at or now)
-
-    @property
-    def capture(self) -> int:
-        return self.id >> POSITION_BITS
-
-    def overlaps(self, other: Occurrence) -> bool:
-        in_turn = self.span_end <= other.span_start or other.span_end <= self.span_start
-        return self.capture == other.capture and not in_turn
-
-    def message(self) -> range | None:
-        """The ids of all sentences in its chat message, if that is short enough to show whole."""
-        if (
-            not self.speaker
-            or self.origin == "model"
-            or self.is_verbatim
-            or self.block_size > _LONGEST_REMARK
-        ):
-            return None
-        first = occurrence_id(self.capture, self.block)
-        return range(first, first + self.block_size)
-
-    def companions(self) -> Sequence[int]:
-        """Its own id, and those needed to understand it: its message, or a pronoun's referent."""
-        if self.type == "line":  # a stack trace or a hunk is shown a few lines at a time
-            first = occurrence_id(self.capture, self.block)
-            start = self.id - (self.id - first) % _LONGEST_REMARK
-            return range(start, min(start + _LONGEST_REMARK, first + self.block_size))
-        return self.message() or sorted({self.id - self.antecedent, self.id})
-
-
-_COLUMNS = ", ".join(f"o.{name}" for name in Occurrence._fields)
-_INSERT = "INSERT INTO occurrences ({}) VALUES ({})".format(
-    ", ".join(Occurrence._fields), ", ".join("?" * len(Occurrence._fields))
-)
+_HOLDS = "(o.valid_to IS NULL OR (o.valid_to > o.closed_at AND o.valid_to > ?))"
+_STORED = (*Occurrence._fields, "more", "packed")
+_SELECT = f"SELECT {', '.join(_STORED)} FROM occurrences o"
+_INSERT = f"INSERT INTO occurrences ({', '.join(_STORED)}) VALUES ({', '.join('?' * len(_STORED))})"
 
 
 def add(sql: Sql, rows: Sequence[Occurrence]) -> None:
-    """Add occurrences of one namespace."""
+    """Add occurrences of one namespace. Their capture's text must be stored already."""
     if rows:
-        sql.many(_INSERT, rows)
+        store(sql, rows)
         sql.add_keywords(map(keyword_entry, rows))
         add_to_counter(sql, rows[0].namespace, "occurrences", len(rows))
         add_to_total(sql, "added", len(rows))
+
+
+def store(
+    sql: Sql, rows: Iterable[Occurrence], replacing: Sequence[Sequence[Occurrence]] = ()
+) -> None:
+    """Write the records alone, in place of the stored rows that hold the groups `replacing`."""
+    groups = [*packs.grouped(rows)]
+    if replacing:
+        sql.run("DELETE FROM occurrences WHERE id IN [?]", [group[0].id for group in replacing])
+    sql.many(_INSERT, map(packs.stored, groups))
+    packs.index(sql, packs.entries(groups), packs.entries(replacing))
+
+
+def update(sql: Sql, fields: Mapping[int, Mapping[str, Any]]) -> None:
+    """Set fields of the occurrences with these ids. Keywords and vectors stay as they are."""
+    groups = _holding(sql, fields)
+    rows = (row._replace(**fields[row.id]) if row.id in fields else row for row in chain(*groups))
+    store(sql, rows, groups)
+
+
+def _groups(
+    sql: Sql, condition: str, *values: object, with_text: bool = True
+) -> list[list[Occurrence]]:
+    """The occurrences in each stored row that meets `condition`, in order of id."""
+    excerpts = text_pieces.Excerpts(sql) if with_text else None
+    groups = []
+    for row in sorted(sql.all(f"{_SELECT} WHERE {condition}", *values)):
+        head, packed = Occurrence._make(row[:-2]), row[-1]
+        groups.append([head] if packed is None else packs.unpacked(head, packed, excerpts))
+    return groups
+
+
+def _holding(sql: Sql, ids: Collection[int], with_text: bool = True) -> list[list[Occurrence]]:
+    """The groups that hold these ids, and perhaps some beside them."""
+    if not ids:
+        return []
+    groups = _groups(sql, "id IN [?] AND more = 0", [*ids])
+    rest = set(ids).difference(group[0].id for group in groups)
+    if near := [*{id_ >> packs.BITS for id_ in rest}]:
+        groups += _groups(sql, packs.NEAR, near, with_text=with_text)
+    return groups
 
 
 def reindex_keywords(sql: Sql) -> None:
@@ -135,25 +79,33 @@ def reindex_keywords(sql: Sql) -> None:
         sql.add_keywords(map(keyword_entry, rows))
 
 
-def in_batches(sql: Sql) -> Iterator[list[Occurrence]]:
+def in_batches(sql: Sql, condition: str = "1 = 1") -> Iterator[list[Occurrence]]:
     """Every occurrence in the store, in order of id."""
     last = -1
-    while rows := select(sql, "id > ? ORDER BY id LIMIT 2000", last):
+    while rows := select(sql, f"({condition}) AND id > ? ORDER BY id LIMIT 500", last):
         yield rows
         last = rows[-1].id
 
 
-def select(sql: Sql, condition: str, *values: object) -> list[Occurrence]:
-    rows = sql.all(f"SELECT {_COLUMNS} FROM occurrences o WHERE {condition}", *values)
-    return sorted(map(Occurrence._make, rows))
+def select(sql: Sql, condition: str, *values: object, with_text: bool = True) -> list[Occurrence]:
+    """All the occurrences in the stored rows that meet `condition`.
+
+    Args:
+        with_text: If false, the text of those in packs is left empty, which is quicker.
+    """
+    return [*chain(*_groups(sql, condition, *values, with_text=with_text))]
 
 
 def ids_where(sql: Sql, condition: str, *values: object) -> list[int]:
-    return sorted(sql.column(f"SELECT id FROM occurrences WHERE {condition}", *values))
+    rows = sorted(sql.all(f"SELECT id, more FROM occurrences WHERE {condition}", *values))
+    return [id_ for first, more in rows for id_ in range(first, first + more + 1)]
 
 
-def between(sql: Sql, first: int, last: int) -> list[Occurrence]:
-    return select(sql, "id BETWEEN ? AND ?", first, last)
+def between(sql: Sql, first: int, last: int, limit: int = 2**31) -> list[Occurrence]:
+    earliest = first >> packs.BITS << packs.BITS
+    condition = "id BETWEEN ? AND ? AND id + more >= ? ORDER BY id LIMIT ?"
+    rows = select(sql, condition, earliest, last, first, limit)
+    return [row for row in rows if first <= row.id <= last][:limit]
 
 
 def of_capture(sql: Sql, capture: int) -> list[Occurrence]:
@@ -161,9 +113,19 @@ def of_capture(sql: Sql, capture: int) -> list[Occurrence]:
 
 
 def last_up_to_line(sql: Sql, capture: int, line: int) -> Occurrence | None:
-    order = "ORDER BY line DESC, id LIMIT 1"
-    rows = select(sql, f"id BETWEEN ? AND ? AND line <= ? {order}", *id_range(capture), line)
-    return rows[0] if rows else None
+    """The first fact of the last line that starts no later than `line`."""
+    nearest = sql.one(
+        """SELECT id, more FROM occurrences WHERE id BETWEEN ? AND ? AND line <= ?
+        ORDER BY line DESC, id LIMIT 1""",
+        *(*id_range(capture), line),
+    )
+    if nearest is None:
+        return None
+    # A long line may have begun in the pack before.
+    first = max(nearest[0] - (1 << packs.BITS), id_range(capture)[0])
+    rows = between(sql, first, sum(nearest))
+    earlier = (row for row in rows if row.line is not None and row.line <= line)
+    return max(earlier, key=lambda row: row.line or 0)
 
 
 def first_from_page(sql: Sql, capture: int, page: int) -> Occurrence | None:
@@ -174,21 +136,18 @@ def first_from_page(sql: Sql, capture: int, page: int) -> Occurrence | None:
 
 def first_verbatim_after(sql: Sql, capture: int, offset: int) -> int | None:
     """Start offset of the first "code" or "line" fact that ends after `offset`."""
-    start: int | None = sql.value(
-        """SELECT span_start FROM occurrences WHERE id BETWEEN ? AND ?
-        AND type IN ('code', 'line') AND span_end > ? ORDER BY id LIMIT 1""",
-        *(*id_range(capture), offset),
+    condition = "type IN ('code', 'line') AND span_end > ? ORDER BY id LIMIT 1"
+    rows = select(
+        sql, f"id BETWEEN ? AND ? AND {condition}", *id_range(capture), offset, with_text=False
     )
-    return start
+    return next((row.span_start for row in rows if row.span_end > offset), None)
 
 
 def spans(sql: Sql, capture: int) -> list[tuple[int, int, int]]:
     """The start, end and id of each fact that quotes the capture word for word, in order."""
-    return sql.all(
-        """SELECT span_start, span_end, id FROM occurrences
-        WHERE id BETWEEN ? AND ? AND origin != 'model' ORDER BY id""",
-        *id_range(capture),
-    )
+    own = "id BETWEEN ? AND ? AND origin != 'model'"
+    rows = select(sql, own, *id_range(capture), with_text=False)
+    return [(row.span_start, row.span_end, row.id) for row in rows]
 
 
 def types_in(sql: Sql, capture: int) -> set[str]:
@@ -202,37 +161,37 @@ def headings(sql: Sql, captures: Iterable[int]) -> list[str]:
 
 
 def of_fact(sql: Sql, namespace: int, fact: int) -> list[Occurrence]:
-    return [row for row in select(sql, "fact = ?", fact) if row.namespace == namespace]
+    return [row for row in of_facts(sql, [fact]) if row.namespace == namespace]
 
 
-def by_id(sql: Sql, ids: Iterable[int]) -> list[Occurrence]:
-    return select(sql, "id IN [?]", [*ids])
+def by_id(sql: Sql, ids: Iterable[int], *, with_text: bool = True) -> list[Occurrence]:
+    wanted = set(ids)
+    return sorted(row for row in chain(*_holding(sql, wanted, with_text)) if row.id in wanted)
 
 
 def ids_in(sql: Sql, namespace: int) -> list[int]:
-    return sql.column(
-        f"""SELECT o.id FROM captures c JOIN occurrences o ON o.id >= c.id << {POSITION_BITS}
-        AND o.id < (c.id + 1) << {POSITION_BITS} WHERE c.namespace = ?""",
-        namespace,
-    )
+    of_its_captures = f"""id IN (SELECT o.id FROM captures c JOIN occurrences o
+        ON o.id >= c.id << {POSITION_BITS} AND o.id < (c.id + 1) << {POSITION_BITS}
+        WHERE c.namespace = ?)"""
+    return ids_where(sql, of_its_captures, namespace)
 
 
 def facts_of(sql: Sql, ids: list[int]) -> dict[int, int]:
-    return dict(sql.all("SELECT id, fact FROM occurrences WHERE id IN [?]", ids))
+    facts = dict(sql.all("SELECT id, fact FROM occurrences WHERE id IN [?]", ids))
+    packed = by_id(sql, set(ids).difference(facts), with_text=False)
+    return facts | {row.id: row.fact for row in packed}
 
 
 def of_facts(sql: Sql, facts: Iterable[int]) -> list[Occurrence]:
-    return select(sql, "fact IN [?]", [*facts])
+    wanted = set(facts)
+    holders = f"id IN (SELECT id FROM ({packs.stating('o.id', '{fact} IN [?]')}) AS stated)"
+    return [row for row in select(sql, holders, [*wanted], [*wanted]) if row.fact in wanted]
 
 
 def with_vectors(sql: Sql, namespace: int, ids: list[int]) -> list[tuple[Occurrence, bytes | None]]:
-    # "+ 0" keeps the planner on the primary key.
-    rows = sql.all(
-        f"""SELECT {_COLUMNS}, v.vector FROM occurrences o
-        LEFT JOIN vectors v ON v.id = o.id - o.twin WHERE o.id IN [?] AND o.namespace + 0 = ?""",
-        *(ids, namespace),
-    )
-    return [(Occurrence._make(row[:-1]), row[-1]) for row in rows]
+    rows = [row for row in by_id(sql, ids) if row.namespace == namespace]
+    found = vectors.by_id(sql, [*{row.id - row.twin for row in rows}]) if rows else {}
+    return [(row, found.get(row.id - row.twin)) for row in rows]
 
 
 def with_key(sql: Sql, namespace: int, key: str) -> list[Occurrence]:
@@ -264,29 +223,32 @@ def open_rules_and_values(sql: Sql, namespace: int, limit: int) -> list[Occurren
 
 def sample_of_open(sql: Sql, namespace: int, size: int) -> list[int]:
     """One occurrence each of `size` open facts. Fact ids are hashes, so their order is random."""
-    return sql.column(
-        """SELECT MAX(id) FROM occurrences WHERE namespace = ? AND valid_to IS NULL
-        GROUP BY fact ORDER BY fact LIMIT ?""",
-        *(namespace, size),
-    )
+    stated = packs.stating("o.id", "o.namespace = ? AND o.valid_to IS NULL")
+    statement = f"SELECT fact, MAX(id) FROM ({stated}) AS s GROUP BY fact ORDER BY fact LIMIT ?"
+    holders = dict(sql.all(statement, namespace, namespace, size))
+    rows = select(sql, "id IN [?]", [*holders.values()], with_text=False)
+    last = {row.fact: row.id for row in rows}
+    return [last[fact] for fact in holders]
 
 
 def neither_embedded_nor_queued(sql: Sql) -> list[Occurrence]:
-    return select(
-        sql,
-        """twin = 0 AND NOT EXISTS (SELECT 1 FROM vectors v WHERE v.id = o.id) AND NOT EXISTS (
-        SELECT 1 FROM jobs j WHERE task = 'embed' AND first_id BETWEEN o.id - 1000 AND o.id
-        AND last_id >= o.id)""",
-    )
+    queued = {
+        id_ for job in jobs.queued(sql, jobs.EMBED) for id_ in range(job.first_id, job.last_id + 1)
+    }
+    lacking: list[Occurrence] = []
+    for rows in in_batches(sql):
+        own = {row.id: row for row in rows if not row.twin and row.id not in queued}
+        embedded = set(sql.column("SELECT id FROM vectors WHERE id IN [?]", [*own]))
+        lacking += (row for row in own.values() if row.id not in embedded)
+    return lacking
 
 
 def count_facts(sql: Sql, namespace: int, now: int) -> tuple[int, int]:
     """How many facts are open, and how many are closed."""
     ((total, still_open),) = sql.all(
-        """SELECT COUNT(DISTINCT fact), COUNT(DISTINCT CASE
-            WHEN valid_to IS NULL OR (valid_to > closed_at AND valid_to > ?) THEN fact END)
-        FROM occurrences WHERE namespace = ?""",
-        *(now, namespace),
+        f"""SELECT COUNT(DISTINCT fact), COUNT(DISTINCT CASE WHEN {_HOLDS} THEN fact END)
+        FROM ({packs.stating("o.valid_to, o.closed_at", "o.namespace = ?")}) AS o""",
+        *(now, namespace, namespace),
     )
     return still_open, total - still_open
 
@@ -298,30 +260,29 @@ def validity_by_source(
     return sql.all(
         f"""SELECT o.fact, s.name, CASE WHEN COUNT(*) = COUNT(o.valid_to) THEN MAX(o.valid_to) END,
             COUNT(*) = COUNT(CASE WHEN o.valid_to <= ? OR o.valid_to <= o.closed_at THEN 1 END)
-        FROM occurrences o JOIN captures c ON c.id = o.id >> {POSITION_BITS}
-        JOIN sources s ON s.id = c.source
-        WHERE o.fact IN [?] GROUP BY o.fact, s.name ORDER BY MIN(o.id)""",
-        *(now, [*facts]),
+        FROM ({packs.stating("o.id, o.valid_to, o.closed_at", "{fact} IN [?]")}) AS o
+        JOIN captures c ON c.id = o.id >> {POSITION_BITS} JOIN sources s ON s.id = c.source
+        GROUP BY o.fact, s.name ORDER BY MIN(o.id)""",
+        *(now, [*facts], [*facts]),
     )
 
 
 def mark_reread(sql: Sql, ids: list[int]) -> None:
-    sql.run("UPDATE occurrences SET closed_because = ? WHERE id IN [?]", _REREAD, ids)
+    update(sql, {id_: {"closed_because": REREAD} for id_ in ids})
 
 
 def to_embed(sql: Sql, first: int, last: int) -> list[Occurrence]:
-    return select(sql, "id BETWEEN ? AND ? AND twin = 0", first, last)
+    return [row for row in between(sql, first, last) if not row.twin]
 
 
 def link_successors(sql: Sql, successors: Mapping[int, int]) -> None:
     """`successors` maps an occurrence's id to the fact that replaced it."""
-    pairs = [(fact, id_) for id_, fact in successors.items()]
-    sql.many("UPDATE occurrences SET replaced_by = ? WHERE id = ?", pairs)
+    update(sql, {id_: {"replaced_by": fact} for id_, fact in successors.items()})
 
 
 def all_exist(sql: Sql, ids: Collection[int]) -> bool:
     """Whether all of these ids still exist, which an erasure may have changed."""
-    return bool(sql.value("SELECT COUNT(*) FROM occurrences WHERE id IN [?]", [*ids]) == len(ids))
+    return len(packs.existing(sql, [*ids])) == len(ids)
 
 
 def closing_later(sql: Sql, namespace: int, now: int) -> list[Occurrence]:
@@ -362,7 +323,8 @@ def remove(sql: Sql, rows: Sequence[Occurrence]) -> None:
     if rows:
         ids = [row.id for row in rows]
         sql.remove_keywords(map(keyword_entry, rows))
-        sql.run("DELETE FROM occurrences WHERE id IN [?]", ids)
+        gone, groups = set(ids), _holding(sql, ids)
+        store(sql, (row for row in chain(*groups) if row.id not in gone), groups)
         vectors.remove(sql, ids)
         changes.log(sql, "erase", ids)
         add_to_counter(sql, rows[0].namespace, "occurrences", -len(rows))
@@ -372,8 +334,7 @@ def reword(sql: Sql, rows: Sequence[Occurrence]) -> None:
     """Save the new headings and terms of `rows`, and drop their vectors, which held the old."""
     ids = [row.id for row in rows]
     sql.remove_keywords(map(keyword_entry, by_id(sql, ids)))
-    values = [(row.heading, row.terms, row.id) for row in rows]
-    sql.many("UPDATE occurrences SET heading = ?, terms = ? WHERE id = ?", values)
+    update(sql, {row.id: {"heading": row.heading, "terms": row.terms} for row in rows})
     sql.add_keywords(map(keyword_entry, rows))
     vectors.remove(sql, ids)
 
@@ -383,7 +344,7 @@ def replace_twins(sql: Sql, removed: Sequence[Occurrence]) -> list[Occurrence]:
     gone = {row.id for row in removed if row.type == "line" and not row.twin}
     left = (row for id_ in {id_ >> POSITION_BITS for id_ in gone} for row in of_capture(sql, id_))
     moved = regrouped(left, gone)
-    sql.many("UPDATE occurrences SET twin = ? WHERE id = ?", [(row.twin, row.id) for row in moved])
+    update(sql, {row.id: {"twin": row.twin} for row in moved})
     return sorted(row for row in moved if not row.twin)
 
 
@@ -397,8 +358,8 @@ def regrouped(rows: Iterable[Occurrence], gone: Collection[int]) -> list[Occurre
 
 
 def open_facts(sql: Sql, facts: Iterable[int]) -> set[int]:
-    statement = "SELECT DISTINCT fact FROM occurrences WHERE fact IN [?] AND valid_to IS NULL"
-    return set(sql.column(statement, [*facts]))
+    stated, wanted = packs.stating("o.id", "{fact} IN [?] AND o.valid_to IS NULL"), [*facts]
+    return set(sql.column(f"SELECT DISTINCT fact FROM ({stated}) AS s", wanted, wanted))
 
 
 def close(
@@ -412,11 +373,8 @@ def close(
 ) -> None:
     """End the validity of occurrences at `at`, unless it already ends sooner."""
     ending = sorted(row for row in rows if row.valid_to is None or row.valid_to > at)
-    sql.many(
-        """UPDATE occurrences SET valid_to = ?, closed_at = ?, closed_because = ?, replaced_by = ?
-        WHERE id = ?""",
-        [(at, now, because, replaced_by, row.id) for row in ending],
-    )
+    end = {"valid_to": at, "closed_at": now, "closed_because": because, "replaced_by": replaced_by}
+    update(sql, {row.id: end for row in ending})
     moving = [row for row in ending if row.valid_to is None]
     sql.remove_keywords(map(keyword_entry, moving))
     sql.add_keywords(keyword_entry(row._replace(valid_to=at)) for row in moving)

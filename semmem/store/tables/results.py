@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace, fingerprint
+from semmem.store.tables import text_pieces
 from semmem.store.tables.settings import add_to_counter
 
 
@@ -14,11 +15,13 @@ def ensure(sql: Sql, namespace: Namespace, raw: str, captures: Sequence[int]) ->
     if known is not None:
         return known, False
     number = add_to_counter(sql, namespace.id, "results")
-    held = len(captures) == 1 and raw == sql.value(
-        "SELECT COALESCE(raw, clean) FROM texts WHERE capture = ?", captures[0]
-    )
+    held = len(captures) == 1 and raw == text_pieces.whole(sql, captures[0], raw=True)
     sql.insert(
-        "results", namespace=namespace.id, number=number, digest=digest, raw=None if held else raw
+        "results",
+        namespace=namespace.id,
+        number=number,
+        digest=digest,
+        raw=None if held else text_pieces.compressed(raw),
     )
     sql.many(
         "INSERT INTO result_captures (namespace, number, position, capture) VALUES (?, ?, ?, ?)",
@@ -47,8 +50,8 @@ def count(sql: Sql, namespace: Namespace) -> int:
 def own_raw(sql: Sql, namespace: Namespace, number: int) -> str | None:
     """The result's raw text, or `None` if only its captures hold the text."""
     statement = "SELECT raw FROM results WHERE namespace = ? AND number = ?"
-    raw: str | None = sql.value(statement, namespace.id, number)
-    return raw
+    raw = sql.value(statement, namespace.id, number)
+    return None if raw is None else text_pieces.decompressed(raw)
 
 
 def holding(sql: Sql, captures: Iterable[int]) -> set[int]:

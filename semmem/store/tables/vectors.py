@@ -9,7 +9,7 @@ import numpy as np
 from semmem.errors import ModelError
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import capture_of, partition
-from semmem.store.tables import changes, settings
+from semmem.store.tables import changes, packs, settings
 from semmem_backends.protocol import Points, Vectors
 
 # Codes put near neighbours slightly out of order, so this many more are fetched, and rescored.
@@ -52,13 +52,8 @@ def ids_after(sql: Sql, last: int, limit: int) -> list[int]:
 
 def add(sql: Sql, embedder: str, rows: Sequence[tuple[int, int, bytes]]) -> None:
     """Store (occurrence, digest, vector) rows, for the occurrences that still lack a vector."""
-    lacking = set(
-        sql.column(
-            """SELECT o.id FROM occurrences o LEFT JOIN vectors v ON v.id = o.id
-            WHERE o.id IN [?] AND v.id IS NULL""",
-            [row[0] for row in rows],
-        )
-    )
+    ids = [row[0] for row in rows]
+    lacking = packs.existing(sql, ids).difference(by_id(sql, ids))
     if not lacking:
         return
     stored = settings.load(sql)
@@ -92,8 +87,8 @@ def count(sql: Sql) -> int:
 def unsound(sql: Sql) -> list[int]:
     """The vectors that have the wrong length, or no occurrence."""
     return sql.column(
-        """SELECT id FROM vectors v WHERE length(vector) != ?
-        OR NOT EXISTS (SELECT 1 FROM occurrences o WHERE o.id = v.id)""",
+        f"""SELECT id FROM vectors v WHERE length(vector) != ?
+        OR NOT EXISTS (SELECT 1 FROM occurrences o WHERE {packs.holds("v.id")})""",
         2 * settings.load(sql).dimensions,
     )
 
@@ -105,8 +100,8 @@ def sample_ids(sql: Sql, size: int) -> list[int]:
 def distinct(sql: Sql, namespace: int, limit: int) -> list[bytes]:
     """A sample of a namespace's vectors, one for each text."""
     return sql.column(
-        """SELECT vector FROM vectors WHERE id IN (
-            SELECT MIN(v.id) FROM vectors v JOIN occurrences o ON o.id = v.id
+        f"""SELECT vector FROM vectors WHERE id IN (
+            SELECT MIN(v.id) FROM vectors v JOIN occurrences o ON {packs.holds("v.id")}
             WHERE o.namespace = ? GROUP BY v.digest ORDER BY v.digest LIMIT ?)""",
         namespace,
         limit,
@@ -124,8 +119,8 @@ def check_dimensions(stored: settings.Settings, dimensions: int) -> None:
 def points(sql: Sql, ids: list[int]) -> Points | None:
     """What an index should hold for those of `ids` that have a vector."""
     rows = sql.all(
-        """SELECT v.id, o.namespace, o.valid_to, v.vector
-        FROM vectors v JOIN occurrences o ON o.id = v.id WHERE v.id IN [?]""",
+        f"""SELECT v.id, o.namespace, o.valid_to, v.vector
+        FROM vectors v JOIN occurrences o ON {packs.holds("v.id")} WHERE v.id IN [?]""",
         ids,
     )
     if not rows:
