@@ -10,7 +10,7 @@ from semmem.records import Diagnosis
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
 from semmem.store.store import UNSCRUBBED
-from semmem.store.tables import captures, changes, jobs, occurrences, settings, vectors
+from semmem.store.tables import captures, changes, jobs, occurrences, settings, text_pieces, vectors
 
 _PROBES = 200
 _FOUND = 50
@@ -24,6 +24,8 @@ def doctor(scope: Scope, repair: bool) -> Diagnosis:
         with scope.store.database.write() as sql:
             mend(sql)
 
+    if damage := _unreadable(scope):  # every other check reads the texts
+        return Diagnosis([], [damage])
     repaired, problems = [], []
     for check, mend in (
         (_keywords, partial(written, occurrences.reindex_keywords)),
@@ -41,6 +43,15 @@ def doctor(scope: Scope, repair: bool) -> Diagnosis:
         if problem:
             problems.append(problem)
     return Diagnosis(repaired, problems)
+
+
+def _unreadable(scope: Scope) -> str | None:
+    try:
+        with scope.read() as sql:
+            text_pieces.verify(sql)
+    except StoreError as error:
+        return str(error)
+    return None
 
 
 def _keywords(scope: Scope) -> str | None:
@@ -112,7 +123,7 @@ def _records(scope: Scope) -> str | None:
         wrong, capture, text = 0, None, ""
         for row in (row for rows in occurrences.in_batches(sql) for row in rows):
             if row.capture != capture:
-                capture, text = row.capture, captures.text(sql, row.capture) or ""
+                capture, text = row.capture, captures.text(sql, row.capture)
             wrong += text[row.span_start : row.span_end] != (row.quote or row.text)
     return f"{wrong:,} quote(s) differ from their source's text; {advice}." if wrong else None
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from semmem import checks
 from semmem.errors import InputError
+from semmem.ingest.append import append
 from semmem.ingest.pipeline import Details, prepare
 from semmem.ingest.readers.folders import files_in
 from semmem.ingest.session import Session
@@ -80,12 +81,16 @@ class _Folder:
                 self._unchanged += 1
                 return
             batch = _without_erased(sql, scope, batch)
-            now = {capture.id for capture in write(sql, scope, batch).captures}
-            before = synced_files.remove(sql, self._id, key)
+            now = before = synced_files.remove(sql, self._id, key)
+            has_grown = len(before) == len(batch.drafts) == 1 and append(
+                sql, scope, min(before), batch.drafts[0]
+            )
+            if not has_grown:
+                now = {capture.id for capture in write(sql, scope, batch).captures}
             synced_files.add(sql, scope.namespace.id, self._id, key, seen, now)
             left = before - synced_files.still_held(sql, self._id, before)
             closing.end_captures(sql, left, scope.now(), "revised")
-        if key in self._seen and now == before:
+        if key in self._seen and now == before and not has_grown:
             self._unchanged += 1
             return
         name = _name(scope, file)

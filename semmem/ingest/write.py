@@ -80,8 +80,8 @@ def write(
         if isinstance(draft.capture, NewCapture):
             if not as_result:
                 captures.mark_ingested(sql, capture.id)
-            if first_id is not None or not replayed:
-                _queue_extraction(sql, scope, capture, draft.rows)
+            if (first_id is not None or not replayed) and _is_to_be_distilled(sql, scope, capture):
+                queue_extraction(sql, scope, capture.id, draft.rows)
             if first_id is not None:
                 written.closed += closing.settle_versions(
                     sql, scope.namespace, capture, scope.now()
@@ -122,18 +122,21 @@ def _is_read_differently(sql: Sql, known: Capture, rows: Sequence[Occurrence]) -
     return [row.reading for row in stored] != [row.reading for row in rows]
 
 
-def _queue_extraction(sql: Sql, scope: Scope, capture: Capture, rows: Sequence[Occurrence]) -> None:
-    """Queue extraction once per capture, even for one first stored without an extractor."""
-    if (
+def _is_to_be_distilled(sql: Sql, scope: Scope, capture: Capture) -> bool:
+    """True once per capture, even for one first stored without an extractor."""
+    return bool(
         scope.extractor
         and capture.origin == "source"
         and captures.mark_distilled(sql, [capture.id])
-    ):
-        for chunk in _chunks(rows):
-            first, last = (occurrence_id(capture.id, row.id) for row in (chunk[0], chunk[-1]))
-            digest = fingerprint(*(row.text for row in chunk))
-            payer = scope.namespace.id, scope.meter.run
-            jobs.add(sql, [jobs.Job(jobs.EXTRACT, first, last, *payer, digest)])
+    )
+
+
+def queue_extraction(sql: Sql, scope: Scope, capture: int, rows: Sequence[Occurrence]) -> None:
+    for chunk in _chunks(rows):
+        first, last = (occurrence_id(capture, row.id) for row in (chunk[0], chunk[-1]))
+        digest = fingerprint(*(row.text for row in chunk))
+        payer = scope.namespace.id, scope.meter.run
+        jobs.add(sql, [jobs.Job(jobs.EXTRACT, first, last, *payer, digest)])
 
 
 def _chunks(rows: Sequence[Occurrence]) -> Iterator[list[Occurrence]]:

@@ -186,6 +186,8 @@ def test_doctor_is_not_misled_by_many_facts_with_one_vector(memory):
 def test_doctor_reports_what_it_cannot_repair(filled, open_memory):
     tamper(filled, "UPDATE occurrences SET text = replace(text, '1903', '1930')")
     assert "1 quote(s) differ" in open_memory().doctor().problems[0]
+    tamper(filled, "UPDATE texts SET clean = substr(clean, 1, 40)")
+    assert "A stored text is damaged" in open_memory().doctor().problems[0]
 
 
 @pytest.mark.both_record_stores

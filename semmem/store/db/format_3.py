@@ -43,6 +43,8 @@ _CHANGES = (
     "ALTER TABLE occurrences ADD COLUMN more INTEGER NOT NULL DEFAULT 0",
     "ALTER TABLE occurrences ADD COLUMN packed BYTEA",
     "CREATE INDEX packs ON occurrences ((id >> 6)) WHERE more > 0",
+    # The row that holds the bytes of the same vector. This one's `vector` is then empty.
+    "ALTER TABLE vectors ADD COLUMN original BIGINT",
     "ALTER TABLE texts RENAME TO plain_texts",
     # `raw` is NULL where it equals `clean`, and `size` counts its characters.
     """CREATE TABLE texts (

@@ -217,6 +217,14 @@ def rewrite(sql: Sql, capture: int, clean: str, raw: str | None) -> None:
     sql.run("UPDATE captures SET digest = 0 WHERE id = ?", capture)
 
 
+def extend(sql: Sql, capture: int, new: NewCapture, now: int) -> None:
+    """Give a capture a text that starts with its own, so that every offset still holds."""
+    text_pieces.save(sql, capture, new.clean, new.raw)
+    sql.run(
+        "UPDATE captures SET digest = ?, recorded_at = ? WHERE id = ?", new.digest, now, capture
+    )
+
+
 def set_title(sql: Sql, capture: int, title: str | None) -> None:
     statement = "UPDATE captures SET title = ?, subject = ? WHERE id = ?"
     sql.run(statement, title, subject_of(title), capture)

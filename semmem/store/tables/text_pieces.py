@@ -44,6 +44,13 @@ def whole(sql: Sql, capture: int, *, raw: bool = False) -> str:
     return "".join(map(decompressed, sql.column(statement, capture)))
 
 
+def verify(sql: Sql) -> None:
+    """Raise a `StoreError` if any piece is damaged. Each has a checksum."""
+    for pieces in sql.stream("SELECT raw, clean FROM texts"):
+        for piece in filter(None, pieces):
+            decompressed(piece)
+
+
 def remove(sql: Sql, captures: list[int]) -> None:
     sql.run("DELETE FROM texts WHERE capture IN [?]", captures)
 

@@ -1,4 +1,7 @@
-"""The float16 vectors in the record store, from which any index can be built."""
+"""The float16 vectors in the record store, from which any index can be built.
+
+The same text has the same vector, whose bytes are kept once: the other rows name their `original`.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -14,6 +17,7 @@ from semmem_backends.protocol import Points, Vectors
 
 # Codes put near neighbours slightly out of order, so this many more are fetched, and rescored.
 SPARE_CANDIDATES = 20
+_BYTES = "COALESCE((SELECT vector FROM vectors WHERE id = v.original), v.vector)"
 
 
 def encode(vectors: Vectors) -> list[bytes]:
@@ -28,7 +32,7 @@ def known(sql: Sql, digests: Iterable[int]) -> dict[int, bytes]:
     """The stored vectors for these text hashes, by hash."""
     return dict(
         sql.all(
-            """SELECT digest, vector FROM vectors
+            f"""SELECT digest, {_BYTES} FROM vectors v
             WHERE id IN (SELECT MIN(id) FROM vectors WHERE digest IN [?] GROUP BY digest)""",
             [*digests],
         )
@@ -36,7 +40,7 @@ def known(sql: Sql, digests: Iterable[int]) -> dict[int, bytes]:
 
 
 def by_id(sql: Sql, ids: list[int]) -> dict[int, bytes]:
-    return dict(sql.all("SELECT id, vector FROM vectors WHERE id IN [?]", ids))
+    return dict(sql.all(f"SELECT id, {_BYTES} FROM vectors v WHERE id IN [?]", ids))
 
 
 def nearest_of(sql: Sql, ids: list[int], vector: Vectors, count: int) -> list[int]:
@@ -62,18 +66,48 @@ def add(sql: Sql, embedder: str, rows: Sequence[tuple[int, int, bytes]]) -> None
     if not stored.dimensions:
         settings.save(sql, replace(stored, dimensions=dimensions))
     check_dimensions(stored, dimensions)
-    sql.many(
-        "INSERT INTO vectors (id, digest, vector) VALUES (?, ?, ?)",
-        [row for row in rows if row[0] in lacking],
-    )
+    _insert(sql, [row for row in rows if row[0] in lacking])
     settings.add_to_total(sql, "vectors", len(lacking))
     changes.log(sql, "put", lacking)
 
 
+def _insert(sql: Sql, rows: Sequence[tuple[int, int, bytes]]) -> None:
+    found = sql.all(
+        """SELECT digest, COALESCE(original, id) FROM vectors
+        WHERE id IN (SELECT MIN(id) FROM vectors WHERE digest IN [?] GROUP BY digest)""",
+        [digest for _, digest, _ in rows],
+    )
+    originals: dict[int, int] = dict(found)
+    values: list[tuple[int, int, bytes, int | None]] = []
+    for id_, digest, vector in rows:
+        original = originals.setdefault(digest, id_)
+        values.append(
+            (id_, digest, vector, None) if original == id_ else (id_, digest, b"", original)
+        )
+    sql.many("INSERT INTO vectors (id, digest, vector, original) VALUES (?, ?, ?, ?)", values)
+
+
 def remove(sql: Sql, ids: list[int]) -> None:
+    _hand_down(sql, ids)
     removed = sql.run("DELETE FROM vectors WHERE id IN [?]", ids)
     sql.run("DELETE FROM staged_vectors WHERE id IN [?]", ids)
     settings.add_to_total(sql, "vectors", -removed)
+
+
+def _hand_down(sql: Sql, going: list[int]) -> None:
+    """Move the bytes of each original that goes to the first of its copies that stays."""
+    heirs = sql.all(
+        """SELECT MIN(c.id), v.id, v.digest FROM vectors v
+        JOIN vectors c ON c.digest = v.digest AND c.original = v.id
+        WHERE v.id IN [?] AND v.original IS NULL AND NOT (c.id + 0 IN [?]) GROUP BY v.id, v.digest""",
+        *(going, going),
+    )
+    sql.many("UPDATE vectors SET original = ? WHERE original = ? AND digest = ?", heirs)
+    sql.many(
+        """UPDATE vectors SET original = NULL, vector = (SELECT vector FROM vectors WHERE id = ?)
+        WHERE id = ?""",
+        [(original, heir) for heir, original, _ in heirs],
+    )
 
 
 def recount(sql: Sql) -> None:
@@ -87,7 +121,7 @@ def count(sql: Sql) -> int:
 def unsound(sql: Sql) -> list[int]:
     """The vectors that have the wrong length, or no occurrence."""
     return sql.column(
-        f"""SELECT id FROM vectors v WHERE length(vector) != ?
+        f"""SELECT id FROM vectors v WHERE length({_BYTES}) != ?
         OR NOT EXISTS (SELECT 1 FROM occurrences o WHERE {packs.holds("v.id")})""",
         2 * settings.load(sql).dimensions,
     )
@@ -100,7 +134,7 @@ def sample_ids(sql: Sql, size: int) -> list[int]:
 def distinct(sql: Sql, namespace: int, limit: int) -> list[bytes]:
     """A sample of a namespace's vectors, one for each text."""
     return sql.column(
-        f"""SELECT vector FROM vectors WHERE id IN (
+        f"""SELECT {_BYTES} FROM vectors v WHERE id IN (
             SELECT MIN(v.id) FROM vectors v JOIN occurrences o ON {packs.holds("v.id")}
             WHERE o.namespace = ? GROUP BY v.digest ORDER BY v.digest LIMIT ?)""",
         namespace,
@@ -119,7 +153,7 @@ def check_dimensions(stored: settings.Settings, dimensions: int) -> None:
 def points(sql: Sql, ids: list[int]) -> Points | None:
     """What an index should hold for those of `ids` that have a vector."""
     rows = sql.all(
-        f"""SELECT v.id, o.namespace, o.valid_to, v.vector
+        f"""SELECT v.id, o.namespace, o.valid_to, {_BYTES}
         FROM vectors v JOIN occurrences o ON {packs.holds("v.id")} WHERE v.id IN [?]""",
         ids,
     )
@@ -156,5 +190,8 @@ def stage(sql: Sql, embedder: int, by_occurrence: Mapping[int, bytes]) -> None:
 
 
 def adopt_staged(sql: Sql) -> None:
-    sql.run("UPDATE vectors SET vector = s.vector FROM staged_vectors s WHERE s.id = vectors.id")
+    sql.run(
+        """UPDATE vectors SET vector = s.vector FROM staged_vectors s
+        WHERE s.id = vectors.id AND original IS NULL"""
+    )
     sql.run("DELETE FROM staged_vectors")
