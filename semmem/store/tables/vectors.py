@@ -99,7 +99,8 @@ def _hand_down(sql: Sql, going: list[int]) -> None:
     heirs = sql.all(
         """SELECT MIN(c.id), v.id, v.digest FROM vectors v
         JOIN vectors c ON c.digest = v.digest AND c.original = v.id
-        WHERE v.id IN [?] AND v.original IS NULL AND NOT (c.id + 0 IN [?]) GROUP BY v.id, v.digest""",
+        WHERE v.id IN [?] AND v.original IS NULL AND NOT (c.id + 0 IN [?])
+        GROUP BY v.id, v.digest""",
         *(going, going),
     )
     sql.many("UPDATE vectors SET original = ? WHERE original = ? AND digest = ?", heirs)
