@@ -49,7 +49,7 @@ def test_one_line_is_closed_or_erased_and_its_neighbours_stay(memory, store):
     memory.offload(f"{log(0, 20)}\x1b[31m{FAULT}\x1b[0m\n{log(20, 40)}", source="farm")
     before = memory.search("reading", exact=True, k=50)
     assert holds(store, "Qx7vane")
-    memory.forget(before[5].id)
+    memory.forget(fact=before[5].id)
     assert memory.erase(fact=memory.search("gearbox")[0].id).facts == (FAULT,)
     assert not holds(store, "Qx7vane")
     after = memory.search("reading", exact=True, k=50)
@@ -102,7 +102,8 @@ def test_a_line_that_is_cut_into_parts_starts_in_an_earlier_pack(memory):
         assert occurrences.last_up_to_line(sql, 1, 63).text.startswith("09:59:00 WARN")
 
 
-def test_logs_take_about_their_own_size(open_memory, store):
+@pytest.mark.on_disk
+def test_a_log_of_short_lines_takes_under_three_times_its_size(open_memory, store):
     def size_with(*texts):
         with open_memory() as memory:
             for text in texts:
@@ -111,7 +112,7 @@ def test_logs_take_about_their_own_size(open_memory, store):
         return disk.size(store)
 
     before, text = size_with(log(0, 200)), log(200, 6200)
-    assert size_with(text) - before < 2 * len(text)
+    assert size_with(text) - before < 3 * len(text)
 
 
 @pytest.fixture

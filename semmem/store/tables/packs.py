@@ -7,7 +7,7 @@ between them is compressed into one value, and their words are read from the cap
 
 import json
 from collections.abc import Iterable, Iterator, Sequence, Set
-from itertools import repeat
+from itertools import accumulate, pairwise, repeat
 from operator import attrgetter
 
 from semmem.store.db.protocol import Row, Sql
@@ -56,11 +56,12 @@ def stored(group: Sequence[Occurrence]) -> Row:
     if len(group) == 1:
         return *first, 0, None
     columns = dict(zip(first._fields, zip(*group, strict=True), strict=True))
-    own = json.dumps(
-        {name: columns[name] for name in _OWN}, ensure_ascii=False, separators=(",", ":")
-    )
+    own = {name: columns[name] for name in _OWN}
+    for name in _rising(first):
+        own[name] = tuple(after - before for before, after in pairwise((0, *own[name])))
+    packed = text_pieces.compressed(json.dumps(own, ensure_ascii=False, separators=(",", ":")))
     head = first._replace(text="", terms="", span_end=last.span_end)
-    return *head, len(group) - 1, text_pieces.compressed(own)
+    return *head, len(group) - 1, packed
 
 
 def unpacked(
@@ -68,6 +69,8 @@ def unpacked(
 ) -> list[Occurrence]:
     """A pack's facts. Without `excerpts`, their texts are left empty."""
     own = json.loads(text_pieces.decompressed(packed))
+    for name in _rising(head):
+        own[name] = [*accumulate(own[name])]
     own["id"] = range(head.id, head.id + len(own["fact"]))
     if excerpts:
         base = head.span_start
@@ -96,6 +99,11 @@ def stating(columns: str, condition: str) -> str:
     return f"""SELECT o.fact, {columns} FROM occurrences o WHERE {condition.format(fact="o.fact")}
         UNION ALL SELECT p.fact, {columns} FROM packed_facts p JOIN occurrences o ON o.id = p.holder
         WHERE {condition.format(fact="p.fact")}"""
+
+
+def _rising(first: Occurrence) -> list[str]:
+    """The fields that are kept as differences, which compress far better."""
+    return ["span_start", "span_end", "block", *([] if first.line is None else ["line"])]
 
 
 def _runs(rows: Iterable[Occurrence]) -> Iterator[list[Occurrence]]:
