@@ -49,7 +49,7 @@ def test_one_line_is_closed_or_erased_and_its_neighbours_stay(memory, store):
     memory.offload(f"{log(0, 20)}\x1b[31m{FAULT}\x1b[0m\n{log(20, 40)}", source="farm")
     before = memory.search("reading", exact=True, k=50)
     assert holds(store, "Qx7vane")
-    memory.forget(fact=before[5].id)
+    memory.remember("That figure was withdrawn.", replaces=before[5].id)
     assert memory.erase(fact=memory.search("gearbox")[0].id).facts == (FAULT,)
     assert not holds(store, "Qx7vane")
     after = memory.search("reading", exact=True, k=50)
