@@ -46,9 +46,10 @@ from semmem.retrieve.query.rows import Columns, RowTests
 from semmem.retrieve.read import Reading, read
 from semmem.retrieve.search import facts_within, make_request, recall, search
 from semmem.runtime.billing import Meter
+from semmem.runtime.projects import project_at
 from semmem.runtime.scope import Scope, Weights
 from semmem.runtime.shared import Runtime
-from semmem.runtime.tracing import traced
+from semmem.runtime.tracing import span, traced
 from semmem.runtime.worker import in_thread
 from semmem.store.ids import Namespace
 from semmem.store.location import locate
@@ -72,7 +73,8 @@ class AgentMemory:
 
     Args:
         path: A folder, ":memory:" or a PostgreSQL URL. Default: `SEMMEM_PATH`, or the data folder.
-        namespace: The user or project whose part of the store this is.
+        namespace: The user or team whose part of the store this is.
+        project: A folder. Results of other projects are then left out of searches.
         backend: "qdrant", "chroma" or a server's URL. This and the next two are store-wide.
         quantization: "4bit", "int8", "2bit", "1bit" or "none".
         embedder: A model's name, or an `Embedder`. Default: MiniLM, run locally.
@@ -94,6 +96,7 @@ class AgentMemory:
         path: str | os.PathLike[str] | None = None,
         *,
         namespace: str = "default",
+        project: str | os.PathLike[str] | None = None,
         backend: str | Backend | None = None,
         quantization: str | None = None,
         embedder: str | Embedder | None = None,
@@ -112,6 +115,7 @@ class AgentMemory:
         count, ranking_weights = resolve_tokenizer(tokenizer), Weights.of(weights)
         distiller = None if extractor is None else ChatModel.of(extractor)
         second_opinion, write_policy = resolve_reranker(reranker), Policy.of(policy)
+        own_project = None if project is None else project_at(project)
         runtime, embedding = Runtime.acquire(locate(path), backend, quantization, embedder)
         space = Namespace(checks.storable(namespace))
         scope = Scope(
@@ -124,6 +128,7 @@ class AgentMemory:
             meter=Meter(runtime.store.database, space.id, clock),
             extractor=distiller,
             policy=write_policy,
+            own_project=own_project,
         )
         self.namespace = namespace
         self._session = Session(runtime, scope, background=background)
@@ -240,6 +245,7 @@ class AgentMemory:
         regex: bool | str = False,
         context: int = 0,
         offset: int = 0,
+        all_projects: bool = False,
     ) -> list[Hit]:
         """Return the `k` facts that best match `query`, best first, however weak the match.
 
@@ -252,6 +258,7 @@ class AgentMemory:
             regex: A pattern to match in each line, as by `grep -E`; `True` takes `query` for one.
             context: How many lines around each exact match `recall` shows.
             offset: How many exact matches to skip.
+            all_projects: Also search the results of other projects.
 
         Raises:
             NotFoundError: There is no such source.
@@ -259,7 +266,8 @@ class AgentMemory:
         """
         scope, wanted = self._scope, checks.number(k, "k", 1)
         asked = Matching.of(query, exact, regex, context, offset)
-        request = make_request(scope, asked.query, wanted, where, as_of, include_closed, source)
+        filters = where, as_of, include_closed, source, all_projects
+        request = make_request(scope, asked.query, wanted, *filters)
         hits = search(scope, asked.applied_to(request))
         self._found(hits, "\n".join(hit.text for hit in hits))
         return hits
@@ -280,6 +288,7 @@ class AgentMemory:
         context: int = 0,
         offset: int = 0,
         fill: bool = False,
+        all_projects: bool = False,
     ) -> Context:
         """Return the best evidence for `query` as cited text, or say that none is relevant.
 
@@ -288,11 +297,13 @@ class AgentMemory:
             k: The most facts to show.
             fill: Spend the whole budget, instead of stopping where facts become improbable.
             where, as_of, include_closed, source, exact, regex, context, offset: As for `search`.
+            all_projects: As for `search`.
         """
         scope, wanted = self._scope, facts_within(checks.number(budget, "budget"))
         most = None if k is None else checks.number(k, "k", 1)
         asked = Matching.of(query, exact, regex, context, offset)
-        request = make_request(scope, asked.query, wanted, where, as_of, include_closed, source)
+        filters = where, as_of, include_closed, source, all_projects
+        request = make_request(scope, asked.query, wanted, *filters)
         request = replace(asked.applied_to(request), fill=checks.flag(fill, "fill"))
         found = recall(scope, [request], budget, most)
         self._found(found.hits, found.text)
@@ -396,8 +407,8 @@ class AgentMemory:
         """
         from semmem.context.decorator import offloading
 
-        digest = partial(self.offload, budget=checks.number(budget, "budget", 1), whole=whole)
-        wrap = partial(offloading, offload=digest, policy=self._scope.policy)
+        digest = partial(offload_call, self, budget=checks.number(budget, "budget", 1), whole=whole)
+        wrap = partial(offloading, offload=digest)
         return wrap if tool is None else wrap(tool)
 
     @traced
@@ -707,6 +718,14 @@ def scope_of(memory: AgentMemory) -> Scope:
 def session_of(memory: AgentMemory) -> Session:
     """What stores content in `memory` and wakes its workers. It is for semmem's own ways in."""
     return memory._session
+
+
+def offload_call(memory: AgentMemory, *call: Any, **options: Any) -> str:
+    """`AgentMemory.offload` for a known call, traced under that name."""
+    from semmem.context.offload import offload_call
+
+    with span("offload"):
+        return offload_call(memory._session, *call, **options)
 
 
 def with_meter(memory: AgentMemory, meter: Meter) -> AgentMemory:

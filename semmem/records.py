@@ -78,6 +78,11 @@ class Hit(Fact):
     disputed_by: tuple[str, ...]
     # The trained scorer's estimate of the probability that this fact is evidence for the query.
     probability: float = 1.0
+    # The tool result that it is from, and whether a later run has repeated that. If so, `label`
+    # is the handle too. `project` is the folder of the project that the result belongs to.
+    handle: str | None = None
+    earlier: bool = False
+    project: str | None = None
 
 
 @dataclass(frozen=True)
@@ -115,6 +120,9 @@ class Page:
     line: int | None = None
     # With `rows` or `columns`: the total number of matching rows. The offsets then count rows.
     matches: int | None = None
+    # As for a `Hit`.
+    earlier: bool = False
+    project: str | None = None
 
     def __str__(self) -> str:
         return self.text

@@ -15,7 +15,8 @@ from semmem.errors import InputError, NotFoundError, SemmemError
 from semmem.ingest.readers.binary import piped
 from semmem.ingest.session import receipt_for
 from semmem.memory import AgentMemory, session_of
-from semmem.records import Fact, Kind, Receipt
+from semmem.records import Fact, Hit, Kind, Page, Receipt
+from semmem.runtime import projects
 
 _COUNTS = ("stored", "merged", "closed", "refused")
 _Input = Path | str | bytes
@@ -100,7 +101,7 @@ def search(target: Target, query: str, **request: Any) -> None:
         say(f"{hit.score:4.2f}  {fact_line(hit)}")
         quote = hit.quote
         page = f", p. {quote.page}" if quote.page else f", line {quote.line}" if quote.line else ""
-        say(f"      {present.Source.of(hit.label, hit.source, hit.title)}{page}  {hit.id}")
+        say(f"      {present.Source.of(hit.label, _marked(hit), hit.title)}{page}  {hit.id}")
         if hit.disputed_by:
             say(f"      disagrees with {', '.join(hit.disputed_by)}")
     if not hits:
@@ -146,6 +147,8 @@ def read(target: Target, source: str, **request: Any) -> None:
         say_json(page)
         return
     say(page.text)
+    if (name := _marked(page)) != page.source:
+        complain(f"This is {name}.")
     if page.matches is not None:
         complain(f"{page.matches:,} row(s) match.")
     if page.next_offset is not None:
@@ -191,6 +194,11 @@ def offload(target: Target, **request: Any) -> None:
         say_json({"digest": digest})
     elif digest:
         say(digest.removesuffix("\n"))
+
+
+def _marked(found: Hit | Page) -> str:
+    project = found.project if found.project != projects.project_here() else None
+    return present.marked_name(found.source, found.earlier, project and projects.name_of(project))
 
 
 def fact_line(fact: Fact) -> str:

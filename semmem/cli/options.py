@@ -16,6 +16,7 @@ import semmem
 from semmem import checks, limits
 from semmem.cli.output import say, say_json
 from semmem.errors import InputError, StoreError
+from semmem.runtime.projects import project_here
 from semmem.store import location
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ class Target:
 
     def open_existing(self, **more: Any) -> AgentMemory:
         self.existing_location()
-        return self.open(**more)
+        return self.open(**{"project": project_here(), **more})
 
     def existing_location(self) -> str:
         """The store's location. Raises if there is no store, so that a typo does not create one."""
@@ -169,6 +170,7 @@ FILTERS = together(
     click.option("--exact", is_flag=True, help="Match the query literally, in any case."),
     click.option("--regex", is_flag=True, help="The query is a pattern, as for grep -E."),
     click.option("--offset", default=0, help="How many exact matches to skip."),
+    click.option("--all-projects", is_flag=True, help="Also search other projects' results."),
 )
 BUDGET = click.option("--budget", default=limits.BUDGET, show_default=True, help="In tokens.")
 TOOL_BUDGETS = together(

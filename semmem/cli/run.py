@@ -12,7 +12,9 @@ from semmem.cli import options
 from semmem.cli.child import Child, handling_signals
 from semmem.cli.options import Target, store_options
 from semmem.cli.output import complain, say, say_json
+from semmem.context.calls import Call
 from semmem.errors import SemmemError
+from semmem.runtime.projects import project_of
 from semmem.text.printing import shorten
 
 # As in a shell.
@@ -48,7 +50,7 @@ def run(
             return exit_status
         try:
             with handling_signals(signal.default_int_handler):
-                digest = _digest(target, output, status, source or command, query, budget)
+                digest = _digest(target, output, status, command, source or None, query, budget)
         except (Exception, KeyboardInterrupt) as error:  # noqa: BLE001 - reported, and nothing lost
             if target.as_json:
                 say_json({"digest": output.decode(errors="replace"), "status": exit_status})
@@ -81,7 +83,8 @@ def _digest(
     target: Target,
     output: bytes,
     status: int,
-    name: str | Sequence[str],
+    command: Sequence[str],
+    source: str | None,
     query: str | None,
     budget: int,
 ) -> str:
@@ -90,11 +93,22 @@ def _digest(
 
     with target.open(background=False) as memory:
         scope = scope_of(memory)
-        if not isinstance(name, str):
+        # The hook knows a command as a line of the shell, and the same line is the same call.
+        given = {"command": shlex.join(command), "source": source}
+        call = Call.of("run", given, project_of(), is_shell=True)
+        if source is None:
             # Redacted before it is cut, since half a secret would not be recognised.
-            name = shorten(scope.policy.redact(checks.storable(shlex.join(name))), _LONGEST_NAME)
+            line = scope.policy.redact(checks.storable(shlex.join(command)))
+            source = shorten(line, _LONGEST_NAME)
         return offload(
-            scope, output, source=name, query=query, budget=budget, giver="command", status=status
+            scope,
+            output,
+            source=source,
+            query=query,
+            budget=budget,
+            giver="command",
+            status=status,
+            call=call,
         )
 
 

@@ -17,6 +17,7 @@ from semmem.cli.output import complain, say, say_json
 from semmem.context.interception import Budgets
 from semmem.context.places import Places
 from semmem.errors import ConfigurationError, needs_extra
+from semmem.runtime import projects
 from semmem.servers.tokens import Tokens
 from semmem.store.location import locate
 
@@ -30,6 +31,11 @@ from semmem.store.location import locate
     show_default=True,
     type=click.FloatRange(0, 86_400, min_open=True),
     help="Seconds that a wrapped server may be silent in a call.",
+)
+@click.option(
+    "--project",
+    metavar="FOLDER",
+    help="Whose results to search. Default: SEMMEM_PROJECT, or the one that the host is in.",
 )
 @click.option("--root", "roots", metavar="FOLDER", multiple=True, help="Let files here be stored.")
 @click.option("--allow-fetch", is_flag=True, help="Let URLs be fetched and stored.")
@@ -52,6 +58,7 @@ def mcp(
     exempt: Sequence[str],
     tool_budgets: dict[str, int],
     timeout: float,
+    project: str | None,
     roots: Sequence[str],
     allow_fetch: bool,
     allow_private: bool,
@@ -82,8 +89,12 @@ def mcp(
         )
     places = Places.of(roots, semmem.Fetcher(allow_private=allow_private) if allow_fetch else None)
     budgets, entries = Budgets(budget, exempt, tool_budgets), read_servers(wrap) if wrap else []
-    with target.open(extractor=options.chat_model(extractor, base_url, prices)) as memory:
-        own = serving.OwnTools(memory, budget, places, max_budget)
+    chosen = projects.project_named(project) or projects.chosen_project()
+    # Over HTTP its clients are in other folders than it is.
+    folder = chosen or (None if http else projects.project_of_server())
+    model = options.chat_model(extractor, base_url, prices)
+    with target.open(extractor=model, project=folder) as memory:
+        own = serving.OwnTools(memory, budget, places, max_budget, asks_roots=not chosen)
         server = (
             Gateway(memory, own, entries, budgets, timeout) if wrap else serving.build_server(own)
         )

@@ -5,24 +5,24 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from semmem.context.provenance import provenance
 from semmem.errors import InputError
 from semmem.runtime.worker import in_thread
-from semmem.text.policy import Policy
 
 Offload = Callable[..., str]
 
 
-def offloading(tool: Callable[..., Any], offload: Offload, policy: Policy) -> Callable[..., Any]:
+def offloading(tool: Callable[..., Any], offload: Offload) -> Callable[..., Any]:
     if not callable(tool) or inspect.isgeneratorfunction(tool) or inspect.isasyncgenfunction(tool):
         raise InputError("offloaded wraps a function that returns its result in one piece.")
     signature = inspect.signature(tool)
+    defaults = {
+        p.name: p.default for p in signature.parameters.values() if p.default is not p.empty
+    }
     name = getattr(tool, "__name__", type(tool).__name__)
 
     def digest(result: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
         given = {**signature.bind(*args, **kwargs).arguments, **kwargs}
-        source, query = provenance(policy, name, given)
-        return offload(result, source=source, query=query)
+        return offload(name, given, result, defaults=defaults)
 
     def call(*args: Any, **kwargs: Any) -> str:
         return digest(tool(*args, **kwargs), args, kwargs)

@@ -13,6 +13,7 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from semmem import checks, present
+from semmem.context.calls import Call
 from semmem.context.file_reads import prints_a_file, reads_a_file
 
 if TYPE_CHECKING:
@@ -67,6 +68,8 @@ class Text(NamedTuple):
 
     text: str
     uri: str | None = None
+    # The `Digester` fills this in.
+    call: Call | None = None
 
 
 @dataclass(frozen=True)
@@ -77,16 +80,49 @@ class Digester:
     tool: str
     arguments: Json
     giver: Giver = "tool"
+    project: str | None = None
+    # A quick test of whether a call may be stored, for a caller who has not opened the store.
+    may_have_run: Callable[[int], bool] | None = None
+    # A command's exit status, if it is known.
+    status: int | None = None
 
     def shown(self, texts: Sequence[Text], budget: int) -> list[str]:
         """What the model gets for each text. Either all pass whole, or they share the budget."""
         try:
-            if self._is_small("\n".join(each.text for each in texts), budget):
+            is_small = self._is_small("\n".join(each.text for each in texts), budget)
+            call = Call.of(
+                self.tool, self.arguments, self.project, is_shell=self.giver == "command"
+            )
+            if self._has_run(call):
+                return self._repeated(texts or [Text("")], budget, call, is_small)[: len(texts)]
+            if is_small:
                 return [self._whole(each.text) for each in texts]
-            return self._sharing(texts, budget)
+            return self._sharing(texts, budget, call, ())
         except Exception as error:  # noqa: BLE001 - reported; the tool has run, so its result must pass
             _log.warning("A result of %s was not stored, and passes whole: %r", self.tool, error)
             return [present.unforged(each.text) for each in texts]
+
+    def _has_run(self, call: Call) -> bool:
+        if self.may_have_run and not self.may_have_run(call.key):
+            return False
+        from semmem.context.repeating import has_run
+
+        return has_run(self.session().scope, call)
+
+    def _repeated(
+        self, texts: Sequence[Text], budget: int, call: Call, is_small: bool
+    ) -> list[str]:
+        """A repeat is stored however short it is, or a failure would outlive the pass after it."""
+        parts = tuple(n for n, each in enumerate(texts) if each.text.strip()) or (0,)
+        if not is_small:
+            return self._sharing(texts, budget, call, parts)
+        shown = [each.text for each in texts]
+        for n in parts:
+            text = texts[n]._replace(call=call._replace(part=n, parts=parts))
+            whole = self._whole(text.text)
+            room = self.session().scope.count(whole) + budget // len(parts)
+            shown[n] = self._offload(text, room, as_it_came=whole)
+        return shown
 
     def _is_small(self, text: str, budget: int) -> bool:
         most = WHOLE_BUDGETS * budget
@@ -104,17 +140,30 @@ class Digester:
 
         return unmistakable(self.session().scope, text)
 
-    def _sharing(self, texts: Sequence[Text], budget: int) -> list[str]:
+    def _sharing(
+        self, texts: Sequence[Text], budget: int, call: Call, kept: tuple[int, ...]
+    ) -> list[str]:
+        """`kept` are the texts to store even if they pass whole."""
         shown = [each.text for each in texts]
         # The shortest go first, and leave what they do not need of the budget to the others.
         for done, n in enumerate(sorted(range(len(texts)), key=lambda n: len(shown[n]))):
             share = max(budget // (len(texts) - done), _SMALLEST_BUDGET)
-            fits = self._fits(shown[n], share)
-            shown[n] = self._whole(shown[n]) if fits else self._digest(texts[n], share)
+            text = texts[n]._replace(
+                call=call._replace(part=n, parts=kept or (*range(len(texts)),))
+            )
+            if not self._fits(shown[n], share):
+                shown[n] = self._digest(text, share)
+            elif n in kept:
+                shown[n] = self._offload(text, share, as_it_came=self._whole(text.text))
+            else:
+                shown[n] = self._whole(shown[n])
             budget -= self.session().scope.count(shown[n])
         return shown
 
     def _digest(self, text: Text, budget: int) -> str:
+        return self._offload(text, budget)
+
+    def _offload(self, text: Text, budget: int, as_it_came: str | None = None) -> str:
         from semmem.context.offload import offload
         from semmem.context.provenance import provenance
 
@@ -124,7 +173,15 @@ class Digester:
             arguments = {"uri": text.uri, "query": " ".join(words)}
         source, query = provenance(session.scope.policy, self.tool, arguments)
         digest = offload(
-            session.scope, text.text, source=source, query=query, budget=budget, giver=self.giver
+            session.scope,
+            text.text,
+            source=source,
+            query=query,
+            budget=budget,
+            giver=self.giver,
+            status=self.status,
+            call=text.call,
+            passes_as=as_it_came,
         )
         session.wrote()
         return digest
@@ -151,6 +208,11 @@ def with_digests(result: Json, schema: Json | None, budget: int, digester: Diges
     digests = {n: text for n, text in shown if text != parts[n].text}
     if not digests:
         return result
+    if all(text.startswith(parts[n].text.rstrip()) for n, text in digests.items()):
+        # A short repeat stays as it is, since it may be parsed. What changed comes after it.
+        notes = (text.removeprefix(parts[n].text.rstrip()).strip() for n, text in digests.items())
+        added_blocks = [{"type": "text", "text": note} for note in notes]
+        return result | {"content": [*blocks.values(), *added_blocks]}
     for n, digest in digests.items():
         if n == added:  # a client may show the model the content alone
             blocks[n] = {"type": "text", "text": digest}

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 
 from semmem import checks, limits
+from semmem.context.calls import essential
 from semmem.store.ids import fingerprint
 from semmem.text import printing
 from semmem.text.policy import Policy, redact_data
@@ -18,7 +19,7 @@ def provenance(
     policy: Policy, tool: str, arguments: Mapping[str, object]
 ) -> tuple[str, str | None]:
     """The source and the query of a call."""
-    safe = redact_data(policy, {key: v for key, v in arguments.items() if _is_data(v)})
+    safe = redact_data(policy, {key: v for key, v in essential(arguments).items() if _is_data(v)})
     return source_of(tool, safe), _query_of(safe)
 
 

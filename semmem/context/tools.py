@@ -17,8 +17,7 @@ from semmem.models.tokens import longest_prefix
 from semmem.present import Notice, Say
 from semmem.records import Context, Fact, Page, Rows
 from semmem.retrieve.latest import latest_results
-from semmem.retrieve.pages import render_page
-from semmem.retrieve.read import Reading
+from semmem.retrieve.read import Reading, as_shown
 from semmem.retrieve.read import read as read_page
 from semmem.runtime.worker import in_thread
 
@@ -45,6 +44,7 @@ class _Memory(Protocol):
         regex: bool,
         context: int,
         offset: int,
+        all_projects: bool,
     ) -> Context: ...
     def read(self, source: str) -> Page: ...
     def query(self, sql: str, *, budget: int) -> Rows: ...
@@ -166,6 +166,7 @@ def _define(memory: _Memory, session: Session, usual: int, most: int) -> list[Ca
         regex: bool | None = None,
         context: int | None = None,
         budget: int | None = None,
+        all_projects: bool | None = None,
     ) -> str:
         """Find evidence in all that is stored, under labels to cite ([S1]); or grep it.
 
@@ -178,6 +179,7 @@ def _define(memory: _Memory, session: Session, usual: int, most: int) -> list[Ca
             regex: As grep -E.
             context: As grep -C.
             budget: Reply tokens, up to {most}.
+            all_projects: Not only this one.
         """
         return memory.recall(
             query,
@@ -188,6 +190,7 @@ def _define(memory: _Memory, session: Session, usual: int, most: int) -> list[Ca
             regex=bool(regex),
             context=context or 0,
             offset=offset or 0,
+            all_projects=bool(all_projects),
         ).text
 
     def read(
@@ -219,7 +222,7 @@ def _define(memory: _Memory, session: Session, usual: int, most: int) -> list[Ca
             offset=offset, budget=budget, raw=bool(raw), at=at, rows=rows, columns=columns
         )
         page = read_page(session.scope, source, asked, is_shown=True)
-        text = render_page(page)
+        text = as_shown(session.scope, page)
         session.read_back.add_page(source, page, text)
         return text
 

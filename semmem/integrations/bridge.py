@@ -4,9 +4,8 @@ import logging
 from collections.abc import Collection, Mapping
 
 from semmem import checks
-from semmem.context.provenance import provenance
 from semmem.errors import InputError
-from semmem.memory import AgentMemory, scope_of
+from semmem.memory import AgentMemory, offload_call
 
 _log = logging.getLogger("semmem")
 
@@ -39,11 +38,8 @@ class Bridge:
         """What the model should see instead of `result`, or `None` to leave it as it is."""
         if not self.offloads(tool):
             return None
-        source, query = provenance(scope_of(self._memory).policy, tool, arguments)
         try:
-            digest = self._memory.offload(
-                result, source=source, query=query, budget=self._digest_budget
-            )
+            digest = offload_call(self._memory, tool, arguments, result, budget=self._digest_budget)
         except InputError as error:
             _log.warning("A result of %s stays in the prompt: %s", tool, error)
             return None

@@ -1,6 +1,7 @@
 """What a model is shown. Nothing outside this package writes or matches this format.
 
     [S1] Title (https://example.org, 2024-05-31)     a `Source`
+    [R4] pytest -q (earlier; project shop)           one that is marked, under its handle
     § Heading, p. 3                                  where in it the following parts stand
     > Its own words. … More of them.                 an `Excerpt`; "…" marks a gap
     note: What was given to `remember`.
@@ -54,6 +55,7 @@ from semmem.present.parts import (
     changed_since,
     gaps_between,
     marked,
+    marked_name,
     outdated_since,
     place_parts,
     short_title,
@@ -92,6 +94,7 @@ __all__ = [
     "labels_at",
     "labels_in",
     "marked",
+    "marked_name",
     "may_be_ours",
     "numbered",
     "one_line",

@@ -37,6 +37,13 @@ class Say(Enum):
     MATCHES = "{number} of {number} matches"
     SEARCH_ON = "search with offset={number} for more"
 
+    # Runs and projects
+    IN_EARLIER_RUN = "not counted: {number} of {number} matches in the earlier run {label} shown"
+    LATEST_RUN = "the latest run after {label} is {label}"
+    WHICH_IS_EMPTY = ", which is empty"
+    LATEST_IS_GONE = "the latest run after {label} is no longer stored"
+    OTHER_PROJECTS = "other projects were not searched; set all_projects for them"
+
     # Reading
     ROWS_MATCH = "{number} row(s) match"
     CONTINUES = "continues at offset {number}"

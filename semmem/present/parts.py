@@ -30,6 +30,7 @@ _OUR_PLACE = re.compile(
 )
 _LONGEST_NAME = 200
 _LONGEST_TITLE = 120
+_LONGEST_PROJECT = 40
 
 
 @dataclass(frozen=True)
@@ -202,6 +203,17 @@ def outdated_since(day: str) -> str:
 
 def changed_since(handle: str) -> str:
     return f"changed since {handle}"
+
+
+def marked_name(name: str, is_earlier: bool, project: str | None, folders: int = 0) -> str:
+    """A source's name, marked as that of an earlier run or of another project."""
+    marks = ["earlier"] if is_earlier else []
+    if project:
+        marks.append(f"project {shorten(project, _LONGEST_PROJECT)}")
+    if not marks:
+        return name
+    after = f" ({'; '.join(marks)})"
+    return shorten(short_name(name, folders), _LONGEST_NAME - len(after)) + after
 
 
 def short_title(title: str) -> str:

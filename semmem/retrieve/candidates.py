@@ -68,6 +68,9 @@ class Request:
     context: int = 0
     # Whether to spend the whole budget, also on facts that are improbable.
     fill: bool = False
+    # The captures of earlier runs, which are searched apart from the others.
+    earlier: Sequence[int] = ()
+    leaves_projects_out: bool = False
 
     @property
     def depth(self) -> int:
@@ -92,6 +95,8 @@ class Request:
         if self.captures is not None and not self.allows(row.capture):
             return False
         if self.only is not None and row.id not in self.only:
+            return False
+        if self.as_of is not None and row.appended_at is not None and row.appended_at > self.as_of:
             return False
         if row.was_reread and self.as_of is None:
             return False

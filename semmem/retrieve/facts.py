@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from semmem.errors import NotFoundError
@@ -32,6 +32,12 @@ def standings(sql: Sql, facts: Collection[int], now: int) -> dict[int, Standing]
     return {fact: _combined(by_source) for fact, by_source in by_fact.items()}
 
 
+def ended(sql: Sql, rows: Sequence[Occurrence], now: int) -> dict[int, int | None]:
+    """When each of these facts stopped being true, if it has."""
+    found = standings(sql, {row.fact for row in rows if row.valid_to is not None}, now)
+    return {fact: standing.valid_to for fact, standing in found.items() if standing.is_closed}
+
+
 def find_fact(sql: Sql, namespace: Namespace, fact: object) -> list[Occurrence]:
     name = fact.id if isinstance(fact, Fact) else fact
     is_id = isinstance(name, str) and re.fullmatch("[0-7][0-9a-f]{15}", name)
@@ -48,7 +54,7 @@ def facts_at(sql: Sql, rows: list[Occurrence], now: int) -> list[Fact]:
     return [Fact(**fact_fields(row, found[row.capture], standing[row.fact])) for row in held]
 
 
-def fact_fields(row: Occurrence, capture: Capture, standing: Standing) -> Mapping[str, Any]:
+def fact_fields(row: Occurrence, capture: Capture, standing: Standing) -> dict[str, Any]:
     quote = row.text if row.quote is None else row.quote
     closing = row if standing.is_closed and row.closed_at is not None else None
     return {
@@ -71,8 +77,8 @@ def fact_fields(row: Occurrence, capture: Capture, standing: Standing) -> Mappin
         "names": tuple(row.names.split("\n")) if row.names else (),
         "metadata": {} if capture.metadata == "{}" else json.loads(capture.metadata),
         "date": None if capture.date is None else to_datetime(capture.date),
-        "recorded_at": to_datetime(capture.recorded_at),
-        "valid_from": to_datetime(capture.valid_from),
+        "recorded_at": to_datetime(row.appended_at or capture.recorded_at),
+        "valid_from": to_datetime(row.appended_at or capture.valid_from),
         "valid_to": None if standing.valid_to is None else to_datetime(standing.valid_to),
         "closed_at": closing and to_datetime(closing.closed_at or 0),
         "closed_because": closing and closing.closed_because,

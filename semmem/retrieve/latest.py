@@ -6,21 +6,23 @@ from semmem import checks
 from semmem.present import Notice, Say, Source, fit, joined
 from semmem.retrieve.named import captures_numbered
 from semmem.retrieve.passages import source_of
+from semmem.retrieve.runs import marked
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
-from semmem.store.tables import captures, results
+from semmem.store.tables import captures, repeats
+from semmem.store.tables.repeats import Run
 
 _TOKENS_AT_LEAST = 10
 _MICROSECONDS = {"days": 86_400e6, "hours": 3_600e6, "minutes": 60e6}
 
 
 def latest_results(scope: Scope, offset: int, budget: int) -> str:
-    """A line for each, the newest first, with its handle, source, age and size."""
+    """A line for each call's latest, the newest first, with its handle, source, age and size."""
     checks.number(offset, "offset")
     with scope.read() as sql:
-        total = results.count(sql, scope.namespace)
-        numbers = results.latest(sql, scope.namespace, budget // _TOKENS_AT_LEAST, offset)
-        listed = [_described(sql, scope, f"R{number}") for number in numbers]
+        runs = repeats.listed(sql, scope.namespace, scope.project)
+        total, page = len(runs), runs[offset:][: budget // _TOKENS_AT_LEAST]
+        listed = [_described(sql, scope, run) for run in page]
 
     def mark(shown: Sequence[Source]) -> list[Notice]:
         end = offset + len(shown)
@@ -30,14 +32,14 @@ def latest_results(scope: Scope, offset: int, budget: int) -> str:
     return fit(listed, list, budget, scope.count, mark=mark).text
 
 
-def _described(sql: Sql, scope: Scope, handle: str) -> Source:
-    found = captures_numbered(sql, scope.namespace, handle)
-    name, others = source_of(found[0]).description, len({each.source for each in found}) - 1
-    if others:
+def _described(sql: Sql, scope: Scope, run: Run) -> Source:
+    found = captures_numbered(sql, scope.namespace, run.handle)
+    name = source_of(marked(scope, found[0], run)).description
+    if others := len({each.source for each in found}) - 1:
         name += f" and {others} more"
     size = captures.length(sql, [each.id for each in found])
-    age = _age(scope.now() - max(each.recorded_at for each in found))
-    return Source(handle, f"{name}; {age}; {size:,} characters")
+    age = _age(scope.now() - run.seen_at)
+    return Source(run.handle, f"{name}; {age}; {size:,} characters")
 
 
 def _age(microseconds: int) -> str:

@@ -8,11 +8,13 @@ from typing import NamedTuple
 from semmem import checks
 from semmem.errors import InputError, NotFoundError
 from semmem.present import numbered
+from semmem.retrieve import runs
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import FIRST_DISTILLED, Namespace, id_range, occurrence_id
-from semmem.store.tables import captures, occurrences, results
+from semmem.store.tables import captures, occurrences, repeats, results, settings
 from semmem.store.tables.captures import Capture
+from semmem.store.tables.repeats import Run
 
 _JSON = re.compile(r'\ufeff?\s*(?:\[\s*[\[{"\d-]|\{\s*")')
 _MARKUP = re.compile(r"\ufeff?\s*<")
@@ -51,21 +53,33 @@ def captures_numbered(sql: Sql, namespace: Namespace, name: str) -> list[Capture
     return []
 
 
-def captures_cited(sql: Sql, namespace: Namespace, name: str) -> list[Capture]:
-    """Like `captures_named`, but also matches a path's suffix, and raises if nothing is found."""
-    if found := captures_named(sql, namespace, name) or _file_as_cited(sql, namespace, name):
+def captures_cited(
+    sql: Sql, scope: Scope, name: str, *, all_projects: bool = False
+) -> list[Capture]:
+    """Like `captures_named`, but in this project. It also matches a path's suffix, or raises."""
+    namespace, (kind, number) = scope.namespace, numbered(name)
+    if kind != "S" and (found := captures_numbered(sql, namespace, name)):
         return found
+    own = runs.name_here(sql, scope, name)
+    if found := captures_named(sql, namespace, own) or _file_as_cited(sql, namespace, name):
+        return runs.in_this_project(sql, scope, name, found, all_projects=all_projects)
+    if kind == "R" and 0 < number <= settings.counter(sql, namespace.id, "results"):
+        raise NotFoundError(
+            f"{name!r} is not in this memory any more: it was pruned or has been erased, so do not "
+            "try it again; call the tool again, or search."
+        )
     raise NotFoundError(
         f"{name!r} is not in this memory: it was never stored or has been erased, so do not "
         "try it again; search instead."
     )
 
 
-def current_captures(sql: Sql, namespace: Namespace, name: str, now: int) -> list[Capture]:
+def current_captures(sql: Sql, scope: Scope, name: str) -> list[Capture]:
     """The captures that `read` gives for a name: a result's own, or a source's latest."""
+    namespace, now = scope.namespace, scope.now()
     if handle := handle_of(sql, namespace, name):
         return captures_numbered(sql, namespace, handle)
-    found = captures_cited(sql, namespace, name)
+    found = runs.latest_of(sql, captures_cited(sql, scope, name))
     waiting = set(captures.not_yet_in_force(sql, namespace, now))
     found = [capture for capture in found if capture.id not in waiting] or found
     wholes = [capture for capture in found if capture.whole]
@@ -82,6 +96,20 @@ def handle_of(sql: Sql, namespace: Namespace, name: str) -> str | None:
     """The handle that `name` spells, if there is such a result."""
     kind, number = numbered(name)
     return f"R{number}" if kind == "R" and results.captures_of(sql, namespace, number) else None
+
+
+def run_of(sql: Sql, namespace: Namespace, name: str, found: list[Capture]) -> Run | None:
+    """The result that a handle names, or else the one that the last of `found` is part of."""
+    if handle := handle_of(sql, namespace, name):
+        return repeats.numbered(sql, namespace, numbered(handle)[1])
+    return repeats.holding(sql, [found[-1].id]).get(found[-1].id)
+
+
+def raw_text(sql: Sql, namespace: Namespace, number: int) -> str:
+    """A result as it came, but for what was redacted or erased."""
+    ids = results.captures_of(sql, namespace, number)
+    own = results.own_raw(sql, namespace, number)
+    return own or "\n".join(captures.text(sql, id_, raw=True) for id_ in ids)
 
 
 def own_raw(sql: Sql, namespace: Namespace, handle: str | None) -> str | None:

@@ -8,19 +8,28 @@ from typing import NamedTuple
 from semmem import checks
 from semmem.errors import BudgetError, InputError, NotFoundError
 from semmem.models.tokens import longest_prefix
+from semmem.present import marked_name
 from semmem.records import Page
-from semmem.retrieve.named import current_captures, handle_of, heading_of, own_raw, source_name
+from semmem.retrieve.named import (
+    current_captures,
+    handle_of,
+    heading_of,
+    own_raw,
+    run_of,
+    source_name,
+)
 from semmem.retrieve.pages import page_of, render_page
 from semmem.retrieve.passages import Passage, parts_of
 from semmem.retrieve.places import Part, line_at, offset_of
 from semmem.retrieve.query.databases import queryable
 from semmem.retrieve.query.rows import Columns, RowTests, pick
+from semmem.retrieve.runs import foreign
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
-from semmem.store.ids import Namespace
 from semmem.store.tables import captures, occurrences, topics
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
+from semmem.store.tables.repeats import Run
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +51,7 @@ class _Whole(NamedTuple):
 
 
 def read(scope: Scope, source: str | Path, asked: Reading, *, is_shown: bool = False) -> Page:
-    """Return one page of `source`. If it `is_shown` to a model, the budget is for `render_page`."""
+    """Return one page of `source`. If it `is_shown` to a model, the budget is for `as_shown`."""
     name = source_name(scope, source)
     checks.number(asked.offset, "offset")
     if asked.budget is not None:
@@ -52,7 +61,7 @@ def read(scope: Scope, source: str | Path, asked: Reading, *, is_shown: bool = F
         raise InputError("rows and columns cannot be used with at or raw; leave one pair out.")
 
     def fits(page: Page) -> bool:
-        text = render_page(page) if is_shown else page.text
+        text = as_shown(scope, page) if is_shown else page.text
         return asked.budget is None or scope.count(text) <= asked.budget
 
     with scope.read() as sql:
@@ -65,12 +74,23 @@ def read(scope: Scope, source: str | Path, asked: Reading, *, is_shown: bool = F
             members = _passages(sql, topics.members(sql, topic, scope.now()).rows)
             return page_of(blank, members, parts_of, asked.budget, scope.count, is_shown=is_shown)
         if not picks_rows:
-            whole = _everything(sql, scope.namespace, name, scope.now(), raw=asked.raw)
+            whole = _everything(sql, scope, name, raw=asked.raw)
             return _page_of_text(sql, whole, name, asked, fits)
         found = queryable(sql, scope, name)
     picked = pick(found, asked.rows, asked.columns, name)
     blank = Page("", asked.offset, None, found.name, "", None, "source", matches=len(picked.rows))
+    blank = _with_run(blank, found.run)
     return page_of(blank, picked.rows, picked.show, asked.budget, scope.count, is_shown=is_shown)
+
+
+def as_shown(scope: Scope, page: Page) -> str:
+    """A page for a model, marked if it is of an earlier run or of another project."""
+    name = marked_name(page.source, page.earlier, foreign(scope, page.project))
+    return render_page(replace(page, source=name))
+
+
+def _with_run(page: Page, run: Run | None) -> Page:
+    return replace(page, earlier=run.is_earlier, project=run.project) if run else page
 
 
 def _passages(sql: Sql, rows: list[Occurrence]) -> list[Passage]:
@@ -113,12 +133,16 @@ def _page_of_text(
     return next(filter(fits, map(page, ends)), page(text))
 
 
-def _everything(sql: Sql, namespace: Namespace, name: str, now: int, *, raw: bool) -> _Whole:
-    whole = _joined(sql, current_captures(sql, namespace, name, now), raw=raw)
-    if not (handle := handle_of(sql, namespace, name)):
-        return whole
-    text = (own_raw(sql, namespace, handle) if raw else None) or whole.page.text
-    return whole._replace(page=replace(whole.page, label=handle, text=text))
+def _everything(sql: Sql, scope: Scope, name: str, *, raw: bool) -> _Whole:
+    namespace, found = scope.namespace, current_captures(sql, scope, name)
+    whole, run = _joined(sql, found, raw=raw), run_of(sql, namespace, name, found)
+    page = _with_run(whole.page, run)
+    if handle := handle_of(sql, namespace, name):
+        text = (own_raw(sql, namespace, handle) if raw else None) or page.text
+        page = replace(page, label=handle, text=text)
+    elif run and run.is_earlier:
+        page = replace(page, label=run.handle)
+    return whole._replace(page=page)
 
 
 def _joined(sql: Sql, found: list[Capture], *, raw: bool) -> _Whole:

@@ -4,21 +4,22 @@ import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 from semmem import checks
 from semmem.models.embedders.protocol import Vectors
-from semmem.present import Notice, Say, squashed
+from semmem.present import Notice, Say, joined, squashed
 from semmem.records import Context, Hit, Where
-from semmem.retrieve import relevance
+from semmem.retrieve import literal, relevance, runs
 from semmem.retrieve.candidates import Request, gather, without_copies
 from semmem.retrieve.coverage import Coverage
-from semmem.retrieve.exact import facts_in, fit_lines, line_matches, matches, pack_matches
-from semmem.retrieve.facts import fact_fields, facts_at, standings
+from semmem.retrieve.earlier import Earlier, with_earlier
+from semmem.retrieve.facts import ended, fact_fields, standings
 from semmem.retrieve.lists import listing_in
-from semmem.retrieve.named import captures_cited, source_name
+from semmem.retrieve.named import captures_cited, handle_of, source_name
 from semmem.retrieve.pack import Packed, pack
 from semmem.retrieve.passages import Passage
 from semmem.retrieve.rerank import reranked
@@ -26,8 +27,8 @@ from semmem.retrieve.scorer import Ranking, shipped
 from semmem.runtime.scope import Scope
 from semmem.store import filters
 from semmem.store.db.protocol import Sql
-from semmem.store.ids import fact_name, fingerprint
-from semmem.store.tables import jobs, occurrences, settings, vectors
+from semmem.store.ids import capture_of, fact_name, fingerprint
+from semmem.store.tables import jobs, occurrences, repeats, settings, vectors
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text import times
@@ -47,6 +48,11 @@ class _Ranked(NamedTuple):
     # Why part of the index was not searched, if it was not.
     partial: Notice | None
     now: int
+    earlier: Earlier | None
+
+    @property
+    def every_ranking(self) -> list[Ranking]:
+        return [*self.rankings, self.earlier.ranked] if self.earlier else self.rankings
 
 
 def make_request(
@@ -57,9 +63,12 @@ def make_request(
     as_of: times.When | None = None,
     include_closed: bool = False,
     source: str | Path | None = None,
+    all_projects: bool = False,
 ) -> Request:
     moment = None if as_of is None else times.span(as_of, "as_of")[1]
     query = scope.policy.redact(checks.query(query))
+    name = None if source is None else source_name(scope, source)
+    checks.flag(all_projects, "all_projects")
     with scope.read() as sql:
         among = filters.select(
             sql,
@@ -68,23 +77,40 @@ def make_request(
             as_of=moment,
             include_closed=include_closed,
             now=scope.now(),
-            as_stored=scope.policy.redact,
+            as_stored=lambda name: runs.name_here(sql, scope, scope.policy.redact(name)),
         )
-        if source is not None:
-            cited = captures_cited(sql, scope.namespace, source_name(scope, source))
-            ids = {capture.id for capture in cited}
-            allowed = ids if among.captures is None else ids.intersection(among.captures)
-            among = among._replace(captures=sorted(allowed))
+        if name is None:
+            reach = runs.reach(sql, scope, among.captures, moment, all_projects=all_projects)
+        else:
+            cited = captures_cited(sql, scope, name, all_projects=all_projects)
+            if among.captures is not None:
+                allowed = set(among.captures)
+                cited = [capture for capture in cited if capture.id in allowed]
+            reach = _in_source(sql, scope, name, cited, moment, include_closed)
     return Request(
         query,
         min(wanted, _MOST_FACTS),
         among.as_of,
         bool(include_closed),
-        among.captures,
+        reach.captures,
+        earlier=reach.earlier,
+        leaves_projects_out=reach.leaves_projects_out,
         only=None if among.occurrences is None else frozenset(among.occurrences),
         # Add the filter's matches as candidates: the vector index can filter only by capture.
         seeds=(among.occurrences or ())[-_MOST_SEEDS:],
     )
+
+
+def _in_source(
+    sql: Sql, scope: Scope, name: str, cited: list[Capture], as_of: int | None, closed_too: bool
+) -> runs.Reach:
+    """A handle means its own run, and a name or a label the latest."""
+    ids = sorted({capture.id for capture in cited})
+    if handle_of(sql, scope.namespace, name):
+        return runs.Reach(ids)
+    if closed_too or as_of is not None:
+        return runs.reach(sql, scope, ids, as_of, all_projects=True)
+    return runs.Reach(sorted(capture.id for capture in runs.latest_of(sql, cited)))
 
 
 def facts_within(budget: int) -> int:
@@ -93,18 +119,12 @@ def facts_within(budget: int) -> int:
 
 def search(scope: Scope, request: Request) -> list[Hit]:
     if request.exact:
-        with scope.read() as sql:
-            if (lines := line_matches(sql, scope.namespace, request)) is None:
-                passages = matches(sql, scope.namespace, request)
-            else:
-                passages = facts_in(sql, lines, request)
-            ids = dict.fromkeys(each.row.id for each in passages)
-            return _exact_hits(sql, scope, [*ids][request.offset :][: request.wanted])
+        return literal.search(scope, request)
     with _ranked(scope, [request]) as found:
         if found.partial:
             _log.info("%s", (Say.PARTIAL_SEARCH() + found.partial).words.capitalize())
-        (ranked,) = found.rankings
-        return _hits(found, [(ranked, at) for at in ranked.order[: request.wanted]])
+        rows = with_earlier(found.rankings[0], found.earlier, request.wanted)
+        return _hits(found, [row.id for row in rows])
 
 
 def recall(
@@ -115,7 +135,7 @@ def recall(
     skip: Callable[[Occurrence], bool] | None = None,
 ) -> Context:
     if requests[0].exact:
-        return _exact_context(scope, requests[0], budget, most)
+        return literal.recall(scope, requests[0], budget, most)
     with _ranked(scope, requests) as found:
         return _context(scope, found, _packed(scope, found, budget, most, skip))
 
@@ -128,7 +148,8 @@ def recall_named(
     skip: Callable[[Occurrence], bool] | None,
 ) -> tuple[Context, list[Passage]]:
     """`recall` with other names in its label lines, and the passages that it shows."""
-    with _ranked(scope, requests) as found:
+    # A report cites labels, and a label means the latest run.
+    with _ranked(scope, [replace(each, earlier=()) for each in requests]) as found:
         packed = _packed(scope, found, budget, skip=skip, rename=rename)
         return _context(scope, found, packed), packed.passages
 
@@ -137,32 +158,8 @@ def explain(scope: Scope, request: Request, budget: int, shown: int) -> tuple[Co
     """`recall`, and the first `shown` of the facts that it left out."""
     with _ranked(scope, [request]) as found:
         packed = _packed(scope, found, budget)
-        places = [_place(found.rankings, passage.row.id) for passage in packed.left_out[:shown]]
-        return _context(scope, found, packed), _hits(found, places)
-
-
-def _exact_context(scope: Scope, request: Request, budget: int, most: int | None) -> Context:
-    with scope.read() as sql:
-        if (lines := line_matches(sql, scope.namespace, request)) is None:
-            found = matches(sql, scope.namespace, request)
-            ended = _ended(sql, [each.row for each in found], scope.now())
-            found = [each._replace(outdated=ended.get(each.row.fact)) for each in found]
-            packed = pack_matches(found, request, budget, scope.count, most)
-            text, shown, omitted = packed.text, packed.passages, len(packed.left_out)
-        else:
-            fitted = fit_lines(lines, request, budget, scope.count, most)
-            text, shown = fitted.text, facts_in(sql, fitted.chosen, request)
-            omitted = len(lines[request.offset :]) - len(fitted.chosen)
-        hits = _exact_hits(sql, scope, [passage.row.id for passage in shown])
-        pending = len(jobs.pending_captures(sql, scope.namespace.id))
-    return Context(text, scope.count(text), hits, omitted, pending)
-
-
-def _exact_hits(sql: Sql, scope: Scope, ids: list[int]) -> list[Hit]:
-    return [
-        Hit(**vars(fact), score=1.0, parts={"keywords": 1.0}, similarity=None, disputed_by=())
-        for fact in facts_at(sql, occurrences.by_id(sql, ids), scope.now())
-    ]
+        left_out = [passage.row.id for passage in packed.left_out[:shown]]
+        return _context(scope, found, packed), _hits(found, left_out)
 
 
 def _packed(
@@ -171,7 +168,7 @@ def _packed(
     budget: int,
     most: int | None = None,
     skip: Callable[[Occurrence], bool] | None = None,
-    rename: Callable[[Capture], Capture] = lambda capture: capture,
+    rename: Callable[[Capture], Capture] | None = None,
 ) -> Packed:
     """Interleave the rankings, giving the first ranking every second slot, and pack them."""
     first, *others = (
@@ -181,11 +178,13 @@ def _packed(
     main = found.rankings[0]
     coverage = Coverage.of(main) if first else Coverage({})
     first[1:1] = (main.pool.rows[main.pool.positions[id_]] for id_ in coverage.first())
+    if found.earlier:
+        first = found.earlier.behind(first, main, budget, fill=found.request.fill)
     rest = [row for turn in zip_longest(*others) for row in turn if row]
     chosen: dict[int, int] = {}
     for row in (row for turn in zip_longest(first, rest) for row in turn if row):
         chosen.setdefault(row.fact, row.id)
-    known = _passages(found, rename)
+    known = _passages(scope, found, rename)
     if skip:
         near = {each for id_ in chosen.values() for each in known[id_].row.companions()}
         known = {i: each for i, each in known.items() if i not in near or not skip(each.row)}
@@ -196,15 +195,19 @@ def _packed(
         elif omitted:
             yield Say.LEFT_OUT(omitted)
         yield from coverage.notices(shown)
+        if found.earlier:
+            yield from found.earlier.notices([passage.capture.id for passage in shown])
         if found.partial:
             yield Say.PARTIAL_SEARCH() + found.partial
         elif not chosen:
-            yield Say.NOTHING_RELEVANT()
+            elsewhere = Say.OTHER_PROJECTS() if found.request.leaves_projects_out else None
+            yield joined(Say.NOTHING_RELEVANT(), elsewhere)
 
     wanted = [known[id_] for id_ in chosen.values() if id_ in known]
     listing = None
     packed = pack(wanted, known, budget, scope.count, footer, most)
-    listing = listing_in(found.sql, scope.namespace, found.request, packed.passages)
+    latest = [passage for passage in packed.passages if found.request.allows(passage.capture.id)]
+    listing = listing_in(found.sql, scope.namespace, found.request, latest)
     if listing and listing.notice(packed.passages):
         packed = pack(wanted, known, budget, scope.count, footer, most)
     # Remember these notices, which quote the query, so that ingestion knows them as our output.
@@ -214,8 +217,8 @@ def _packed(
 
 
 def _context(scope: Scope, found: _Ranked, packed: Packed) -> Context:
-    hits = _hits(found, [_place(found.rankings, passage.row.id) for passage in packed.passages])
-    hits.sort(key=lambda hit: -hit.score)
+    hits = _hits(found, [passage.row.id for passage in packed.passages])
+    hits.sort(key=lambda hit: (hit.earlier, -hit.score))
     pending = len(jobs.pending_captures(found.sql, scope.namespace.id))
     reason = found.partial.words if found.partial else None
     return Context(packed.text, packed.tokens, hits, len(packed.left_out), pending, reason)
@@ -234,23 +237,33 @@ def _ranked(scope: Scope, requests: Sequence[Request]) -> Iterator[_Ranked]:
     partial = Say.AWAITING_EMBEDDING(missed) if missed else None
     if any(ids is None for _, ids in nearest):
         partial = Say.INDEX_AWAY()
+    behind = replace(requests[0], captures=requests[0].earlier)
+    query_vector = nearest[0][0] if behind.captures else None
+    nearest_behind = nearest_to(scope, stored, behind, query_vector)[1] if behind.captures else None
     with scope.read() as sql:
+        earlier = None
+        if behind.captures:
+            ranking = gather(sql, scope, behind, query_vector, nearest_behind or [], shipped())
+            earlier = Earlier(sql, scope.namespace, ranking)
+            seeds = [*requests[0].seeds, *earlier.endings]
+            requests = [replace(requests[0], seeds=seeds), *requests[1:]]
         rankings = [
             gather(sql, scope, request, vector, ids or [], shipped())
             for request, (vector, ids) in zip(requests, nearest, strict=True)
         ]
         if scope.reranker:
             rankings = [reranked(each, scope.reranker) for each in rankings]
-        yield _Ranked(sql, requests[0], rankings, partial, max(scope.now(), rankings[0].pool.now))
+        now = max(scope.now(), rankings[0].pool.now)
+        yield _Ranked(sql, requests[0], rankings, partial, now, earlier)
 
 
 def nearest_to(
-    scope: Scope, stored: settings.Settings, request: Request
+    scope: Scope, stored: settings.Settings, request: Request, known: Vectors | None = None
 ) -> tuple[Vectors | None, list[int] | None]:
     """The query's vector and its nearest ids. The ids are `None` if the index is unavailable."""
     if not stored.dimensions or request.captures == []:
         return None, []
-    vector = scope.embedding.query(request.query, scope.meter)
+    vector = scope.embedding.query(request.query, scope.meter) if known is None else known
     vectors.check_dimensions(stored, len(vector))
     partitions = request.partitions(scope.namespace.id)
     index, answered = scope.store.index(stored), list[bool]()
@@ -270,23 +283,23 @@ def nearest_to(
     return vector, ids if all(answered) else None
 
 
-def _passages(found: _Ranked, rename: Callable[[Capture], Capture]) -> dict[int, Passage]:
-    pools = [ranked.pool for ranked in found.rankings]
+def _passages(
+    scope: Scope, found: _Ranked, rename: Callable[[Capture], Capture] | None
+) -> dict[int, Passage]:
+    pools = [ranked.pool for ranked in found.every_ranking]
     rows = [row for pool in pools for row in pool.rows]
-    captures = {id_: rename(each) for pool in pools for id_, each in pool.captures.items()}
-    ended = _ended(found.sql, rows, found.now)
-    passages = {row.id: Passage(row, captures[row.capture], ended.get(row.fact)) for row in rows}
+    stored = {id_: each for pool in pools for id_, each in pool.captures.items()}
+    if rename:
+        cited = {id_: rename(each) for id_, each in stored.items()}
+    else:
+        cited = runs.all_marked(found.sql, scope, stored)
+    outdated = ended(found.sql, rows, found.now)
+    passages = {row.id: Passage(row, cited[row.capture], outdated.get(row.fact)) for row in rows}
     return passages | {
         id_: passages[id_]._replace(rivals=[passages[rival.id] for rival in rivals])
         for ranked in found.rankings
         for id_, rivals in ranked.rivals.items()
     }
-
-
-def _ended(sql: Sql, rows: Sequence[Occurrence], now: int) -> dict[int, int | None]:
-    """When each of these facts stopped being true, if it has."""
-    found = standings(sql, {row.fact for row in rows if row.valid_to is not None}, now)
-    return {fact: standing.valid_to for fact, standing in found.items() if standing.is_closed}
 
 
 def _place(rankings: Sequence[Ranking], id_: int) -> tuple[Ranking, int]:
@@ -295,12 +308,14 @@ def _place(rankings: Sequence[Ranking], id_: int) -> tuple[Ranking, int]:
     return max(places, key=lambda place: place[0].log_odds()[place[1]])
 
 
-def _hits(found: _Ranked, places: Sequence[tuple[Ranking, int]]) -> list[Hit]:
+def _hits(found: _Ranked, ids: Sequence[int]) -> list[Hit]:
+    places = [_place(found.every_ranking, id_) for id_ in ids]
+    held = repeats.holding(found.sql, set(map(capture_of, ids)))
     facts = {ranked.pool.rows[at].fact for ranked, at in places}
     standing = standings(found.sql, facts, found.now)
     parts_in = {
         id(ranked): iter(ranked.parts([at for each, at in places if each is ranked]))
-        for ranked in found.rankings
+        for ranked in found.every_ranking
         if any(each is ranked for each, _ in places)
     }
     hits = []
@@ -309,7 +324,8 @@ def _hits(found: _Ranked, places: Sequence[tuple[Ranking, int]]) -> list[Hit]:
         row, cosine = ranked.pool.rows[at], float(ranked.pool.similarity[at])
         hits.append(
             Hit(
-                **fact_fields(row, ranked.pool.captures[row.capture], standing[row.fact]),
+                **fact_fields(row, ranked.pool.captures[row.capture], standing[row.fact])
+                | runs.hit_fields(held.get(row.capture)),
                 score=sum(parts.values()),
                 parts=parts,
                 probability=ranked.answerable * float(ranked.chances[at]),

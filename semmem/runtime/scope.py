@@ -12,6 +12,7 @@ from semmem.errors import ConfigurationError
 from semmem.models.chat import ChatModel
 from semmem.models.rerankers import Reranker
 from semmem.models.tokens import Tokenizer
+from semmem.runtime import projects
 from semmem.runtime.billing import Meter
 from semmem.runtime.embedding import Embedding
 from semmem.store.db.protocol import Sql
@@ -63,10 +64,16 @@ class Scope:
     meter: Meter
     extractor: ChatModel | None
     policy: Policy
+    own_project: str | None = None
     # What `purge` made of the results that it has seen, by their hashes.
     purged: dict[int, Any] = field(default_factory=dict)
     # The tables of the results that were queried last.
     queried: dict[Any, Any] = field(default_factory=dict)
+
+    @property
+    def project(self) -> str | None:
+        """The folder of the project whose results are searched. `None` searches them all."""
+        return projects.in_force(self.own_project)
 
     def now(self) -> int:
         return to_ticks(self.meter.clock())

@@ -4,7 +4,7 @@ from typing import Any
 
 import anyio
 from mcp import types
-from mcp.server import Server
+from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.types import ASGIApp
@@ -14,7 +14,9 @@ from semmem.context.places import Places
 from semmem.context.tools import Tools, is_error
 from semmem.errors import SemmemError
 from semmem.memory import AgentMemory, session_of
+from semmem.runtime import projects
 from semmem.servers.guard import guarded
+from semmem.servers.roots import project_in_roots
 from semmem.servers.tokens import Tokens
 
 _INSTRUCTIONS = (
@@ -27,8 +29,15 @@ class OwnTools:
     """semmem's tools, in MCP's terms."""
 
     def __init__(
-        self, memory: AgentMemory, budget: int, places: Places | None, most: int | None = None
+        self,
+        memory: AgentMemory,
+        budget: int,
+        places: Places | None,
+        most: int | None = None,
+        *,
+        asks_roots: bool = True,
     ) -> None:
+        self._asks_roots = asks_roots
         session = session_of(memory)
         self._tools = Tools(memory, session, "", budget, most, with_ingest=True, places=places)
         self._can_fetch = bool(places and places.fetcher)
@@ -36,6 +45,10 @@ class OwnTools:
 
     def definitions(self) -> list[types.Tool]:
         return [*map(self._definition, self._tools.schemas("anthropic"))]
+
+    async def project_of(self, context: ServerRequestContext[Any]) -> str | None:
+        """The project that the client names, unless the server was given one."""
+        return await project_in_roots(context) if self._asks_roots else None
 
     async def call(self, call: types.CallToolRequestParams) -> types.CallToolResult:
         try:
@@ -68,12 +81,18 @@ def build_server(tools: OwnTools) -> Server[Any]:
     async def list_tools(*_: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=tools.definitions())
 
+    async def call_tool(
+        context: ServerRequestContext[Any], call: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        with projects.of_the_client(await tools.project_of(context)):
+            return await tools.call(call)
+
     return Server(
         "semmem",
         version=__version__,
         instructions=_INSTRUCTIONS,
         on_list_tools=list_tools,
-        on_call_tool=lambda _, call: tools.call(call),
+        on_call_tool=call_tool,
     )
 
 

@@ -7,14 +7,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from semmem.errors import InputError
-from semmem.present import Source
-from semmem.retrieve.named import as_it_came, current_captures, handle_of, own_raw
+from semmem.present import Source, marked_name
+from semmem.retrieve.named import as_it_came, current_captures, handle_of, own_raw, run_of
 from semmem.retrieve.passages import source_of
+from semmem.retrieve.runs import foreign, marked
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
 from semmem.store.tables import captures, occurrences, settings
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
+from semmem.store.tables.repeats import Run
 from semmem.tables import Table, tables_of
 from semmem.tables.names import identifier
 
@@ -31,6 +33,7 @@ class Queryable:
     name: str
     tables: Sequence[Table]
     text: str
+    run: Run | None
 
     @property
     def lines_name(self) -> str:
@@ -70,13 +73,15 @@ class Queryable:
 def queryable(sql: Sql, scope: Scope, name: str) -> Queryable:
     """The last few are kept, since one question about a result is seldom the last."""
     namespace = scope.namespace
-    found = current_captures(sql, namespace, name, scope.now())
+    found = current_captures(sql, scope, name)
     label = handle_of(sql, namespace, name) or found[-1].label
     # An import resets the count of erasures, but renews the generation.
     epoch = settings.counter(sql, namespace.id, "erasures"), settings.load(sql).generation
-    key = epoch, label, tuple(capture.id for capture in found)
+    run = run_of(sql, namespace, name, found)
+    marks = (run.is_earlier, foreign(scope, run.project)) if run else (False, None)
+    key = epoch, label, marks, tuple((capture.id, capture.digest) for capture in found)
     kept = scope.queried
-    made: Queryable = kept.pop(key, None) or _build(sql, scope, label, found)
+    made: Queryable = kept.pop(key, None) or _build(sql, scope, label, found, run)
     kept[key] = made
     for position, old in enumerate(reversed([*kept])):
         if old[0] != epoch or position >= _MOST_KEPT:
@@ -84,7 +89,7 @@ def queryable(sql: Sql, scope: Scope, name: str) -> Queryable:
     return made
 
 
-def _build(sql: Sql, scope: Scope, label: str, found: list[Capture]) -> Queryable:
+def _build(sql: Sql, scope: Scope, label: str, found: list[Capture], run: Run | None) -> Queryable:
     raw = own_raw(sql, scope.namespace, handle_of(sql, scope.namespace, label))
     text = raw or "\n".join(as_it_came(sql, capture).text for capture in found)
     if raw is None and len(found) == 1:
@@ -97,8 +102,10 @@ def _build(sql: Sql, scope: Scope, label: str, found: list[Capture]) -> Queryabl
     names = {capture.source for capture in found}
     name = description = f"{len(names)} sources"
     if len(names) == 1:
-        name, description = found[-1].source, source_of(found[-1]).description
-    return Queryable(Source(label, description), name, tables_of(label, raw, facts()), text)
+        name, description = found[-1].source, source_of(marked(scope, found[-1], run)).description
+    elif run:
+        description = marked_name(name, run.is_earlier, foreign(scope, run.project))
+    return Queryable(Source(label, description), name, tables_of(label, raw, facts()), text, run)
 
 
 def _create(

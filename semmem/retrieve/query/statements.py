@@ -75,7 +75,7 @@ def _explained(error: InputError, named: Sequence[Queryable], missing: Sequence[
     message = str(error)
     if "no such table" in message and (gone := [m for m in missing if m in message.upper()]):
         return NotFoundError(
-            f"{gone[0]} is not in this memory: it was never stored, or was erased."
+            f"{gone[0]} is not in this memory: it was never stored, or was pruned or erased."
         )
     if not re.search("no such (?:table|column)|ambiguous|syntax error|only SELECT", message):
         return error

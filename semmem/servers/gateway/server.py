@@ -21,7 +21,8 @@ from semmem.context.interception import (
     allowing_digests,
     with_digests,
 )
-from semmem.memory import AgentMemory, session_of
+from semmem.memory import AgentMemory, scope_of, session_of
+from semmem.runtime import projects
 from semmem.servers.gateway import views
 from semmem.servers.gateway.calls import Call
 from semmem.servers.gateway.catalog import KEYS, Addresses, Catalog, Offer
@@ -156,8 +157,14 @@ class Gateway(Server[Any]):
     async def _call_tool(
         self, context: Context, call: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        if call.name in self._own.names:
-            return await self._own.call(call)
+        with projects.of_the_client(await self._own.project_of(context)):
+            if call.name in self._own.names:
+                return await self._own.call(call)
+            return await self._call_wrapped(context, call)
+
+    async def _call_wrapped(
+        self, context: Context, call: types.CallToolRequestParams
+    ) -> types.CallToolResult:
         offer = await self._offer("tools", call.name)
 
         async def request(client: Client, extend: Callable[[], None]) -> types.CallToolResult:
@@ -169,7 +176,8 @@ class Gateway(Server[Any]):
             return await Call(offer.item, call.arguments, meta, report, shows_views).send(client)
 
         budget = self._budget(context, call.name, offer, call.arguments or {})
-        digester = Digester(partial(session_of, self._memory), call.name, call.arguments or {})
+        session, project = partial(session_of, self._memory), scope_of(self._memory).project
+        digester = Digester(session, call.name, call.arguments or {}, project=project)
         try:
             answer = _as_ours(await offer.upstream.ask(request))
         except UpstreamError as error:

@@ -11,23 +11,42 @@ from semmem.store.tables.settings import add_to_counter
 def ensure(sql: Sql, namespace: Namespace, raw: str, captures: Sequence[int]) -> tuple[int, bool]:
     """Store a result unless an identical one exists. Returns its number, and whether it is new."""
     digest = fingerprint(namespace.id, raw, *captures)
-    known: int | None = sql.value("SELECT number FROM results WHERE digest = ?", digest)
+    known: int | None = sql.value("SELECT MIN(number) FROM results WHERE digest = ?", digest)
     if known is not None:
         return known, False
-    number = add_to_counter(sql, namespace.id, "results")
     held = len(captures) == 1 and raw == text_pieces.whole(sql, captures[0], raw=True)
+    kept = None if held else text_pieces.compressed(raw)
+    return _add(sql, namespace, digest, kept, captures), True
+
+
+def add_copy(sql: Sql, namespace: Namespace, number: int) -> int:
+    """Give what a result holds another handle, for another run that gave the same."""
+    statement = "SELECT digest, raw FROM results WHERE namespace = ? AND number = ?"
+    ((digest, raw),) = sql.all(statement, namespace.id, number)
+    return _add(sql, namespace, digest, raw, captures_of(sql, namespace, number))
+
+
+def _add(
+    sql: Sql, namespace: Namespace, digest: int, raw: bytes | None, captures: Sequence[int]
+) -> int:
+    number = add_to_counter(sql, namespace.id, "results")
+    statement = "SELECT MAX(source), MAX(recorded_at) FROM captures WHERE id IN [?]"
+    ((source, recorded_at),) = sql.all(statement, [*captures])
     sql.insert(
         "results",
         namespace=namespace.id,
         number=number,
         digest=digest,
-        raw=None if held else text_pieces.compressed(raw),
+        raw=raw,
+        source=source if len(captures) == 1 else None,
+        series=number,
+        seen_at=recorded_at,
     )
     sql.many(
         "INSERT INTO result_captures (namespace, number, position, capture) VALUES (?, ?, ?, ?)",
         [(namespace.id, number, position, capture) for position, capture in enumerate(captures)],
     )
-    return number, True
+    return number
 
 
 def captures_of(sql: Sql, namespace: Namespace, number: int) -> list[int]:
@@ -36,11 +55,6 @@ def captures_of(sql: Sql, namespace: Namespace, number: int) -> list[int]:
         namespace.id,
         number,
     )
-
-
-def latest(sql: Sql, namespace: Namespace, limit: int, skip: int) -> list[int]:
-    statement = "SELECT number FROM results WHERE namespace = ? ORDER BY number DESC"
-    return sql.column(f"{statement} LIMIT ? OFFSET ?", namespace.id, limit, skip)
 
 
 def count(sql: Sql, namespace: Namespace) -> int:
@@ -79,7 +93,8 @@ def remove_raws(sql: Sql, namespace: Namespace, numbers: Iterable[int]) -> None:
 
 def remove(sql: Sql, namespace: Namespace, numbers: Collection[int]) -> None:
     """Remove results, but not their captures."""
-    for table in ("results", "result_captures", "digests"):
+    remove_digests(sql, namespace, numbers)
+    for table in ("results", "result_captures"):
         statement = f"DELETE FROM {table} WHERE namespace = ? AND number IN [?]"
         sql.run(statement, namespace.id, [*numbers])
 
@@ -109,4 +124,8 @@ def digest_of(sql: Sql, namespace: Namespace, number: int) -> str | None:
 
 
 def remove_digests(sql: Sql, namespace: Namespace, numbers: Iterable[int]) -> None:
-    sql.run("DELETE FROM digests WHERE namespace = ? AND number IN [?]", namespace.id, [*numbers])
+    """Also those of the runs that repeat them, which say what changed since."""
+    own = [*numbers]
+    statement = "SELECT number FROM results WHERE namespace = ? AND repeats IN [?]"
+    every = [*own, *sql.column(statement, namespace.id, own)]
+    sql.run("DELETE FROM digests WHERE namespace = ? AND number IN [?]", namespace.id, every)

@@ -8,6 +8,7 @@ from semmem.present import squashed
 from semmem.records import Erasure, Fact
 from semmem.retrieve.facts import find_fact
 from semmem.retrieve.named import source_name
+from semmem.retrieve.runs import name_here
 from semmem.runtime.embedding_queue import embedding_jobs
 from semmem.runtime.scope import Scope
 from semmem.store import fact_ids
@@ -67,7 +68,7 @@ def _plan(sql: Sql, scope: Scope, fact: str | Fact | None, source: str | None) -
     if fact is not None:
         plan = targets.fact(sql, namespace, find_fact(sql, namespace, fact))
     elif source is not None:
-        plan = targets.source(sql, namespace, source)
+        plan = targets.source(sql, namespace, name_here(sql, scope, source))
     else:
         return targets.everything(sql, namespace)
     quoted = sources.extend(sql, namespace, plan)

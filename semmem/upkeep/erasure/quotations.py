@@ -9,10 +9,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from semmem import present
-from semmem.retrieve.passages import sources_for
+from semmem.retrieve.runs import label_lines
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace
-from semmem.store.tables import captures, occurrences, results
+from semmem.store.tables import captures, occurrences, repeats, results
 from semmem.store.tables.captures import Capture
 from semmem.text.printing import ERASED
 from semmem.text.terms import STOP_WORDS
@@ -76,15 +76,19 @@ def of_plan(sql: Sql, namespace: Namespace, plan: Plan) -> Quotations:
         capture.label: captures.of_source(sql, namespace, capture.source)
         for capture in {each.source: each for each in plan.captures.values()}.values()
     }
-    for number in results.holding(sql, plan.captures) | plan.results:
-        ids = results.captures_of(sql, namespace, number)
-        under[f"R{number}"] = [*captures.by_id(sql, ids).values()]
+    touched = results.holding(sql, plan.captures) | plan.results
+    held = {number: results.captures_of(sql, namespace, number) for number in touched}
+    # The digest of a repeat says what changed, in the words of the run before.
+    for run in repeats.repeating(sql, namespace, touched):
+        own = results.captures_of(sql, namespace, run.number)
+        held[run.number] = [*own, *results.captures_of(sql, namespace, run.repeats or 0)]
+    under |= {f"R{number}": [*captures.by_id(sql, ids).values()] for number, ids in held.items()}
     by_label = {}
     for label, found in under.items():
         is_gone = label in (f"R{number}" for number in plan.results)
         staying = [plan.edited(each) for each in found if each.id not in plan.dropped]
-        lines = _label_lines(label, found)
-        plan.shown |= lines - _label_lines(label, staying)
+        lines = _label_lines(sql, label, found)
+        plan.shown |= lines - _label_lines(sql, label, staying)
         erased = _erased(sql, plan, label, found, staying) if staying and not is_gone else None
         by_label[label] = _UnderLabel(lines, erased)
     return Quotations(by_label)
@@ -104,7 +108,10 @@ def _erased(
     ]
     kept = [text for row in rows if row.id not in plan.rows for text in wordings(row)]
     # A fact may have been shown shortened, so each word that only the erased facts have goes too.
-    framing = (*_label_lines(label, staying), *(f"{row.heading} {row.speaker}" for row in rows))
+    framing = (
+        *_label_lines(sql, label, staying),
+        *(f"{row.heading} {row.speaker}" for row in rows),
+    )
     other_words = vocabulary(" ".join((*kept, *framing))) | STOP_WORDS
     going |= {(word,) for words in going for word in words if word not in other_words}
     for capture in found:
@@ -113,5 +120,5 @@ def _erased(
     return Finder(going.difference(map(words_of, kept)))
 
 
-def _label_lines(label: str, found: list[Capture]) -> set[str]:
-    return set(map(str, sources_for(label, found)))
+def _label_lines(sql: Sql, label: str, found: list[Capture]) -> set[str]:
+    return set(map(str, label_lines(sql, label, found)))
