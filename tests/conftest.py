@@ -1,3 +1,4 @@
+import io
 import json
 import logging
 import os
@@ -36,7 +37,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 @pytest.fixture(autouse=True, scope="session")
 def isolated(tmp_path_factory):
-    """No test sees the user's store or keys, or any host but loopback and the model hub."""
+    """No test sees the user's store, settings or keys, or a host but loopback and the hub."""
     resolve, cache = socket.getaddrinfo, tmp_path_factory.mktemp("cache")
     routes = ("HTTPS_PROXY", "https_proxy", "HF_ENDPOINT", "SEMMEM_TEST_QDRANT_URL")
     allowed = {"localhost", "127.0.0.1", "::1", None}
@@ -56,6 +57,9 @@ def isolated(tmp_path_factory):
             ):
                 patch.delenv(name)
         patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+        for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME", "GEMINI_CLI_HOME"):
+            patch.setenv(name, str(tmp_path_factory.mktemp("host")))
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
         patch.setattr(platformdirs, "user_cache_path", lambda *_, **__: cache)
         yield
 
@@ -148,5 +152,17 @@ def semmem(store, monkeypatch, capsys):
         out, err = capsys.readouterr()
         parsed = json.loads(out) if "--json" in arguments and out else None
         return SimpleNamespace(status=exit_.value.code, out=out, err=err, json=parsed)
+
+    return run
+
+
+@pytest.fixture
+def piped(semmem, monkeypatch):
+    """Runs the command with bytes, or the JSON of a value, as its standard input."""
+
+    def run(given, *arguments, **options):
+        sent = given if isinstance(given, bytes) else json.dumps(given).encode()
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(sent)))
+        return semmem(*arguments, **options)
 
     return run

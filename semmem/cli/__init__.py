@@ -16,7 +16,7 @@ from semmem.errors import SemmemError
 # The modules that define commands. The hook's is first: it runs after each of an agent's calls.
 _MODULES = (
     *("hosts", "run", "facts", "listings", "sync", "threads", "upkeep", "admin", "servers"),
-    *("research", "measure"),
+    *("install", "doctor", "research", "measure"),
 )
 
 

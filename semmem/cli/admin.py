@@ -15,7 +15,7 @@ from semmem.cli.output import complain, progress_bar
 @store_options()
 def reindex(target: Target, **wanted: Any) -> None:
     """Build the vector index afresh, with other settings if given."""
-    _warn_of_namespace(target)
+    warn_of_namespace(target)
     with target.open_existing() as memory, progress_bar("Reindexing", "steps") as progress:
         memory.reindex(**wanted, progress=progress)
         found = memory.stats()
@@ -42,7 +42,7 @@ def export(target: Target, file: str) -> None:
 @store_options(creates=True)
 def import_(target: Target, file: Any) -> None:
     """Fill an empty store from an export (- for standard input)."""
-    _warn_of_namespace(target)
+    warn_of_namespace(target)
     with target.open() as memory:
         rows = memory.import_from(file)
         memory.flush()
@@ -59,24 +59,9 @@ def backup(target: Target, folder: str) -> None:
     target.answer({"rows": rows}, f"Copied {rows:,} rows to {folder}.")
 
 
-@click.command()
-@click.option("--repair/--check", default=True, help="--check changes no record.")
-@store_options()
-def doctor(target: Target, repair: bool) -> int:
-    """Check the records against the indexes, and repair them."""
-    _warn_of_namespace(target)
-    with target.open_existing() as memory:
-        found = memory.doctor(repair=repair)
-        if found.repaired:
-            memory.flush()
-    lines = [*(f"Repaired: {each}" for each in found.repaired), *found.problems]
-    target.answer(found, "\n".join(lines) or "The store is sound.")
-    return int(bool(found.problems))
-
-
-def _warn_of_namespace(target: Target) -> None:
+def warn_of_namespace(target: Target) -> None:
     if target.named_namespace is not None:
         complain("This command works on the whole store, whatever --namespace says.")
 
 
-COMMANDS = [reindex, export, import_, backup, doctor]
+COMMANDS = [reindex, export, import_, backup]

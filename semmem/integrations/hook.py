@@ -1,58 +1,112 @@
-"""A coding agent's `PostToolUse` event: which results to digest, and the reply that does it."""
+"""A coding agent's hook: which results to digest, and how the model can reach the rest."""
 
 from __future__ import annotations
 
 import json
 import re
-import sys
 from collections.abc import Callable
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
 
 from semmem.context.interception import Budgets, Digester, Json, Text, with_digests
 from semmem.errors import InputError
+from semmem.integrations.hosts import commands
+from semmem.integrations.hosts.events import Call, call_in, folder_of, is_shell
+from semmem.present import Notice, Say, parse
+from semmem.runtime.projects import project_of
+from semmem.store.peek import may_have_run
 
 if TYPE_CHECKING:
     from semmem.ingest.session import Session
 
-# The fields to digest in each built-in tool's result. Any other tool, such as Read, is left alone.
-_FIELDS = {
-    "Bash": ("stdout", "stderr"),
-    "PowerShell": ("stdout", "stderr"),
-    "Grep": ("content",),
-    "WebFetch": ("result",),
-}
 _RUNS_SEMMEM = re.compile(
-    r"(?:^|[\s/|;&(])semmem['\"]?\s+(?:search|recall|read|run|offload|overview)\b"
+    r"(?:^|[\s/\\|;&(])semmem(?:\.exe)?['\"]?\s+(?:search|recall|read|query|run|offload|overview)\b"
+)
+_ROOM_FOR_A_HANDLE = 40
+_INSTRUCTIONS = (
+    "A long tool result is replaced by a digest, and stored under a handle such as R7. semmem's "
+    "tools search, read and query the rest. The output of a command that fails is cut instead, "
+    "and may lose its end. So run tests and builds that print much as `{run} -- COMMAND`, which "
+    "gives a digest of all the output and exits with the command's status. It starts no shell."
 )
 
 
-def reply_to(payload: bytes, budgets: Budgets, session: Callable[[], Session]) -> Json | None:
-    """The reply that replaces the event's result with a digest, or `None` to leave it.
+@dataclass(frozen=True)
+class Store:
+    """The store that the hook was given. `session` opens it."""
 
-    Args:
-        session: Opens the store.
-    """
+    path: str | None
+    namespace: str
+    session: Callable[[], Session]
+
+    def command(self, *words: str, shell: str) -> str | None:
+        powershell = commands.is_windows() and shell != "Bash"
+        return commands.for_the_model(words, self.path, self.namespace, powershell=powershell)
+
+
+def reply_to(payload: bytes, budgets: Budgets, store: Store) -> Json | None:
+    """The reply to a host's event, or `None` to leave things as they are."""
     event = _event(payload)
-    tool, response = event["tool_name"], event.get("tool_response")
-    arguments = event["tool_input"] if isinstance(event.get("tool_input"), dict) else {}
-    is_mcp = tool.startswith("mcp__")
-    name = tool.split("__", 2)[-1] if is_mcp else tool
-    budget = budgets.of_call(arguments, name, tool)
-    # Codex, whose events have a `turn_id`, lets a hook replace only an MCP tool's result.
-    is_fixed = not is_mcp and "turn_id" in event
-    if budget is None or is_fixed or _is_our_own(tool, arguments):
+    if event.get("hook_event_name") == "SessionStart":
+        run = store.command("run", shell="Bash")
+        return _context(event, _INSTRUCTIONS.format(run=run)) if run else None
+    call = call_in(event)
+    if call is None or _is_our_own(call):
         return None
-    if is_mcp:
-        field = "updatedMCPToolOutput"
-        changed = _mcp_result(response, budget, Digester(session, name, arguments))
+    budget = budgets.of_call(call.arguments, call.tool, str(event.get("tool_name", call.tool)))
+    if budget is None:
+        return None
+    digester = _HookDigester(
+        store.session,
+        call.tool,
+        call.arguments,
+        "command" if call.server is None and call.tool != "WebFetch" else "tool",
+        project=project_of(folder_of(event)),
+        may_have_run=partial(may_have_run, store.path, store.namespace),
+        status=call.status or None,  # 0 may be that of a pipe's last command, so it proves nothing
+        store=store,
+        call=call,
+    )
+    if isinstance(call.result, dict):
+        changed = with_digests(call.result, None, budget, digester)
     else:
-        field = "updatedToolOutput"
-        digester = Digester(session, name, arguments, "tool" if tool == "WebFetch" else "command")
-        changed = _built_in_result(response, budget, digester)
-    if changed == response:
-        return None
-    return {"hookSpecificOutput": {"hookEventName": "PostToolUse", field: changed}}
+        changed = digester.shown([*map(Text, call.result)], budget)
+    if call.is_cut and (run := store.command("run", shell=call.tool)):
+        return _context(event, str(Say.CUT_BY_HOST(f"{run} -- COMMAND")))
+    return call.reply(changed) if call.reply and changed != call.result else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class _HookDigester(Digester):
+    """A hook cannot tell whether the model has semmem's tools, so a digest names a command."""
+
+    store: Store
+    call: Call
+
+    def _digest(self, text: Text, budget: int) -> str:
+        if self.call.reply is None or self.call.stays_whole:  # it is still the call's latest result
+            return self._offload(text, budget, as_it_came=self._whole(text.text))
+        shell = self.tool if is_shell(self.call) else "Bash"
+
+        def way_back(handle: str) -> str:
+            command = self.store.command("read", handle, shell=shell)
+            return f"\n{Say.IN_A_SHELL(command)}" if command else ""
+
+        room = budget - self.session().scope.count(way_back("R999999"))
+        digest = super()._digest(text, max(room, _ROOM_FOR_A_HANDLE))
+        handle = _handle_in(digest)
+        return digest + way_back(handle) if handle else digest
+
+
+def _handle_in(digest: str) -> str | None:
+    notices = (part for part in parse(digest) if isinstance(part, Notice))
+    return next((found[0] for each in notices if (found := each.values(Say.STORED_AS))), None)
+
+
+def _context(event: Json, text: str) -> Json:
+    named = {"hookEventName": event["hook_event_name"]}
+    return {"hookSpecificOutput": named | {"additionalContext": text}}
 
 
 def _event(payload: bytes) -> Json:
@@ -60,52 +114,11 @@ def _event(payload: bytes) -> Json:
         event = json.loads(payload.decode("utf-8-sig", "replace"))
     except (ValueError, RecursionError) as error:
         raise InputError(f"Standard input is not the JSON of a hook's event: {error}.") from error
-    if not isinstance(event, dict) or not isinstance(event.get("tool_name"), str):
-        raise InputError("The event has no tool_name; use this as a PostToolUse hook.")
-    if event.get("hook_event_name", "PostToolUse") != "PostToolUse":
-        raise InputError("The event is not PostToolUse; use this as a PostToolUse hook.")
-    return event
+    return event if isinstance(event, dict) else {}
 
 
-def _is_our_own(tool: str, arguments: Json) -> bool:
-    if tool.startswith("mcp__"):
+def _is_our_own(call: Call) -> bool:
+    if call.server is not None:
         # The gateway has already digested its tools' results, or was told to exempt them.
-        return "semmem" in tool.split("__")[1]
-    return bool(_RUNS_SEMMEM.search(str(arguments.get("command", ""))))
-
-
-def _mcp_result(response: Any, budget: int, digester: Digester) -> Any:
-    """Hosts give an MCP result whole, as its list of blocks, or as text."""
-    if isinstance(response, str):
-        return digester.shown([Text(response)], budget)[0]
-    if isinstance(response, list) and all(isinstance(block, dict) for block in response):
-        return with_digests({"content": response}, None, budget, digester)["content"]
-    if isinstance(response, dict) and isinstance(response.get("content"), list):
-        return with_digests(response, None, budget, digester)
-    return response
-
-
-def _built_in_result(response: Any, budget: int, digester: Digester) -> Any:
-    """The result in its own shape, since the host ignores a reply in any other."""
-    fields = _FIELDS.get(digester.tool)
-    if fields and isinstance(response, str):
-        return _built_in_result({fields[0]: response}, budget, digester)[fields[0]]
-    if not fields or not isinstance(response, dict) or response.get("isImage"):
-        return response
-    if response.get("interrupted"):
-        budget = sys.maxsize  # it passes whole
-    texts = {key: text for key in fields if isinstance(text := response.get(key), str)}
-    if saved := response.get("persistedOutputPath"):  # the host has cut a long output short
-        texts["stdout"] = Path(saved).read_bytes().decode(errors="replace")
-    if digester.tool == "WebFetch":
-        texts = {key: _as_an_answer(text) for key, text in texts.items()}
-    shown = zip(texts, digester.shown([*map(Text, texts.values())], budget), strict=True)
-    digests = {key: text for key, text in shown if text != texts[key]}
-    if "stdout" in digests:  # or the host would present the digest as a preview of its file
-        response = {key: value for key, value in response.items() if "persisted" not in key}
-    return response | digests
-
-
-def _as_an_answer(text: str) -> str:
-    """A model's answer in JSON is stored as code, or each URL in it would be cited as a page."""
-    return f"```json\n{text}\n```" if re.match(r'\s*(?:\[\s*)?\{\s*"', text) else text
+        return "semmem" in call.server
+    return bool(_RUNS_SEMMEM.search(str(call.arguments.get("command", ""))))

@@ -1,10 +1,8 @@
 """The hook, the pipe and the settings that hosts are given."""
 
-import io
 import json
 import shlex
 import sqlite3
-import sys
 import tomllib
 from contextlib import closing
 
@@ -23,16 +21,6 @@ def bash(command="./count", **response):
 def event(tool, response, **arguments):
     named = {"hook_event_name": "PostToolUse", "tool_name": tool}
     return named | {"tool_input": arguments, "tool_response": response}
-
-
-@pytest.fixture
-def piped(semmem, monkeypatch):
-    def run(given, *arguments, **options):
-        sent = given if isinstance(given, bytes) else json.dumps(given).encode()
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(sent)))
-        return semmem(*arguments, **options)
-
-    return run
 
 
 def test_the_hook_answers_in_the_results_own_shape(piped, open_memory):
@@ -200,12 +188,14 @@ def test_the_printed_hook_runs_from_any_folder(semmem, tmp_path, monkeypatch, op
         "--store",
         f"{tmp_path}/my store",
     ]
-    (handler,) = printed[".claude/settings.json"]["hooks"]["PostToolUse"][0]["hooks"]
+    (handler,) = printed[".claude/settings.local.json"]["hooks"]["PostToolUse"][0]["hooks"]
     result = run_python(*shlex.split(handler["command"]), input=json.dumps(bash()), cwd="/")
     assert "stored as R1" in result.stdout
     assert open_memory(tmp_path / "my store").read("R1", raw=True).text == LONG
 
 
 def test_codex_gets_toml(semmem, tmp_path):
-    (text,) = semmem("settings", "codex", "--json", store=tmp_path / 'ä "b"').json.values()
+    text = semmem("settings", "codex", "--json", store=tmp_path / 'ä "b"').json[
+        ".codex/config.toml"
+    ]
     assert tomllib.loads(text)["mcp_servers"]["semmem"]["args"][-1] == str(tmp_path / 'ä "b"')
