@@ -3,6 +3,7 @@
 from semmem.records import Stats
 from semmem.runtime import savings
 from semmem.runtime.scope import Scope
+from semmem.store import disk
 from semmem.store.tables import captures, jobs, ledger, occurrences, settings, threads, topics
 from semmem.upkeep.consolidation import why_not_due
 
@@ -13,6 +14,7 @@ def stats(scope: Scope) -> Stats:
         stored = settings.load(sql)
         still_open, closed = occurrences.count_facts(sql, namespace, scope.now())
         kept_out, read_back = savings.totals(sql, namespace)
+        taken = disk.of_sources(sql, scope.store, namespace)
         return Stats(
             path=scope.store.name,
             namespace=scope.namespace.name,
@@ -31,4 +33,9 @@ def stats(scope: Scope) -> Stats:
             tokens_kept_out=kept_out,
             tokens_read_back=read_back,
             tokens_saved=kept_out - read_back,
+            results_bytes=taken.results,
+            documents_bytes=taken.documents,
+            keyword_index_bytes=disk.of_keyword_index(sql, scope.store),
+            vector_index_bytes=disk.of_vector_index(sql, scope.store),
+            disk_bytes=disk.of_store(sql, scope.store),
         )

@@ -44,12 +44,15 @@ def namespaces(target: Target) -> None:
 @click.command()
 @store_options()
 def stats(target: Target) -> None:
-    """Show a namespace's size and savings, its store's settings, and the bill."""
+    """Show a namespace's size and savings, its store's disk and settings, and the bill."""
     with target.open_existing() as memory:
         found = memory.stats()
+    shown = asdict(found) | {"bill": found.bill.total()}
+    if found.vector_index_bytes is None:
+        shown["vector_index_bytes"] = "on its server"
     lines = [
-        f"{name:<19}{value:,}" if type(value) is int else f"{name:<19}{value}"
-        for name, value in (asdict(found) | {"bill": found.bill.total()}).items()
+        f"{name:<21}{value:,}" if type(value) is int else f"{name:<21}{value}"
+        for name, value in shown.items()
     ]
     if found.bill.lines:
         lines += "", table(*found.bill.table())

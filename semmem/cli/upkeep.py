@@ -1,7 +1,10 @@
-"""Maintenance commands: history, forget, erase, consolidate and overview."""
+"""Maintenance commands: history, forget, erase, prune, consolidate and overview."""
+
+from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -9,9 +12,13 @@ from semmem import checks, present
 from semmem.cli import options
 from semmem.cli.facts import fact_line
 from semmem.cli.options import Target, store_options
-from semmem.cli.output import say, say_json
+from semmem.cli.output import progress_bar, say, say_json
 from semmem.errors import InputError, NotFoundError
 from semmem.records import Erasure
+from semmem.store.location import is_postgres
+
+if TYPE_CHECKING:
+    from semmem.upkeep.prune import Pruning
 
 _PREVIEWED = 20
 _ALSO_IN = "Left as they are, though they hold the same words (erase them with --source)"
@@ -73,6 +80,31 @@ def erase(
 
 
 @click.command()
+@click.option(
+    "--older-than",
+    "days",
+    type=float,
+    required=True,
+    metavar="DAYS",
+    help="Since a tool last gave the result.",
+)
+@click.option("--dry-run", is_flag=True, help="Say what would go, and change nothing.")
+@store_options()
+def prune(target: Target, days: float, dry_run: bool) -> int:
+    """Remove old tool results. Documents, notes, threads, reports and what they cite stay."""
+    from semmem.memory import scope_of
+    from semmem.upkeep.prune import prune
+
+    with (
+        target.open_existing(background=False) as memory,
+        progress_bar("Pruning", "results") as progress,
+    ):
+        done = prune(scope_of(memory), days, dry_run, progress)
+    target.answer(done, _pruned(done, on_postgres=is_postgres(target.existing_location())))
+    return int(done.not_shrunk is not None)
+
+
+@click.command()
 @click.option("--force", is_flag=True, help="Even if it is not due.")
 @click.option("--model", metavar="PROVIDER:MODEL", help="Names and summarises the topics.")
 @options.PROVIDER
@@ -121,6 +153,23 @@ def _receipt(erasure: Erasure) -> str:
     return _listed(head, {"Runs removed": erasure.runs, _ALSO_IN: erasure.also_in})
 
 
+def _pruned(done: Pruning, *, on_postgres: bool) -> str:
+    verb, heading = ("Would remove", "To remove") if done.dry_run else ("Removed", "Removed")
+    head = f"{verb} {len(done.removed):,} tool result(s); {done.newer:,} are newer."
+    if done.not_shrunk:
+        head += f" The files are no smaller yet, so prune again later. {done.not_shrunk}"
+    elif done.removed and on_postgres and not done.dry_run:
+        head += " PostgreSQL keeps their space for new rows; VACUUM FULL returns it to the disk."
+    elif done.disk_bytes_after < done.disk_bytes_before and not done.dry_run:
+        before, after = done.disk_bytes_before / 1e6, done.disk_bytes_after / 1e6
+        head += f" The store went from {before:,.1f} MB to {after:,.1f} MB."
+    sections = {
+        heading: [f"{each.handle} {each.source}" for each in done.removed],
+        "Old, but kept": [f"{r.handle} {r.source}: {r.kept_because}" for r in done.kept],
+    }
+    return _listed(head, sections)
+
+
 def _listed(head: str, sections: Mapping[str, Sequence[object]]) -> str:
     lines = [head]
     for heading, items in sections.items():
@@ -132,4 +181,4 @@ def _listed(head: str, sections: Mapping[str, Sequence[object]]) -> str:
     return "\n".join(lines)
 
 
-COMMANDS = [history, forget, erase, consolidate, overview]
+COMMANDS = [history, forget, erase, prune, consolidate, overview]

@@ -25,6 +25,8 @@ class State:
     parts: list[Part] = field(default_factory=list)
     # The sections that a model has written, by their part's position, as plain data.
     written: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # `prune` keeps the results that came in between the run's start and this time.
+    saved_at: int = 0
 
 
 class Journal:
@@ -86,6 +88,7 @@ class Journal:
         return self.scope.policy.redact(checks.storable(text))
 
     def save(self) -> None:
+        self.state.saved_at = self.scope.now()
         with self.scope.write() as sql:
             runs.save(sql, self.scope.namespace.id, self.number, asdict(self.state))
 
