@@ -23,7 +23,7 @@ from semmem.upkeep.markdown_files import write_files
 
 # One transaction's work, for which other writers wait.
 _RESULTS_AT_ONCE = 200
-_CHARACTERS_AT_ONCE = 2_000_000
+_CHARACTERS_AT_ONCE = 400_000
 # A writer that waits for SQLite looks ten times a second, and would miss a shorter gap.
 _PAUSE_SECONDS = 0.12
 # Counts the batches whose space is yet to be given back, so that a stopped prune is finished later.
