@@ -12,7 +12,7 @@ from functools import cache, partial
 from semmem import present
 from semmem.present import Evidence, Notice, Section, squashed
 from semmem.retrieve.named import captures_named, texts_under
-from semmem.retrieve.passages import sources_for
+from semmem.retrieve.runs import label_lines
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace, fingerprint
@@ -111,7 +111,7 @@ class _Held:
         headings = occurrences.headings(sql, [capture.id for capture in found])
         held = (*texts_under(sql, namespace, label), *titles, *headings)
         self._text = "\0".join(map(squashed, held))
-        self._sources = sources_for(label, found)
+        self._sources = label_lines(sql, label, found)
         self._was_shown = partial(checksums.holds, sql, namespace.id)
 
     def explains(self, part: Evidence) -> bool:

@@ -74,12 +74,14 @@ def sources_starting(
 
 
 def _count_facts(sql: Sql, source: int, now: int) -> tuple[int, int]:
-    facts, still_open = set[int](), set[int]()
-    for capture in sql.column("SELECT id FROM captures WHERE source = ?", source):
-        rows = occurrences.select(sql, "id BETWEEN ? AND ?", *id_range(capture), with_text=False)
-        facts.update(row.fact for row in rows)
-        still_open.update(row.fact for row in rows if row.holds_at(now))
-    return len(facts), len(still_open)
+    def count(condition: str, *values: int) -> int:
+        among = f"id IN (SELECT o.id FROM captures c JOIN occurrences o ON {_IN_CAPTURE}"
+        found = occurrences.fields(sql, ["fact"], f"{among} WHERE {condition})", *values)
+        return len({fact for _, fact in found})
+
+    return count("c.source = ?", source), count(
+        f"c.source = ? AND {occurrences.HOLDS}", source, now
+    )
 
 
 def facts_of(sql: Sql, source: int, start: int, limit: int) -> list[Occurrence]:

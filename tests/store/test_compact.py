@@ -144,6 +144,24 @@ def test_appending_costs_about_what_was_appended(memory, grow, store):
 
 
 @both
+def test_appended_lines_have_their_own_time_and_old_quotes_hold(memory, grow, clock):
+    grow(log(0, 70))
+    old, then = memory.search("reading 7003")[0], clock()
+    assert memory.query("SELECT COUNT(*) FROM S1_lines").rows[0][0] == 70
+    assert len(grow(f"{FAULT}\n{log(70, 75)}").changed) == 1
+    memory.flush()
+    new = memory.search("gearbox")[0]
+    assert (new.text, new.quote.line, new.valid_from) == (FAULT, 71, clock())
+    assert memory.read(new.quote.capture).text[new.quote.start : new.quote.end] == FAULT
+    assert memory.search("reading 7003")[0].quote == old.quote
+    assert memory.history(old.id)[0].valid_from == then
+    assert memory.search("gearbox", exact=True, as_of=then) == []
+    assert memory.search("reading 7003", as_of=then)[0].id == old.id
+    assert memory.query("SELECT COUNT(*) FROM S1_lines").rows[0][0] == 76
+    assert memory.doctor(repair=False).problems == []
+
+
+@both
 def test_an_erased_line_stays_out_of_a_file_that_grows(memory, grow, store):
     grow(log(0, 10))
     grow(f"{FAULT}\n")

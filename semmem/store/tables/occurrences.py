@@ -3,11 +3,11 @@
 A row holds one occurrence or a pack of them (see `packs`). Callers see only occurrences.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, repeat
 from typing import Any
 
-from semmem.store.db.protocol import Sql
+from semmem.store.db.protocol import Row, Sql
 from semmem.store.ids import POSITION_BITS, id_range, partition
 from semmem.store.occurrence import REREAD
 from semmem.store.occurrence import Occurrence as Occurrence
@@ -17,7 +17,8 @@ from semmem.store.tables.settings import add_to_counter, add_to_total
 # A query can use a partial index only if it repeats that index's condition, as these two do.
 _OPEN_AND_MARKED = "namespace = ? AND kind != 'fact' AND valid_to IS NULL"
 CLOSING_LATER = "namespace = ? AND valid_to > closed_at AND valid_to > ?"
-_HOLDS = "(o.valid_to IS NULL OR (o.valid_to > o.closed_at AND o.valid_to > ?))"
+HOLDS = "(o.valid_to IS NULL OR (o.valid_to > o.closed_at AND o.valid_to > ?))"
+_SPAN = ("span_start", "span_end")
 _STORED = (*Occurrence._fields, "more", "packed")
 _SELECT = f"SELECT {', '.join(_STORED)} FROM occurrences o"
 _INSERT = f"INSERT INTO occurrences ({', '.join(_STORED)}) VALUES ({', '.join('?' * len(_STORED))})"
@@ -51,25 +52,21 @@ def update(sql: Sql, fields: Mapping[int, Mapping[str, Any]]) -> None:
 
 
 def _groups(
-    sql: Sql, condition: str, *values: object, with_text: bool = True
+    sql: Sql, condition: str, *values: object, only: Container[int] | None = None
 ) -> list[list[Occurrence]]:
-    """The occurrences in each stored row that meets `condition`, in order of id."""
-    excerpts = text_pieces.Excerpts(sql) if with_text else None
-    groups = []
+    """The occurrences in each stored row that meets `condition`. `only` thins out the packs."""
+    excerpts, groups = text_pieces.Excerpts(sql), []
     for row in sorted(sql.all(f"{_SELECT} WHERE {condition}", *values)):
         head, packed = Occurrence._make(row[:-2]), row[-1]
-        groups.append([head] if packed is None else packs.unpacked(head, packed, excerpts))
+        groups.append([head] if packed is None else packs.unpacked(head, packed, excerpts, only))
     return groups
 
 
-def _holding(sql: Sql, ids: Collection[int], with_text: bool = True) -> list[list[Occurrence]]:
+def _holding(sql: Sql, ids: Collection[int], *, whole: bool = True) -> list[list[Occurrence]]:
     """The groups that hold these ids, and perhaps some beside them."""
-    if not ids:
-        return []
-    groups = _groups(sql, "id IN [?] AND more = 0", [*ids])
-    rest = set(ids).difference(group[0].id for group in groups)
-    if near := [*{id_ >> packs.BITS for id_ in rest}]:
-        groups += _groups(sql, packs.NEAR, near, with_text=with_text)
+    groups = _groups(sql, "id IN [?] AND more = 0", [*ids]) if ids else []
+    if rest := set(ids).difference(group[0].id for group in groups):
+        groups += _groups(sql, packs.NEAR, packs.near(rest), only=None if whole else rest)
     return groups
 
 
@@ -87,13 +84,23 @@ def in_batches(sql: Sql, condition: str = "1 = 1") -> Iterator[list[Occurrence]]
         last = rows[-1].id
 
 
-def select(sql: Sql, condition: str, *values: object, with_text: bool = True) -> list[Occurrence]:
-    """All the occurrences in the stored rows that meet `condition`.
+def select(sql: Sql, condition: str, *values: object) -> list[Occurrence]:
+    """All the occurrences in the stored rows that meet `condition`, in order of id."""
+    return [*chain(*_groups(sql, condition, *values))]
 
-    Args:
-        with_text: If false, the text of those in packs is left empty, which is quicker.
-    """
-    return [*chain(*_groups(sql, condition, *values, with_text=with_text))]
+
+def fields(sql: Sql, names: Sequence[str], condition: str, *values: object) -> list[Row]:
+    """As `select`, but far quicker: only each id and these fields, which cannot include `text`."""
+    names, found = ("id", *names), list[Row]()
+    statement = f"SELECT {', '.join(names)}, packed FROM occurrences WHERE {condition}"
+    for *head, packed in sorted(sql.all(statement, *values)):
+        if packed is None:
+            found.append(tuple(head))
+            continue
+        own = packs.columns(head[0], packed)
+        columns = [own.get(name, repeat(value)) for name, value in zip(names, head, strict=True)]
+        found += zip(*columns, strict=False)
+    return found
 
 
 def ids_where(sql: Sql, condition: str, *values: object) -> list[int]:
@@ -137,17 +144,14 @@ def first_from_page(sql: Sql, capture: int, page: int) -> Occurrence | None:
 def first_verbatim_after(sql: Sql, capture: int, offset: int) -> int | None:
     """Start offset of the first "code" or "line" fact that ends after `offset`."""
     condition = "type IN ('code', 'line') AND span_end > ? ORDER BY id LIMIT 1"
-    rows = select(
-        sql, f"id BETWEEN ? AND ? AND {condition}", *id_range(capture), offset, with_text=False
-    )
-    return next((row.span_start for row in rows if row.span_end > offset), None)
+    found = fields(sql, _SPAN, f"id BETWEEN ? AND ? AND {condition}", *id_range(capture), offset)
+    return next((start for _, start, end in found if end > offset), None)
 
 
 def spans(sql: Sql, capture: int) -> list[tuple[int, int, int]]:
     """The start, end and id of each fact that quotes the capture word for word, in order."""
-    own = "id BETWEEN ? AND ? AND origin != 'model'"
-    rows = select(sql, own, *id_range(capture), with_text=False)
-    return [(row.span_start, row.span_end, row.id) for row in rows]
+    found = fields(sql, _SPAN, "id BETWEEN ? AND ? AND origin != 'model'", *id_range(capture))
+    return [(start, end, id_) for id_, start, end in found]
 
 
 def types_in(sql: Sql, capture: int) -> set[str]:
@@ -164,9 +168,8 @@ def of_fact(sql: Sql, namespace: int, fact: int) -> list[Occurrence]:
     return [row for row in of_facts(sql, [fact]) if row.namespace == namespace]
 
 
-def by_id(sql: Sql, ids: Iterable[int], *, with_text: bool = True) -> list[Occurrence]:
-    wanted = set(ids)
-    return sorted(row for row in chain(*_holding(sql, wanted, with_text)) if row.id in wanted)
+def by_id(sql: Sql, ids: Iterable[int]) -> list[Occurrence]:
+    return sorted(chain(*_holding(sql, set(ids), whole=False)))
 
 
 def ids_in(sql: Sql, namespace: int) -> list[int]:
@@ -178,8 +181,10 @@ def ids_in(sql: Sql, namespace: int) -> list[int]:
 
 def facts_of(sql: Sql, ids: list[int]) -> dict[int, int]:
     facts = dict(sql.all("SELECT id, fact FROM occurrences WHERE id IN [?]", ids))
-    packed = by_id(sql, set(ids).difference(facts), with_text=False)
-    return facts | {row.id: row.fact for row in packed}
+    if rest := set(ids).difference(facts):
+        packed = fields(sql, ["fact"], packs.NEAR, packs.near(rest))
+        facts |= {id_: fact for id_, fact in packed if id_ in rest}
+    return facts
 
 
 def of_facts(sql: Sql, facts: Iterable[int]) -> list[Occurrence]:
@@ -226,8 +231,7 @@ def sample_of_open(sql: Sql, namespace: int, size: int) -> list[int]:
     stated = packs.stating("o.id", "o.namespace = ? AND o.valid_to IS NULL")
     statement = f"SELECT fact, MAX(id) FROM ({stated}) AS s GROUP BY fact ORDER BY fact LIMIT ?"
     holders = dict(sql.all(statement, namespace, namespace, size))
-    rows = select(sql, "id IN [?]", [*holders.values()], with_text=False)
-    last = {row.fact: row.id for row in rows}
+    last = {fact: id_ for id_, fact in fields(sql, ["fact"], "id IN [?]", [*holders.values()])}
     return [last[fact] for fact in holders]
 
 
@@ -246,7 +250,7 @@ def neither_embedded_nor_queued(sql: Sql) -> list[Occurrence]:
 def count_facts(sql: Sql, namespace: int, now: int) -> tuple[int, int]:
     """How many facts are open, and how many are closed."""
     ((total, still_open),) = sql.all(
-        f"""SELECT COUNT(DISTINCT fact), COUNT(DISTINCT CASE WHEN {_HOLDS} THEN fact END)
+        f"""SELECT COUNT(DISTINCT fact), COUNT(DISTINCT CASE WHEN {HOLDS} THEN fact END)
         FROM ({packs.stating("o.valid_to, o.closed_at", "o.namespace = ?")}) AS o""",
         *(now, namespace, namespace),
     )

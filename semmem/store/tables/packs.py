@@ -6,9 +6,10 @@ between them is compressed into one value, and their words are read from the cap
 """
 
 import json
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence, Set
 from itertools import accumulate, pairwise, repeat
 from operator import attrgetter
+from typing import Any
 
 from semmem.store.db.protocol import Row, Sql
 from semmem.store.occurrence import Occurrence
@@ -32,11 +33,16 @@ def holds(id_: str) -> str:
     return f"o.id = (SELECT MAX(id) FROM occurrences WHERE id <= {id_}) AND {id_} <= o.id + o.more"
 
 
+def near(ids: Iterable[int]) -> list[int]:
+    """The value for the condition `NEAR`, which then finds the packs that may hold these ids."""
+    return [*{id_ >> BITS for id_ in ids}]
+
+
 def existing(sql: Sql, ids: list[int]) -> set[int]:
     """Those of `ids` that some stored row holds."""
     held = set(sql.column("SELECT id FROM occurrences WHERE id IN [?]", ids))
-    if near := [*{id_ >> BITS for id_ in ids if id_ not in held}]:
-        for first, more in sql.all(f"SELECT id, more FROM occurrences WHERE {NEAR}", near):
+    if rest := set(ids) - held:
+        for first, more in sql.all(f"SELECT id, more FROM occurrences WHERE {NEAR}", near(rest)):
             held.update(range(first, first + more + 1))
     return held.intersection(ids)
 
@@ -55,30 +61,35 @@ def stored(group: Sequence[Occurrence]) -> Row:
     first, last = group[0], group[-1]
     if len(group) == 1:
         return *first, 0, None
-    columns = dict(zip(first._fields, zip(*group, strict=True), strict=True))
-    own = {name: columns[name] for name in _OWN}
-    for name in _rising(first):
+    fields = dict(zip(first._fields, zip(*group, strict=True), strict=True))
+    own = {name: fields[name] for name in _OWN}
+    for name in _rising(own):
         own[name] = tuple(after - before for before, after in pairwise((0, *own[name])))
     packed = text_pieces.compressed(json.dumps(own, ensure_ascii=False, separators=(",", ":")))
     head = first._replace(text="", terms="", span_end=last.span_end)
     return *head, len(group) - 1, packed
 
 
-def unpacked(
-    head: Occurrence, packed: bytes, excerpts: text_pieces.Excerpts | None
-) -> list[Occurrence]:
-    """A pack's facts. Without `excerpts`, their texts are left empty."""
+def columns(first_id: int, packed: bytes) -> dict[str, Sequence[Any]]:
+    """What a pack's facts do not share, but for their texts: a list for each field."""
     own = json.loads(text_pieces.decompressed(packed))
-    for name in _rising(head):
-        own[name] = [*accumulate(own[name])]
-    own["id"] = range(head.id, head.id + len(own["fact"]))
-    if excerpts:
-        base = head.span_start
-        text = excerpts.of(head.capture, base, head.span_end)
-        spans = zip(own["span_start"], own["span_end"], strict=True)
-        own["text"] = [text[start - base : end - base] for start, end in spans]
-    columns = (own.get(name) or repeat(value) for name, value in head._asdict().items())
-    return [*map(Occurrence._make, zip(*columns, strict=False))]
+    rising = {name: [*accumulate(own[name])] for name in _rising(own)}
+    return {**own, **rising, "id": range(first_id, first_id + len(own["fact"]))}
+
+
+def unpacked(
+    head: Occurrence, packed: bytes, excerpts: text_pieces.Excerpts, only: Container[int] | None
+) -> list[Occurrence]:
+    """A pack's facts, or those of them whose ids are in `only`."""
+    own = columns(head.id, packed)
+    if only is not None:
+        places = [at for at, id_ in enumerate(own["id"]) if id_ in only]
+        own = {name: [values[at] for at in places] for name, values in own.items()}
+    spans = zip(own["span_start"], own["span_end"], strict=True)
+    base, text = head.span_start, excerpts.of(head.capture, head.span_start, head.span_end)
+    own["text"] = [text[start - base : end - base] for start, end in spans]
+    fields = [own.get(name, repeat(value)) for name, value in head._asdict().items()]
+    return [*map(Occurrence._make, zip(*fields, strict=False))]
 
 
 def entries(groups: Iterable[Sequence[Occurrence]]) -> set[tuple[int, int]]:
@@ -101,9 +112,9 @@ def stating(columns: str, condition: str) -> str:
         WHERE {condition.format(fact="p.fact")}"""
 
 
-def _rising(first: Occurrence) -> list[str]:
+def _rising(own: Mapping[str, Sequence[Any]]) -> list[str]:
     """The fields that are kept as differences, which compress far better."""
-    return ["span_start", "span_end", "block", *([] if first.line is None else ["line"])]
+    return [name for name in ("span_start", "span_end", "block", "line") if None not in own[name]]
 
 
 def _runs(rows: Iterable[Occurrence]) -> Iterator[list[Occurrence]]:
