@@ -92,6 +92,7 @@ def split(document: Document, name: str) -> list[Statement]:
     for statement in statements:
         statement.block_size = sizes[statement.block]
     _share_vectors(statements)
+    _share_vectors_of_records(statements)
     return statements
 
 
@@ -172,6 +173,21 @@ def _share_vectors(statements: list[Statement]) -> None:
         line.twin = at - firsts.setdefault(key, at)
         if counts[own] > 2 and line.block_size == 1 and len(own) > 20:
             line.layout = LineLayout.decode(line.layout)._replace(alike=counts[own]).encode()
+
+
+def _share_vectors_of_records(statements: list[Statement]) -> None:
+    """In a long list, link each record to the first that differs only in numbers and ids.
+
+    An embedder hardly tells those apart, while keywords do.
+    """
+    records = [(at, each) for at, each in enumerate(statements) if each.type in ("row", "record")]
+    if len(records) <= _FEW_TEMPLATES:
+        return
+    firsts: dict[tuple[str, ...], int] = {}
+    for at, record in records:
+        # Cell by cell, since a template is made from the start of a text alone.
+        key = tuple(map(template, (record.heading or "", *record.text.split(SEPARATOR))))
+        record.twin = at - firsts.setdefault(key, at)
 
 
 def _under_headings(document: Document) -> Iterator[tuple[int, Block, str | None]]:

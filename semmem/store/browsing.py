@@ -70,7 +70,10 @@ def sources_starting(
         ORDER BY label DESC""",
         *(namespace, len(prefix), prefix, limit, offset),
     )
-    return [(*row[1:], *_count_facts(sql, row[0], now)) for row in page]
+    return [
+        (label, name, title, stored, *_count_facts(sql, id_, now))
+        for id_, label, name, title, stored in page
+    ]
 
 
 def _count_facts(sql: Sql, source: int, now: int) -> tuple[int, int]:

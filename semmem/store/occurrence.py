@@ -48,7 +48,7 @@ class Occurrence(NamedTuple):
     line: int | None = None
     # For a row or record, the `layout_of` its cells. For code or a line, a `LineLayout`.
     layout: str | None = None
-    # A line that shares another's vector uses that of id - twin. 0 if it has its own vector.
+    # A line or record that shares another's vector uses that of id - twin. 0 if it has its own.
     twin: int = 0
     # When it was appended to its capture, unless it was there from the start.
     appended_at: int | None = None

@@ -96,6 +96,19 @@ def test_a_shared_vector_outlives_the_source_that_first_had_it(memory, store):
     assert memory.doctor(repair=False).problems == []
 
 
+def test_records_that_differ_only_in_numbers_share_a_vector(memory, store):
+    cargo = {150: "frozen salmon"}
+    crates = [{"id": f"k{n}", "holds": cargo.get(n, "roof tiles"), "kg": 3 * n} for n in range(300)]
+    memory.ingest(crates, source="crates")
+    assert len(records(store)["vectors"]) == 2
+    assert "k150" in memory.search("Which crate has fish?")[0].text
+    assert "k217" in memory.search("k217")[0].text
+    memory.erase(fact=memory.search("k0")[0])
+    memory.flush()
+    assert memory.search("k217")[0].similarity > 0
+    assert memory.doctor(repair=False).problems == []
+
+
 def test_a_line_that_is_cut_into_parts_starts_in_an_earlier_pack(memory):
     memory.ingest(f"{log(0, 62)}{'09:59:00 WARN ' + 'blade ' * 900}\n{log(62, 70)}", source="a.log")
     with memory._scope.read() as sql:

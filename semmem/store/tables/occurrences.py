@@ -180,7 +180,7 @@ def ids_in(sql: Sql, namespace: int) -> list[int]:
 
 
 def facts_of(sql: Sql, ids: list[int]) -> dict[int, int]:
-    facts = dict(sql.all("SELECT id, fact FROM occurrences WHERE id IN [?]", ids))
+    facts: dict[int, int] = dict(sql.all("SELECT id, fact FROM occurrences WHERE id IN [?]", ids))
     if rest := set(ids).difference(facts):
         packed = fields(sql, ["fact"], packs.NEAR, packs.near(rest))
         facts |= {id_: fact for id_, fact in packed if id_ in rest}
@@ -230,7 +230,7 @@ def sample_of_open(sql: Sql, namespace: int, size: int) -> list[int]:
     """One occurrence each of `size` open facts. Fact ids are hashes, so their order is random."""
     stated = packs.stating("o.id", "o.namespace = ? AND o.valid_to IS NULL")
     statement = f"SELECT fact, MAX(id) FROM ({stated}) AS s GROUP BY fact ORDER BY fact LIMIT ?"
-    holders = dict(sql.all(statement, namespace, namespace, size))
+    holders: dict[int, int] = dict(sql.all(statement, namespace, namespace, size))
     last = {fact: id_ for id_, fact in fields(sql, ["fact"], "id IN [?]", [*holders.values()])}
     return [last[fact] for fact in holders]
 
@@ -344,8 +344,8 @@ def reword(sql: Sql, rows: Sequence[Occurrence]) -> None:
 
 
 def replace_twins(sql: Sql, removed: Sequence[Occurrence]) -> list[Occurrence]:
-    """Regroup lines that shared a removed line's vector. Returns those that need embedding."""
-    gone = {row.id for row in removed if row.type == "line" and not row.twin}
+    """Regroup what shared a removed fact's vector. Returns those that need embedding."""
+    gone = {row.id for row in removed if row.type in packs.TYPES and not row.twin}
     left = (row for id_ in {id_ >> POSITION_BITS for id_ in gone} for row in of_capture(sql, id_))
     moved = regrouped(left, gone)
     update(sql, {row.id: {"twin": row.twin} for row in moved})

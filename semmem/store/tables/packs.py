@@ -19,7 +19,7 @@ from semmem.store.tables import text_pieces
 BITS = 6
 NEAR = f"more > 0 AND id >> {BITS} IN [?]"
 _FEWEST = 4
-_TYPES = ("line", "row", "record")
+TYPES = ("line", "row", "record")
 # The fields that are compressed. All others, but for `id` and `text`, are those of the stored row.
 _OWN = (
     *("fact", "span_start", "span_end", "block", "block_size"),
@@ -129,7 +129,7 @@ def _runs(rows: Iterable[Occurrence]) -> Iterator[list[Occurrence]]:
 
 def _continues(last: Occurrence, row: Occurrence) -> bool:
     return (
-        row.type in _TYPES
+        row.type in TYPES
         and row.origin == "source"
         and row.id == last.id + 1
         and row.id >> BITS == last.id >> BITS
