@@ -68,6 +68,7 @@ def reply_to(payload: bytes, budgets: Budgets, store: Store) -> Json | None:
         store=store,
         call=call,
     )
+    changed: Json | list[str]
     if isinstance(call.result, dict):
         changed = with_digests(call.result, None, budget, digester)
     else:

@@ -20,11 +20,12 @@ from tests.hosts.model import Model
 pytestmark = pytest.mark.extras
 
 MODULES = Path(os.environ.get("SEMMEM_TEST_HOSTS") or Path(sys.prefix, "hosts/node_modules"))
-# Prints 900 lines, of which a digest shows few. With a file `broken`, it fails.
+# Prints 900 lines, of which a digest shows few. The second time, it fails.
 CHECK = """\
 #!/bin/sh
 seq 900 | sed 's/.*/checked crate & of the harbour cargo/'
-if [ -e broken ]; then echo 'error: crate 901 is missing'; exit 3; fi
+if [ -e ran ]; then echo 'error: crate 901 is missing'; exit 3; fi
+touch ran
 """
 
 
@@ -37,8 +38,10 @@ def claude_code(home, url):
 
 
 def codex(home, url):
-    for path in home.parent.glob("*/.codex/config.toml"):  # so that Codex waits for the tools
-        path.write_text(f"{path.read_text()}required = true\n")
+    for path in home.parent.glob("*/.codex/config.toml"):
+        # Codex is to wait for the tools, and to start this checkout's server.
+        text = path.read_text().replace("env_vars = [", 'env_vars = ["PYTHONPATH", ')
+        path.write_text(f"{text}required = true\n")
     settings = {
         "model": "scripted",
         "model_provider": "scripted",
@@ -59,7 +62,7 @@ def copilot_cli(home, url):
     variables = {"OFFLINE": "true", "AUTO_UPDATE": "false", "ALLOW_ALL": "true"}
     variables |= {"PROVIDER_BASE_URL": url, "PROVIDER_TYPE": "anthropic"}
     variables |= {"PROVIDER_API_KEY": "dummy", "MODEL": "claude-sonnet-4.5"}
-    return [MODULES / ".bin/copilot", "-p", "Go."], {
+    return [MODULES / ".bin/copilot", "-p", "Go.", "--allow-all-paths"], {
         f"COPILOT_{k}": v for k, v in variables.items()
     }
 
@@ -153,11 +156,10 @@ def test_the_model_gets_a_digest_and_can_follow_it_up(run, semmem, store, tmp_pa
         program.shell("./check"),
         program.tool("search", query="crate 417 of", exact=True),
         named_command,
-        program.shell("touch broken"),
         program.shell("./check"),
         flags=flags,
     )
-    digest, found, page, _, failure = model.results
+    digest, found, page, failure = model.results
     assert "stored as R2" in digest and len(digest) < 2500
     assert "crate 417 " not in digest and "crate 417 of the harbour" in found
     assert "another ship" not in found
@@ -170,4 +172,4 @@ def test_the_model_gets_a_digest_and_can_follow_it_up(run, semmem, store, tmp_pa
         assert "crate 901 is missing" in failure and len(failure) < 2500
     with chdir(tmp_path / "repository"):
         latest = semmem("recall", "crate 1 of", "--exact").out
-    assert latest.count("earlier") == 1 and "R2" in latest, latest
+    assert re.search(r"^\[R2\] .* \(earlier\)$", latest, re.MULTILINE), latest

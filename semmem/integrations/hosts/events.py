@@ -156,7 +156,8 @@ def _codex(event: Json) -> Call | None:
         return {"continue": False, "reason": text}
 
     if tool.startswith("mcp__"):
-        blocks = _object(response).get("content") or []
+        response = _object(response)
+        blocks = response.get("content") or []
         if not blocks or any(block.get("type") != "text" for block in blocks):
             return None
         opening = "The tool reported an error.\n" if response.get("isError") else ""

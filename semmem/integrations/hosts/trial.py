@@ -151,7 +151,7 @@ def _try_server(entry: Json, flags: list[str], *, reads: bool) -> None:
             "method": "tools/call",
             "params": {"name": "read", "arguments": {"source": "R1"}},
         }
-    messages = [
+    messages: list[Json] = [
         {"id": 1, "method": "initialize", "params": hello},
         {"method": "notifications/initialized"},
         {"id": 2, **request},
