@@ -39,8 +39,9 @@ _CHANGES = (
     "ALTER TABLE captures ADD COLUMN ingested INTEGER NOT NULL DEFAULT 0",
     # When it was appended to its capture. NULL if it was there from the start.
     "ALTER TABLE occurrences ADD COLUMN appended_at BIGINT",
-    # For a pack: how many facts follow the first, and what they do not share.
+    # For a pack: how many facts follow the first, their ids, and what else they do not share.
     "ALTER TABLE occurrences ADD COLUMN more INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE occurrences ADD COLUMN facts BYTEA",
     "ALTER TABLE occurrences ADD COLUMN packed BYTEA",
     "CREATE INDEX packs ON occurrences ((id >> 6)) WHERE more > 0",
     # The row that holds the bytes of the same vector. This one's `vector` is then empty.

@@ -19,7 +19,7 @@ _OPEN_AND_MARKED = "namespace = ? AND kind != 'fact' AND valid_to IS NULL"
 CLOSING_LATER = "namespace = ? AND valid_to > closed_at AND valid_to > ?"
 HOLDS = "(o.valid_to IS NULL OR (o.valid_to > o.closed_at AND o.valid_to > ?))"
 _SPAN = ("span_start", "span_end")
-_STORED = (*Occurrence._fields, "more", "packed")
+_STORED = (*Occurrence._fields, "more", "facts", "packed")
 _SELECT = f"SELECT {', '.join(_STORED)} FROM occurrences o"
 _INSERT = f"INSERT INTO occurrences ({', '.join(_STORED)}) VALUES ({', '.join('?' * len(_STORED))})"
 
@@ -57,8 +57,12 @@ def _groups(
     """The occurrences in each stored row that meets `condition`. `only` thins out the packs."""
     excerpts, groups = text_pieces.Excerpts(sql), []
     for row in sorted(sql.all(f"{_SELECT} WHERE {condition}", *values)):
-        head, packed = Occurrence._make(row[:-2]), row[-1]
-        groups.append([head] if packed is None else packs.unpacked(head, packed, excerpts, only))
+        head, (more, facts, packed) = Occurrence._make(row[:-3]), row[-3:]
+        if more:
+            own = packs.columns(head.id, facts, packed)
+            groups.append(packs.unpacked(head, own, excerpts, only))
+        else:
+            groups.append([head])
     return groups
 
 
@@ -92,12 +96,13 @@ def select(sql: Sql, condition: str, *values: object) -> list[Occurrence]:
 def fields(sql: Sql, names: Sequence[str], condition: str, *values: object) -> list[Row]:
     """As `select`, but far quicker: only each id and these fields, which cannot include `text`."""
     names, found = ("id", *names), list[Row]()
-    statement = f"SELECT {', '.join(names)}, packed FROM occurrences WHERE {condition}"
-    for *head, packed in sorted(sql.all(statement, *values)):
-        if packed is None:
+    rest = "NULL" if names == ("id", "fact") else "packed"  # those need no decompressing
+    statement = f"SELECT {', '.join(names)}, facts, {rest} FROM occurrences WHERE {condition}"
+    for *head, facts, packed in sorted(sql.all(statement, *values)):
+        if facts is None:
             found.append(tuple(head))
             continue
-        own = packs.columns(head[0], packed)
+        own = packs.columns(head[0], facts, packed)
         columns = [own.get(name, repeat(value)) for name, value in zip(names, head, strict=True)]
         found += zip(*columns, strict=False)
     return found

@@ -1,11 +1,13 @@
 """Packs: a run of lines, rows or records that is stored as one row of `occurrences`.
 
 That row has the first fact's id and all that the facts share, so SQL can test it. What differs
-between them is compressed into one value, and their words are read from the capture's text.
+between them is compressed into one value, but for their facts' ids, which are often needed alone.
+Their words are read from the capture's text.
 `packed_facts` leads from a fact's id to the packs that hold it.
 """
 
 import json
+import struct
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence, Set
 from itertools import accumulate, pairwise, repeat
 from operator import attrgetter
@@ -20,12 +22,14 @@ BITS = 6
 NEAR = f"more > 0 AND id >> {BITS} IN [?]"
 _FEWEST = 4
 TYPES = ("line", "row", "record")
-# The fields that are compressed. All others, but for `id` and `text`, are those of the stored row.
+# The fields that are compressed. But for `id`, `fact` and `text`, all others are the stored row's.
 _OWN = (
-    *("fact", "span_start", "span_end", "block", "block_size"),
+    *("span_start", "span_end", "block", "block_size"),
     *("line", "layout", "twin", "claim", "terms"),
 )
-_shared = attrgetter(*(name for name in Occurrence._fields if name not in (*_OWN, "id", "text")))
+_shared = attrgetter(
+    *(name for name in Occurrence._fields if name not in (*_OWN, "id", "fact", "text"))
+)
 
 
 def holds(id_: str) -> str:
@@ -57,31 +61,39 @@ def grouped(rows: Iterable[Occurrence]) -> Iterator[Sequence[Occurrence]]:
 
 
 def stored(group: Sequence[Occurrence]) -> Row:
-    """The values of an `Occurrence`, and then those of `more` and `packed`."""
+    """The values of an `Occurrence`, and then those of `more`, `facts` and `packed`."""
     first, last = group[0], group[-1]
     if len(group) == 1:
-        return *first, 0, None
+        return *first, 0, None, None
     fields = dict(zip(first._fields, zip(*group, strict=True), strict=True))
     own = {name: fields[name] for name in _OWN}
     for name in _rising(own):
         own[name] = tuple(after - before for before, after in pairwise((0, *own[name])))
     packed = text_pieces.compressed(json.dumps(own, ensure_ascii=False, separators=(",", ":")))
     head = first._replace(text="", terms="", span_end=last.span_end)
-    return *head, len(group) - 1, packed
+    return *head, len(group) - 1, struct.pack(f"<{len(group)}q", *fields["fact"]), packed
 
 
-def columns(first_id: int, packed: bytes) -> dict[str, Sequence[Any]]:
+def columns(first_id: int, facts: bytes, packed: bytes | None) -> dict[str, Sequence[Any]]:
     """What a pack's facts do not share, but for their texts: a list for each field."""
+    size = len(facts) // 8
+    ids: dict[str, Sequence[Any]] = {
+        "id": range(first_id, first_id + size),
+        "fact": struct.unpack(f"<{size}q", facts),
+    }
+    if packed is None:
+        return ids
     own = json.loads(text_pieces.decompressed(packed))
-    rising = {name: [*accumulate(own[name])] for name in _rising(own)}
-    return {**own, **rising, "id": range(first_id, first_id + len(own["fact"]))}
+    return {**ids, **own, **{name: [*accumulate(own[name])] for name in _rising(own)}}
 
 
 def unpacked(
-    head: Occurrence, packed: bytes, excerpts: text_pieces.Excerpts, only: Container[int] | None
+    head: Occurrence,
+    own: dict[str, Sequence[Any]],
+    excerpts: text_pieces.Excerpts,
+    only: Container[int] | None,
 ) -> list[Occurrence]:
-    """A pack's facts, or those of them whose ids are in `only`."""
-    own = columns(head.id, packed)
+    """A pack's facts from its `columns`, or those of them whose ids are in `only`."""
     if only is not None:
         places = [at for at, id_ in enumerate(own["id"]) if id_ in only]
         own = {name: [values[at] for at in places] for name, values in own.items()}
