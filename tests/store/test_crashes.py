@@ -163,7 +163,7 @@ def test_doctor_finds_and_repairs(filled, semmem, script, problem):
     checked = semmem("doctor", "--check")
     assert (checked.status, problem in checked.out) == (1, True)
     assert semmem("doctor").out.startswith("Repaired: ")
-    assert semmem("doctor", "--json").json == {"repaired": [], "problems": []}
+    assert semmem("doctor", "--json").json == {"repaired": [], "problems": [], "hosts": []}
     assert semmem("search", QUESTION, "--json").json[0]["similarity"] > 0.2
 
 
