@@ -26,7 +26,7 @@ _OPENS = re.compile(
     rf"(?:\[[^\]]*\] +){{0,2}}?[-\[( ]*(?:{_OUTCOME})[\]): ]*\s(?:\[fail\]: |\d+ (?:- )?)?"
     r"(?P<name>.+)"
 )
-_CLOSES = re.compile(rf"(?P<name>.+?)[ .]*[ .][\[(]?(?:{_OUTCOME})[\])]?")
+_CLOSES = re.compile(rf"(?P<name>.*[^ .])[ .]++[\[(]?(?:{_OUTCOME})[\])]?")
 _MAY_TELL = re.compile(_OUTCOME)
 _AT_AN_END = re.compile(r"^\[[^\]]*\]\s+|\s+(?:\([^()]*\)|\[[^\[\]]*\]|\S+)$")
 _BEFORE_REASON = re.compile(r"(?:\[[^\]]*\]|[^\[])*?(?= - )")
