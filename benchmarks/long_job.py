@@ -104,9 +104,9 @@ class Suite:
 
     def questions(self, label: str, name: str) -> Iterator[Question]:
         test, outcome = self.turned.partition("::")[2], self.truth[self.turned]
-        word, wanted = test, rf"{re.escape(self.turned)} {outcome}|{outcome} {self.turned}\b"
+        word, wanted = self.turned, rf"{self.turned} {outcome}|{outcome} {self.turned}\b"
         if not (self.is_verbose or self.turned in self.failing):  # the run does not name it
-            word, wanted = "passed", re.escape(self.totals)
+            word, wanted = "passed in", re.escape(self.totals)
         asked = f"Does {test} pass in the {self.module} tests?"
         yield Question("Search", "search", {"query": asked}, wanted)
         yield Question("Exact search", "search", {"query": word, "exact": True}, wanted)
