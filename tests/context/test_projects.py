@@ -1,0 +1,120 @@
+"""Projects: a call's results are searched only in the project that it was made in."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from semmem import NotFoundError
+from semmem.runtime import projects
+from tests.context.test_repeats import PASS, bash, suite
+from tests.support import holds
+
+pytestmark = pytest.mark.both_record_stores
+
+
+@pytest.fixture
+def folders(tmp_path, monkeypatch):
+    for name in ("SEMMEM_PROJECT", "CLAUDE_PROJECT_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    for path in ("shop/.git", "shop/src", "bank/.git", "plain/inner", "other/shop"):
+        (tmp_path / path).mkdir(parents=True)
+    return tmp_path.resolve()
+
+
+@pytest.fixture
+def two(open_memory, folders):
+    shop, bank = open_memory(project=folders / "shop/src"), open_memory(project=folders / "bank")
+    bash(shop, suite("refund"), project=str(folders / "shop"))
+    bash(bank, suite("overdraft"), project=str(folders / "bank"))
+    shop.flush()
+    return shop, bank
+
+
+@pytest.mark.parametrize("how", [{}, {"exact": True}, {"regex": True}])
+def test_another_projects_results_are_searched_only_when_asked_for(two, folders, how):
+    shop, _ = two
+    assert "overdraft" not in shop.recall("overdraft ledger", **how).text
+    assert all("overdraft" not in hit.text for hit in shop.search("overdraft ledger", **how))
+    found = shop.recall("overdraft ledger", all_projects=True, **how)
+    assert "[S2] Bash(pytest -q) in bank (project bank)\n" in found.text
+    assert found.hits[0].project == str(folders / "bank")
+    assert "project" not in shop.recall("refund ledger", **how).text
+
+
+def test_finding_nothing_says_that_other_projects_were_left_out(two):
+    call = two[0].tools().call
+    assert "all_projects" in call("search", {"query": "overdraft", "exact": True})
+    assert "FAILED" in call("search", {"query": "overdraft", "exact": True, "all_projects": True})
+
+
+def test_the_same_command_in_two_projects_is_no_repeat(two, folders, open_memory):
+    shop, bank = two
+    assert not shop.read("R1").earlier
+    bash(bank, PASS, project=str(folders / "bank"))
+    assert "refund" in shop.read("Bash(pytest -q)").text
+    assert bank.read("Bash(pytest -q)").text.strip() == PASS.strip()
+    assert {hit.label for hit in bank.search("passed", where={"source": "Bash(pytest -q)"})} == {
+        *("S2", "R2")
+    }
+    namesake = open_memory(project=folders / "other/shop")
+    with pytest.raises(NotFoundError, match="another project.*R1"):
+        namesake.read("Bash(pytest -q)")
+    bash(namesake, suite("refund"), project=str(folders / "other/shop"))
+    assert namesake.read("Bash(pytest -q)").label == "S3" and not shop.read("R1").earlier
+
+
+def test_handles_documents_and_notes_reach_every_project(two, open_memory):
+    shop, bank = two
+    bank.remember("The auditor is called Ines.")
+    bank.ingest("The vault opens at nine.", source="handbook")
+    bank.offload("The safe weighs a ton.", source="clipboard")
+    for words in ("Ines", "vault", "safe"):
+        assert shop.search(words, exact=True)
+    call = shop.tools().call
+    assert call("read", {"source": "R2"}).startswith("[R2] Bash(pytest -q) in bank (project bank)")
+    assert "(project bank)" in shop.query("SELECT count(*) FROM R2_lines").text
+    assert "R1" in call("read", {}) and "R2" not in call("read", {})
+    everywhere = open_memory().recall("ledger", exact=True).text
+    assert "(project shop)" in everywhere and "(project bank)" in everywhere
+
+
+def test_erasing_a_name_takes_this_projects_runs(two, store):
+    shop, bank = two
+    bank.erase(source="Bash(pytest -q)")
+    assert not holds(store, "overdraft") and "refund" in shop.read("S1").text
+
+
+def test_run_and_the_commands_that_read_follow_their_folder(semmem, store, folders, monkeypatch):
+    script = folders / "check.py"
+
+    def run(folder, code):
+        monkeypatch.chdir(folders / folder)
+        script.write_text(code)
+        return semmem("run", "--store", store, "--", sys.executable, script, store=None)
+
+    run("shop/src", "print('the walrus is missing'); exit(1)")
+    run("shop", "")
+    run("bank", "print('the otter is missing')")
+    assert [hit["handle"] for hit in semmem("search", "missing", "--exact", "--json").json] == ["R3"]
+    assert "(earlier; project shop)" in semmem("search", "walrus", "--exact", "--all-projects").out
+    assert "(earlier; project shop)" in semmem("read", "R1").err
+    monkeypatch.chdir(folders / "shop")
+    assert semmem("read", "S1").out.strip() == ""
+
+
+def test_where_a_project_comes_from(folders, monkeypatch):
+    assert projects.project_of(folders / "shop/src") == str(folders / "shop")
+    assert projects.project_of(folders / "plain/inner") == str(folders / "plain/inner")
+    monkeypatch.setenv("HOME", str(folders))
+    (folders / ".git").mkdir()
+    monkeypatch.setenv("SEMMEM_PROJECT", "${workspaceFolder}")
+    for folder in (folders, Path("/")):
+        monkeypatch.chdir(folder)
+        assert projects.project_of_server() is None
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(folders / "plain"))
+    assert projects.project_of_server() == str(folders / "plain")
+    assert projects.project_of(folders / "plain/inner") == str(folders / "plain")
+    assert projects.project_of(folders / "bank") == str(folders / "bank")
+    monkeypatch.setenv("SEMMEM_PROJECT", str(folders / "shop/src"))
+    assert projects.project_of(folders / "bank") == str(folders / "shop")
