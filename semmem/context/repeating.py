@@ -84,8 +84,8 @@ def write_run(sql: Sql, scope: Scope, batch: Batch, origin: Origin) -> tuple[Wri
         before = max(repeated, key=lambda each: (each.part == run.part, each.number), default=None)
         series = min((each.series for each in (*repeated, *last)), default=run.number)
         run = run._replace(series=series, repeats=before.number if before else None)
-    repeats.save(sql, namespace, run)
-    repeats.mark_earlier(sql, namespace, repeated, run)
+    results.save_run(sql, namespace, run)
+    results.mark_earlier(sql, namespace, repeated, run)
     written.handle = run.handle
     written.is_new_result = same is None
     return written, run

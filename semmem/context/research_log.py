@@ -21,7 +21,7 @@ from semmem.present import Notice, Say, Step, render
 from semmem.retrieve.named import captures_numbered
 from semmem.runtime import savings
 from semmem.runtime.scope import Scope
-from semmem.store.tables import captures, repeats
+from semmem.store.tables import captures, results
 from semmem.store.tables.captures import LOG_SOURCE
 from semmem.text import printing
 from semmem.text.policy import redact_data
@@ -176,7 +176,7 @@ def store_replayed(scope: Scope, batch: Batch) -> str:
     """Store a result from a history, and return its handle."""
     with scope.write() as sql:
         written = write(sql, scope, batch, as_result=True, replayed=True)
-        repeats.mark_seen(sql, scope.namespace, int(written.handle[1:]), scope.now())
+        results.mark_seen(sql, scope.namespace, int(written.handle[1:]), scope.now())
         # The same history is purged on every turn, so a result counts only when it is first seen.
         if written.is_new_result:
             saved = scope.count(batch.raw) - scope.count(str(stub(written.handle)))

@@ -153,6 +153,13 @@ def gather(
     return ranking
 
 
+def by_keywords(sql: Sql, scope: Scope, request: Request) -> list[int]:
+    """The ids that have the most of the query's words, found without reading a row."""
+    facts = settings.counter(sql, scope.namespace.id, "occurrences")
+    postings = Postings(sql, request.partitions(scope.namespace.id), request.captures, facts)
+    return postings.of(query_terms(request.query)).best(_PER_LEAD, request.captures, request.only)
+
+
 def _holds_all(pool: Pool, at: int) -> bool:
     missing = compress(pool.keywords.terms, pool.distances[:, at] > 0)
     return all(map(is_loose, missing))

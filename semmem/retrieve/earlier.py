@@ -1,14 +1,17 @@
 """Showing a little of earlier runs, behind the latest. Their number does not add to the work."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
+from semmem.models.embedders.protocol import Vectors
 from semmem.present import Notice, Say, joined
 from semmem.retrieve import relevance
-from semmem.retrieve.scorer import Ranking
+from semmem.retrieve.candidates import Request, by_keywords, gather
+from semmem.retrieve.scorer import Ranking, shipped
+from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
-from semmem.store.ids import Namespace
+from semmem.store.ids import Namespace, capture_of
 from semmem.store.tables import occurrences, repeats, results
 from semmem.store.tables.occurrences import Occurrence
 from semmem.store.tables.repeats import Run
@@ -16,7 +19,7 @@ from semmem.store.tables.repeats import Run
 _Match = TypeVar("_Match")
 
 _TOKENS_FOR_EACH_FACT = 150
-_MOST_SERIES = 4
+_MOST_RUNS = 4
 _FIRST_BATCH = 4
 
 
@@ -46,7 +49,7 @@ class Latest(NamedTuple):
 
 
 class Earlier:
-    """The ranking of earlier runs' facts for one query, for the few calls that match it best."""
+    """The ranking of earlier runs' facts for one query, for the few runs that match it best."""
 
     def __init__(self, sql: Sql, namespace: Namespace, ranked: Ranking) -> None:
         self.ranked = ranked
@@ -55,10 +58,20 @@ class Earlier:
         best: dict[int, Run] = {}
         for run in filter(None, (self._runs.get(row.capture) for row in rows)):
             best.setdefault(run.series, run)
-        self._latest = {
-            series: Latest.of(sql, namespace, run)
-            for series, run in islice(best.items(), _MOST_SERIES)
-        }
+        self._latest = {series: Latest.of(sql, namespace, run) for series, run in best.items()}
+
+    @classmethod
+    def of(
+        cls, sql: Sql, scope: Scope, request: Request, vector: Vectors | None, nearest: list[int]
+    ) -> "Earlier":
+        """Only the few runs with the best matches are read, since most runs say the same."""
+        best = by_keywords(sql, scope, request)
+        # Matches that tie come oldest first, and of those the last run is the one to show.
+        ids = [*sorted(best, reverse=True)[:1], *best[:1], *nearest[:1], *best[1:], *nearest[1:]]
+        few = sorted([*dict.fromkeys(map(capture_of, ids))][:_MOST_RUNS])
+        near = [id_ for id_ in nearest if capture_of(id_) in few]
+        narrowed = replace(request, captures=few, seeds=())
+        return cls(sql, scope.namespace, gather(sql, scope, narrowed, vector, near, shipped()))
 
     @property
     def endings(self) -> list[int]:

@@ -237,14 +237,13 @@ def _ranked(scope: Scope, requests: Sequence[Request]) -> Iterator[_Ranked]:
     partial = Say.AWAITING_EMBEDDING(missed) if missed else None
     if any(ids is None for _, ids in nearest):
         partial = Say.INDEX_AWAY()
-    behind = replace(requests[0], captures=requests[0].earlier)
-    query_vector = nearest[0][0] if behind.captures else None
-    nearest_behind = nearest_to(scope, stored, behind, query_vector)[1] if behind.captures else None
+    query_vector, behind = nearest[0][0], replace(requests[0], captures=requests[0].earlier)
+    near: list[int] = []
+    if query_vector is not None and behind.captures:
+        near = _index_search(scope, stored, behind, query_vector, behind.depth) or []
     with scope.read() as sql:
-        earlier = None
-        if behind.captures:
-            ranking = gather(sql, scope, behind, query_vector, nearest_behind or [], shipped())
-            earlier = Earlier(sql, scope.namespace, ranking)
+        earlier = Earlier.of(sql, scope, behind, query_vector, near) if behind.captures else None
+        if earlier:
             seeds = [*requests[0].seeds, *earlier.endings]
             requests = [replace(requests[0], seeds=seeds), *requests[1:]]
         rankings = [
@@ -258,22 +257,19 @@ def _ranked(scope: Scope, requests: Sequence[Request]) -> Iterator[_Ranked]:
 
 
 def nearest_to(
-    scope: Scope, stored: settings.Settings, request: Request, known: Vectors | None = None
+    scope: Scope, stored: settings.Settings, request: Request
 ) -> tuple[Vectors | None, list[int] | None]:
     """The query's vector and its nearest ids. The ids are `None` if the index is unavailable."""
-    if not stored.dimensions or request.captures == []:
+    if not stored.dimensions or (request.captures == [] and not request.earlier):
         return None, []
-    vector = scope.embedding.query(request.query, scope.meter) if known is None else known
+    vector = scope.embedding.query(request.query, scope.meter)
     vectors.check_dimensions(stored, len(vector))
-    partitions = request.partitions(scope.namespace.id)
-    index, answered = scope.store.index(stored), list[bool]()
-    spare = 0 if stored.quantization == "none" else vectors.SPARE_CANDIDATES
+    answered: list[bool] = []
 
     def find(count: int) -> list[int]:
-        ids = index.search(vector, count + spare, partitions, request.captures)
+        ids = _index_search(scope, stored, request, vector, count)
         answered.append(ids is not None)
-        with scope.read() as sql:
-            return vectors.nearest_of(sql, ids, vector, count) if ids and spare else ids or []
+        return ids or []
 
     def facts_of(ids: list[int]) -> dict[int, int]:
         with scope.read() as sql:
@@ -281,6 +277,20 @@ def nearest_to(
 
     ids = without_copies(find, facts_of, request.depth)
     return vector, ids if all(answered) else None
+
+
+def _index_search(
+    scope: Scope, stored: settings.Settings, request: Request, vector: Vectors, count: int
+) -> list[int] | None:
+    if request.captures == []:
+        return []
+    partitions = request.partitions(scope.namespace.id)
+    spare = 0 if stored.quantization == "none" else vectors.SPARE_CANDIDATES
+    ids = scope.store.index(stored).search(vector, count + spare, partitions, request.captures)
+    if not ids or not spare:
+        return ids
+    with scope.read() as sql:
+        return vectors.nearest_of(sql, ids, vector, count)
 
 
 def _passages(

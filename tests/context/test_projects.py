@@ -58,7 +58,7 @@ def test_the_same_command_in_two_projects_is_no_repeat(two, folders, open_memory
         *("S2", "R2")
     }
     namesake = open_memory(project=folders / "other/shop")
-    with pytest.raises(NotFoundError, match="another project.*R1"):
+    with pytest.raises(NotFoundError, match=r"another project.*R1"):
         namesake.read("Bash(pytest -q)")
     bash(namesake, suite("refund"), project=str(folders / "other/shop"))
     assert namesake.read("Bash(pytest -q)").label == "S3" and not shop.read("R1").earlier
@@ -96,7 +96,9 @@ def test_run_and_the_commands_that_read_follow_their_folder(semmem, store, folde
     run("shop/src", "print('the walrus is missing'); exit(1)")
     run("shop", "")
     run("bank", "print('the otter is missing')")
-    assert [hit["handle"] for hit in semmem("search", "missing", "--exact", "--json").json] == ["R3"]
+    assert [hit["handle"] for hit in semmem("search", "missing", "--exact", "--json").json] == [
+        "R3"
+    ]
     assert "(earlier; project shop)" in semmem("search", "walrus", "--exact", "--all-projects").out
     assert "(earlier; project shop)" in semmem("read", "R1").err
     monkeypatch.chdir(folders / "shop")

@@ -67,6 +67,8 @@ def test_an_earlier_run_keeps_its_handle_and_is_marked_everywhere(memory):
     ):
         reply = call(name, arguments)
         assert reply.startswith("[R1] orders (earlier)\n"), reply
+        memory.offload(reply)
+        assert len(memory.sources()) == 1
     assert memory.read("R1").earlier and not memory.read("R2").earlier
     assert memory.read("orders", rows="state=open").matches == 0
     assert memory.query("SELECT state, count(*) FROM S1 GROUP BY 1").rows == [("paid", 40)]

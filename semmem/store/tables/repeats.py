@@ -3,7 +3,7 @@
 Being earlier is recorded, and not worked out, so a run stays earlier when later ones are removed.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from semmem.store.db.protocol import Sql
@@ -114,29 +114,6 @@ def set_apart(sql: Sql, namespace: Namespace) -> list[tuple[int, str | None, int
         FROM {_HOLDERS} WHERE h.namespace = ? AND c.ingested = 0 GROUP BY h.capture""",
         namespace.id,
     )
-
-
-def save(sql: Sql, namespace: Namespace, run: Run) -> None:
-    columns = ", ".join(f"{name} = ?" for name in Run._fields[1:])
-    statement = f"UPDATE results SET {columns} WHERE namespace = ? AND number = ?"
-    sql.run(statement, *run[1:], namespace.id, run.number)
-
-
-def mark_seen(sql: Sql, namespace: Namespace, number: int, now: int) -> None:
-    statement = "UPDATE results SET seen_at = ? WHERE namespace = ? AND number = ?"
-    sql.run(statement, now, namespace.id, number)
-
-
-def mark_earlier(sql: Sql, namespace: Namespace, runs: Collection[Run], latest: Run) -> None:
-    """Put `runs` behind `latest`, and with those that they repeated into its series."""
-    sql.run(
-        """UPDATE results SET repeated_at = ?
-        WHERE namespace = ? AND number IN [?] AND repeated_at IS NULL""",
-        *(latest.seen_at, namespace.id, [run.number for run in runs]),
-    )
-    if others := {run.series for run in runs} - {latest.series}:
-        statement = "UPDATE results SET series = ? WHERE namespace = ? AND series IN [?]"
-        sql.run(statement, latest.series, namespace.id, [*others])
 
 
 def _select(sql: Sql, namespace: Namespace, condition: str, *values: object) -> list[Run]:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace, fingerprint
 from semmem.store.tables import text_pieces
+from semmem.store.tables.repeats import Run
 from semmem.store.tables.settings import add_to_counter
 
 
@@ -47,6 +48,29 @@ def _add(
         [(namespace.id, number, position, capture) for position, capture in enumerate(captures)],
     )
     return number
+
+
+def save_run(sql: Sql, namespace: Namespace, run: Run) -> None:
+    columns = ", ".join(f"{name} = ?" for name in Run._fields[1:])
+    statement = f"UPDATE results SET {columns} WHERE namespace = ? AND number = ?"
+    sql.run(statement, *run[1:], namespace.id, run.number)
+
+
+def mark_seen(sql: Sql, namespace: Namespace, number: int, now: int) -> None:
+    statement = "UPDATE results SET seen_at = ? WHERE namespace = ? AND number = ?"
+    sql.run(statement, now, namespace.id, number)
+
+
+def mark_earlier(sql: Sql, namespace: Namespace, runs: Collection[Run], latest: Run) -> None:
+    """Put `runs` behind `latest`, and with those that they repeated into its series."""
+    sql.run(
+        """UPDATE results SET repeated_at = ?
+        WHERE namespace = ? AND number IN [?] AND repeated_at IS NULL""",
+        *(latest.seen_at, namespace.id, [run.number for run in runs]),
+    )
+    if others := {run.series for run in runs} - {latest.series}:
+        statement = "UPDATE results SET series = ? WHERE namespace = ? AND series IN [?]"
+        sql.run(statement, latest.series, namespace.id, [*others])
 
 
 def captures_of(sql: Sql, namespace: Namespace, number: int) -> list[int]:
