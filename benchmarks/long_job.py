@@ -12,7 +12,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import chdir
+from contextlib import ExitStack, chdir
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -204,8 +204,9 @@ def job(calls: int, rounds: int, scratch: Path) -> dict[str, Counter[str]]:
         if label := _LABEL.search(shown):
             names.setdefault(at, (label[1], label[2]))
             wanted = re.escape(caller.totals) if isinstance(caller, Suite) else f"{_PAGE} records"
-            # The closing notice is about this result, whichever label it follows.
-            judge("The digest", f"{shown.splitlines()[-1]}\n{shown}", wanted, caller.project)
+            # The closing notices are about this result, whichever label they follow.
+            notices = re.findall(r"(?m)^\[semmem: .*", shown)
+            judge("The digest", "\n".join([*notices, shown]), wanted, caller.project)
         if (call + 1) % (calls // rounds):
             continue
         for at, caller in enumerate(callers):
@@ -217,23 +218,24 @@ def job(calls: int, rounds: int, scratch: Path) -> dict[str, Counter[str]]:
 
 
 def recall_seconds(few: int, many: int, scratch: Path) -> list[float]:
-    """The median time of one recall, after so many runs of one suite."""
-    rng, suite, store = random.Random(0), Suite("shop", "billing", True), scratch / "runs.db"
-    medians, embedder = [], CachedEmbedder()
-    for runs in (few, many):
-        while suite.runs < runs:
-            through_the_hook(suite.call(rng), store, scratch)
-        with AgentMemory(store, embedder=embedder, project=scratch) as memory:
-            memory.flush()
-            times = []
-            for _ in range(9):
-                start = time.process_time()
-                context = memory.recall("List all tests that PASSED")
-                times.append(time.process_time() - start)
-        if "PASSED" not in context.text:
-            raise SystemExit(f"After {runs} runs, recall shows no test:\n{context.text}")
-        medians.append(statistics.median(times))
-    return medians
+    """The median processor time of one recall, after so many runs of one suite."""
+    times: dict[AgentMemory, list[float]] = {}
+    with ExitStack() as opened:
+        for runs in (few, many):
+            rng, suite = random.Random(0), Suite("shop", "billing", is_verbose=True)
+            for _ in range(runs):
+                through_the_hook(suite.call(rng), scratch / f"{runs}.db", scratch)
+            memory = AgentMemory(scratch / f"{runs}.db", embedder=CachedEmbedder(), project=scratch)
+            opened.enter_context(memory).flush()
+            times[memory] = []
+        # In turns, so that the machine's other work slows both alike.
+        for memory in [*times] * 15:
+            start = time.process_time()
+            context = memory.recall("List all tests that PASSED")
+            times[memory].append(time.process_time() - start)
+            if "PASSED" not in context.text:
+                raise SystemExit(f"Recall shows no test that passed:\n{context.text}")
+    return [*map(statistics.median, times.values())]
 
 
 def main() -> None:
