@@ -53,6 +53,25 @@ def test_a_short_pass_replaces_a_long_failure(memory):
     assert not any(hit.closed for hit in hits)
 
 
+def test_a_short_pass_through_the_hook(piped, semmem, tmp_path, monkeypatch):
+    def hook(stdout, description):
+        event = {
+            "hook_event_name": "PostToolUse",
+            "cwd": str(tmp_path),
+            "tool_name": "Bash",
+            "tool_input": {"command": "pytest -q", "description": description},
+            "tool_response": {"stdout": stdout, "stderr": ""},
+        }
+        return piped(event, "hook").out
+
+    assert "stored as R1" in hook(suite(size=300), "Run the tests")
+    hook(PASS, "Check the fix")
+    monkeypatch.chdir(tmp_path)
+    assert semmem("read", "S1").out.strip() == PASS.strip()
+    assert "FAILED" not in semmem("recall", "test_refund FAILED").out.partition("(earlier)")[0]
+    assert "(earlier)" in semmem("search", "test_refund", "--exact").out
+
+
 def test_an_earlier_run_keeps_its_handle_and_is_marked_everywhere(memory):
     memory.offload(orders(0), source="orders")
     memory.offload(orders(2, state="paid"), source="orders")

@@ -4,9 +4,11 @@ import sys
 
 import httpx2
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, types
 from mcp.client.streamable_http import streamable_http_client
 
+from semmem.servers.mcp import OwnTools, build_server
+from tests.context.test_repeats import bash, suite
 from tests.support import LIGHTHOUSE, free_port, running
 
 pytestmark = pytest.mark.extras
@@ -54,6 +56,24 @@ def test_over_stdio(store, open_memory):
         use_every_tool(StdioServerParameters(command=program, args=arguments, env=dict(os.environ)))
     )
     assert open_memory(namespace="agent").stats().facts == 7
+
+
+def test_the_clients_roots_name_its_project(open_memory, tmp_path):
+    memory = open_memory(project=tmp_path / "started here")
+    for name in ("shop", "bank"):
+        bash(memory, suite(name), project=str(tmp_path / name))
+
+    async def list_roots(_):
+        return types.ListRootsResult(roots=[types.Root(uri=(tmp_path / "bank").as_uri())])
+
+    async def search():
+        server = build_server(OwnTools(memory, 500, None))
+        async with Client(server, mode="legacy", list_roots_callback=list_roots) as client:
+            result = await client.call_tool("search", {"query": "ledger", "exact": True})
+            return result.content[0].text
+
+    text = asyncio.run(search())
+    assert "bank ledger" in text and "shop" not in text
 
 
 def test_over_http_with_a_token(store):
