@@ -13,7 +13,7 @@ demo: $(VENV)/.base
 test: $(VENV)/.base
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal --without-extras --ignore tests/data_sets
 
-test-all: $(VENV)/.all $(VENV)/.node
+test-all: $(VENV)/.all $(VENV)/.node $(VENV)/.hosts
 	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(TESTS)
 
 lint: $(VENV)/.all
@@ -37,6 +37,13 @@ $(VENV)/.node: tests/servers/node/package.json
 	mkdir -p $(VENV)/node
 	cp $< $(VENV)/node
 	cd $(VENV)/node && npm install --silent --no-audit --no-fund --ignore-scripts
+	touch $@
+
+# `semmem install` and the hook are tested in real coding agents.
+$(VENV)/.hosts: tests/hosts/package.json
+	mkdir -p $(VENV)/hosts
+	cp $< $(VENV)/hosts
+	cd $(VENV)/hosts && npm install --silent --no-audit --no-fund --ignore-scripts
 	touch $@
 
 # PyTorch goes in first and by its exact version, so that a local CPU build is taken if there is one.
