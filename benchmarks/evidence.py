@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,8 @@ from semmem.retrieve import trees
 BUDGETS = (250, 500, 1_000, 1_470, 2_000)
 HEADLINE = (500, 1_470)
 SIGNALS = ("meaning", "keywords", "neighbours", "source", "names")
+# One for each way of reading a set, but for the excerpts, whose one long text takes a while.
+QUICK_SUITES = ("hotpotqa", "musique", "qasper", "tatqa", "code", "squad", "locomo", "across-zh")
 RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 # Questions that were written about other sources, and so have no evidence here.
 STRANGERS = {
@@ -38,6 +40,10 @@ STRANGERS = {
     "locomo": "hotpotqa",
     "xquad-de": "locomo",
     "xquad-zh": "hotpotqa",
+    "excerpts": "hotpotqa",
+    "realtalk": "hotpotqa",
+    "across-de": "locomo",
+    "across-zh": "locomo",
 }
 
 
@@ -46,9 +52,19 @@ class Scores:
     """For each system and budget, the score of every question."""
 
     by_run: dict[tuple[str, int], list[float]] = field(default_factory=lambda: defaultdict(list))
-    answered_strangers: list[bool] = field(default_factory=list)
-    # Of each context at the first headline budget.
-    tokens: list[int] = field(default_factory=list)
+    # The tokens of each context at the first headline budget, and whether it was marked weak.
+    own: list[tuple[int, bool]] = field(default_factory=list)
+    off_topic: list[tuple[int, bool]] = field(default_factory=list)
+
+    def spending(self) -> dict[str, float]:
+        tokens, weak = np.mean(self.own, axis=0)
+        off_topic_tokens, off_topic_weak = np.mean(self.off_topic, axis=0)
+        return {
+            "Tokens spent": round(tokens),
+            "Marked weak": round(weak, 2),
+            "Off-topic questions: tokens spent": round(off_topic_tokens),
+            "Off-topic questions: marked weak": round(off_topic_weak, 2),
+        }
 
     def summary(self, system: str, budget: int) -> dict[str, Any]:
         scores = np.array(self.by_run[system, budget])
@@ -56,13 +72,21 @@ class Scores:
         return {"mean": scores.mean(), "interval": np.quantile(resampled, [0.025, 0.975]).tolist()}
 
 
-def variants(options: argparse.Namespace) -> Iterator[tuple[str, dict[str, Any], tuple[int, ...]]]:
-    yield "semmem", {}, HEADLINE[:1] if options.brief else BUDGETS
-    yield "filled", {"weights": {"floor": 0}}, HEADLINE[:1]
+class Variant(NamedTuple):
+    system: str
+    # Arguments for `AgentMemory`.
+    settings: dict[str, Any]
+    budgets: tuple[int, ...] = HEADLINE[:1]
+    fill: bool = False
+
+
+def variants(options: argparse.Namespace) -> Iterator[Variant]:
+    yield Variant("semmem", {}, HEADLINE[:1] if options.brief else BUDGETS)
+    yield Variant("filled", {}, fill=True)
     for name in () if options.brief else SIGNALS:
-        yield f"without {name}", {"weights": {name: 0}}, HEADLINE[:1]
+        yield Variant(f"without {name}", {"weights": {name: 0}})
     if options.reranker:
-        yield "reranked", {"reranker": CachedReranker(RERANKER)}, HEADLINE[:1]
+        yield Variant("reranked", {"reranker": CachedReranker(RERANKER)})
 
 
 @contextmanager
@@ -94,16 +118,19 @@ def score_suite(name: str, options: argparse.Namespace, embedder: CachedEmbedder
             AgentMemory(folder, embedder=embedder) as memory,
         ):
             corpus.fill(memory)
-            for system, settings, budgets in variants(options):
+            for system, settings, budgets, fill in variants(options):
                 with AgentMemory(folder, embedder=embedder, **settings) as variant:
                     for budget in budgets:
-                        contexts = [variant.recall(q.text, budget=budget) for q in questions]
+                        contexts = [
+                            variant.recall(q.text, budget=budget, fill=fill) for q in questions
+                        ]
                         texts = map(str, contexts)
                         scores.by_run[system, budget] += map(Question.score, questions, texts)
                         if (system, budget) == ("semmem", HEADLINE[0]):
-                            scores.tokens += (context.tokens for context in contexts)
-            asked = random.Random(len(scores.tokens)).sample(strangers, min(len(questions), 100))
-            scores.answered_strangers += [bool(memory.recall(q.text).hits) for q in asked]
+                            scores.own += ((each.tokens, not each.hits) for each in contexts)
+            asked = random.Random(len(scores.own)).sample(strangers, min(len(questions), 100))
+            contexts = [memory.recall(q.text, budget=HEADLINE[0]) for q in asked]
+            scores.off_topic += ((each.tokens, not each.hits) for each in contexts)
             if options.brief:
                 continue
             sentences = peers.Sentences(memory)
@@ -131,15 +158,14 @@ def report(results: dict[str, Scores], options: argparse.Namespace) -> None:
 
     header = ["", *results]
     steps = [system for system, *_ in variants(options)]
-    tokens = {name: float(np.mean(each.tokens)) for name, each in results.items()}
-    answered = {name: float(np.mean(each.answered_strangers)) for name, each in results.items()}
+    spending = {name: each.spending() for name, each in results.items()}
+    columns = [*spending.values()]
     reporting.print_table(
         "semmem at 500 tokens",
         header,
         [
             *(row(step, step, HEADLINE[:1]) for step in steps),
-            ["Tokens spent", *(f"{count:.0f}" for count in tokens.values())],
-            ["Off-topic questions answered", *(f"{share:.2f}" for share in answered.values())],
+            *([label, *(str(column[label]) for column in columns)] for label in columns[0]),
         ],
     )
     if options.brief:
@@ -155,9 +181,7 @@ def report(results: dict[str, Scores], options: argparse.Namespace) -> None:
         for name, each in results.items()
         for system, budget in each.by_run
     ]
-    reporting.write_json(
-        options.out, "evidence", {"runs": runs, "tokens": tokens, "off_topic": answered}
-    )
+    reporting.write_json(options.out, "evidence", {"runs": runs, "spending": spending})
     with reporting.plot(
         options.out, "evidence", len(results), 2.6 * min(len(results), 5) + 1
     ) as panels:
@@ -175,7 +199,7 @@ def report(results: dict[str, Scores], options: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = reporting.arguments(__doc__)
-    parser.add_argument("--suites", default=",".join(list(suites.SUITES)[:-1]))
+    parser.add_argument("--suites", help=f"any of {','.join(suites.SUITES)}")
     parser.add_argument("--peers", help="any of chroma,bm25,mem0; empty for none")
     parser.add_argument("--reranker", action="store_true", help=f"also with {RERANKER}; slow")
     parser.add_argument("--postgres", metavar="URL", help="keep the records there, not in SQLite")
@@ -185,9 +209,9 @@ def main() -> None:
     options = parser.parse_args()
     trees.SHIPPED = options.scorer or trees.SHIPPED
     embedder = CachedEmbedder(options.embedder)
-    report(
-        {name: score_suite(name, options, embedder) for name in options.suites.split(",")}, options
-    )
+    usual = QUICK_SUITES if options.quick else list(suites.SUITES)[:-1]
+    names = options.suites.split(",") if options.suites else usual
+    report({name: score_suite(name, options, embedder) for name in names}, options)
 
 
 if __name__ == "__main__":

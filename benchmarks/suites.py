@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import random
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate, chain, islice
 from pathlib import Path
@@ -16,7 +16,7 @@ from dateutil import parser
 from benchmarks.code_suite import MEASURED_MODULES, code
 from benchmarks.corpus import SENTENCE_BREAK, Corpus, Question, Source, letters, share
 
-_SAMPLED_QUESTIONS = 400
+_SAMPLED_QUESTIONS, _SAMPLED_ACROSS = 400, 200
 
 
 def load(data: Path, suite: str) -> list[Corpus]:
@@ -24,7 +24,10 @@ def load(data: Path, suite: str) -> list[Corpus]:
     return [replace(c, questions=[q for q in c.questions if q.is_scorable]) for c in corpora]
 
 
-def squad_articles(path: Path) -> Iterator[tuple[Source, list[Question]]]:
+def squad_articles(
+    path: Path, wordings: Mapping[str, str] | None = None
+) -> Iterator[tuple[Source, list[Question]]]:
+    """`wordings` has what to ask in place of each question, by its id."""
     for article in read_json(path)["data"]:
         title = (
             article.get("title") or article["paragraphs"][0]["context"].partition("\n")[0]
@@ -32,7 +35,7 @@ def squad_articles(path: Path) -> Iterator[tuple[Source, list[Question]]]:
         text = "\n\n".join(paragraph["context"] for paragraph in article["paragraphs"])
         questions = [
             Question(
-                asked["question"],
+                wordings[asked["id"]] if wordings else asked["question"],
                 holding(paragraph["context"], [a["text"] for a in asked["answers"]]),
                 any,
                 title,
@@ -43,11 +46,37 @@ def squad_articles(path: Path) -> Iterator[tuple[Source, list[Question]]]:
         yield Source(title, text, title), [each for each in questions if each.is_scorable]
 
 
-def _squad(path: Path) -> list[Corpus]:
-    articles = list(squad_articles(path))
+def _squad(
+    path: Path, count: int = _SAMPLED_QUESTIONS, wordings: Mapping[str, str] | None = None
+) -> list[Corpus]:
+    articles = list(squad_articles(path, wordings))
     questions = [question for _, asked in articles for question in asked]
-    sample = random.Random(0).sample(questions, min(_SAMPLED_QUESTIONS, len(questions)))
+    sample = random.Random(0).sample(questions, min(count, len(questions)))
     return [Corpus([source for source, _ in articles], sample)]
+
+
+def _across(data: Path, language: str) -> list[Corpus]:
+    """XQuAD's English questions, asked of its articles in another language."""
+    english = {
+        asked["id"]: asked["question"]
+        for article in read_json(data / "xquad" / "xquad.en.json")["data"]
+        for paragraph in article["paragraphs"]
+        for asked in paragraph["qas"]
+    }
+    return _squad(data / "xquad" / f"xquad.{language}.json", _SAMPLED_ACROSS, english)
+
+
+def _excerpts(data: Path) -> list[Corpus]:
+    text = (data / "excerpts" / "finance.txt").read_text(encoding="utf-8")
+    questions = [
+        Question(
+            item["question"],
+            [part for each in item["excerpts"] for part in SENTENCE_BREAK.split(each)],
+            share,
+        )
+        for item in read_json(data / "excerpts" / "questions.json")
+    ]
+    return [Corpus([Source("finance.txt", text, None)], questions)]
 
 
 def holding(paragraph: str, answers: Sequence[str]) -> list[str]:
@@ -152,23 +181,24 @@ def _report(number: int, report: dict[str, Any]) -> tuple[Source, list[Question]
     return Source(name, "\n\n".join(["\n".join(lines), *paragraphs]), None), questions
 
 
-def _locomo(data: Path) -> list[Corpus]:
-    loaded = [read_json(path) for path in sorted((data / "locomo").glob("*.json"))]
+def _chats(folder: Path, text_key: str) -> list[Corpus]:
+    """LoCoMo and REALTALK differ in the key of a turn's text."""
+    loaded = [read_json(path) for path in sorted(folder.glob("*.json"))]
     items = [item for each in loaded for item in (each if isinstance(each, list) else [each])]
-    return [_conversation(item.get("conversation", item), item["qa"]) for item in items]
+    return [_conversation(item.get("conversation", item), item["qa"], text_key) for item in items]
 
 
-def _conversation(sittings: dict[str, Any], asked: list[dict[str, Any]]) -> Corpus:
+def _conversation(sittings: dict[str, Any], asked: list[dict[str, Any]], text_key: str) -> Corpus:
     sources = []
     turns: dict[str, str] = {}
     for key, sitting in sittings.items():
         if re.fullmatch(r"session_\d+", key):
             messages = [
-                {"role": "user", "name": t["speaker"], "content": t["text"]} for t in sitting
+                {"role": "user", "name": t["speaker"], "content": t[text_key]} for t in sitting
             ]
-            date = parser.parse(sittings[f"{key}_date_time"]).isoformat()
+            date = parser.parse(sittings[f"{key}_date_time"], dayfirst=True).isoformat()
             sources.append(Source(key, messages, key.replace("_", " "), date))
-            turns |= {turn["dia_id"]: turn["text"] for turn in sitting}
+            turns |= {turn["dia_id"]: turn[text_key] for turn in sitting}
     questions = [
         Question(
             item["question"],
@@ -204,9 +234,13 @@ SUITES: dict[str, Callable[[Path], list[Corpus]]] = {
     "tatqa": lambda data: tatqa(data / "tatqa" / "measure.json"),
     "code": lambda _: code(MEASURED_MODULES, 200),
     "squad": lambda data: _squad(squad_file(data)),
-    "locomo": _locomo,
+    "excerpts": _excerpts,
+    "locomo": lambda data: _chats(data / "locomo", "text"),
+    "realtalk": lambda data: _chats(data / "realtalk", "clean_text"),
     "xquad-de": lambda data: _squad(data / "xquad" / "xquad.de.json"),
     "xquad-zh": lambda data: _squad(data / "xquad" / "xquad.zh.json"),
+    "across-de": lambda data: _across(data, "de"),
+    "across-zh": lambda data: _across(data, "zh"),
     # A check on small memories, which is run only if it is named.
     "twenty": _twenty_facts,
 }

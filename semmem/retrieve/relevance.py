@@ -13,7 +13,7 @@ from semmem.retrieve.scorer import Ranking
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text.templates import LineLayout
 
-# The probability of having evidence below which `recall` returns none, by log(number of facts).
+# The probability of having evidence below which matches are weak, by log(number of facts).
 # A small memory has few chance matches, so a lower threshold is enough there.
 _ANSWER_BAR = {math.log(300): 0.04, math.log(8_000): 0.15}
 # Texts with no word in common and a cosine below this are treated as unrelated.
@@ -44,12 +44,11 @@ _TRUST_ELSEWHERE = 0.1
 def worth_showing(ranked: Ranking, budget: int, *, fill: bool) -> list[int]:
     """Positions in the pool: the best match, then the probable ones by value per token."""
     pool, floor = ranked.pool, ranked.weights.floor
-    trust = 1 if _ENGLISH.search(pool.query) else _TRUST_ELSEWHERE
-    if not pool.rows or not _has_evidence(ranked, trust):
+    if is_weak(ranked):
         return []
     values, sizes = _values_and_sizes(ranked)
     # A caller who offers a large budget would rather pay for a fact than miss it.
-    strictness = 0 if fill else floor * trust / max(budget / _USUAL_BUDGET, 1) ** 2
+    strictness = 0 if fill else floor * _trust(ranked) / max(budget / _USUAL_BUDGET, 1) ** 2
     best, *rest = _probable(ranked, values, sizes, strictness)
     waiting, later = rest[:_MOST_REORDERED], rest[_MOST_REORDERED:]
     # A source's label is paid once, which makes its other facts cheaper.
@@ -66,12 +65,19 @@ def worth_showing(ranked: Ranking, budget: int, *, fill: bool) -> list[int]:
     return chosen + later
 
 
-def _has_evidence(ranked: Ranking, trust: float) -> bool:
+def is_weak(ranked: Ranking) -> bool:
+    """Whether even the best candidates are probably no evidence."""
     pool, floor = ranked.pool, ranked.weights.floor
+    if not pool.rows:
+        return True
     if not pool.keywords.terms and pool.cosines.max() < floor * _UNRELATED_COSINE:
-        return False
+        return True
     least = float(np.interp(math.log(max(pool.facts, 1)), [*_ANSWER_BAR], [*_ANSWER_BAR.values()]))
-    return _odds(ranked.answerable) >= floor**3 * trust * _odds(least)
+    return _odds(ranked.answerable) < floor**3 * _trust(ranked) * _odds(least)
+
+
+def _trust(ranked: Ranking) -> float:
+    return 1 if _ENGLISH.search(ranked.pool.query) else _TRUST_ELSEWHERE
 
 
 def _probable(
