@@ -57,11 +57,14 @@ def write_run(sql: Sql, scope: Scope, batch: Batch, origin: Origin) -> tuple[Wri
     project = call.project if call else None
     written = write(sql, scope, _apart(batch, project), as_result=True)
     number = int(written.handle[1:])
+    source = origin.source
+    if source is None and len(written.captures) == 1:
+        source = written.captures[0].source  # a file's path
     run = Run(
         number=number,
         series=number,
         project=project,
-        source=namespace.source_id(origin.source or written.captures[0].source),
+        source=None if source is None else namespace.source_id(source),
         call=call_id(namespace, call.key) if call else None,
         part=call.part if call else 0,
         status=origin.status,

@@ -160,6 +160,16 @@ def test_a_further_page_is_no_repeat(memory, pages):
         assert not page.earlier and page.text in memory.read("listing").text
 
 
+@pytest.mark.parametrize("source", [None, "web search"])
+def test_every_hit_of_two_searches_is_still_reached_by_its_name(memory, source):
+    for birds in (("gull", "tern", "auk"), ("gull", "tern", "skua")):
+        hits = [{"url": f"https://example.org/{b}", "content": f"The {b} nests."} for b in birds]
+        memory.offload(hits, source=source)
+    assert memory.read("R1").earlier == (source is not None)
+    assert "auk nests" in memory.read("https://example.org/auk").text
+    assert not memory.read("https://example.org/gull").earlier
+
+
 def test_a_page_given_again_repeats_only_that_page(memory):
     for page in (orders(0), orders(40), orders(0, state="paid")):
         memory.offload(page, source="listing")
