@@ -12,7 +12,7 @@ from mcp import Client, MCPError, StdioServerParameters, types
 from mcp.shared.subscriptions import ResourceUpdated, ToolsListChanged
 
 from semmem import StoreError
-from semmem.context import offload
+from semmem.context import repeating
 from semmem.context.interception import Budgets
 from semmem.servers.gateway import server as gateway
 from semmem.servers.gateway.config import Entry
@@ -135,7 +135,7 @@ async def test_if_storing_fails_the_result_passes_whole(connect, monkeypatch, ca
     def refuse(*_, **__):
         raise error
 
-    monkeypatch.setattr(offload, "write", refuse)
+    monkeypatch.setattr(repeating, "write", refuse)
     async with connect() as client:
         assert await text(client, "survey") == wrapped.LONG
     assert str(error) in caplog.text
