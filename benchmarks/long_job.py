@@ -104,7 +104,8 @@ class Suite:
 
     def questions(self, label: str, name: str) -> Iterator[Question]:
         test, outcome = self.turned.partition("::")[2], self.truth[self.turned]
-        word, wanted = self.turned, rf"{self.turned} {outcome}|{outcome} {self.turned}\b"
+        word = self.turned.partition("/")[2]  # the other project has a test of this name too
+        wanted = rf"{self.turned} {outcome}|{outcome} {self.turned}\b"
         if not (self.is_verbose or self.turned in self.failing):  # the run does not name it
             word, wanted = "passed in", re.escape(self.totals)
         asked = f"Does {test} pass in the {self.module} tests?"
