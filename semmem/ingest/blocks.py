@@ -29,6 +29,10 @@ class Block:
     # The offsets in `text` where the next page starts or, without pages, the next line.
     breaks: tuple[int, ...] = ()
     cells: tuple[Cell, ...] = ()
+    # For a row: whether it is its table's first, and how many parts at the end of `section` are
+    # subheadings inside the table.
+    opens_table: bool = False
+    subheadings: int = 0
     # Whether this line belongs with the one before, as in a stack trace or a diff's hunk.
     continues: bool = False
     importance: float = DEFAULT_IMPORTANCE

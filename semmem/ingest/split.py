@@ -4,14 +4,15 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from semmem import limits
 from semmem.errors import InputError
 from semmem.ingest.blocks import DEFAULT_IMPORTANCE, Block, Document
+from semmem.ingest.captions import with_captions
 from semmem.records import FactType, Kind, Origin
-from semmem.text.cells import SEPARATOR, Cell, identifying, layout_of, row_text
+from semmem.text.cells import SEPARATOR, Cell, Extent, identifying, layout_of, row_text
 from semmem.text.kinds import Role, stated_kind
 from semmem.text.names import subject_of, words
 from semmem.text.pronouns import opens_with_pronoun
@@ -61,7 +62,10 @@ def split(document: Document, name: str) -> list[Statement]:
         return [Statement(document.raw, 0, len(document.raw), "note", **document.note._asdict())]
     statements: list[Statement] = []
     subject, first = subject_of(document.title), 0
+    tables: list[list[tuple[int, int]]] = []
     for offset, block, heading in _under_headings(document):
+        if block.opens_table:
+            tables.append([])
         fact_type = "prose" if block.type in ("heading", "aside") else block.type
         first = first if block.continues else len(statements)
         for part in _CUTTERS[fact_type](block):
@@ -85,12 +89,16 @@ def split(document: Document, name: str) -> list[Statement]:
             )
             if fact_type == "prose":
                 statement.antecedent = _antecedent(statement, statements, subject)
+            elif fact_type == "row" and tables and block.cells:
+                tables[-1].append((len(statements), 0 if part.owner else block.subheadings))
             statements.append(statement)
         if len(statements) > limits.FACTS_PER_SOURCE:
             raise InputError(f"{name} holds over {limits.FACTS_PER_SOURCE:,} sentences; split it.")
     sizes = Counter(statement.block for statement in statements)
     for statement in statements:
         statement.block_size = sizes[statement.block]
+    for table in filter(None, tables):
+        _mark_extent(statements, table)
     _share_vectors(statements)
     _share_vectors_of_records(statements)
     return statements
@@ -162,6 +170,15 @@ _CUTTERS = {
 }
 
 
+def _mark_extent(statements: list[Statement], table: list[tuple[int, int]]) -> None:
+    """`table` has the position of each of its facts, and the number of subheadings above it."""
+    rows = len({statements[at].block for at, _ in table})
+    for at, subheadings in table:
+        if layout := statements[at].layout:
+            extent = Extent(table[0][0], table[-1][0], rows, subheadings)
+            statements[at].layout = extent.added_to(layout)
+
+
 def _share_vectors(statements: list[Statement]) -> None:
     """Link each log line to the first one with the same template. Only that one is embedded."""
     lines = [(at, each) for at, each in enumerate(statements) if each.type == "line"]
@@ -192,7 +209,8 @@ def _share_vectors_of_records(statements: list[Statement]) -> None:
 
 def _under_headings(document: Document) -> Iterator[tuple[int, Block, str | None]]:
     """The blocks that state facts, each with the headings above it."""
-    placed = [each for each in document.placed_blocks() if each[1].type != "aside"]
+    captioned = replace(document, blocks=with_captions(document.blocks))
+    placed = [each for each in captioned.placed_blocks() if each[1].type != "aside"]
     above: list[Block] = []
     for position, (offset, block) in enumerate(placed):
         if block.type == "heading":

@@ -8,7 +8,9 @@
     gist: What a model distilled from the source.
     | city | people |                                a `Table`
     | - |
+    | Cantonal capitals |                            a subheading; an empty row ends it
     | Bern | 134794 |
+    … 25 more rows                                   how many of its rows are not shown
     ```                                              `Lines` of code or output, as they came
     … line 57:                                       a gap, and the number of the line after it
     ```

@@ -10,6 +10,7 @@ from semmem.present.parts import (
     ELLIPSIS,
     GAP_IN_LINES,
     LINE_NUMBERS,
+    MORE_ROWS,
     NOWHERE,
     VOICES,
     Excerpt,
@@ -31,7 +32,7 @@ _OPENINGS = "|".join(map(re.escape, (PLACE, "| ", *(each.strip() for each in VOI
 # The lines under a label. A fence ends before the next label, since semmem would have escaped that.
 _EVIDENCE, _INDENTED_EVIDENCE = (
     re.compile(
-        rf"(?:\r?\n{indent}(?:(?:{_OPENINGS})[^\n]*|…(?=\r?$)"
+        rf"(?:\r?\n{indent}(?:(?:{_OPENINGS})[^\n]*|…(?: \d{{1,12}} more rows?)?(?=\r?$)"
         rf"|(`{{3,}})\r?(?:\n(?!{_LABEL.pattern})[^\n]*)*?\n{indent}\1(?=\r?$)))*",
         re.MULTILINE,
     )
@@ -70,7 +71,7 @@ def sections(text: str) -> Iterator[Section]:
             below, end = end, _end_of_line(text, evidence_at(text, end))
             source = Source(label[1], line[label.end() :])
             lines = [each.removesuffix("\r") for each in text[below:end].split("\n")[1:]]
-            parts = [*_evidence(source, lines)] or [source]
+            parts = _evidence(source, lines) or [source]
         elif notice := parse_notice(line):
             parts = [notice]
         elif step := _STEP.fullmatch(line):
@@ -105,7 +106,8 @@ def _end_of_line(text: str, start: int) -> int:
     return len(text) if end < 0 else end
 
 
-def _evidence(source: Source, lines: Sequence[str]) -> Iterator[Part]:
+def _evidence(source: Source, lines: Sequence[str]) -> list[Part]:
+    parts: list[Excerpt | Table | Lines] = []
     place, after_gap, at = "", False, 0
     while at < len(lines):
         line, end = lines[at], at + 1
@@ -114,18 +116,23 @@ def _evidence(source: Source, lines: Sequence[str]) -> Iterator[Part]:
         if line.startswith(PLACE):
             place = "" if line == PLACE + NOWHERE else line.removeprefix(PLACE)
             if end == len(lines) or lines[end].startswith(PLACE):  # not ours, but still its words
-                yield Excerpt(**where, text=line)
+                parts.append(Excerpt(**where, text=line))
+        elif parts and (more := MORE_ROWS.fullmatch(line)):
+            parts[-1] = replace(parts[-1], more_rows=int(more[1]))
         elif _FENCE.fullmatch(line):
             end = lines.index(line, end) + 1
-            yield _lines(lines[at + 1 : end - 1], where)
+            parts.append(_lines(lines[at + 1 : end - 1], where))
         elif _ROW.fullmatch(line):
             table, end = _table(lines, at)
-            yield replace(Table(**where), **table)
+            parts.append(replace(Table(**where), **table))
         elif not after_gap:
             voices = (key for key in VOICES if line.startswith(VOICES[key].strip()))
             origin: Origin = next(voices, "source")
-            yield Excerpt(**where, origin=origin, text=line.removeprefix(VOICES[origin].strip()))
+            parts.append(
+                Excerpt(**where, origin=origin, text=line.removeprefix(VOICES[origin].strip()))
+            )
         at = end
+    return [*parts]
 
 
 def _table(lines: Sequence[str], at: int) -> tuple[dict[str, Any], int]:

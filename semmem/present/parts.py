@@ -24,6 +24,7 @@ LINE_NUMBERS = re.compile(r"(?:^|, )lines? (\d{1,12})(?:-\d{1,12})?$")
 GAP_IN_LINES = re.compile(
     r"^…(?: line (?P<line>\d{1,12}):| (?P<alike>\d{1,12}) more like this)?$", re.MULTILINE
 )
+MORE_ROWS = re.compile(r"… (\d{1,12}) more rows?")
 _REMARK = re.compile(r" \((?:outdated as of \d{4}-\d\d-\d\d|disagrees with S\d+(?:, S\d+)*)\)")
 _OUR_PLACE = re.compile(
     r"raw|p\. \d{1,5}|(?:lines? )?\d{1,7}(?:-\d{1,7})?|(?:outdated as of )?\d{4}-\d\d-\d\d"
@@ -67,6 +68,8 @@ class Evidence:
     source: Source
     place: str = ""
     after_gap: bool = False
+    # On the last part of a table, how many of its rows are not shown.
+    more_rows: int = 0
 
     def __post_init__(self) -> None:
         place = one_line(self.place)
@@ -132,7 +135,8 @@ class Table(Evidence):
 
     def stored_words(self) -> Iterator[str]:
         yield from super().stored_words()
-        yield from (cell for row in (self.header, *self.rows) for cell in row)
+        for row in (self.header, *self.rows):
+            yield from row if row[1:] else " > ".join(row).split(" > ")  # subheadings
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,8 @@ def render(parts: Iterable[Part]) -> str:
         if part.after_gap:
             lines.append(ELLIPSIS)
         lines += _body(part)
+        if part.more_rows:
+            lines.append(f"{ELLIPSIS} {part.more_rows} more row{'s' if part.more_rows > 1 else ''}")
         last = part
     return "\n".join(lines)
 

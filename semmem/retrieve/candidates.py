@@ -173,7 +173,7 @@ def _surroundings(row: Occurrence) -> list[int]:
     opening = occurrence_id(row.capture, 0)
     if message := row.message():
         return [message[0] - 1, message[-1] + 1]
-    return [opening, *range(max(row.id - _REACH, opening), row.id + _REACH + 1)]
+    return [opening, *range(max(row.id - _REACH, opening), row.id + _REACH + 1), *row.small_table()]
 
 
 class _Rounds:

@@ -17,6 +17,8 @@ Footer = Callable[[Sequence[Passage], int], Iterable[Notice]]
 _Group = tuple[int, ...]
 
 _PATIENCE = 8
+# So many small tables are shown whole, if there is room after all that is wanted.
+_WHOLE_TABLES = 2
 
 
 @dataclass(frozen=True)
@@ -53,9 +55,16 @@ def pack(
         row = known[group[0]].row
         return count(" ".join(cell.value for cell in row.cells()) or row.text)
 
+    groups = [*_groups(distinct, known, most)]
+    small = dict.fromkeys(filter(None, (each.row.small_table() for each in distinct)))
+    for table in [*small][:_WHOLE_TABLES] if most is None else ():
+        rows = tuple(id_ for id_ in table if id_ in known)
+        # The best fact's table comes before other facts, unless it would crowd them out.
+        is_first = groups[0][0] in table and 2 * sum(least((id_,)) for id_ in rows) <= budget
+        groups.insert(1 if is_first else len(groups), rows)
     fitted = fit(
-        [*_groups(distinct, known, most)],
-        lambda groups: parts_of(passages_in(groups)),
+        groups,
+        lambda groups: parts_of(passages_in(groups), count_rows=True),
         budget,
         count,
         mark=lambda groups: mark(passages_in(groups)),

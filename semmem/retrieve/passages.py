@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from semmem import present
 from semmem.present import Excerpt, Lines, Part, Run, Sentence, Source, Table
@@ -44,12 +44,12 @@ class Passage(NamedTuple):
         return self._replace(row=row)
 
 
-def parts_of(passages: Iterable[Passage]) -> list[Part]:
+def parts_of(passages: Iterable[Passage], *, count_rows: bool = False) -> list[Part]:
     """The parts that show passages, with sources in the order of their first passage."""
     by_source: dict[int, list[Passage]] = {}
     for passage in passages:
         by_source.setdefault(passage.capture.label_number, []).append(passage)
-    return [part for group in by_source.values() for part in _parts_of_source(group)]
+    return [part for group in by_source.values() for part in _parts_of_source(group, count_rows)]
 
 
 def line_of(passage: Passage, index: int) -> Passage:
@@ -81,11 +81,32 @@ def sources_for(label: str, found: Iterable[Capture]) -> set[Source]:
     return sources | {Source(label, f"{len(names)} sources")}
 
 
-def _place_of(row: Occurrence) -> str:
-    return ", ".join(filter(None, (row.heading, f"p. {row.page}" if row.page else None)))
+def _place_of(row: Occurrence, *, in_table: bool = False) -> str:
+    heading = _headings(row)[0] if in_table else row.heading
+    return ", ".join(filter(None, (heading, f"p. {row.page}" if row.page else None)))
 
 
-def _parts_of_source(group: list[Passage]) -> Iterator[Part]:
+def _headings(row: Occurrence) -> tuple[str, str]:
+    table = row.table()
+    return table.split(row.heading) if table else (row.heading or "", "")
+
+
+def _table_of(row: Occurrence) -> tuple[int, int] | None:
+    table = row.table()
+    return table and (row.capture, table.first)
+
+
+def _rows_not_shown(group: Sequence[Passage]) -> dict[int, int]:
+    """By the id of each table's last row in `group`."""
+    tables: dict[tuple[int, int], list[Occurrence]] = {}
+    for passage in group:
+        if table := _table_of(passage.row):
+            tables.setdefault(table, []).append(passage.row)
+    lasts = ((rows[-1], len({row.block for row in rows})) for rows in tables.values())
+    return {row.id: whole.rows - shown for row, shown in lasts if (whole := row.table())}
+
+
+def _parts_of_source(group: list[Passage], count_rows: bool) -> Iterator[Part]:
     group.sort(key=lambda p: (p.capture.valid_from, p.capture.id, p.row.span_start, p.row.id))
     days = {_day(passage.capture) for passage in group}
     titles = {passage.capture.title for passage in group}
@@ -94,26 +115,29 @@ def _parts_of_source(group: list[Passage]) -> Iterator[Part]:
     first = group[0].capture
     source = Source.of(first.label, first.source, title, day, first.folders)
     last_place, last, header = "", None, Header()
+    not_shown = _rows_not_shown(group) if count_rows else {}
     for run in _runs(group):
         row, capture, rows = run[0].row, run[0].capture, [each.row for each in run]
-        is_table = _is_tabular(run[0]) and (len(run) > 1 or _fits(header, row))
+        if last and _table_of(last) != _table_of(row):
+            header.clear()
+        is_table = _is_tabular(run[0]) and (len(run) > 1 or _fits(header, row) or _has_hole(row))
         own_title = None if title else capture.title and present.short_title(capture.title)
-        places = [own_title, None if day else _day(capture), _place_of(row)]
+        places = [own_title, None if day else _day(capture), _place_of(row, in_table=is_table)]
         if row.is_verbatim or is_table:
             ended = _outdated(run[0])
             places += [row.speaker, ended and present.outdated_since(ended)]
         place = ", ".join(filter(None, places))
         is_apart = last and "prose" not in (last.type, row.type) and last.id + 1 != row.id
         after_gap = bool(is_apart and place == last_place and not (row.is_verbatim and row.line))
+        where: dict[str, Any] = {"source": source, "place": place, "after_gap": after_gap}
+        where["more_rows"] = not_shown.get(rows[-1].id, 0)
         if row.is_verbatim:
-            yield Lines(source=source, place=place, after_gap=after_gap, runs=(*_line_runs(rows),))
+            yield Lines(**where, runs=(*_line_runs(rows),))
         elif is_table:
-            yield _table(Table(source=source, place=place, after_gap=after_gap), rows, header)
+            yield _table(Table(**where), rows, header)
         else:
             text = Excerpt.text_of(_sentences(run), row.speaker)
-            yield Excerpt(
-                source=source, place=place, after_gap=after_gap, text=text, origin=row.origin
-            )
+            yield Excerpt(**where, text=text, origin=row.origin)
         if not is_table:
             header.clear()
         last_place, last = place, rows[-1]
@@ -140,14 +164,23 @@ def _continues(last: Passage, passage: Passage, columns: Header) -> bool:
         return False
     if b.type == "prose" or not (b.is_verbatim or (_is_tabular(last) and _is_tabular(passage))):
         return a.block == b.block and (a.heading == b.heading or b.type == "prose")
-    if (_place_of(a), a.speaker, last.outdated) != (_place_of(b), b.speaker, passage.outdated):
+    if (_table_of(a), a.speaker, last.outdated) != (_table_of(b), b.speaker, passage.outdated):
+        return False
+    if _place_of(a, in_table=True) != _place_of(b, in_table=True):
         return False
     named = [columns[cell.column] == cell.name for cell in b.cells() if cell.column in columns]
-    return b.is_verbatim or (all(named) and 2 * len(named) >= len(b.cells()) and a.block != b.block)
+    is_alike = 2 * len(named) >= len(b.cells()) or (b.table() and a.block_size == b.block_size == 1)
+    return b.is_verbatim or bool(all(named) and is_alike and a.block != b.block)
 
 
 def _is_tabular(passage: Passage) -> bool:
     return bool(passage.row.cells()) and not passage.rivals
+
+
+def _has_hole(row: Occurrence) -> bool:
+    """Whether only its place tells a value's column, and an empty cell stands before it."""
+    cells = row.cells() if row.type == "row" and row.block_size == 1 else []
+    return bool(cells) and cells[-1].column >= len(cells) and not any(c.name for c in cells)
 
 
 def _fits(header: Header, row: Occurrence) -> bool:
@@ -170,13 +203,20 @@ def _table(empty: Table, rows: Sequence[Occurrence], header: Header) -> Table:
     names: tuple[str, ...] = ()
     if not all(_fits(header, row) for row in rows):
         header.clear()
-        header |= sorted({(cell.column, cell.name) for row in rows for cell in row.cells()})
+        columns = {cell.column: cell.name for row in rows for cell in row.cells()}
+        if any(map(_has_hole, rows)):
+            columns = dict.fromkeys(range(max(columns)), "") | columns
+        header |= sorted(columns.items())
         names = tuple(header.values()) if any(header.values()) else ()
-    values = [{cell.column: cell.value for cell in row.cells()} for row in rows]
-    cells = tuple(tuple(each.get(column, "") for column in header) for each in values)
-    return replace(
-        empty, header=names, rows=cells, gaps=present.gaps_between([row.id for row in rows])
-    )
+    lines, gaps, above = list[tuple[str, ...]](), set[int](), ""
+    for last, row in zip([None, *rows], rows, strict=False):
+        if last and last.id + 1 != row.id:
+            gaps.add(len(lines))
+        if (inner := _headings(row)[1]) != above:
+            lines.append((above := inner,))
+        values = {cell.column: cell.value for cell in row.cells()}
+        lines.append(tuple(values.get(column, "") for column in header))
+    return replace(empty, header=names, rows=tuple(lines), gaps=frozenset(gaps))
 
 
 def _line_runs(rows: Sequence[Occurrence]) -> Iterator[Run]:

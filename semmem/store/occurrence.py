@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from semmem.records import FactType, Kind, Origin
 from semmem.store.ids import POSITION_BITS, occurrence_id
-from semmem.text.cells import Cell, cells_in
+from semmem.text.cells import Cell, Extent, cells_in
 from semmem.text.kinds import Role, role_of
 
 REREAD = "reread"
 _LONGEST_REMARK = 8
+_SMALL_TABLE = 12
 
 
 class Occurrence(NamedTuple):
@@ -46,7 +47,7 @@ class Occurrence(NamedTuple):
     role: Role | None = None
     type: FactType = "prose"
     line: int | None = None
-    # For a row or record, the `layout_of` its cells. For code or a line, a `LineLayout`.
+    # For a row or record, the `layout_of` its cells and any `Extent`. Otherwise a `LineLayout`.
     layout: str | None = None
     # A line or record that shares another's vector uses that of id - twin. 0 if it has its own.
     twin: int = 0
@@ -69,6 +70,16 @@ class Occurrence(NamedTuple):
 
     def cells(self) -> list[Cell]:
         return cells_in(self.text, self.layout) if self.layout and not self.is_verbatim else []
+
+    def table(self) -> Extent | None:
+        return Extent.of(self.layout) if self.layout and self.type == "row" else None
+
+    def small_table(self) -> range:
+        """The ids of all rows of its table, if that is small enough to show whole."""
+        table = self.table()
+        if not table or table.last - table.first >= _SMALL_TABLE:
+            return range(0)
+        return range(*(occurrence_id(self.capture, at) for at in (table.first, table.last + 1)))
 
     @property
     def is_a_persons(self) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 from semmem.tables.aligned import aligned_grid
 from semmem.tables.model import Grid
 from semmem.tables.nested import grid_of
-from semmem.text.cells import EMPTY, Cell, identifying
+from semmem.text.cells import EMPTY, Cell, Extent, identifying
 from semmem.text.printing import ERASED
 
 
@@ -24,6 +24,8 @@ class Fact(Protocol):
     def heading(self) -> str | None: ...
     @property
     def line(self) -> int | None: ...
+    @property
+    def layout(self) -> str | None: ...
     def cells(self) -> list[Cell]: ...
 
 
@@ -66,9 +68,14 @@ def _whole_lines(facts: Sequence[Fact]) -> Iterator[str]:
 
 
 def _row_grids(blocks: Sequence[_Block]) -> Iterator[Grid]:
-    for (type, heading), run in groupby(blocks, lambda block: (block.type, block.heading)):
+    for (type, _), members in groupby(blocks, lambda block: (block.type, _headings(block)[0])):
         if type != "row":
             continue
+        run = [*members]
+        if any(_headings(block)[1] for block in run):
+            last = max(max(cell.column, ~cell.column) for block in run for cell in block.cells)
+            run = [_with_section(block, last + 1) for block in run]
+        heading = _headings(run[0])[0]
         names: dict[int, str] = {}
         rows: list[list[Cell]] = []
         for block in run:
@@ -79,6 +86,17 @@ def _row_grids(blocks: Sequence[_Block]) -> Iterator[Grid]:
             names |= placed
             rows.append(block.cells)
         yield _row_grid(heading, names, rows)
+
+
+def _headings(block: _Block) -> tuple[str, str]:
+    table = Extent.of(block.facts[0].layout or "") if block.type == "row" else None
+    return table.split(block.heading) if table else (block.heading, "")
+
+
+def _with_section(block: _Block, column: int) -> _Block:
+    """The subheadings above a row, as a last column."""
+    inner = _headings(block)[1]
+    return block._replace(cells=[*block.cells, Cell(column, "section", inner)]) if inner else block
 
 
 def _row_grid(title: str, names: dict[int, str], rows: Sequence[Sequence[Cell]]) -> Grid:
@@ -93,6 +111,8 @@ def _row_grid(title: str, names: dict[int, str], rows: Sequence[Sequence[Cell]])
             if column not in values:
                 values[column] = [None] * len(rows)
             values[column][at] = value
+    if names.get(0) == "" and any(names.values()):
+        names[0] = "label"
     return Grid("rows", len(rows), title, [(names[at], values[at]) for at in sorted(values)])
 
 

@@ -15,6 +15,32 @@ class Cell(NamedTuple):
         return f"{self.name}: {self.value}" if self.name else self.value
 
 
+class Extent(NamedTuple):
+    """The table that a row belongs to."""
+
+    # The positions in their source of its first and its last fact.
+    first: int
+    last: int
+    rows: int
+    # How many parts at the end of this row's heading are subheadings inside the table.
+    subheadings: int
+
+    def added_to(self, layout: str) -> str:
+        return f"{layout}/{':'.join(map(str, self))}"
+
+    def split(self, heading: str | None) -> tuple[str, str]:
+        """The headings above the table, and those inside it."""
+        parts = (heading or "").split(" > ")
+        cut = len(parts) - self.subheadings
+        return " > ".join(parts[:cut]), " > ".join(parts[cut:])
+
+    @classmethod
+    def of(cls, layout: str) -> "Extent | None":
+        """`None` for a record, and for a row that was stored without it."""
+        numbers = layout.partition("/")[2]
+        return cls(*map(int, numbers.split(":"))) if numbers else None
+
+
 SEPARATOR = "; "
 # The name of the column that records which inner list of a list of lists a record came from.
 GROUP = "#"
@@ -39,7 +65,7 @@ def layout_of(cells: Sequence[Cell]) -> str:
 
 def cells_in(text: str, layout: str) -> list[Cell]:
     cells, start = [], 0
-    for entry in layout.split():
+    for entry in layout.partition("/")[0].split():
         column, name, value = map(int, entry.split(":"))
         first = start + (name and name + 2)
         cells.append(Cell(column, text[start : start + name], text[first : first + value]))

@@ -112,7 +112,7 @@ class _Flow:
             else:
                 self._waiting += map(self._paragraph, self._paragraphs(group))
         self._close()
-        return _with_captions(self._done)
+        return self._done
 
     def _groups(self) -> Iterator[list[Line]]:
         """Group consecutive lines that have the same style and are vertically adjacent."""
@@ -338,21 +338,3 @@ def _placed(spans: Sequence[Span], columns: Sequence[Span]) -> list[str]:
         ):
             cells[at].append(text)
     return [" ".join(cell) for cell in cells]
-
-
-def _with_captions(blocks: list[Block]) -> list[Block]:
-    """Add the caption right above or below each table to the `section` of its rows."""
-    runs = [[*run] for _, run in groupby(blocks, lambda block: block.type == "row")]
-    used: set[int] = set()
-    for before, run, after in zip([[], *runs], runs, [*runs[1:], []], strict=False):
-        near = (block for block in (*before[-1:], *after[:1]) if id(block) not in used)
-        caption = next(
-            (b for b in near if _CAPTION.match(b.text) and b.text[:3].lower() == "tab"), None
-        )
-        if caption and run[0].type == "row":
-            used.add(id(caption))
-            run[:] = [
-                replace(b, section=" > ".join(filter(None, (caption.text[:150], b.section))))
-                for b in run
-            ]
-    return [block for run in runs for block in run]

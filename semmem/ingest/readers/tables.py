@@ -1,22 +1,27 @@
 """Converts a table from any format to row blocks, pairing each value with its column name."""
 
-import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from semmem import limits
 from semmem.errors import InputError
 from semmem.ingest.blocks import Block, cell_block, squeeze
 from semmem.ingest.readers.decode import cell_text
+from semmem.ingest.readers.table_groups import Place, subheadings
+from semmem.ingest.readers.table_headers import (
+    Row,
+    column_names,
+    count_header_rows,
+    distinct,
+    sections,
+    title_rows,
+    used_columns,
+)
 from semmem.text.cells import Cell
+from semmem.text.figures import CLOSING, CURRENCY, MISSING, NUMBER
+from semmem.text.figures import is_figure as is_figure
 
-Row = list[str]
-
-_YEAR = re.compile(r"(?:1[5-9]|20)\d\d")
-_FIGURE = re.compile(r"[$€£(\s<>~+−–-]*\.?\d[\d\s,.']*(?:[eE][+-]?\d+)?[)%\s]*")
-_UNIT = re.compile(r"[(\[].{1,40}[)\]]|[^\d\s]{1,5}(?:[/^]\S{1,5})?|[$€£]\S{0,6}|units?", re.I)
-_MISSING = re.compile(r"n/?a|nan|null|none|tbd|[?–—-]+", re.IGNORECASE)
-_MOST_HEADER_ROWS = 4
 _WIDEST_SPAN = 100
 _LONGEST_CAPTION = 150
 # Short rows are padded to the widest, which may make a large table this many times larger.
@@ -45,35 +50,55 @@ def table_blocks(
             "others; check that row's delimiters."
         )
     rows = [[*map(cell_text, row), *[""] * (width - len(row))] for row in grid]
-    numbered = [(lines[at] if lines else None, row) for at, row in enumerate(rows) if any(row)]
-    rows = [row for _, row in numbered]
+    places = [Place(lines[at] if lines else None) for at, row in enumerate(rows) if any(row)]
+    rows = [*filter(any, rows)]
     if not rows:
         return []
-    titles = _title_rows(rows)
+    if not is_data_file:
+        rows = _with_signs_joined(rows)
+    titles = title_rows(rows)
     if header_rows is not None:
         header_rows = max(header_rows - titles, 0) if header_rows > titles or not titles else None
-    start = titles + _header_rows(rows[titles:], header_rows, is_data_file)
-    above = [_distinct(row)[0] for row in rows[:titles]]
-    header = rows[titles:start]
-    while len(header) > 1 and len(_distinct(header[0])) == 1 and not header[0][0]:
-        above.append(_distinct(header.pop(0))[0])  # such as "Years ended", over every column
-    names = [" ".join(_distinct(column)) for column in zip(*header, strict=True)] or [""] * width
-    caption = squeeze(" ".join([caption, *above]))
-    data = [(line, row) for line, row in numbered[start:] if row not in header]
-    if not data:
-        names, data = [""] * width, numbered[titles:]
-    is_pairs = not header and not is_data_file and len(_used_columns(rows[titles:])) == 2
-    blocks = [*_rows(names, data, caption, is_pairs, has_subheadings=not is_data_file)]
-    if caption:
-        blocks.insert(0, Block(caption, "aside" if len(caption) <= _LONGEST_CAPTION else "prose"))
+    start = titles + count_header_rows(rows[titles:], header_rows, is_data_file)
+    caption = " ".join([caption, *(distinct(row)[0] for row in rows[:titles])])
+    if all(row in rows[titles:start] for row in rows[start:]):
+        start = titles
+    return headed_blocks(
+        rows[titles:start], rows[start:], places[start:], caption, is_data_file=is_data_file
+    )
+
+
+def headed_blocks(
+    header: list[Row],
+    rows: Sequence[Row],
+    places: Sequence[Place],
+    caption: str = "",
+    *,
+    is_data_file: bool = False,
+    knows_spans: bool = False,
+) -> list[Block]:
+    """The blocks of a table whose header is known. See `column_names` for `knows_spans`."""
+    is_pairs = not header and not is_data_file and len(used_columns(rows)) == 2
+    parts = [(header, 0, len(rows))] if is_data_file else sections(rows, header)
+    blocks: list[Block] = []
+    for layers, start, end in parts:
+        names, above = column_names(layers, knows_spans=knows_spans)
+        title = squeeze(" ".join([caption, *above]))
+        if title:
+            blocks.append(_unsearched(title, "\n\n", places[start]))
+        kept = [at for at in range(start, end) if rows[at] not in layers]
+        data = [rows[at] if is_data_file else _without_header(rows[at], layers) for at in kept]
+        own = [places[at] for at in kept]
+        groups = [[] for _ in data] if is_data_file else [*subheadings(data, own)]
+        blocks += _rows(names, [*zip(data, own, groups, strict=True)], title, is_pairs)
     return blocks
 
 
 def sheet_blocks(grid: Sequence[Sequence[str]]) -> list[Block]:
     """Split a sheet into tables at empty rows or columns, and return their blocks."""
     rows = [[cell.strip() for cell in row] for row in grid]
-    top = next((row for row in rows if len(_distinct(row)) > 1), [])
-    used = _used_columns(rows)
+    top = next((row for row in rows if len(distinct(row)) > 1), [])
+    used = used_columns(rows)
     for before, column in pairwise(used):
         if column > before + 1 and top and not any(top[column:]):
             left, right = [row[:column] for row in rows], [row[column:] for row in rows]
@@ -84,7 +109,7 @@ def sheet_blocks(grid: Sequence[Sequence[str]]) -> list[Block]:
             after_gap = at
         elif any(map(is_figure, row)):
             has_data, after_gap = True, None
-        elif has_data and after_gap is not None and len(_distinct(row)) > 1:
+        elif has_data and after_gap is not None and len(distinct(row)) > 1:
             starts.append(after_gap)
             has_data, after_gap = False, None
     return [
@@ -108,91 +133,58 @@ def spread(rows: Sequence[Sequence[tuple[str, int, int]]]) -> list[Row]:
     return [[row.get(at, "") for at in range(max(row, default=-1) + 1)] for row in grid]
 
 
-def is_figure(cell: str) -> bool:
-    """Whether `cell` is a numeric value. Years are excluded, since they may be column names."""
-    return bool(_FIGURE.fullmatch(cell)) and not _YEAR.fullmatch(cell.strip())
+def _with_signs_joined(rows: list[Row]) -> list[Row]:
+    """Join each column of "$", ")" or "%" to its figures. Web pages align digits that way."""
+    columns = [[*column] for column in zip(*rows, strict=True)]
+    joined = columns[:1]
+    for column in columns[1:]:
+        pairs = [*zip(joined[-1], column, strict=True)]
+        clashes = [(left, right) for left, right in pairs if left and right and left != right]
+        if clashes and all(_are_one_figure(*pair) for pair in clashes):
+            joined[-1] = ["".join(distinct(pair)) for pair in pairs]
+        else:
+            joined.append(column)
+    if len(joined) == len(columns):
+        return rows
+    # Such a table also has empty columns between its own, and labels merged over several.
+    own = (b for a, b in pairwise(joined) if any(y and x != y for x, y in zip(a, b, strict=True)))
+    return [[*row] for row in zip(joined[0], *own, strict=True)]
 
 
-def _distinct(cells: Sequence[str]) -> list[str]:
-    return [*dict.fromkeys(filter(None, cells))]
+def _are_one_figure(left: str, right: str) -> bool:
+    if CURRENCY.fullmatch(left):
+        return bool(NUMBER.fullmatch(right) or MISSING.fullmatch(right))
+    return bool(CLOSING.fullmatch(right) and (NUMBER.fullmatch(left) or MISSING.fullmatch(left)))
 
 
-def _used_columns(rows: Sequence[Row]) -> list[int]:
-    return [at for at, column in enumerate(zip(*rows, strict=False)) if any(column)]
+def _without_header(row: Row, header: Sequence[Row]) -> Row:
+    """A row that repeats the columns' names beside a label is a subheading."""
+    if row[0] and len(distinct(row[1:])) > 1 and any(row[1:] == layer[1:] for layer in header):
+        return [row[0], *[""] * len(row[1:])]
+    return row
 
 
-def _title_rows(rows: Sequence[Row]) -> int:
-    """How many rows come before the header, as a title or a comment does."""
-    first = _used_columns(rows)[0]
-    for at, row in enumerate(rows[:20]):
-        is_comment = row[0].startswith("# ") and not all(row)
-        if not is_comment and (len(_distinct(row)) > 1 or not row[first]):
-            return at if at < len(rows) - 1 or at == 0 else 0
-    return 0
-
-
-def _header_rows(rows: Sequence[Row], declared: int | None, is_data_file: bool) -> int:
-    if declared == 0 or (declared is None and not _is_header(rows, is_data_file)):
-        return 0
-    count = declared or 1
-    while count < min(_MOST_HEADER_ROWS, len(rows) - 1) and _extends_header(rows, count):
-        count += 1
-    return count
-
-
-def _is_header(rows: Sequence[Row], is_data_file: bool) -> bool:
-    first, rest, used = rows[0], rows[1:50], _used_columns(rows)
-    if len(used) < 2 or any(map(is_figure, first)):
-        return False
-    years = [at for at, cell in enumerate(first) if _YEAR.fullmatch(cell)]
-    if years and rest and all(_YEAR.fullmatch(row[at]) for row in rest for at in years):
-        return False
-    # Two columns of words may be names and values, as in "Sponsor | Acme" over "Phase | III".
-    values = [row[used[1]] for row in rest if row[used[1]]]
-    return is_data_file or len(used) > 2 or all(map(_FIGURE.fullmatch, values))
-
-
-def _extends_header(rows: Sequence[Row], at: int) -> bool:
-    """Whether row `at` continues the header with more column names or with units."""
-    row, below = rows[at], rows[at + 1 : at + 12]
-    filled = [column for column, cell in enumerate(row) if cell and column]
-    # In a row of units, a dash stands under a column that has none.
-    named = [cell for cell in row if cell not in ("", "-")]
-    has_units = not row[0] and named and all(map(_UNIT.fullmatch, named))
-    has_missing = any(map(_MISSING.fullmatch, named if has_units else row))
-    if not filled or any(map(is_figure, row)) or has_missing:
-        return False
-    numeric = [c for c in filled if any(is_figure(later[c]) for later in below)]
-    is_spanned = any(a and a == b for a, b in pairwise(rows[at - 1]))
-    if row[0] in ("", rows[at - 1][0]) or (_UNIT.fullmatch(row[0]) and not row[0].isalpha()):
-        return bool(numeric) or is_spanned
-    if all(row) and any(not rows[at - 1][column] for column in numeric):
-        return True  # the row above names groups of columns, each over the first of its group
-    is_units = all(_UNIT.fullmatch(row[c]) for c in filled) and _UNIT.fullmatch(row[0])
-    lacks_names = not rows[at - 1][0] and not all(rows[at - 1][c] for c in filled)
-    return len(numeric) == len(filled) and bool(
-        is_spanned or lacks_names or (is_units and len(filled) > 1)
-    )
+def _unsearched(text: str, gap: str, place: Place) -> Block:
+    """A caption or a subheading. Its rows carry it, unless it is too long for that."""
+    return Block(text, "aside" if len(text) <= _LONGEST_CAPTION else "prose", gap, page=place.page)
 
 
 def _rows(
-    names: Row,
-    data: Sequence[tuple[int | None, Row]],
-    caption: str,
-    is_pairs: bool,
-    *,
-    has_subheadings: bool,
+    names: Row, rows: Sequence[tuple[Row, Place, list[str] | None]], caption: str, is_pairs: bool
 ) -> Iterator[Block]:
-    subheading = ""
-    for (line, row), (_, following) in pairwise([*data, (None, [])]):
-        values = _distinct(row)
-        if has_subheadings and len(values) == 1 and row[0] and any(map(is_figure, following[1:])):
-            subheading = values[0].rstrip(":")
-            yield Block(values[0], "aside" if len(values[0]) <= _LONGEST_CAPTION else "prose", "\n")
+    is_first = True
+    for row, place, groups in rows:
+        if groups is None:
+            yield _unsearched(distinct(row)[0], "\n", place)
             continue
-        parts = (part[:_LONGEST_CAPTION] for part in (caption, subheading) if part)
-        section = " > ".join(parts) or None
-        cells = [Cell(at, names[at], cell) for at, cell in enumerate(row) if cell]
+        inner = " > ".join(group[:_LONGEST_CAPTION] for group in groups)
+        section = " > ".join(filter(None, (caption[:_LONGEST_CAPTION], inner))) or None
+        cells = [Cell(at, names[at] if names else "", cell) for at, cell in enumerate(row) if cell]
         if is_pairs and len(cells) == 2:
             cells = [Cell(0, cells[0].value.rstrip(":"), cells[1].value)]
-        yield cell_block(cells, "row", section, line)
+        block = cell_block(cells, "row", section, place.line)
+        if is_first or inner or place.page:
+            depth = len(inner.split(" > ")) if inner else 0
+            block = replace(block, page=place.page, opens_table=is_first, subheadings=depth)
+        yield block
+        is_first = False

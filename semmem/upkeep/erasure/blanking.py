@@ -1,7 +1,7 @@
 """Taking facts out of one capture: its texts, and the headings that semmem made from them."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from semmem.text.terms import STOP_WORDS, terms
 from semmem.upkeep.erasure.matching import Finder, Span, in_original, vocabulary, words_of
 
 _LINK = re.compile(r"^\[(.+)\]\(.*\)$", re.MULTILINE)
+_CAPTION_START = 30
 
 
 class Texts(NamedTuple):
@@ -49,7 +50,8 @@ def blank_capture(
     gone = {row.id for row in going}
     staying = [row for row in rows if row.id not in gone]
     headings = {
-        each: each and blank(each, in_headings.spans(each)) for each in {r.heading for r in staying}
+        each: each and blank(each, [*in_headings.spans(each), *_captions_from(each, going)])
+        for each in {row.heading for row in staying}
     }
     reworded = [
         _reworded(row, headings[row.heading], title, new_title)
@@ -121,6 +123,17 @@ def _in_headings(clean: str, going: list[Occurrence], rows: Sequence[Occurrence]
     names = (cell.value[:60] for record in records for cell in identifying(record.cells()))
     between = blank(clean, ((row.span_start, row.span_end) for row in rows))
     return [*Finder(map(words_of, names)).spans(between), *_whole_lines(between, going)]
+
+
+def _captions_from(heading: str, going: Sequence[Occurrence]) -> Iterator[Span]:
+    """Where the heading of a table's rows repeats an erased sentence, or the start of one."""
+    for row in going:
+        said = " ".join(row.text.split()).rstrip(":.")
+        start = heading.find(said[:_CAPTION_START]) if row.type == "prose" and " " in said else -1
+        if start >= 0:
+            pairs = enumerate(zip(heading[start:], said, strict=False), start)
+            end = min(start + len(said), len(heading))
+            yield start, next((at for at, (a, b) in pairs if a != b), end)
 
 
 def _whole_lines(text: str, rows: Sequence[Occurrence]) -> list[Span]:

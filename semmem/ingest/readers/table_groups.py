@@ -1,0 +1,101 @@
+"""The subheadings inside a table, such as "Current assets", and which rows stand under each."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from semmem.ingest.readers.table_headers import Row, distinct
+from semmem.text.figures import MISSING, is_figure
+
+_MOST_IN_A_ROW = 2
+_DEEPEST = 3
+# In points. Labels whose starts differ by less are flush.
+_INDENT = 1.5
+
+
+class Place(NamedTuple):
+    """Where a row stands, and how its label is set, as far as its format tells."""
+
+    line: int | None = None
+    page: int | None = None
+    indent: float = 0
+    is_bold: bool = False
+
+
+@dataclass
+class _Group:
+    name: str
+    place: Place
+    # Whether its first row is indented. `None` until it has a row.
+    is_indented: bool | None = None
+    has_groups: bool = False
+
+
+def subheadings(rows: Sequence[Row], places: Sequence[Place]) -> Iterator[list[str] | None]:
+    """For each row the subheadings above it, or `None` if it is one itself."""
+    heads = [_is_subheading(rows, at) for at in range(len(rows))]
+    counts = Counter(_name(row) for row, is_head in zip(rows, heads, strict=True) if is_head)
+    above: list[_Group] = []
+    for row, place, is_head in zip(rows, places, heads, strict=True):
+        if is_head:
+            group = _Group(_name(row), place)
+            while above and not _holds(above[-1], group, is_repeated=counts[group.name] > 1):
+                above.pop()
+            if above:
+                above[-1].has_groups = True
+            above.append(group)
+            yield None
+            continue
+        for group in above:
+            if group.is_indented is None:
+                group.is_indented = place.indent > group.place.indent + _INDENT
+        while above and row[0] and _is_outdented(place, above[-1]) and not _sums(row, above[-1]):
+            above.pop()
+        yield [group.name for group in above[-_DEEPEST:]]
+        closed = next((at for at, group in enumerate(above) if _sums(row, group)), len(above))
+        del above[closed:]
+
+
+def _name(row: Row) -> str:
+    return distinct(row)[0].rstrip(":")
+
+
+def _is_one_text(row: Row) -> bool:
+    """Whether it holds a label alone, or words that are merged over several columns."""
+    said = distinct(row)
+    if len(said) != 1 or not any(row[1:]):
+        return len(said) == 1
+    is_value = is_figure(said[0]) or MISSING.fullmatch(said[0])
+    return row.count(said[0]) > 1 and not is_value and any(map(str.isalpha, said[0]))
+
+
+def _is_subheading(rows: Sequence[Row], at: int) -> bool:
+    if not _is_one_text(rows[at]):
+        return False
+    below = (row for row in rows[at + 1 : at + 1 + _MOST_IN_A_ROW] if not _is_one_text(row))
+    return any(is_figure(cell) or cell in ("—", "–") for cell in next(below, [])[1:])
+
+
+def _holds(outer: _Group, inner: _Group, *, is_repeated: bool) -> bool:
+    """Whether the subheading `inner` stands under `outer`, and does not follow it as an equal."""
+    if outer.is_indented is None:
+        return outer.place.is_bold or not inner.place.is_bold
+    indent = inner.place.indent - outer.place.indent
+    if abs(indent) > _INDENT:
+        return indent > 0
+    if outer.place.is_bold != inner.place.is_bold:
+        return outer.place.is_bold
+    is_lesser = outer.name.isupper() and not inner.name.isupper()
+    return outer.has_groups and (is_lesser or is_repeated)
+
+
+def _is_outdented(place: Place, group: _Group) -> bool:
+    return bool(group.is_indented) and place.indent <= group.place.indent + _INDENT
+
+
+def _sums(row: Row, group: _Group) -> bool:
+    """Whether it is the group's last row, as "Total current assets" is."""
+    words = re.findall(r"\w+", row[0].casefold())
+    return words == ["total", *re.findall(r"\w+", group.name.casefold())]
