@@ -127,10 +127,10 @@ def score_suite(name: str, options: argparse.Namespace, embedder: CachedEmbedder
                         texts = map(str, contexts)
                         scores.by_run[system, budget] += map(Question.score, questions, texts)
                         if (system, budget) == ("semmem", HEADLINE[0]):
-                            scores.own += ((each.tokens, not each.hits) for each in contexts)
+                            scores.own += ((each.tokens, each.weak) for each in contexts)
             asked = random.Random(len(scores.own)).sample(strangers, min(len(questions), 100))
             contexts = [memory.recall(q.text, budget=HEADLINE[0]) for q in asked]
-            scores.off_topic += ((each.tokens, not each.hits) for each in contexts)
+            scores.off_topic += ((each.tokens, each.weak) for each in contexts)
             if options.brief:
                 continue
             sentences = peers.Sentences(memory)

@@ -290,7 +290,7 @@ class AgentMemory:
         fill: bool = False,
         all_projects: bool = False,
     ) -> Context:
-        """Return the best evidence for `query` as cited text, or say that none is relevant.
+        """Return the best evidence for `query` as cited text. Weak matches are marked as such.
 
         Args:
             budget: The most tokens in the text, with its labels and notices.

@@ -99,6 +99,8 @@ class Context:
     pending: int
     # Why the search ran without part of its index, if it did. The text says so too.
     partial: str | None = None
+    # Whether the hits are probably no evidence, or there are none. The text says so too.
+    weak: bool = False
 
     def __str__(self) -> str:
         return self.text

@@ -16,7 +16,7 @@ FOREIGN = "id: blog-7; status: held"
         (f"[S1] run\n{NOW}\n[S2] list (project blog)\n{FOREIGN}", False, False, False),
         (f"[S1] run\n{NOW}\n[R2] list (earlier)\n{FOREIGN}", False, True, False),
         (f"[R1] run (earlier)\n{NOW}", False, False, True),
-        ("[semmem: nothing relevant is stored]", False, False, True),
+        ("[semmem: this memory is empty]", False, False, True),
     ],
 )
 def test_an_answer_is_judged_by_its_text(answer, is_stale, is_foreign, is_missing):

@@ -25,8 +25,11 @@ class Say(Enum):
 
     # Searching
     LEFT_OUT = "{number} more left out"
-    NOTHING_RELEVANT = "nothing relevant is stored"
-    NO_EVIDENCE_ON = "no evidence on {words}"
+    WEAK_MATCHES = "weak matches, which may be beside the point"
+    NOTHING_STORED = "this memory is empty"
+    NOTHING_PASSES = "nothing passes the filters"
+    NOTHING_CURRENT = "no current fact matches"
+    UNMENTIONED = "nothing shown mentions {words}"
     NO_ROOM_FOR = "no room for {words}"
     PARTIAL_SEARCH = "partial search, by keyword alone"
     INDEX_AWAY = ": the vector index is away"

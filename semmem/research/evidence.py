@@ -16,7 +16,10 @@ NOTHING = Context("", 0, [], 0, 0)
 
 
 def evidence_for(journal: Journal, part: Part, budget: int) -> Context:
-    """Its hits are in reading order. The run is linked to them, and is erased with any of them."""
+    """Its hits are in reading order. The run is linked to them, and is erased with any of them.
+
+    Weak matches are no evidence, so that no answer is written, or paid for, from them alone.
+    """
     scope, wanted = journal.scope, facts_within(budget)
     try:
         requests = [
@@ -41,7 +44,8 @@ def evidence_for(journal: Journal, part: Part, budget: int) -> Context:
         hits.sort(key=lambda hit: (labels.index(hit.label), hit.valid_from, hit.quote.start))
         context, shown = replace(context, hits=hits), {passage.row.id for passage in passages}
         said = (keywords(f"{h.text} {h.title} {h.heading} {h.source}") for h in context.hits)
-        if context.hits and not any(found.issuperset(part.about) for found in said):
+        is_astray = context.hits and not any(found.issuperset(part.about) for found in said)
+        if context.weak or is_astray:
             return replace(NOTHING, partial=context.partial)
         with scope.write() as sql:
             if occurrences.all_exist(sql, shown):  # otherwise some were just erased; recall again

@@ -11,7 +11,7 @@ from semmem.research.citations import Claim, Flag
 from semmem.research.excerpts import Excerpt
 from semmem.research.sections import Section
 
-NOT_FOUND = "The sources say nothing on this."
+NOT_FOUND = "No evidence on this was found."
 
 
 # Excerpts of one type that stand together in their source.

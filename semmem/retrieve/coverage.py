@@ -50,7 +50,7 @@ class Coverage:
         left_out = [thing for thing, found in self.about.items() if found and ids.isdisjoint(found)]
         return [
             say(", ".join(things))
-            for say, things in ((Say.NO_EVIDENCE_ON, unknown), (Say.NO_ROOM_FOR, left_out))
+            for say, things in ((Say.UNMENTIONED, unknown), (Say.NO_ROOM_FOR, left_out))
             if things and shown
         ]
 

@@ -44,7 +44,7 @@ _TRUST_ELSEWHERE = 0.1
 def worth_showing(ranked: Ranking, budget: int, *, fill: bool) -> list[int]:
     """Positions in the pool: the best match, then the probable ones by value per token."""
     pool, floor = ranked.pool, ranked.weights.floor
-    if is_weak(ranked):
+    if not pool.rows:
         return []
     values, sizes = _values_and_sizes(ranked)
     # A caller who offers a large budget would rather pay for a fact than miss it.

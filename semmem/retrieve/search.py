@@ -4,10 +4,10 @@ import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import zip_longest
 from pathlib import Path
-from typing import NamedTuple
 
 from semmem import checks
 from semmem.models.embedders.protocol import Vectors
@@ -38,9 +38,12 @@ _log = logging.getLogger("semmem")
 _TOKENS_PER_FACT = 30
 _MOST_FACTS = 100_000
 _MOST_SEEDS = 500
+# Weak matches get one part in so many of a budget, but no less than room for a few facts.
+_WEAK_SHARE, _ROOM_FOR_A_FEW = 3, 120
 
 
-class _Ranked(NamedTuple):
+@dataclass(frozen=True)
+class _Ranked:
     sql: Sql
     # The first request, and a ranking for each.
     request: Request
@@ -49,6 +52,10 @@ class _Ranked(NamedTuple):
     partial: Notice | None
     now: int
     earlier: Earlier | None
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        return Coverage.of(self.rankings[0]) if self.rankings[0].pool.rows else Coverage({})
 
     @property
     def every_ranking(self) -> list[Ranking]:
@@ -137,7 +144,7 @@ def recall(
     if requests[0].exact:
         return literal.recall(scope, requests[0], budget, most)
     with _ranked(scope, requests) as found:
-        return _context(scope, found, _packed(scope, found, budget, most, skip))
+        return _recalled(scope, found, budget, most, skip)[0]
 
 
 def recall_named(
@@ -150,43 +157,61 @@ def recall_named(
     """`recall` with other names in its label lines, and the passages that it shows."""
     # A report cites labels, and a label means the latest run.
     with _ranked(scope, [replace(each, earlier=()) for each in requests]) as found:
-        packed = _packed(scope, found, budget, skip=skip, rename=rename)
-        return _context(scope, found, packed), packed.passages
+        context, packed = _recalled(scope, found, budget, skip=skip, rename=rename)
+        return context, packed.passages
 
 
 def explain(scope: Scope, request: Request, budget: int, shown: int) -> tuple[Context, list[Hit]]:
     """`recall`, and the first `shown` of the facts that it left out."""
     with _ranked(scope, [request]) as found:
-        packed = _packed(scope, found, budget)
+        context, packed = _recalled(scope, found, budget)
         left_out = [passage.row.id for passage in packed.left_out[:shown]]
-        return _context(scope, found, packed), _hits(found, left_out)
+        return context, _hits(found, left_out)
 
 
-def _packed(
+def _wanted(found: _Ranked, budget: int, *, weak_too: bool) -> list[Occurrence]:
+    """Interleave the rankings, giving the first ranking every second slot."""
+    main, fill = found.rankings[0], found.request.fill
+
+    def counts(ranked: Ranking) -> bool:
+        return weak_too or not relevance.is_weak(ranked)
+
+    first, *others = (
+        [r.pool.rows[at] for at in relevance.worth_showing(r, budget, fill=fill)]
+        if counts(r)
+        else []
+        for r in found.rankings
+    )
+    if first:
+        first[1:1] = (main.pool.rows[main.pool.positions[id_]] for id_ in found.coverage.first())
+    if found.earlier and counts(found.earlier.ranked):
+        first = found.earlier.behind(first, main, budget, fill=fill)
+    rest = [row for turn in zip_longest(*others) for row in turn if row]
+    chosen: dict[int, Occurrence] = {}
+    for row in (row for turn in zip_longest(first, rest) for row in turn if row):
+        chosen.setdefault(row.fact, row)
+    return [*chosen.values()]
+
+
+def _recalled(
     scope: Scope,
     found: _Ranked,
     budget: int,
     most: int | None = None,
     skip: Callable[[Occurrence], bool] | None = None,
     rename: Callable[[Capture], Capture] | None = None,
-) -> Packed:
-    """Interleave the rankings, giving the first ranking every second slot, and pack them."""
-    first, *others = (
-        [r.pool.rows[at] for at in relevance.worth_showing(r, budget, fill=found.request.fill)]
-        for r in found.rankings
-    )
-    main = found.rankings[0]
-    coverage = Coverage.of(main) if first else Coverage({})
-    first[1:1] = (main.pool.rows[main.pool.positions[id_]] for id_ in coverage.first())
-    if found.earlier:
-        first = found.earlier.behind(first, main, budget, fill=found.request.fill)
-    rest = [row for turn in zip_longest(*others) for row in turn if row]
-    chosen: dict[int, int] = {}
-    for row in (row for turn in zip_longest(first, rest) for row in turn if row):
-        chosen.setdefault(row.fact, row.id)
+) -> tuple[Context, Packed]:
+    chosen = _wanted(found, budget, weak_too=False)
+    is_weak = not chosen
+    if is_weak:
+        chosen = _wanted(found, budget, weak_too=True)
+        if not found.request.fill:
+            budget = max(budget // _WEAK_SHARE, min(budget, _ROOM_FOR_A_FEW))
+    elsewhere = Say.OTHER_PROJECTS() if found.request.leaves_projects_out else None
+    above = f"{joined(Say.WEAK_MATCHES(), elsewhere)}\n" if is_weak and chosen else ""
     known = _passages(scope, found, rename)
     if skip:
-        near = {each for id_ in chosen.values() for each in known[id_].row.companions()}
+        near = {each for row in chosen for each in row.companions()}
         known = {i: each for i, each in known.items() if i not in near or not skip(each.row)}
 
     def footer(shown: Sequence[Passage], omitted: int) -> Iterator[Notice]:
@@ -194,34 +219,43 @@ def _packed(
             yield notice
         elif omitted:
             yield Say.LEFT_OUT(omitted)
-        yield from coverage.notices(shown)
+        yield from found.coverage.notices(shown)
         if found.earlier:
             yield from found.earlier.notices([passage.capture.id for passage in shown])
         if found.partial:
             yield Say.PARTIAL_SEARCH() + found.partial
         elif not chosen:
-            elsewhere = Say.OTHER_PROJECTS() if found.request.leaves_projects_out else None
-            yield joined(Say.NOTHING_RELEVANT(), elsewhere)
+            yield joined(_why_empty(found), elsewhere)
 
-    wanted = [known[id_] for id_ in chosen.values() if id_ in known]
+    def count(text: str) -> int:
+        return scope.count(above + text)
+
+    wanted = [known[row.id] for row in chosen if row.id in known]
     listing = None
-    packed = pack(wanted, known, budget, scope.count, footer, most)
+    packed = pack(wanted, known, budget, count, footer, most)
     latest = [passage for passage in packed.passages if found.request.allows(passage.capture.id)]
     listing = listing_in(found.sql, scope.namespace, found.request, latest)
     if listing and listing.notice(packed.passages):
-        packed = pack(wanted, known, budget, scope.count, footer, most)
+        packed = pack(wanted, known, budget, count, footer, most)
     # Remember these notices, which quote the query, so that ingestion knows them as our output.
     notices = map(str, footer(packed.passages, len(packed.left_out)))
     scope.store.replies.extend(fingerprint(squashed(notice)) for notice in notices)
-    return packed
-
-
-def _context(scope: Scope, found: _Ranked, packed: Packed) -> Context:
     hits = _hits(found, [passage.row.id for passage in packed.passages])
     hits.sort(key=lambda hit: (hit.earlier, -hit.score))
+    text = packed.text and above + packed.text
     pending = len(jobs.pending_captures(found.sql, scope.namespace.id))
     reason = found.partial.words if found.partial else None
-    return Context(packed.text, packed.tokens, hits, len(packed.left_out), pending, reason)
+    context = Context(text, scope.count(text), hits, len(packed.left_out), pending, reason, is_weak)
+    return context, packed
+
+
+def _why_empty(found: _Ranked) -> Notice:
+    request = found.request
+    if not found.rankings[0].pool.facts:
+        return Say.NOTHING_STORED()
+    if request.captures is None and request.only is None and request.as_of is None:
+        return Say.NOTHING_CURRENT()
+    return Say.NOTHING_PASSES()
 
 
 @contextmanager

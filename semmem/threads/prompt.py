@@ -116,6 +116,9 @@ def _recalled(
 
     request = make_request(scope, query, facts_within(budget))
     context = recall(scope, [request], budget, skip=is_shown)
+    # Most turns ask nothing of the memory, and weak matches would pad each of their prompts.
+    if context.weak and not context.partial:
+        return Context("", 0, [], 0, 0), []
     with scope.read() as sql:
         facts = facts_at(sql, [*skipped.values()], scope.now())
     if not context.hits and not context.partial:

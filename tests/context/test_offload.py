@@ -179,6 +179,6 @@ def test_another_processs_notices_become_no_facts(open_memory):
     memory = open_memory()
     memory.offload(error)
     memory.offload({"result": error})
-    shown = memory.offload(f"{evidence}\n[semmem: no evidence on Sula]")
+    shown = memory.offload(f"{evidence}\n[semmem: nothing shown mentions Sula]")
     assert shown.startswith(evidence)
     assert memory.stats().facts == 1

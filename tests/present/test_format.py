@@ -68,7 +68,7 @@ PARTS = st.one_of(
     ),
     st.builds(Step, st.none() | st.just("R4"), TEXTS.map("tool({})".format)),
     st.builds(Say.ERROR, TEXTS),
-    TEXTS.map(lambda words: Say.NO_EVIDENCE_ON(words) + Say.STORED_AS("R1")),
+    TEXTS.map(lambda words: Say.UNMENTIONED(words) + Say.STORED_AS("R1")),
 )
 
 

@@ -97,6 +97,17 @@ def test_empty_searches_are_said_and_no_answer_is_paid_for(memory):
     assert provider.asked("synthesis") == []
 
 
+def test_weak_matches_are_not_found_and_no_answer_is_paid_for(memory):
+    memory.ingest(f"{BAKERY}\n\n{LIGHTHOUSE}\n\n{survey('auk')}", source="notes")
+    provider, question = Provider(), "Who composed the opera Tosca?"
+    context = memory.recall(question)
+    assert context.weak
+    assert context.hits
+    report = Researcher(memory, model=provider.model(STRONG)).run(question)
+    assert (report.answer, report.citations, report.not_found) == (None, [], [question])
+    assert provider.asked("synthesis") == []
+
+
 def test_a_failing_source_is_reported_and_stops_nothing(memory):
     def broken(query):
         raise OSError("index offline")

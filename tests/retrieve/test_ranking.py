@@ -115,27 +115,12 @@ def test_a_sentence_that_a_source_repeats_is_shown_once(memory):
     assert (text.count("Gulls nest"), text.count("It rains"), text.count("[S1]")) == (1, 1, 1)
 
 
-def test_when_nothing_is_relevant_recall_says_so(open_memory):
-    memory = open_memory()
-    assert memory.recall("anything").text == "[semmem: nothing relevant is stored]"
-    memory.ingest(f"{BAKERY}\n\n{survey('auk')}")
-    question = "Who composed the opera Tosca?"
-    context = memory.recall(question)
-    assert (context.text, context.hits, context.omitted) == (
-        "[semmem: nothing relevant is stored]",
-        [],
-        0,
-    )
-    assert open_memory(weights={"floor": 0}).recall(question).hits
-    assert memory.recall("How do I bake?").hits
-
-
 def test_a_question_that_names_a_speaker_needs_less_else_to_be_relevant(memory):
     said = ["I can barely pay the rent.", *(f"Bus {n} was late." for n in range(90))]
     memory.ingest([{"role": "user", "name": "Ines", "content": text} for text in said])
     question = "Would an economist class {} among the wealthy upper classes of society?"
-    assert memory.recall(question.format("Ines")).hits
-    assert not memory.recall(question.format("Bartholomew")).hits
+    assert not memory.recall(question.format("Ines")).weak
+    assert memory.recall(question.format("Bartholomew")).weak
 
 
 class Prefers:

@@ -60,12 +60,12 @@ class Anisotropic(CountingEmbedder):
         return np.hstack([super()._real(texts), np.full((len(texts), 1), 1.7, np.float32)])
 
 
-def test_an_embedder_whose_cosines_all_lie_high_still_answers_and_refuses(open_memory):
+def test_an_embedder_whose_cosines_all_lie_high_still_tells_weak_matches(open_memory):
     memory = open_memory(embedder=Anisotropic())
     memory.ingest(f"{BAKERY}\n\n{LIGHTHOUSE}\n\n{survey('auk', 11)}")
     assert "Supplies came" in memory.recall("How did food reach the keepers?", budget=90).text
     assert memory.search("Who composed the opera Tosca?")[0].similarity > 0.7
-    assert memory.recall("Who composed the opera Tosca?").hits == []
+    assert memory.recall("Who composed the opera Tosca?").weak
 
 
 def test_copies_do_not_crowd_out_the_answer(memory):
@@ -86,7 +86,7 @@ def test_each_named_thing_gets_evidence_or_is_named_as_lacking_it(memory):
         "How do Aurora, Borealis, Cygnus and Draco each handle long inputs?", budget=160
     )
     assert {hit.title for hit in context.hits} == {"Aurora", "Borealis", "A third paper"}
-    assert context.text.endswith("[semmem: no evidence on Draco]")
+    assert context.text.endswith("[semmem: nothing shown mentions Draco]")
     assert memory.ingest(context.text).stored == 0
     assert "no room for" in memory.recall("Compare Aurora and Borealis on inputs", budget=45).text
 

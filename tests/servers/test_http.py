@@ -66,6 +66,7 @@ def test_every_route_does_what_its_python_call_does(serve, memory):
     assert (
         post("recall", query="When was it lit?")["text"] == memory.recall("When was it lit?").text
     )
+    assert post("recall", query="Who composed the opera Tosca?")["weak"] is True
     assert "stored as R1" in post("offload", result=survey("gull"), budget=80)["digest"]
     assert post("read", source="R1", raw=True)["text"] == survey("gull")
     call = {"id": "a", "type": "function", "function": {"name": "count", "arguments": "{}"}}

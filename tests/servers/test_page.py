@@ -205,7 +205,7 @@ def test_a_disagreement_shows_its_other_side_and_back_returns_to_it(page, memory
     ask(page, QUESTION)
     page.get_by_label("Question").fill("How does sourdough rise?")
     page.keyboard.press("Enter")
-    expect(page.locator(".answer")).to_contain_text("Nothing relevant")
+    expect(page.locator(".answer")).to_contain_text("These are weak matches")
     page.go_back()
     page.get_by_role("button", name="1871").click()
     expect(page.locator("#fact .fact")).to_contain_text("1874")

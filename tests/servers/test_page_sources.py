@@ -180,7 +180,7 @@ def test_the_address_is_obeyed_or_its_fault_is_told(page, memory):
     page.goto("./#ask?query=lighthouse&budget=lots&as_of=soon")
     expect(page.locator(".caution")).to_contain_text(["budget as “lots”", "as_of as “soon”"])
     page.goto("./#ask?query=lighthouse&as_of=1990-01-01")
-    expect(page.locator(".answer")).to_contain_text("Nothing relevant held on that date")
+    expect(page.locator(".answer")).to_contain_text("Better ones hold today")
 
 
 def test_the_prompt_and_every_control_are_in_view_on_a_small_laptop(page, memory):

@@ -67,10 +67,10 @@ def recall(
     wanted = facts_within(checks.number(budget, "budget"))
     request = make_request(scope, query, wanted, as_of=as_of or None, include_closed=include_closed)
     context, left_out = explain(scope, request, budget, _LEFT_OUT_SHOWN)
-    is_too_early = bool(as_of) and not context.hits and not context.omitted
+    is_too_early = bool(as_of) and context.weak
     if is_too_early:
         undated = make_request(scope, request.query, request.wanted)
-        is_too_early = bool(explain(scope, undated, max(budget, limits.BUDGET), 0)[0].hits)
+        is_too_early = not explain(scope, undated, budget, 0)[0].weak
     with scope.read() as sql:
         shown = json_form(context) | {"hits": with_cells(sql, context.hits)}
         unshown = with_cells(sql, left_out)

@@ -14,7 +14,7 @@ const HINTS = {
   recency: "Newer sources first",
   importance: "The importance that it was stored with",
   fading: "Taken off an event as it ages",
-  floor: "The bar below which nothing counts as relevant",
+  floor: "The bar below which matches count as weak",
 };
 
 const colour = (part) => ({ "--colour": `var(--${part}, var(--quiet))` });
@@ -55,9 +55,9 @@ function score(hit, best) {
 }
 
 function results({ context, left_out: leftOut, budget, is_too_early: isTooEarly }) {
-  const { hits, tokens, omitted, pending } = context;
-  if (isTooEarly) return empty("Nothing relevant held on that date. Choose a later one, or clear “As of”.");
-  if (!hits.length && !omitted) return empty("Nothing relevant is stored. A lower floor shows weaker matches.");
+  const { hits, tokens, omitted, pending, weak } = context;
+  const advice = isTooEarly ? " Better ones hold today: choose a later date, or clear “As of”." : "";
+  if (!hits.length && !omitted) return empty(`There are no facts to show.${advice}`);
   const best = Math.max(0.01, ...[...hits, ...leftOut].map(gains));
   const scored = (hit) => score(hit, best);
   const used = `${count(hits.length, "fact")} · ${number(tokens)} of ${number(budget)} tokens`;
@@ -65,6 +65,7 @@ function results({ context, left_out: leftOut, budget, is_too_early: isTooEarly 
     h(
       "section.included",
       h("h2", "In the prompt", h("span.quiet", { role: "status" }, used)),
+      weak && h("p.caution", `These are weak matches, which may be beside the point.${advice}`),
       pending > 0 && h("p.quiet", `${count(pending, "source")} still being embedded or distilled.`),
       hits.length ? factList(hits, scored) : empty("The budget is too small for any of it."),
     ),
