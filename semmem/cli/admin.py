@@ -11,7 +11,9 @@ from semmem.cli.output import complain, progress_bar
 @click.command()
 @click.option("--backend")
 @click.option("--quantization")
-@click.option("--embedder", help="Embeds every fact again: default, fast, or a model's name.")
+@click.option(
+    "--embedder", help="Embeds every fact again: default, fast, multilingual, or a model's name."
+)
 @store_options()
 def reindex(target: Target, **wanted: Any) -> None:
     """Build the vector index afresh, with other settings if given."""

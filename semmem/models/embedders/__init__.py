@@ -3,17 +3,27 @@
 from importlib import import_module
 
 from semmem.errors import ConfigurationError
-from semmem.models.embedders.protocol import DEFAULT_EMBEDDER, FAST_EMBEDDER, Embedder
+from semmem.models.embedders.protocol import (
+    DEFAULT_EMBEDDER,
+    FAST_EMBEDDER,
+    MULTILINGUAL_EMBEDDER,
+    Embedder,
+)
 
 # Maps an embedder name's prefix to its module. Any other name is a sentence-transformers model.
 _PROVIDERS = {
     "onnx:": "minilm",
     "static:": "fast",
+    "multilingual:": "multilingual",
     "openai:": "openai",
     "sentence-transformers:": "sentence_transformers",
     "custom:": "absent",
 }
-_SHORT_NAMES = {"default": DEFAULT_EMBEDDER, "fast": FAST_EMBEDDER}
+_SHORT_NAMES = {
+    "default": DEFAULT_EMBEDDER,
+    "fast": FAST_EMBEDDER,
+    "multilingual": MULTILINGUAL_EMBEDDER,
+}
 
 
 def resolve_embedder(embedder: str | Embedder) -> Embedder:

@@ -9,13 +9,12 @@ _CGROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
 
 
-def core_limit() -> int | None:
-    """What its CPU affinity and quota allow, or `None` if it may use the whole machine."""
-    machine = os.cpu_count() or 1
-    limits = [machine, *_quotas()]
+def usable_cores() -> int:
+    """What its CPU affinity and quota allow."""
+    limits = [os.cpu_count() or 1, *_quotas()]
     if hasattr(os, "sched_getaffinity"):
         limits.append(len(os.sched_getaffinity(0)))
-    return min(limits) if min(limits) < machine else None
+    return min(limits)
 
 
 def _quotas() -> Iterator[int]:
@@ -35,3 +34,8 @@ def _quotas() -> Iterator[int]:
 
 def _text(path: Path) -> str:
     return path.read_text("utf-8", "replace") if os.access(path, os.R_OK) else ""
+
+
+def core_limit() -> int | None:
+    """`None` if it may use the whole machine."""
+    return usable_cores() if usable_cores() < (os.cpu_count() or 1) else None

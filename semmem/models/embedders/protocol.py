@@ -13,6 +13,7 @@ Pay: TypeAlias = Callable[[PaidCall[Vectors]], Vectors]
 
 DEFAULT_EMBEDDER = "onnx:all-MiniLM-L6-v2"
 FAST_EMBEDDER = "static:all-MiniLM-L6-v2"
+MULTILINGUAL_EMBEDDER = "multilingual:granite-embedding-97m-r2"
 
 
 @runtime_checkable
