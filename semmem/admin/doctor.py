@@ -1,12 +1,14 @@
 """`doctor`: check that a store's indexes, vectors and quotes agree with its records."""
 
+import logging
 from collections.abc import Callable
 from functools import partial
 
 from semmem.admin.reindex import reindex
-from semmem.errors import StoreError
+from semmem.errors import ModelError, StoreError
 from semmem.models.embedders.protocol import Vectors
 from semmem.records import Diagnosis
+from semmem.runtime.embedding_language import language_advice
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
 from semmem.store.store import UNSCRUBBED
@@ -42,7 +44,18 @@ def doctor(scope: Scope, repair: bool) -> Diagnosis:
                 continue
         if problem:
             problems.append(problem)
+    _advise_on_language(scope)
     return Diagnosis(repaired, problems)
+
+
+def _advise_on_language(scope: Scope) -> None:
+    """It goes to the log, since the store is sound either way."""
+    try:
+        advice = language_advice(scope.store)
+    except (ModelError, StoreError) as error:
+        advice = f"The store's language was not checked. {error}"
+    if advice:
+        logging.getLogger("semmem").warning(advice)
 
 
 def _unreadable(scope: Scope) -> str | None:

@@ -9,8 +9,10 @@ from semmem.errors import ModelError, StoreError
 from semmem.records import Progress
 from semmem.runtime.billing import Meter
 from semmem.runtime.embedding import Embedding, embedded_text
+from semmem.runtime.embedding_language import reads_only_english, warn_once_of_language
 from semmem.runtime.worker import Worker
 from semmem.store.ids import capture_of, fingerprint
+from semmem.store.store import Store
 from semmem.store.tables import captures, jobs, occurrences, vectors
 from semmem.store.tables.jobs import Job
 
@@ -29,8 +31,11 @@ def embedding_jobs(rows: Sequence[occurrences.Occurrence], run: int) -> Iterator
 class EmbeddingQueue:
     """One namespace's embedding jobs. Each namespace has its own, so none waits for another."""
 
-    def __init__(self, meter: Meter, stop: threading.Event, when_done: Callable[[], None]) -> None:
-        self._meter = meter
+    def __init__(
+        self, store: Store, namespace: int, stop: threading.Event, when_done: Callable[[], None]
+    ) -> None:
+        self._store = store
+        self._meter = Meter(store.database, namespace)
         self._stop = stop
         self._when_done = when_done
         self._embedding: Embedding | None = None
@@ -66,7 +71,7 @@ class EmbeddingQueue:
             batch = waiting.popleft()
             try:
                 with self._turn:
-                    _embed(meter, embedding, batch)
+                    rows = _embed(meter, embedding, batch)
             except ModelError as error:
                 if len(batch) > 1:
                     waiting.extendleft([job] for job in reversed(batch))
@@ -76,6 +81,8 @@ class EmbeddingQueue:
                     in_a_row += 1
                 continue
             self._failed.difference_update(batch)
+            if reads_only_english(embedding.name):
+                warn_once_of_language(self._store, meter.namespace, rows)
             done, in_a_row = done + sum(job.size for job in batch), 0
             if progress:
                 progress(done, total)
@@ -111,11 +118,12 @@ def _batches(queue: Sequence[Job]) -> Iterator[list[Job]]:
         yield batch
 
 
-def _embed(meter: Meter, embedding: Embedding, batch: list[Job]) -> None:
+def _embed(meter: Meter, embedding: Embedding, batch: list[Job]) -> list[occurrences.Occurrence]:
+    """Returns the facts whose texts were new."""
     with meter.database.read() as sql:
         batch = [job for job in batch if jobs.is_queued(sql, job)]
         if not batch:
-            return
+            return []
         found = captures.by_id(sql, {capture_of(job.first_id) for job in batch})
         rows = [
             row for job in batch for row in occurrences.to_embed(sql, job.first_id, job.last_id)
@@ -131,3 +139,4 @@ def _embed(meter: Meter, embedding: Embedding, batch: list[Job]) -> None:
         vectors.add(sql, embedding.name, made)
         for job in batch:
             jobs.finish(sql, job)
+    return [row for row, digest in zip(rows, digests, strict=True) if digest in new]

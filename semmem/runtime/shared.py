@@ -15,7 +15,6 @@ from weakref import WeakValueDictionary
 from semmem.models.embedders import recorded_name, resolve_embedder
 from semmem.models.embedders.absent import AbsentEmbedder
 from semmem.models.embedders.protocol import DEFAULT_EMBEDDER, Embedder
-from semmem.runtime.billing import Meter
 from semmem.runtime.embedding import Embedding
 from semmem.runtime.embedding_queue import EmbeddingQueue
 from semmem.runtime.worker import Worker
@@ -134,8 +133,7 @@ class Runtime:
         with self._making_queue:
             queue = self._queues.get(namespace)
             if queue is None:
-                meter = Meter(self.store.database, namespace)
-                queue = EmbeddingQueue(meter, self._stop, self._tidier.wake)
+                queue = EmbeddingQueue(self.store, namespace, self._stop, self._tidier.wake)
                 self._queues[namespace] = queue
             return queue
 
