@@ -5,16 +5,18 @@ from collections.abc import Iterator
 
 import sentencex
 
+from semmem.text.languages import ENGLISH, Language, language_of
+
 # About 200 tokens in any script. Anything longer is split, so that it can fit a small budget.
 _LONGEST_BYTES = 900
 _WINDOW = 20_000  # characters per call: sentencex is superlinear on some texts
-_GERMAN = re.compile(r"\b(?:der|und|von|wurde|ist|eine?|nicht|mit|für)\b")
-_ENGLISH = re.compile(r"\b(?:the|and|of|was|is|to|with|for)\b")
-_INITIAL_OR_NUMBER = re.compile(r"(?:(?:^|[\s.])[A-Z]\.[A-Z]|^\W*\d{1,3})\.\s*$")
+_INITIAL_OR_NUMBER = re.compile(r"(?:(?:^|[\s.])[A-Z]\.[A-Z]|^\W*(?:\d{1,3}|[ivx]{2,4}))\.\s*$")
 _ABBREVIATION = re.compile(
     r"\b(?:approx|ca|cf|vs|viz|resp|incl|excl|e\.g|i\.e|w\.r\.t|pp|"
     r"(?i:sect?|suppl|figs?|eqs?|eqn|refs?|tab|chap|vol|thm))\.\s*$"
 )
+_LAST_WORD = re.compile(r"(?:^|[\s(\[„«'’])(?P<word>(?:\w{1,4}\.-?)*(?P<end>\w+))\.\s*$")
+_FIRST_WORD = re.compile(r"\s*(\w*)")
 _CLOSING_MARKS = re.compile(r"[*_]+\s*")
 _BREAKS = [re.compile(pattern) for pattern in (r"[.!?。]\S?\s", r"[;；]\s*", r"[,，、:]\s*", r"\s")]
 
@@ -49,14 +51,17 @@ def bounded_spans(text: str, start: int, end: int) -> Iterator[Span]:
 
 
 def _sentence_ends(text: str) -> list[int]:
-    # German writes ordinals with a full stop, which the English rules would split at.
-    german = len(_GERMAN.findall(text)) > len(_ENGLISH.findall(text))
+    language = language_of(text) if "." in text[:-1] else ENGLISH
     ends: list[int] = []
     start = 0
-    for boundary in sentencex.get_sentence_boundaries("de" if german else "en", text)[:-1]:
+    for boundary in sentencex.get_sentence_boundaries(language.code, text)[:-1]:
         end = boundary["end_index"]
         if not text[end - 1 : end].isspace() and (marks := _CLOSING_MARKS.match(text, end)):
             end = marks.end()
+        if language is not ENGLISH and _is_shortened(
+            text[start:end], text[end : end + 20], language
+        ):
+            continue
         if start < end < len(text) and not _runs_on(text[start:end], text[end : end + 2]):
             ends.append(end)
             start = end
@@ -71,6 +76,23 @@ def _runs_on(before: str, after: str) -> bool:
         return True
     # Do not split "Panic! at the Disco", but do split text typed all in lower case.
     return after.islower() and before[0].isupper() and before.rstrip()[-1:] in '!?"”'
+
+
+def _is_shortened(before: str, after: str, language: Language) -> bool:
+    """Whether a full stop marks an abbreviation or an ordinal, outside English."""
+    last, first = _LAST_WORD.search(before[-30:]), _FIRST_WORD.match(after)
+    if not last or not first:
+        return False
+    if after.startswith("-") or (first[1].islower() and not before.islower()):
+        return True
+    if first[1].lower() in language.common and first[1][0].isupper() and len(last["end"]) != 1:
+        return last["word"].istitle() and last["word"].lower() in language.abbreviations
+    if last["end"].isdigit():
+        is_ordinal = language.has_dotted_ordinals and last["word"].isdigit()
+        return is_ordinal and len(last["word"]) <= 3 and first[1].lower() not in language.common
+    if len(last["end"]) == 1:
+        return first[1].lower() not in language.common
+    return "." in last["word"] or last["word"].lower() in language.abbreviations
 
 
 def _last_break(piece: str) -> int:
