@@ -70,9 +70,13 @@ def _json_grid(raw: str) -> Grid | None:
     decoder = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
     try:
         values = [*json_values(raw, decoder)]
-        return grid_of(values[0] if len(values) == 1 else values)
+        grid = grid_of(values[0] if len(values) == 1 else values)
     except (ValueError, RecursionError):
         return None  # text that only opens like JSON, whose reader has made facts of it
+    block = dict(_main(grid).columns) if grid else {}
+    if block.keys() == _CONTENT_BLOCK and len(block["text"]) == 1:  # JSON as an MCP result's text
+        return _json_grid(str(block["text"][0])) or grid
+    return grid
 
 
 def _may_wrap_text(grid: Grid) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from semmem.tables.dates import looks_like_a_date, read_dates
+from semmem.tables.dates import DAY_LENGTH, looks_like_a_date, read_dates
 from semmem.tables.model import PARENT, ROW, Column, ColumnType, Grid, Value
 from semmem.tables.names import distinct_names
 from semmem.tables.numbers import LARGEST_INTEGER, DecimalMark, Numbers, read_numbers
@@ -23,6 +23,9 @@ _TRUTH = {
     for spelling in (word, word.title(), word.upper())
 }
 _VERSION = re.compile(r"version$", re.IGNORECASE)
+_CALENDAR_VERSION = re.compile(r"\d{4}\.\d\d?\.\d\d?")
+_OF_VERSIONS = re.compile(r"version|(?<![a-z])(?:release|tag|build|ver|latest|installed)s?$", re.I)
+_OF_DATES = re.compile(r"date|d[aá]tum|day|time|when|due|ed$|[_ ](?:at|on)$|日|일|날짜|дата", re.I)
 _SHORT_VERSION = re.compile(r"\d\.\d\d?")
 _MARKS: tuple[DecimalMark, ...] = (".", ",")
 
@@ -66,7 +69,7 @@ def _typed(column: Column, marks: Sequence[DecimalMark]) -> tuple[Column, dict[s
     whole: dict[str, Numbers] = {m: each for m, each in readings.items() if each.obstacle is None}
     if whole and not _is_version(column, texts):
         return _changed(column, "text", blanks), whole
-    dates = read_dates(texts)
+    dates = texts[0] if _is_calendar_version(column, texts) else read_dates(texts)
     if isinstance(dates, dict):
         return _changed(column, "date", dates | blanks), {}
     furthest = max(readings.values(), key=lambda each: len(each.values))
@@ -90,6 +93,15 @@ def _is_version(column: Column, texts: Sequence[str]) -> bool:
     # 3.1 beside 3.10 is two versions, where two prices would be written alike.
     is_short = all(_SHORT_VERSION.fullmatch(text) for text in texts)
     return is_short and not {f"{text}0" for text in texts}.isdisjoint(texts)
+
+
+def _is_calendar_version(column: Column, texts: Sequence[str]) -> bool:
+    """2026.8.31 is a version, unless its column says otherwise. A date is mostly 2026.08.31."""
+    if not all(map(_CALENDAR_VERSION.fullmatch, texts)):
+        return False
+    if _OF_VERSIONS.search(column.label):
+        return not re.search("date", column.label, re.IGNORECASE)
+    return not _OF_DATES.search(column.label) and any(len(text) < DAY_LENGTH for text in texts)
 
 
 def _with_numbers(column: Column, readings: Mapping[str, Numbers], mark: str | None) -> Column:

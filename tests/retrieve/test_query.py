@@ -282,6 +282,17 @@ def test_a_figure_that_may_be_wrong_comes_with_a_notice(memory, sql, notice):
     assert memory.query("SELECT * FROM S1").text.count("[semmem: ") == 1
 
 
+def test_a_column_of_text_that_is_only_shown_or_matched_has_no_notice(memory):
+    memory.ingest(PARTS, source="parts.csv")
+    for sql in (
+        "SELECT * FROM S1 ORDER BY part",
+        "SELECT part, price FROM S1 WHERE due > '2026-01-01' ORDER BY 1",
+        "SELECT price AS p, max(due) FROM S1 GROUP BY price ORDER BY count(price)",
+        "SELECT min(due) FROM S1 WHERE price = 'TBD' OR price LIKE '1%'",
+    ):
+        assert "is text" not in memory.query(sql).text
+
+
 @pytest.mark.parametrize("test", ["due > '01/01/2026'", "due > 2026-01-01"])
 def test_a_date_that_sqlite_would_misread_is_refused(memory, test):
     memory.ingest(PARTS, source="parts.csv")

@@ -250,3 +250,17 @@ def test_aligned_columns_are_a_table(name, column, expected):
 )
 def test_lines_that_do_not_all_fit_are_no_table(text):
     assert aligned_grid(text.split("\n")) is None
+
+
+@pytest.mark.parametrize(
+    ("label", "cells", "expected"),
+    [
+        ("certifi", ["2025.4.26", "2025.11.12"], ["2025.4.26", "2025.11.12"]),
+        ("release", ["2025.04.26", "2025.11.12"], ["2025.04.26", "2025.11.12"]),
+        ("release date", ["2025.4.26", "2025.11.12"], ["2025-04-26", "2025-11-12"]),
+        ("x", ["2025.04.26", "2025.11.12"], ["2025-04-26", "2025-11-12"]),
+    ],
+)
+def test_a_calendar_version_is_no_date(label, cells, expected):
+    table = read([{label: cell} for cell in cells])["R1"]
+    assert [*table.columns[0].values] == expected

@@ -1,7 +1,7 @@
 """Where SQLite would give a wrong number without a word, a query is refused or says so.
 
-A refusal needs the statement to be plainly wrong. A notice needs only that it read a column which
-invites the mistake, since an alias or a subquery can hide what is done with it.
+A refusal needs the statement to be plainly wrong. A notice needs only that it may be, since an
+alias or a subquery can hide what is done with a column.
 """
 
 import re
@@ -21,6 +21,13 @@ _SAMPLED = 200
 _RANGE = r"(?:<(?!>)=?|(?<![<>-])>(?!>)=?|\b(?:not )?between\b)"
 _COMPARES = re.compile(rf"{_RANGE}|\border by\b|\b(?:min|max) ?\(")
 _CALCULATES = re.compile(rf"{_COMPARES.pattern}|\b(?:sum|avg|total|cast) ?\(|[\w)] ?[*/+-] ?[\w(]")
+# These give a column another name, or take it with none.
+_RENAMES = re.compile(r"\b(?:union|intersect|except)\b|\w ?\([\w, ]+\) as ?\(")
+_ORDERING = re.compile(r"\border by (.*?)(?:\blimit\b|$)")
+_LISTED = re.compile(r"(?:\b(?:select|distinct|by)|,) ?$")
+_LIST_GOES_ON = re.compile(r" ?(?:,|\)|;|$|(?:from|having|order|limit)\b)")
+_ALIAS = re.compile(r" (?:as )?(\w+)")
+_MATCHED = re.compile(r" ?(?:==?|<>|!=|(?:not )?(?:like|glob|regexp|in)\b|is\b)")
 _EXTRACT_AS_NUMBER = re.compile(
     rf"\b(?:min|max) ?\( ?regexp_extract|regexp_extract ?\([^()]*\) ?(?:{_RANGE}|=) ?-?\d"
 )
@@ -82,8 +89,58 @@ def _about_text(code: str, column: Column, is_the_only_so_named: bool) -> Iterat
     is_misused = sample and re.search("|".join(misuses), code)
     if is_misused and is_the_only_so_named:
         raise InputError(f"{not_a_figure(column)} Clean it in the query, and CAST it.")
-    if looks_like_figures and _CALCULATES.search(code):
+    if looks_like_figures and _CALCULATES.search(code) and _may_compute_with(code, column):
         yield Say.IS_TEXT(column.name, str(column.obstacle)[:60])
+
+
+def _may_compute_with(code: str, column: Column) -> bool:
+    """False if the statement only shows, matches, counts or groups by the column."""
+    if _RENAMES.search(code):
+        return True
+    names = [column.name.lower()]
+    for name in names:  # grows by each alias
+        mention = re.compile(rf"\b(?:\w+\.)?{re.escape(name)}\b")
+        if _sorts_by(code, mention):
+            return True
+        for found in mention.finditer(code):
+            before, after = code[: found.start()], code[found.end() :]
+            function = _enclosing_function(before)
+            is_matched = _MATCHED.match(after) or before.endswith(("= ", "=", " as "))
+            if is_matched or function in ("count", "group_concat", "length", "using"):
+                continue
+            if function or not _LISTED.search(before):
+                return True
+            if not _LIST_GOES_ON.match(after):
+                if not (alias := _ALIAS.match(after)) or alias[1] == "between":
+                    return True
+                names += {alias[1]} - {*names}
+    return False
+
+
+def _sorts_by(code: str, mention: re.Pattern[str]) -> bool:
+    for terms in _ORDERING.findall(code):
+        if mention.search(re.sub(r"\bcount ?\([^()]*\)", "", terms)):
+            return True
+        for place in re.findall(r"(?:^|,) ?(\d+)\b", terms):
+            listed = code.partition(" from ")[0]
+            if code.count("select") > 1 or re.search(r"select all|[.,] ?\*", listed):
+                return True
+            while "(" in listed and (bare := re.sub(r"\([^()]*\)", "", listed)) != listed:
+                listed = bare
+            if any(map(mention.search, listed.split(",")[int(place) - 1 : int(place)])):
+                return True
+    return False
+
+
+def _enclosing_function(before: str) -> str | None:
+    """The word before the innermost bracket that is still open, unless a subquery is in it."""
+    opened: list[str | None] = []
+    for bracket in re.finditer(r"(\w*) ?\(( ?select\b)?|\)", before):
+        if bracket[0] != ")":
+            opened.append(None if bracket[2] else bracket[1] or "(")
+        elif opened:
+            opened.pop()
+    return opened[-1] if opened else None
 
 
 def _about_dates(code: str, strings: Sequence[str], column: Column) -> Iterator[Notice]:
