@@ -22,11 +22,13 @@ _SUFFIXES = {
     "csv": "csv tsv",
     "json": "json jsonl ndjson geojson",
     "stanzas": "rec",
+    "subtitles": "vtt srt sbv ass ssa",
     "notebook": "ipynb",
     "lines": "log out diff patch",
     "code": "py pyi js mjs cjs jsx ts mts cts tsx go rs java c h cc cpp cxx hh hpp hxx cs kt swift "
     "scala rb php pl lua r jl dart zig ex exs erl hs ml clj sh bash zsh ps1 bat sql css scss vue "
-    "svelte proto tf cmake gradle mk yaml yml toml ini cfg conf makefile dockerfile",
+    "svelte proto tf cmake gradle mk yaml yml toml ini cfg conf makefile dockerfile "
+    "kts groovy pm nim cr sol vb fs psm1",
 }
 BINARY = ("pdf", "office", "mail")
 FORMATS = {f".{suffix}": form for form, listed in _SUFFIXES.items() for suffix in listed.split()}

@@ -6,11 +6,19 @@ from functools import cache
 from importlib import import_module
 from itertools import accumulate, groupby, pairwise
 from pathlib import PurePath
-from typing import NamedTuple
 
 from tree_sitter import Language, Node, Parser
 
 from semmem.ingest.blocks import Block, Document
+from semmem.ingest.readers.indentation import (
+    CLOSING,
+    DEEPEST,
+    LONGEST_WHOLE,
+    OUTLINED,
+    Cut,
+    by_definition,
+    by_indentation,
+)
 from semmem.ingest.readers.lines import with_margins
 
 # Each grammar's package and function, with the suffixes and fence labels that name it.
@@ -35,20 +43,8 @@ _WRAPPER = re.compile(
     r"decorated_|export_statement|template_declaration|lexical_declaration|variable_decla|expression_statement|assignment_expression"
 )
 _PREAMBLE = ("comment", "attribute_item", "decorator")
-_CLOSING = re.compile(r"[\s})\];,]*|\s*(?:end|fi|done|#endif)\b.{0,40}")
-# In characters: the longest definition kept whole, and the target size of a longer one's parts.
-_LONGEST_WHOLE = 1_100
-_LONGEST_PART = 600
-_DEEPEST = 40
+_LONGEST_PART = 600  # characters in each part of a definition that is too long to keep whole
 _LONGEST_COMMENT = 1_000  # in lines: Python's grammar takes quadratic time over a run of them
-
-
-class _Cut(NamedTuple):
-    """A line on which a block may start, and the definitions that enclose it."""
-
-    row: int
-    names: tuple[str, ...]
-    is_required: bool = False
 
 
 def read(text: str, name: str) -> Document:
@@ -62,8 +58,10 @@ def code_blocks(text: str, language: str = "", first_line: int | None = 1) -> li
     if grammar and _longest_comment(lines) <= _LONGEST_COMMENT:
         tree = Parser(_language(grammar)).parse(text.encode())
         cuts = [*_between(tree.root_node.named_children, (), ends, 0)]
+    elif language.lower() in OUTLINED:
+        cuts = [*by_definition(lines, ends, range(len(lines)), ())]
     else:
-        cuts = [*_by_indentation(lines, ends, 0, len(lines), ())]
+        cuts = [*by_indentation(lines, ends, range(len(lines)), ())]
     blocks, previous = [], -2
     for start, end, names in _ranges(cuts, lines, ends):
         filled = [row for row in range(start, end) if lines[row]]
@@ -87,15 +85,15 @@ def _language(grammar: str) -> Language:
 
 
 def _ranges(
-    cuts: Sequence[_Cut], lines: Sequence[str], ends: Sequence[int]
+    cuts: Sequence[Cut], lines: Sequence[str], ends: Sequence[int]
 ) -> Iterator[tuple[int, int, tuple[str, ...]]]:
     """Merge the line ranges between cuts into blocks. Never cut before a closing bracket."""
-    by_row: dict[int, _Cut] = {}
+    by_row: dict[int, Cut] = {}
     for cut in sorted(cuts, key=lambda cut: (cut.row, not cut.is_required)):
-        if cut.row < len(lines) and not _CLOSING.fullmatch(lines[cut.row]):
+        if cut.row < len(lines) and not CLOSING.fullmatch(lines[cut.row]):
             by_row.setdefault(cut.row, cut)
-    start = by_row.get(0, _Cut(0, ()))
-    for cut, following in pairwise([*by_row.values(), _Cut(len(lines), ())]):
+    start = by_row.get(0, Cut(0, ()))
+    for cut, following in pairwise([*by_row.values(), Cut(len(lines), ())]):
         is_full = ends[following.row] - ends[start.row] > _LONGEST_PART
         if cut.row > start.row and (cut.is_required or is_full):
             yield start.row, cut.row, start.names
@@ -105,7 +103,7 @@ def _ranges(
 
 def _between(
     nodes: Sequence[Node], names: tuple[str, ...], ends: Sequence[int], depth: int
-) -> Iterator[_Cut]:
+) -> Iterator[Cut]:
     """Cuts between sibling nodes, and inside those that are classes or are too long."""
     preamble: int | None = None
     last_row, after_definition = -2, False
@@ -118,10 +116,10 @@ def _between(
         is_container = _CONTAINER.match(inner.type) and inner.child_by_field_name("body")
         is_definition = bool(is_container or _FUNCTION.match(inner.type))
         if first > last_row or start < first:
-            yield _Cut(start, names, is_definition or after_definition)
+            yield Cut(start, names, is_definition or after_definition)
             after_definition = False
-        is_long = ends[last + 1] - ends[start] > _LONGEST_WHOLE
-        if depth < _DEEPEST and (is_long or (is_container and _has_methods(inner))):
+        is_long = ends[last + 1] - ends[start] > LONGEST_WHOLE
+        if depth < DEEPEST and (is_long or (is_container and _has_methods(inner))):
             name = _name(inner) if is_definition else ""
             body = inner.child_by_field_name("body") if is_definition else None
             inside = (*names, name) if name else names
@@ -161,22 +159,3 @@ def _name(node: Node) -> str:
         or (node.parent and node.parent.child_by_field_name("name"))
     )
     return " ".join(((named and named.text) or b"").decode().split())[:80]
-
-
-def _by_indentation(
-    lines: Sequence[str], ends: Sequence[int], start: int, end: int, names: tuple[str, ...]
-) -> Iterator[_Cut]:
-    """Cut before each least-indented line, then recurse into any range that is too long."""
-    depths = {
-        row: len(lines[row]) - len(lines[row].lstrip())
-        for row in range(start, end)
-        if not _CLOSING.fullmatch(lines[row])
-    }
-    least = min(depths.values(), default=0)
-    outer = [row for row, depth in depths.items() if depth == least]
-    for row, following in pairwise([*outer, end]):
-        is_after_blank = row > start and not lines[row - 1].strip()
-        yield _Cut(row, names, is_after_blank and following > row + 2)
-        if ends[following] - ends[row] > _LONGEST_WHOLE and len(names) < _DEEPEST:
-            opening = lines[row].strip().rstrip(":{ ")[:60]
-            yield from _by_indentation(lines, ends, row + 1, following, (*names, opening))

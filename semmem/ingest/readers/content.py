@@ -18,7 +18,8 @@ from semmem.errors import InputError
 from semmem.ingest.blocks import Block, Content, Document
 from semmem.ingest.readers import BINARY, FORMATS, binary, messages, reader
 from semmem.ingest.readers.decode import decode, looks_binary, plain_lines, printed_lines
-from semmem.ingest.readers.json import map_texts, parse_json, read_json
+from semmem.ingest.readers.json import map_texts, parse_json
+from semmem.ingest.readers.search_results import framed_results, read_json
 from semmem.ingest.readers.sniff import HTML, Giver, opens_as_output, sniff
 from semmem.text.templates import coarse_template
 
@@ -126,6 +127,9 @@ class _Reader:
             else:
                 form = None
         text, suffix = self._without_own_output(text), ""
+        if not form and giver == "tool" and not self._depth and (blocks := framed_results(text)):
+            _check_length(text, _JSON_BREAK, self._name)
+            return self._data(blocks, raw, giver)
         if not form:
             text = text if giver == "command" else messages.without_thinking(text)
             suffix = sniff(text, giver)

@@ -8,12 +8,15 @@ from collections.abc import Iterable
 from itertools import islice
 
 from semmem.errors import InputError
-from semmem.ingest.blocks import Document
+from semmem.ingest.blocks import Block, Document
 from semmem.ingest.readers.decode import normalize
 from semmem.ingest.readers.lines import line_blocks
+from semmem.ingest.readers.sheets import names_its_column, table_ranges
 from semmem.ingest.readers.tables import table_blocks
 
 _DELIMITERS = "\t;,|"
+_NO_DELIMITER = "\x1f"
+_DECIMAL = re.compile(r"-?[\d.]+,\d+(?: ?[%€])?")
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\n')
 _FENCED = re.compile(r"```\w*(\n.*\n)```\s*", re.DOTALL)
 _COMMENTS = re.compile(r"(?:# (?!of\b).*\n){1,50}")
@@ -68,13 +71,39 @@ def read(text: str, name: str) -> Document:
     if hint := _EXCEL_HINT.match(text):
         body = "\n" + text[hint.end() :]
     delimiter = hint[1] if hint else max(_DELIMITERS, key=lambda each: _evenness(body, each))
-    if _evenness(body, delimiter)[1] < 2:
-        return Document(line_blocks(body), text)
     caption = comments[0] if (comments := _COMMENTS.match(body)) else ""
-    rows = dict(_rows(body[len(caption) :], delimiter, name, caption.count("\n")))
-    return Document(
-        table_blocks([*rows.values()], None, caption, lines=[*rows], is_data_file=True), text
-    )
+    table, skipped = body[len(caption) :], caption.count("\n")
+    if _is_one_column(table, delimiter):
+        return Document(_column(table, caption, name) or line_blocks(body), text)
+    found = dict(_rows(table, delimiter, name, skipped))
+    lines, rows, blocks = [*found], [*found.values()], []
+    for start, end in table_ranges(rows):
+        blocks += table_blocks(
+            rows[start:end], None, caption, lines=lines[start:end], is_data_file=True
+        )
+        caption = ""
+    return Document(blocks, text)
+
+
+def _is_one_column(text: str, delimiter: str) -> bool:
+    """A few values may hold a delimiter with no quotes around it, and all a decimal comma."""
+    first, *rest = _sample(text, delimiter) or [[]]
+    divided = [delimiter.join(row) for row in rest if len(row) > 1]
+    if len(first) > 1:
+        return False
+    are_numbers = delimiter == "," and all(map(_DECIMAL.fullmatch, divided))
+    return are_numbers or 4 * len(divided) <= len(rest)
+
+
+def _column(text: str, caption: str, name: str) -> list[Block]:
+    """The rows of a lone column. There are none if it opens with a sentence, as an error does."""
+    found = _rows(text, _NO_DELIMITER, name, caption.count("\n"))
+    cells = {line: row[0].strip() for line, row in found if row and row[0].strip()}
+    first, *rest = [*cells.values()] or [""]
+    if not rest or (" " in first and not _ODD_NAME.fullmatch(first)) or first.endswith((".", ":")):
+        return []
+    rows, header_rows = [[cell] for cell in cells.values()], int(names_its_column(first, rest))
+    return table_blocks(rows, header_rows, caption, lines=[*cells], is_data_file=True)
 
 
 def _rows(text: str, delimiter: str, name: str, skipped: int) -> Iterable[tuple[int, list[str]]]:
@@ -86,8 +115,8 @@ def _rows(text: str, delimiter: str, name: str, skipped: int) -> Iterable[tuple[
             rows.append((line, row))
             line = skipped + reader.line_num + 1
     except csv.Error as error:
-        if delimiter == "\t":  # plain TSV has no quoting
-            return enumerate((each.split("\t") for each in text.split("\n")), skipped + 1)
+        if delimiter in ("\t", _NO_DELIMITER):  # plain TSV has no quoting
+            return enumerate((each.split(delimiter) for each in text.split("\n")), skipped + 1)
         raise InputError(
             f"{name} cannot be read as a table at line {skipped + reader.line_num}: {error}; "
             "check its quotation marks."

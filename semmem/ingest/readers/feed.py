@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import replace
+from typing import Any
 
 import feedparser
 
@@ -22,14 +23,23 @@ def read(text: str, name: str) -> Document:
     blocks = []
     for entry in feed.entries:
         authors = ", ".join(author.get("name", "") for author in entry.get("authors", []))
-        fields = {key: entry.get(key, "") for key in ("title", "link", "published")}
+        fields = {"title": _title(entry)} | {
+            key: entry.get(key, "") for key in ("link", "published")
+        }
         fields |= {"authors": authors, "updated": dict(entry).get("updated", "")}
         cells = [
             Cell(at, key, squeeze(normalize(v))) for at, (key, v) in enumerate(fields.items()) if v
         ]
-        blocks.append(Block(squeeze(normalize(fields["title"])), "heading", level=1))
+        blocks.append(Block(fields["title"], "heading", level=1))
         blocks += [cell_block(cells, "record")] if cells else []
         for body in entry.get("content") or filter(None, [entry.get("summary_detail")]):
             found = read_fragment(body.value) if "html" in body.type else plain_blocks(body.value)
             blocks += (replace(block, level=block.level + 1, line=None) for block in found)
-    return Document(blocks, text, title=squeeze(normalize(feed.feed.get("title", ""))) or None)
+    return Document(blocks, text, title=_title(feed.feed) or None)
+
+
+def _title(entry: Any) -> str:
+    title = entry.get("title", "")
+    if "html" in entry.get("title_detail", {}).get("type", ""):
+        title = " ".join(block.text for block in read_fragment(title))
+    return squeeze(normalize(title))

@@ -12,6 +12,7 @@ from semmem.errors import InputError
 from semmem.ingest.blocks import Block, Document, link_blocks, squeeze
 from semmem.ingest.readers.code import code_blocks
 from semmem.ingest.readers.decode import normalize
+from semmem.ingest.readers.lists import label
 from semmem.ingest.readers.scripts import lowered, raised, struck
 from semmem.ingest.readers.tables import spread, table_blocks
 from semmem.text.times import stated_date
@@ -117,7 +118,7 @@ def _prepare(tree: Any) -> list[list[Block]]:
     for element in reversed([*tree.iter(*_STYLES)]):
         _replace(element, "span", _STYLES[element.tag]("".join(element.itertext())))
     for numbered in tree.iter("ol"):
-        number = _integer(numbered.get("start"), 1)
+        number, style = _integer(numbered.get("start"), 1), _list_style(numbered)
         for item in numbered.iterchildren("li"):
             number = _integer(item.get("value"), number) + 1
             first = (
@@ -125,7 +126,7 @@ def _prepare(tree: Any) -> list[list[Block]]:
                 if len(item) and item[0].tag == "p" and not (item.text or "").strip()
                 else item
             )
-            first.text = f"{number - 1}. {(first.text or '').lstrip()}"
+            first.text = f"{label(number - 1, style)}. {(first.text or '').lstrip()}"
     held: list[list[Block]] = []
     for element in [*tree.iter("table", "pre")]:
         if element.tag == "pre":
@@ -136,6 +137,16 @@ def _prepare(tree: Any) -> list[list[Block]]:
             continue
         _replace(element, "p", f"{_HELD}{len(held) - 1} {_text(element)[:1000]}")
     return held
+
+
+def _list_style(numbered: Any) -> str:
+    styled = re.search(
+        r"(lower|upper)-?(alpha|latin|roman)", f"{numbered.get('style')} {numbered.get('class')}"
+    )
+    if not styled:
+        return str(numbered.get("type", "1"))
+    first = "i" if styled[2] == "roman" else "a"
+    return first.upper() if styled[1] == "upper" else first
 
 
 def _replace(element: Any, tag: str, text: str) -> None:

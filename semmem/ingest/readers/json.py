@@ -1,4 +1,4 @@
-"""JSON: each object becomes a record, and each search result a source of its own."""
+"""JSON: each object becomes a record."""
 
 import json
 import re
@@ -8,27 +8,13 @@ from typing import Any
 
 from semmem import checks, limits
 from semmem.errors import InputError
-from semmem.ingest.blocks import Block, Document, cell_block, squeeze
+from semmem.ingest.blocks import Block, cell_block, squeeze
 from semmem.ingest.readers.decode import cell_text, normalize
 from semmem.tables.nested import DEEPEST_FIELD, is_keyed_list, json_values
 from semmem.text.cells import GROUP, Cell, identifying, is_title
-from semmem.text.times import stated_date
 
 ReadText = Callable[[str], list[Block]]
 
-_URL_KEYS = ("url", "link", "href", "uri", "source")
-_TITLE_KEYS = ("title", "name", "headline")
-_UPDATE_KEYS = ("updated", "updated_at", "last_updated", "modified", "dateModified")
-_DATE_KEYS = ("date", "published_date", "publishedDate", "published_at", "published", "page_age")
-_TEXT_KEYS = (
-    *("content", "snippet", "text", "body", "description", "summary", "abstract"),
-    *("raw_content", "markdown", "highlights", "extra_snippets", "excerpts"),
-)
-# The key that a model provider's built-in web search returns instead of the page's text.
-_SEALED_TEXT = "encrypted_content"
-# Keys under which a search API echoes the query. If stored, the query would be its own top hit.
-_ECHOED_KEYS = ("q", "query")
-_CONTENT_BLOCKS = ("text", "image", "audio", "resource")
 _BASE64 = re.compile(r"(?:data:[\w/+.-]+;base64,)?[A-Za-z0-9+/_\n-]{1000,}={0,2}")
 _LONG_VALUE = 160
 _LONG_TITLE = 450
@@ -59,88 +45,6 @@ def map_texts(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, list):
         return [map_texts(inner, change) for inner in value]
     return change(value) if type(value) is str else value
-
-
-def read_json(value: Any, raw: str, read_text: ReadText) -> list[Document]:
-    if (texts := _content_blocks(value)) is not None:
-        return [Document([block for text in texts for block in read_text(text)], raw)]
-    results: list[dict[str, Any]] = []
-    rest = _take_results(value, results)
-    documents = [_result_document(result, read_text) for result in results]
-    if not documents:
-        return [Document([*records(value, "", read_text)], raw)]
-    if blocks := [*records(_without_echo(rest), "", read_text)]:
-        documents.append(Document(blocks, _dump(rest), partial=True))
-    return documents
-
-
-def _content_blocks(value: Any) -> list[str] | None:
-    """The text parts of an MCP tool result, or `None` if `value` is not one. Skips images."""
-    is_result = isinstance(value, dict) and value.keys() <= {"content", "isError"}
-    parts = value.get("content") if is_result else value
-    if not isinstance(parts, list) or not parts:
-        return None
-    keys = {"type", "text", "data", "mimeType", "resource", "annotations"}
-    if not all(
-        isinstance(p, dict) and p.get("type") in _CONTENT_BLOCKS and p.keys() <= keys for p in parts
-    ):
-        return None
-    texts = (p.get("text") or (_dump(p["resource"]) if "resource" in p else None) for p in parts)
-    failure = ['{"isError": true}'] if is_result and value.get("isError") else []
-    return [*failure, *(text for text in texts if isinstance(text, str))]
-
-
-def _without_echo(value: Any) -> Any:
-    """Remove the echoed query and the emptied result lists from a search response."""
-    if not isinstance(value, dict):
-        return value or {}
-    kept = {key: _without_echo(v) if isinstance(v, dict) else v for key, v in value.items()}
-    return {key: v for key, v in kept.items() if key not in _ECHOED_KEYS and v not in ([], {})}
-
-
-def _take_results(value: Any, results: list[dict[str, Any]], depth: int = 0) -> Any:
-    """`value` without its search results, which go into `results`."""
-    if depth == 0 and _url(value) and any(value.get(key) for key in _TEXT_KEYS):
-        results.append(value)
-        return None
-    if isinstance(value, list):
-        results += filter(_url, value)
-        return [item for item in value if not _url(item)]
-    if isinstance(value, dict) and depth < 3:
-        return {key: _take_results(inner, results, depth + 1) for key, inner in value.items()}
-    return value
-
-
-def _url(item: Any) -> str | None:
-    if not isinstance(item, dict) or not any(map(item.get, (*_TEXT_KEYS, _SEALED_TEXT))):
-        return None
-    for key in _URL_KEYS:
-        url = item.get(key)
-        is_usable = isinstance(url, str) and url.strip() and len(url) <= limits.NAME_CHARACTERS
-        if is_usable and (key == "url" or "://" in str(url)):
-            return normalize(str(url).strip())
-    return None
-
-
-def _result_document(result: dict[str, Any], read_text: ReadText) -> Document:
-    url = _url(result)
-    title_key = next((key for key in _TITLE_KEYS if isinstance(result.get(key), str)), None)
-    title = squeeze(normalize(result[title_key])) if title_key else None
-    dates = {key: date for key in _DATE_KEYS if (date := stated_date(result.get(key))) is not None}
-    blocks: list[Block] = []
-    others = {}
-    for key, value in result.items():
-        texts = value if isinstance(value, list) else [value]
-        if key in _TEXT_KEYS and all(isinstance(text, str) for text in texts):
-            blocks += (block for text in texts for block in read_text(text))
-        elif key not in (title_key, *dates, _SEALED_TEXT) and value != url:
-            others[key] = value
-    if not blocks and title:
-        blocks.append(Block(title))
-    blocks += records(others, "", read_text)
-    updates = (stated_date(result.get(key)) for key in _UPDATE_KEYS)
-    date = next((each for each in (*updates, *dates.values()) if each is not None), None)
-    return Document(blocks, _dump(result), url, title, date, True)
 
 
 def records(value: Any, path: str, read_text: ReadText) -> Iterator[Block]:
@@ -237,9 +141,9 @@ def _field(value: Any) -> str:
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
-def _dump(value: Any) -> str:
+def dump_json(value: Any) -> str:
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{_dump(k)}: {_dump(v)}" for k, v in value.items()) + "}"
+        return "{" + ", ".join(f"{dump_json(k)}: {dump_json(v)}" for k, v in value.items()) + "}"
     if isinstance(value, list):
-        return "[" + ", ".join(map(_dump, value)) + "]"
+        return "[" + ", ".join(map(dump_json, value)) + "]"
     return value if isinstance(value, Number) else normalize(_as_json(value))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 import yaml
 from markdown_it import MarkdownIt
@@ -12,6 +13,7 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 from semmem.ingest.blocks import Block, Document, link_blocks, squeeze
 from semmem.ingest.readers.code import code_blocks
 from semmem.ingest.readers.decode import normalize
+from semmem.ingest.readers.lists import item_starts
 from semmem.ingest.readers.plain import joined, plain_blocks
 from semmem.ingest.readers.scripts import lowered, raised, struck
 from semmem.ingest.readers.tables import table_blocks
@@ -103,13 +105,16 @@ def _blocks(tokens: Iterator[Token]) -> Iterator[Block]:
                 (p for p in items[:-1] if len(p) <= _LONGEST_PARENT),
             )
             section = " > ".join(parent.rstrip(":") for parent in parents) or None
-            for part in text.split("\r"):
-                lines = [each.strip() for each in part.split("\n")]
+            for lines in _paragraphs(text):
                 yield replace(joined(lines, line), section=section)
                 line = line and line + len(lines)
             if items and not items[-1]:
                 items[-1] = squeeze(text)
             number = ""
+        elif token.type == "code_block" and item_starts(token.content.split("\n"))[:1] == [0]:
+            for lines in _paragraphs(normalize(token.content).strip()):  # an indented list
+                yield joined(lines, line)
+                line = line and line + len(lines)
         elif token.type in ("fence", "code_block"):
             first = line and line + (token.type == "fence")
             yield from code_blocks(token.content, "".join(token.info.split()[:1]), first)
@@ -124,6 +129,14 @@ def _blocks(tokens: Iterator[Token]) -> Iterator[Block]:
             from semmem.ingest.readers.html import read_fragment
 
             yield from read_fragment(token.content)
+
+
+def _paragraphs(text: str) -> Iterator[list[str]]:
+    """The lines between hard breaks, and of each lettered item, which Markdown has no form for."""
+    for part in text.split("\r"):
+        lines = [each.strip() for each in part.split("\n")]
+        starts = sorted({0, *item_starts(lines), len(lines)})
+        yield from (lines[start:end] for start, end in pairwise(starts))
 
 
 def _rows(tokens: Iterator[Token]) -> dict[int, list[str]]:

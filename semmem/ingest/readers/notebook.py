@@ -1,5 +1,6 @@
-"""Jupyter notebooks: each cell's Markdown or code, and the text that it printed."""
+"""Jupyter notebooks: each cell's Markdown or code, and what it printed or displayed."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -9,8 +10,11 @@ from semmem.ingest.blocks import Block, Document
 from semmem.ingest.readers import markdown
 from semmem.ingest.readers.code import code_blocks
 from semmem.ingest.readers.decode import plain_lines
-from semmem.ingest.readers.json import parse_json
+from semmem.ingest.readers.json import dump_json, parse_json
 from semmem.ingest.readers.lines import line_blocks
+
+# What Python prints for an object that has only a richer form.
+_PLACEHOLDER = re.compile(r"\s*(?:<[^\n]*>\s*)?")
 
 
 def read(text: str, name: str) -> Document:
@@ -33,9 +37,30 @@ def _cell(cell: dict[str, Any], number: int, language: str) -> Iterator[Block]:
         return
     yield from (replace(b, section=f"cell {number}") for b in code_blocks(source, language))
     for output in cell.get("outputs", []):
-        printed = output.get("text") or output.get("data", {}).get("text/plain", "")
-        text = _joined("\n".join(output.get("traceback", [])) or printed)
-        yield from (replace(b, section=f"output of cell {number}") for b in line_blocks(text))
+        for block in _output(output):
+            section = " > ".join(filter(None, (f"output of cell {number}", block.section)))
+            yield replace(block, section=section)
+
+
+def _output(output: dict[str, Any]) -> list[Block]:
+    data = output.get("data", {})
+    printed = "\n".join(output.get("traceback", [])) or output.get("text")
+    text, page = _joined(printed or data.get("text/plain", "")), _joined(data.get("text/html", ""))
+    if "text/markdown" in data:
+        shown = markdown.read(_joined(data["text/markdown"]), "").blocks
+    elif page and ("<table" in page or _PLACEHOLDER.fullmatch(text)):
+        from semmem.ingest.readers.html import read_fragment
+
+        shown = read_fragment(page)
+    elif "text/latex" in data and _PLACEHOLDER.fullmatch(text):
+        shown = code_blocks(_joined(data["text/latex"]))
+    elif "application/json" in data and _PLACEHOLDER.fullmatch(text):
+        shown = line_blocks(_joined(dump_json(data["application/json"])))
+    else:
+        return line_blocks(text)
+    # A heading in one cell's output does not apply to the cells after it.
+    flat = (replace(b, type="prose", level=0) if b.type == "heading" else b for b in shown)
+    return [replace(block, line=None, breaks=()) for block in flat]
 
 
 def _joined(lines: str | list[str]) -> str:

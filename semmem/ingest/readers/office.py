@@ -1,6 +1,7 @@
 """Word, Excel, PowerPoint, OpenDocument, RTF and EPUB files, through anydoc."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 import anydoc
@@ -9,13 +10,32 @@ from semmem.errors import InputError
 from semmem.ingest.blocks import Block, Document, link_blocks, squeeze
 from semmem.ingest.readers.code import code_blocks
 from semmem.ingest.readers.decode import normalize
-from semmem.ingest.readers.office_archive import prepared
+from semmem.ingest.readers.lists import label
+from semmem.ingest.readers.office_archive import Prepared, prepared
+from semmem.ingest.readers.office_margins import margin_blocks
 from semmem.ingest.readers.scripts import struck
-from semmem.ingest.readers.tables import sheet_blocks, table_blocks
+from semmem.ingest.readers.sheets import sheet_blocks
+from semmem.ingest.readers.tables import table_blocks
+
+_LIST_STYLES = {
+    "decimal": "1",
+    "lower_alpha": "a",
+    "upper_alpha": "A",
+    "lower_roman": "i",
+    "upper_roman": "I",
+}
+_RTF_MARGIN = re.compile(rb"\\(?:annotation|header[lrf]?|footer[lrf]?|shptxt)\b")
+_RTF_DELETED = re.compile(rb"(?<!\\)\\deleted(?![a-z])")
+_RTF_UNREAD = "comments, text boxes, page headers and footers are not read in RTF; save it as .docx"
+_OLD_FORMAT = (
+    "in this older format, comments, text boxes, page headers and hidden cells are not read, and "
+    "tracked deletions are read as text; if it has any, save it as .docx, .xlsx or .pptx"
+)
 
 
 def read(data: bytes, name: str) -> Document:
-    data, title = prepared(data, name) if data.startswith(b"PK") else (data, None)
+    archive = _prepared(data, name)
+    data, title = archive.data, archive.title
     try:
         file = anydoc.to_document(data)
     except anydoc.EncryptedError as error:
@@ -29,18 +49,33 @@ def read(data: bytes, name: str) -> Document:
         raise InputError(
             f"{name} is damaged, or is {what}; save it again, or unpack it."
         ) from error
-    reader = _Reader(anydoc.format_from_bytes(data) in ("xlsx", "ods"))
+    is_spreadsheet = anydoc.format_from_bytes(data) in ("xlsx", "ods")
+    reader = _Reader(is_spreadsheet, archive.emphasised)
     parts = (file.blocks, *(note.blocks for note in file.notes))
     blocks = [block for part in parts for block in reader.blocks(part) if block.text.strip()]
-    blocks += link_blocks(reader.links)
     if len(blocks) > 1 and blocks[0].text == title:
         blocks[0] = replace(blocks[0], type="heading", level=0)
-    opening = blocks[0].text if blocks and blocks[0].level == 1 else None
-    return Document(blocks, Document(blocks, "").clean_text(), title=title or opening)
+    if blocks and blocks[0].level == 1 and not is_spreadsheet:  # one sheet does not name them all
+        title = title or blocks[0].text
+    blocks += margin_blocks(archive.margins, blocks) + link_blocks(reader.links)
+    return Document(
+        blocks, Document(blocks, "").clean_text(), title=title, warnings=archive.warnings
+    )
+
+
+def _prepared(data: bytes, name: str) -> Prepared:
+    if data.startswith(b"PK"):
+        return prepared(data, name)
+    if not data.startswith(b"{"):
+        return Prepared(data, warnings=(_OLD_FORMAT,))
+    # anydoc reads a tracked deletion as text, so that 900 changed to 950 would be 900950.
+    marked = _RTF_DELETED.sub(rb"\\strike", data)
+    return Prepared(marked, warnings=(_RTF_UNREAD,) if _RTF_MARGIN.search(data) else ())
 
 
 class _Reader:
-    def __init__(self, is_spreadsheet: bool) -> None:
+    def __init__(self, is_spreadsheet: bool, emphasised: Collection[str]) -> None:
+        self._emphasised = emphasised
         self._is_spreadsheet = is_spreadsheet
         self.links: list[tuple[str, str]] = []
 
@@ -65,7 +100,8 @@ class _Reader:
 
     def _list(self, items: anydoc.List) -> Iterator[Block]:
         for number, item in enumerate(items.items, items.start):
-            marker = item.marker_label or (f"{number}." if items.marker == "decimal" else "")
+            style = _LIST_STYLES.get(items.marker)
+            marker = item.marker_label or (f"{label(number, style)}." if style else "")
             for block in self.blocks(item.blocks):
                 yield (
                     replace(block, text=f"{marker} {block.text}")
@@ -89,7 +125,7 @@ class _Reader:
                 else:
                     texts.append(grid[slot.origin_row or 0][slot.origin_col or 0])
         if self._is_spreadsheet:
-            yield from sheet_blocks(grid)
+            yield from sheet_blocks(grid, self._emphasised)
             return
         # anydoc treats any first row as a header. In a two-column table, trust only a bold one.
         is_marked = len(slots) > 1 and _is_bold(slots[0]) and not _is_bold(slots[1])

@@ -1,10 +1,11 @@
-"""Preprocesses an office file's zip: checks sizes, reads the title, keeps super- and subscripts."""
+"""Prepares an office file's zip for anydoc, and reads from it what anydoc does not."""
 
 import io
 import re
 import zipfile
 import zlib
-from typing import Any
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from lxml import etree
 
@@ -12,10 +13,16 @@ from semmem import limits
 from semmem.errors import InputError
 from semmem.ingest.blocks import squeeze
 from semmem.ingest.readers.decode import normalize
+from semmem.ingest.readers.office_margins import Margin, margins, unread
+from semmem.ingest.readers.office_xml import attribute, parse, written
 from semmem.ingest.readers.scripts import lowered, raised
+from semmem.ingest.readers.workbook import opened
 
 _MARKUP = (".xml", ".rels", ".html", ".xhtml", ".htm")
-_HAS_SCRIPTS = re.compile(rb'vertAlign|baseline="-?[1-9]|text-position|<su[pb][ >]|:sym ')
+_NEEDS_REWRITING = re.compile(
+    rb'vertAlign|baseline="-?[1-9]|text-position|<su[pb][ >]|:sym |:annotation[ >]|:page-number'
+)
+_OPEN_DOCUMENT = "urn:oasis:names:tc:opendocument:xmlns"
 _TEMPLATE_TITLES = ("Word Document", "PowerPoint Presentation", "")
 # Maps the Symbol font's character codes to the Greek letters and signs that it displays.
 _SYMBOLS = dict(
@@ -27,18 +34,29 @@ _SYMBOLS = dict(
 )
 
 
-def prepared(data: bytes, name: str) -> tuple[bytes, str | None]:
-    """Return the archive with superscripts and subscripts as plain text, and its title if any."""
+class Prepared(NamedTuple):
+    data: bytes
+    title: str | None = None
+    # The texts that a workbook sets as headers.
+    emphasised: Collection[str] = ()
+    margins: Sequence[Margin] = ()
+    warnings: tuple[str, ...] = ()
+
+
+def prepared(data: bytes, name: str) -> Prepared:
+    """The archive with nothing hidden, and with superscripts and subscripts as plain text."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             _check_sizes(archive, name)
             parts = {member: archive.read(member) for member in archive.namelist()}
-        marked = {
-            member: _with_scripts(content)
-            for member, content in parts.items()
-            if member.endswith(_MARKUP) and _HAS_SCRIPTS.search(content)
+        book = opened(parts)
+        marked = book.changed | {
+            member: _rewritten(content)
+            for member, content in (parts | book.changed).items()
+            if member.endswith(_MARKUP) and _NEEDS_REWRITING.search(content)
         }
-        title = _title(parts)
+        title, beside = _title(parts), margins(parts, book)
+        warnings = (*book.warnings, *unread(parts))
     except InputError:
         raise
     except (
@@ -56,17 +74,17 @@ def prepared(data: bytes, name: str) -> tuple[bytes, str | None]:
             for member, content in (parts | marked).items():
                 archive.writestr(member, content)
         data = copy.getvalue()
-    return data, title
+    return Prepared(data, title, book.emphasised, beside, warnings)
 
 
 def _title(parts: dict[str, bytes]) -> str | None:
     """The title from the file's properties, or else from the paragraph in Word's Title style."""
     body, found = parts.get("word/document.xml", b""), []
     about = parts.get("docProps/core.xml") or parts.get("meta.xml")
-    if about and (root := _parse(about)) is not None:
-        found.append(root.findtext(".//{*}title") or "")
-    if b'val="Title"' in body and (root := _parse(body)) is not None:
-        styles = (each for each in root.iter("{*}pStyle") if _attribute(each, "val") == "Title")
+    found.append(parse(about).findtext(".//{*}title") or "")
+    if b'val="Title"' in body:
+        root = parse(body)
+        styles = (each for each in root.iter("{*}pStyle") if attribute(each, "val") == "Title")
         paragraphs = (style.getparent().getparent() for style in styles)
         found += ("".join(t.text or "" for t in each.iter("{*}t")) for each in paragraphs)
     titles = (squeeze(normalize(each)) for each in found)
@@ -82,18 +100,18 @@ def _check_sizes(archive: zipfile.ZipFile, name: str) -> None:
             raise InputError(f"{name} unpacks to over {limit:,} bytes; split it.")
 
 
-def _parse(content: bytes) -> Any:
-    return etree.fromstring(content, etree.XMLParser(resolve_entities=False, recover=True))
-
-
-def _with_scripts(content: bytes) -> bytes:
-    root = _parse(content)
-    if root is None:
-        return content
+def _rewritten(content: bytes) -> bytes:
+    root = parse(content)
+    # anydoc would glue a comment, with its author and date, into the sentence that it is about.
+    unwanted = (
+        f"{{{_OPEN_DOCUMENT}:office:1.0}}annotation",
+        f"{{{_OPEN_DOCUMENT}:text:1.0}}page-number",
+    )
+    etree.strip_elements(root, *unwanted, with_tail=False)
     for symbol in [*root.iter("{*}sym")]:
         if (
-            re.fullmatch("(?i)[0f]0[0-9a-f]{2}", code := _attribute(symbol, "char"))
-            and _attribute(symbol, "font") == "Symbol"
+            re.fullmatch("(?i)[0f]0[0-9a-f]{2}", code := attribute(symbol, "char"))
+            and attribute(symbol, "font") == "Symbol"
         ):
             symbol.tag, symbol.text = (
                 symbol.tag.removesuffix("sym") + "t",
@@ -101,24 +119,18 @@ def _with_scripts(content: bytes) -> bytes:
             )
     # OpenDocument sets super- and subscript in a named style; other formats mark the text itself.
     positions = {
-        _attribute(each.getparent(), "name"): _attribute(each, "text-position")
+        attribute(each.getparent(), "name"): attribute(each, "text-position")
         for each in root.iter("{*}text-properties")
     }
     for element in root.iter("{*}r", "{*}span", "{*}sup", "{*}sub"):
         position = (
-            _attribute(element.find("{*}rPr/{*}vertAlign"), "val")
-            or _attribute(element.find("{*}rPr"), "baseline")
-            or positions.get(_attribute(element, "style-name"))
+            attribute(element.find("{*}rPr/{*}vertAlign"), "val")
+            or attribute(element.find("{*}rPr"), "baseline")
+            or positions.get(attribute(element, "style-name"))
             or etree.QName(element).localname
         )
         if re.match("su[bp]|[-1-9]", position):
             style = lowered if re.match("sub|-", position) else raised
             for holder in element.findall("{*}t") or [element]:
                 holder.text = style(holder.text or "")
-    return bytes(etree.tostring(root, encoding="utf-8", xml_declaration=True))
-
-
-def _attribute(element: Any, name: str) -> str:
-    """Get an attribute by its local name, since Strict OOXML files use different namespaces."""
-    attributes = {} if element is None else element.attrib
-    return next((str(v) for key, v in attributes.items() if key.rpartition("}")[2] == name), "")
+    return written(root)

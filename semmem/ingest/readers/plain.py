@@ -8,6 +8,7 @@ from semmem.ingest.blocks import Block, Document
 from semmem.ingest.readers.code import code_blocks
 from semmem.ingest.readers.decode import normalize
 from semmem.ingest.readers.lines import line_blocks
+from semmem.ingest.readers.lists import item_starts
 from semmem.ingest.readers.prose import printed_share
 from semmem.ingest.readers.sniff import looks_like_code
 
@@ -56,23 +57,29 @@ def _paragraph(text: str, line: int) -> Iterator[Block]:
         lines, line, text = lines[start:], line + start, "\n".join(lines[start:])
     if not lines:
         return
-    if lines[0].lstrip().startswith(">>> ") or (len(lines) > 1 and looks_like_code(lines)):
+    items = set(item_starts(lines))
+    is_list = bool(items & {0, 1})
+    if lines[0].lstrip().startswith(">>> ") or (
+        len(lines) > 1 and not is_list and looks_like_code(lines)
+    ):
         yield from code_blocks(text.strip("\n"), first_line=line)
-    elif printed_share(lines) > 0.4:
+    elif not is_list and printed_share(lines) > 0.4:
         yield from line_blocks(text.strip("\n"), line)
     else:
         gap = "\n\n"
-        for group in _wrapped_together(lines):
+        for group in _wrapped_together(lines, items):
             yield joined(group, line, gap)
             gap, line = "\n", line + len(group)
 
 
-def _wrapped_together(lines: list[str]) -> Iterator[list[str]]:
-    is_prose = _SENTENCE_END.search(lines[-1][-8:]) or any(map(_SENTENCE_INSIDE.search, lines))
+def _wrapped_together(lines: list[str], items: set[int]) -> Iterator[list[str]]:
+    is_prose = (
+        items or _SENTENCE_END.search(lines[-1][-8:]) or any(map(_SENTENCE_INSIDE.search, lines))
+    )
     width = sorted(map(len, lines))[len(lines) * 9 // 10]
     group = [lines[0]]
-    for line, following in pairwise(lines):
-        if is_prose and _continues(line, following, width):
+    for at, (line, following) in enumerate(pairwise(lines), 1):
+        if is_prose and at not in items and _continues(line, following, width):
             group.append(following.lstrip())
         else:
             yield group

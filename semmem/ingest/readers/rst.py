@@ -4,6 +4,7 @@ import re
 import sys
 import textwrap
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from docutils import nodes
@@ -15,6 +16,7 @@ from semmem.errors import InputError
 from semmem.ingest.blocks import Block, Document, link_blocks, squeeze
 from semmem.ingest.readers.code import code_blocks
 from semmem.ingest.readers.decode import normalize
+from semmem.ingest.readers.lists import label
 from semmem.ingest.readers.plain import joined
 from semmem.ingest.readers.scripts import lowered, raised
 from semmem.ingest.readers.tables import spread, table_blocks
@@ -36,6 +38,7 @@ _SETTINGS = {
 }
 _DIRECTIVE = re.compile(r"\.\. +([\w:-]+):: *(.*)\n?((?: +:[\w-]+:.*\n?)*)")
 _ROLE = re.compile(r":[\w:.-]{1,40}:`[~!]?([^`]{1,500}?)(?: ?<[^<>`]+>)?`")
+_LIST_STYLES = {"loweralpha": "a", "upperalpha": "A", "lowerroman": "i", "upperroman": "I"}
 _CODE_DIRECTIVES = ("code", "code-block", "sourcecode", "doctest", "testcode", "math")
 
 
@@ -77,6 +80,8 @@ def _blocks(node: Any, level: int) -> Iterator[Block]:
         yield from code_blocks(node.astext(), (node["classes"] or [""])[-1], None)
     elif isinstance(node, nodes.table):
         yield from _table(node)
+    elif isinstance(node, nodes.enumerated_list):
+        yield from _items(node, level)
     elif isinstance(node, nodes.field):
         yield Block(": ".join(squeeze(_text(part)) for part in node.children))
     elif isinstance(node, nodes.TextElement):
@@ -85,6 +90,18 @@ def _blocks(node: Any, level: int) -> Iterator[Block]:
     elif "system-messages" not in node.get("classes", ()):
         for child in node.children:
             yield from _blocks(child, level + isinstance(node, nodes.section))
+
+
+def _items(items: Any, level: int) -> Iterator[Block]:
+    style = _LIST_STYLES.get(items["enumtype"], "1")
+    for number, item in enumerate(items.children, items.get("start", 1)):
+        marker = f"{items['prefix']}{label(number, style)}{items['suffix']} "
+        for block in _blocks(item, level):
+            if block.type == "prose":
+                yield replace(block, text=marker + block.text, breaks=())
+            else:
+                yield block
+            marker = ""
 
 
 def _directive(source: str, level: int) -> Iterator[Block]:

@@ -17,6 +17,9 @@ HTML = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _FEED = re.compile(r"\s*(?:<\?[^>]{0,200}>\s*)*<(?:rss|feed|rdf:RDF)[\s>]")
+_SUBTITLES = re.compile(
+    r"\s*(?:WEBVTT\b|\d+ *\n\d\d:\d\d:\d\d[,.]\d+ --> \d|\[Script Info\]\n(?s:.*?)\nDialogue:)"
+)
 _MAIL = re.compile(
     r"(?:From .*\n)?(?=(?:.+\n){0,200}?From:)"
     r"(?:[\w-]+:.*\n|[ \t].*\n){0,200}?(?:MIME-Version|Message-ID|Content-Transfer-Encoding):",
@@ -62,6 +65,8 @@ def sniff(text: str, giver: Giver) -> str:
         return ".html"
     if _FEED.match(opening):
         return ".atom"
+    if giver != "command" and _SUBTITLES.match(opening):
+        return ".vtt"
     if looks_tabular(text, throughout=giver != "person"):
         return ".csv"
     if giver == "command" or opens_as_output(opening):
