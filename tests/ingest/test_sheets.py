@@ -73,6 +73,8 @@ SHEETS = {
     ),
     "two columns of words": (NAMES, "Hive: South; Keeper: Per"),
     "one column": ([["Keeper"], ["Ida"], ["Berg, Per"]], "Keeper: Berg, Per"),
+    "one column with a title": ([["Bee club"], [], ["Keeper"], ["Ida"]], "Keeper: Ida"),
+    "one column and an empty one": ([["Keeper", ""], ["Ida", ""]], "Keeper: Ida"),
     "one column with no header": ([["ida@example.org"], ["per@example.org"]], "per@example.org"),
 }
 

@@ -11,7 +11,7 @@ from semmem.errors import InputError
 from semmem.ingest.blocks import Block, Document
 from semmem.ingest.readers.decode import normalize
 from semmem.ingest.readers.lines import line_blocks
-from semmem.ingest.readers.sheets import names_its_column, table_ranges
+from semmem.ingest.readers.sheets import column_blocks, table_ranges
 from semmem.ingest.readers.tables import table_blocks
 
 _DELIMITERS = "\t;,|"
@@ -74,7 +74,7 @@ def read(text: str, name: str) -> Document:
     caption = comments[0] if (comments := _COMMENTS.match(body)) else ""
     table, skipped = body[len(caption) :], caption.count("\n")
     if _is_one_column(table, delimiter):
-        return Document(_column(table, caption, name) or line_blocks(body), text)
+        return Document(_column(table, delimiter, caption, name) or line_blocks(body), text)
     found = dict(_rows(table, delimiter, name, skipped))
     lines, rows, blocks = [*found], [*found.values()], []
     for start, end in table_ranges(rows):
@@ -88,22 +88,25 @@ def read(text: str, name: str) -> Document:
 def _is_one_column(text: str, delimiter: str) -> bool:
     """A few values may hold a delimiter with no quotes around it, and all a decimal comma."""
     first, *rest = _sample(text, delimiter) or [[]]
-    divided = [delimiter.join(row) for row in rest if len(row) > 1]
+    divided = [delimiter.join(row) for row in rest if any(map(str.strip, row[1:]))]
     if len(first) > 1:
-        return False
+        return not divided and not any(map(str.strip, first[1:]))
     are_numbers = delimiter == "," and all(map(_DECIMAL.fullmatch, divided))
-    return are_numbers or 4 * len(divided) <= len(rest)
+    return are_numbers or (
+        3 * len(divided) <= len(rest) and len(divided) <= max(len(rest) // 10, 1)
+    )
 
 
-def _column(text: str, caption: str, name: str) -> list[Block]:
+def _column(text: str, delimiter: str, caption: str, name: str) -> list[Block]:
     """The rows of a lone column. There are none if it opens with a sentence, as an error does."""
-    found = _rows(text, _NO_DELIMITER, name, caption.count("\n"))
-    cells = {line: row[0].strip() for line, row in found if row and row[0].strip()}
-    first, *rest = [*cells.values()] or [""]
+    if not text.lstrip().partition("\n")[0].rstrip().endswith(delimiter):
+        delimiter = _NO_DELIMITER
+    found = _rows(text, delimiter, name, caption.count("\n"))
+    cells = {line: delimiter.join(filter(None, row)).strip() for line, row in found}
+    first, *rest = [*filter(None, cells.values())] or [""]
     if not rest or (" " in first and not _ODD_NAME.fullmatch(first)) or first.endswith((".", ":")):
         return []
-    rows, header_rows = [[cell] for cell in cells.values()], int(names_its_column(first, rest))
-    return table_blocks(rows, header_rows, caption, lines=[*cells], is_data_file=True)
+    return column_blocks([*cells.values()], caption=caption, lines=[*cells])
 
 
 def _rows(text: str, delimiter: str, name: str, skipped: int) -> Iterable[tuple[int, list[str]]]:

@@ -6,10 +6,12 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby, pairwise
 
 from semmem.ingest.blocks import Block
-from semmem.ingest.readers.tables import is_figure, table_blocks
+from semmem.ingest.readers.table_headers import used_columns
+from semmem.ingest.readers.tables import table_blocks
 from semmem.tables.dates import looks_like_a_date
+from semmem.text.figures import is_figure
 
-Rows = Sequence[Sequence[str]]
+Rows = Sequence[list[str]]
 
 _NO_VALUE = re.compile(r"n/?a|nan|null|none|tbd|[?–—-]+|[=#].+", re.IGNORECASE)
 _ADDRESS = re.compile(r"\S+@\S+|\S*/\S+")
@@ -21,12 +23,12 @@ def sheet_blocks(grid: Rows, emphasised: Collection[str]) -> list[Block]:
     """The blocks of each table on a sheet. `emphasised` has the texts that are set as headers."""
     rows = [[cell.strip() for cell in row] for row in grid]
     top = next((row for row in rows if len(_values(row)) > 1), [])
-    for before, column in pairwise(_used_columns(rows)):
+    for before, column in pairwise(used_columns(rows)):
         if column > before + 1 and top and not any(top[column:]):
             sides = [row[:column] for row in rows], [row[column:] for row in rows]
             return [block for side in sides for block in sheet_blocks(side, emphasised)]
     tables = (rows[start:end] for start, end in table_ranges(rows, emphasised))
-    return [block for table in tables for block in _table([*filter(any, table)], emphasised)]
+    return [block for table in tables for block in _table(table, emphasised)]
 
 
 def table_ranges(rows: Rows, emphasised: Collection[str] = ()) -> Iterator[tuple[int, int]]:
@@ -51,11 +53,37 @@ def table_ranges(rows: Rows, emphasised: Collection[str] = ()) -> Iterator[tuple
     yield start, len(rows)
 
 
-def names_its_column(first: str, rest: Sequence[str]) -> bool:
+def column_blocks(
+    cells: Sequence[str],
+    emphasised: Collection[str] = (),
+    caption: str = "",
+    lines: Sequence[int] = (),
+) -> list[Block]:
+    """The rows of a lone column. A title above it has several words, and an empty cell below."""
+    filled = [at for at, cell in enumerate(cells) if cell]
+    gap = next((n for n, at in enumerate(filled[:4]) if at > filled[0] + n), 0)
+    texts = [cells[at] for at in filled]
+    if gap and " " in texts[0] and _names_its_column(texts[gap:], emphasised):
+        caption, filled, texts = " ".join([caption, *texts[:gap]]), filled[gap:], texts[gap:]
+    return table_blocks(
+        [[text] for text in texts],
+        1 if _names_its_column(texts, emphasised) else 0,
+        caption,
+        lines=[lines[at] for at in filled if lines],
+        is_data_file=True,
+    )
+
+
+def _names_its_column(cells: Sequence[str], emphasised: Collection[str]) -> bool:
     """Whether the first cell of a lone column is its header, and not one more of its values."""
-    if not rest or len(first) > _LONGEST_NAME or _is_value(first) or first.isdigit():
+    if len(cells) < 2:
         return False
-    return _shape(first) not in ("address", "code") or _shape(first) != _shape(rest[0])
+    first, second = cells[:2]
+    if first in emphasised and second not in emphasised:
+        return True
+    if len(first) > _LONGEST_NAME or 2 <= first.count(" ") <= second.count(" "):
+        return False  # lines of a note
+    return _shape(first) in ("words", "sentence") or _shape(first) not in ("value", _shape(second))
 
 
 def _opens_a_table(
@@ -80,11 +108,10 @@ def _opens_a_table(
 
 
 def _table(rows: Rows, emphasised: Collection[str]) -> list[Block]:
-    used = _used_columns(rows)
+    used = used_columns(rows)
     if len(used) == 1:
-        first, *rest = (row[used[0]] for row in rows)
-        has_header = rest and (first in emphasised or names_its_column(first, rest))
-        return table_blocks(rows, 1 if has_header else 0, is_data_file=True)
+        return column_blocks([row[used[0]] for row in rows], emphasised)
+    rows = [*filter(any, rows)]
     top = next((at for at, row in enumerate(rows) if len(_values(row)) > 1), 0)
     body = rows[top + 1 :]
     is_flat = not _has_subheadings(body, emphasised)
@@ -153,7 +180,3 @@ def _values(row: Sequence[str]) -> set[str]:
 
 def _width(row: Sequence[str]) -> int:
     return max((at for at, cell in enumerate(row, 1) if cell.strip()), default=0)
-
-
-def _used_columns(rows: Rows) -> list[int]:
-    return [at for at, column in enumerate(zip(*rows, strict=False)) if any(column)]
