@@ -94,29 +94,6 @@ def headed_blocks(
     return blocks
 
 
-def sheet_blocks(grid: Sequence[Sequence[str]]) -> list[Block]:
-    """Split a sheet into tables at empty rows or columns, and return their blocks."""
-    rows = [[cell.strip() for cell in row] for row in grid]
-    top = next((row for row in rows if len(distinct(row)) > 1), [])
-    used = used_columns(rows)
-    for before, column in pairwise(used):
-        if column > before + 1 and top and not any(top[column:]):
-            left, right = [row[:column] for row in rows], [row[column:] for row in rows]
-            return [*sheet_blocks(left), *sheet_blocks(right)]
-    starts, has_data, after_gap = [0], False, None
-    for at, row in enumerate(rows):
-        if not any(row):
-            after_gap = at
-        elif any(map(is_figure, row)):
-            has_data, after_gap = True, None
-        elif has_data and after_gap is not None and len(distinct(row)) > 1:
-            starts.append(after_gap)
-            has_data, after_gap = False, None
-    return [
-        b for first, end in pairwise([*starts, len(rows)]) for b in table_blocks(rows[first:end])
-    ]
-
-
 def spread(rows: Sequence[Sequence[tuple[str, int, int]]]) -> list[Row]:
     """Expand (text, rowspan, colspan) cells into a grid, repeating each merged cell."""
     grid: list[dict[int, str]] = [{} for _ in rows]
