@@ -2,25 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate, groupby, pairwise
 
 from semmem.ingest.blocks import Block
 from semmem.ingest.readers.pdf_columns import in_reading_order
-from semmem.ingest.readers.pdf_lines import Line, Span
-from semmem.ingest.readers.tables import is_figure, table_blocks
+from semmem.ingest.readers.pdf_lines import CAPTION, NUMBERING, Line
+from semmem.ingest.readers.pdf_tables import tables_in
+from semmem.text.figures import is_unit, unit_in
 
-_NUMBERING = re.compile(
-    r"(\d{1,2}(?:\.\d{1,2})*|[A-Z](?:\.\d{1,2})+|(?:[IVX]{1,4}|[A-H])(?=\.))\.? +(?=[^\W\da-z])"
-)
+_ITEM = re.compile(r"(?i:item|note) \d{1,2}[A-C]?[.:] +[A-Z]")
 _ROMAN_HEADING = re.compile(r"[IVX]{1,4}\. [A-Z][A-Z -]+")
-_CAPTION = re.compile(
-    r"(?i:table|tab\.|figure|fig\.|tabelle|abbildung|algorithm) ?"
-    r"[\dIVX]+(?:\.\d+)?(?:[:.](?!\d)| [A-Z]|$)"
-)
 _BULLET = re.compile(r"[•▪◦●○■‣∙\uf0b7\uf0a7–-] |\(?\d{1,2}[.)] (?=[A-Z])|\[\d{1,3}\] ")
-_MARKER = re.compile(r"\W|\(?\w{1,2}[.)]|\[\d+\]|\d(?:\.\d+)*")
 _NOTE_MARK = re.compile(r"(?:(?<=[^\W\d]{4})|(?<=[.,;:”’]))\^(\d+)\b")
 _ENDS_SENTENCE = re.compile(r"""[.!?:。！？](?:\^\S+)?["'”’)\]]*$""")
 _REFERENCES = re.compile(r"[\d. ]*(?:references|bibliography|works cited|literatur\w*)", re.I)
@@ -33,12 +27,20 @@ _LONGEST_HEADING = 120
 
 def blocks_of(pages: Sequence[Sequence[Line]], outline: Collection[str]) -> list[Block]:
     """Convert pages to blocks. `outline` holds the PDF's bookmark titles, reduced by `letters`."""
-    by_page = groupby(_without_running_heads(pages), lambda line: line.page)
-    lines = [line for _, page in by_page for line in in_reading_order([*page])]
+    kept = _without_running_heads(pages)
+    ordered = [in_reading_order([*page]) for _, page in groupby(kept, lambda line: line.page)]
+    lines = [line for page in ordered for line in page]
     sizes: Counter[float] = Counter()
     for line in lines:
         sizes[line.size] += len(line.text)
-    return _Flow(lines, sizes.most_common(1)[0][0], outline).blocks()
+    shown = set(map(id, kept))
+    heads = (line for page in pages for line in page if id(line) not in shown)
+    units = {line.page: unit for line in heads if (unit := unit_in(line.text))}
+    in_tables: dict[int, list[Block]] = {}
+    for table in tables_in(ordered):
+        blocks = table.blocks(units)
+        in_tables |= dict.fromkeys(map(id, table.lines), blocks)
+    return _Flow(lines, sizes.most_common(1)[0][0], outline).blocks(in_tables)
 
 
 def letters(title: str) -> str:
@@ -75,6 +77,15 @@ def _without_running_heads(pages: Sequence[Sequence[Line]]) -> list[Line]:
         by_key.setdefault(key(line), []).append(line)
     # Keep a running header's copy on page 1, since it may be the title.
     dropped = {id(line) for line in margins if is_running(line)}
+    # A table's header may recur at the top of its pages too, but has rows right under it.
+    dropped -= {
+        id(line)
+        for page in pages
+        for line, below in pairwise(page)
+        if id(below) not in dropped
+        and 1 < len(line.spans) <= len(below.spans)
+        and 0 < line.baseline - below.baseline < 2.6 * line.size
+    }
     dropped -= {
         id(each[0])
         for each in by_key.values()
@@ -101,10 +112,13 @@ class _Flow:
         self._waiting: list[Block] = []
         self._in_references = False
 
-    def blocks(self) -> list[Block]:
-        for group in self._groups():
-            if len(group) > 1 and _is_table(group):
-                self._waiting += self._table(group)
+    def blocks(self, in_tables: Mapping[int, list[Block]]) -> list[Block]:
+        """`in_tables` has, by the `id` of each line in a table, that table's blocks."""
+        placed: set[int] = set()
+        for group in self._groups(in_tables):
+            if table := in_tables.get(id(group[0])):
+                self._waiting += () if id(table) in placed else table
+                placed.add(id(table))
             elif self._is_heading(group):
                 self._heading(self._paragraph(group).text, group[0])
             elif self._is_flowing(group):
@@ -114,11 +128,11 @@ class _Flow:
         self._close()
         return self._done
 
-    def _groups(self) -> Iterator[list[Line]]:
+    def _groups(self, apart: Collection[int]) -> Iterator[list[Line]]:
         """Group consecutive lines that have the same style and are vertically adjacent."""
         group: list[Line] = []
-        for line, following in pairwise([*self._lines, self._lines[-1]]):
-            if group and not _belongs(group, line, following):
+        for line in self._lines:
+            if group and (id(line) in apart or id(group[0]) in apart or not _belongs(group, line)):
                 yield group
                 group = []
             group.append(line)
@@ -132,7 +146,7 @@ class _Flow:
         first = group[0]
         is_wide = any(line.right - line.left > 0.6 * self._width for line in group)
         is_text = is_wide or _ENDS_SENTENCE.search(group[-1].text) or self._is_beside(first)
-        return self._is_body(first) and bool(is_text) and not _CAPTION.match(first.text)
+        return self._is_body(first) and bool(is_text) and not CAPTION.match(first.text)
 
     def _is_beside(self, line: Line) -> bool:
         """Whether `line` is level with the open paragraph's last line, as in an inline formula."""
@@ -146,9 +160,11 @@ class _Flow:
     def _is_heading(self, group: Sequence[Line]) -> bool:
         first, text = group[0], " ".join(line.text for line in group)
         is_large = first.size > 1.12 * self._size
+        if first.is_bold and _ITEM.match(text) and len(group) <= 3:
+            return True
         if len(group) > 2 + is_large or len(text) > _LONGEST_HEADING * (1 + is_large):
             return False
-        if len(letters(text)) < 3 or _CAPTION.match(text) or len(first.spans) > 2 or "@" in text:
+        if len(letters(text)) < 3 or CAPTION.match(text) or len(first.spans) > 2 or "@" in text:
             return False
         if (
             letters(text) in self._outline
@@ -156,7 +172,7 @@ class _Flow:
             or _USUAL_HEADING.fullmatch(text)
         ):
             return not text.endswith((".", ","))
-        numbered = _NUMBERING.match(text)
+        numbered = NUMBERING.match(text)
         if numbered and numbered[1].isalpha() and self._is_lettered_heading(text, group):
             return True
         if (
@@ -178,11 +194,15 @@ class _Flow:
 
     def _heading(self, text: str, line: Line) -> None:
         self._close()
-        numbered = _NUMBERING.match(text)
+        numbered = NUMBERING.match(text)
         if numbered:
             level = 2 + numbered[1].count(".") + ("A" <= numbered[1] <= "H" and not text.isupper())
+        elif _ITEM.match(text):
+            level = 2
         else:
             level = 1 + sum(line.size <= growth * self._size for growth in (1.3, 1.12, 1.04))
+            if level == 4 and not text.isupper():
+                level = 5  # among headings of the text's own size, capitals rank higher
         is_usual = _REFERENCES.fullmatch(text) or _USUAL_HEADING.fullmatch(text)
         self._done.append(
             Block(text, "heading", level=min(level, 2) if is_usual else level, page=line.page)
@@ -263,23 +283,8 @@ class _Flow:
         is_compound = f"{start}-{end}" in self._words
         return line if is_compound and start + end not in self._words else line[:-1]
 
-    def _table(self, group: Sequence[Line]) -> list[Block]:
-        usual = Counter(len(line.spans) for line in group if len(line.spans) > 1).most_common()
-        count = max(number for number, lines in usual if lines >= min(2, usual[0][1]))
-        full = [line.spans for line in group if len(line.spans) == count]
-        columns = [
-            Span("", min(s.left for s in c), max(s.right for s in c))
-            for c in zip(*full, strict=True)
-        ]
-        grid = [_placed(line.spans, columns) for line in group]
-        # Allow a header only if one of the first two rows is complete and has no numbers.
-        header_rows = (
-            None if any(all(row[1:]) and not any(map(is_figure, row)) for row in grid[:2]) else 0
-        )
-        return [replace(block, page=group[0].page) for block in table_blocks(grid, header_rows)]
 
-
-def _belongs(group: Sequence[Line], line: Line, following: Line) -> bool:
+def _belongs(group: Sequence[Line], line: Line) -> bool:
     last = group[-1]
     drop, size = last.baseline - line.baseline, max(last.size, line.size)
     if last.page != line.page or abs(last.size - line.size) > 0.06 * size or drop < 0.3 * size:
@@ -288,53 +293,14 @@ def _belongs(group: Sequence[Line], line: Line, following: Line) -> bool:
         _ROMAN_HEADING.fullmatch(last.text) and not line.text.isupper()
     ):
         return False
-    if len(group) > 1 and _is_table(group):
-        is_subheading = len(line.text) < 40 and _is_row(following) and not _CAPTION.match(line.text)
-        return drop < 2.6 * size and (_is_row(line) or is_subheading)
-    if _is_row(line) and _is_row(last):
-        return drop < 2.6 * size
-    if _is_row(line) and _is_row(following) and following is not line:
+    if line.text.startswith("(") and is_unit(line.text) and last.is_bold:
         return False
-    runs_on = line.text[0].islower()
+    opening = line.text.split()[0]
+    if last.is_bold and last.text.isupper() and opening.istitle() and opening[1:2].islower():
+        return False  # a subtitle
+    runs_on = line.text[0].islower() and not (line.is_bold and re.fullmatch(r"[a-z]\.", opening))
     # Double-spaced text has wide gaps inside its paragraphs too.
     spacing = (
         group[0].baseline - group[1].baseline if group[1:] else size * (2.1 if runs_on else 1.4)
     )
     return drop < 1.15 * spacing and (last.is_bold == line.is_bold or runs_on)
-
-
-def _is_row(line: Line) -> bool:
-    """Whether `line` is a table row. Bullets and section or equation numbers are not cells."""
-    texts = [span.text for span in line.spans]
-    if len(texts) == 2 and (
-        (_MARKER.fullmatch(texts[0]) and len(texts[1]) > 6)
-        or (_NUMBERING.match(line.text) and (line.is_bold or "." in texts[0]))
-        or (0 < line.bold == len(texts[0].replace(" ", "")) and len(texts[1].split()) > 2)
-    ):
-        return False
-    is_equation = re.fullmatch(r"\(\d{1,3}\)", texts[-1])
-    return len(texts) > 1 and not is_equation and not _CAPTION.match(line.text)
-
-
-def _is_table(group: Sequence[Line]) -> bool:
-    return sum(map(_is_row, group)) > 0.6 * len(group)
-
-
-def _placed(spans: Sequence[Span], columns: Sequence[Span]) -> list[str]:
-    """Assign each span to the columns that it overlaps, or else to the nearest one."""
-    if len(spans) == len(columns):
-        return [span.text for span in spans]
-    cells: list[list[str]] = [[] for _ in columns]
-    for span in spans:
-        overlaps = [min(span.right, c.right) - max(span.left, c.left) for c in columns]
-        covered = [at for at, overlap in enumerate(overlaps) if overlap > 0] or [
-            overlaps.index(max(overlaps))
-        ]
-        words = span.text.split()
-        # Closely spaced cells merge into one span, so give each column one of its words.
-        is_merged = len(words) == len(covered) and any(map(str.isdigit, span.text))
-        for at, text in zip(
-            covered, words if is_merged else [span.text] * len(covered), strict=True
-        ):
-            cells[at].append(text)
-    return [" ".join(cell) for cell in cells]

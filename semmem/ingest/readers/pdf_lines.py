@@ -4,7 +4,7 @@ import ctypes
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 from math import hypot
 from typing import Any, NamedTuple
@@ -14,11 +14,22 @@ import pypdfium2.raw as pdfium
 from semmem.ingest.readers.decode import normalize
 from semmem.ingest.readers.scripts import lowered, raised
 
+NUMBERING = re.compile(
+    r"(\d{1,2}(?:\.\d{1,2})*|[A-Z](?:\.\d{1,2})+|(?:[IVX]{1,4}|[A-H])(?=\.))\.? +(?=[^\W\da-z])"
+)
+CAPTION = re.compile(
+    r"(?i:table|tab\.|figure|fig\.|tabelle|abbildung|algorithm) ?"
+    r"[\dIVX]+(?:\.\d+)?(?:[:.](?!\d)| [A-Z]|$)"
+)
 _BOLD = re.compile(rb"bold|black|demi|medi|-?bd\b|bx|heavy|CMB", re.IGNORECASE)
 _LINE_END_HYPHENS = "\x02\ufffe"  # how PDFium encodes a hyphen at a line's end
 # TeX's older fonts draw an accent as a character of its own, before its letter.
 _ACCENTS = dict(zip("´`¨ˆ˜ˇ", "\u0301\u0300\u0308\u0302\u0303\u030c", strict=True))
 _LOOSE_ACCENT = re.compile("([´¨ˆ˜ˇ])([aeiouyıncszAEIOUCSZ])")
+# Dots that lead the eye from a label to its figure. A few may be an ellipsis, unless a gap follows.
+_LEADER = re.compile(r"[.·…]{2,}")
+_FEWEST_DOTS = 5
+_MOST_SHAPES = 5_000
 # These gaps are in units of the font's size.
 _WORD_GAP = 0.17
 _CELL_GAP = 0.95
@@ -40,6 +51,23 @@ class Span(NamedTuple):
     text: str
     left: float
     right: float
+    # The left and right edge of each word.
+    edges: Sequence[tuple[float, float]] = ()
+
+    def words(self) -> "list[Span]":
+        """Its words or, if their places are not known, itself."""
+        texts = self.text.split()
+        if len(texts) != len(self.edges):
+            return [self]
+        return [Span(text, *edge, (edge,)) for text, edge in zip(texts, self.edges, strict=True)]
+
+
+def joined(spans: Sequence[Span], between: str = " ") -> Span:
+    edges = [edge for span in spans for edge in span.edges]
+    if not between and edges:
+        at = len(spans[0].edges)
+        edges[at - 1 : at + 1] = [(edges[at - 1][0], spans[-1].right)]
+    return Span(between.join(span.text for span in spans), spans[0].left, spans[-1].right, edges)
 
 
 @dataclass(frozen=True)
@@ -50,6 +78,8 @@ class Line:
     size: float
     # The number of leading bold characters, not counting spaces.
     bold: int
+    # The horizontal lines that are drawn just under it.
+    rules: Sequence[Span] = ()
 
     @property
     def text(self) -> str:
@@ -83,6 +113,36 @@ def page_lines(layer: Any, page: int) -> Iterator[Line]:
         main = each if main is None or each.size >= main.size else main
     if line:
         yield _line(line, page)
+
+
+def with_rules(lines: list[Line], page: Any) -> list[Line]:
+    """Give lines the rules under them, which tell the columns that a header spans."""
+    if not any(line.spans[1:] for line in lines):
+        return lines
+    drawn: dict[int, list[Span]] = {}
+    for height, left, right in sorted(_strokes(page)):
+        rules = drawn.setdefault(height, [])
+        if rules and left < rules[-1].right + 1:
+            rules[-1] = Span("", rules[-1].left, max(right, rules[-1].right))
+        else:
+            rules.append(Span("", left, right))
+
+    def under(line: Line) -> list[Span]:
+        heights = range(round(line.baseline), round(line.baseline - 0.9 * line.size) - 1, -1)
+        rules = (rule for height in heights for rule in drawn.get(height, ()))
+        return [rule for rule in rules if rule.left < line.right and rule.right > line.left]
+
+    return [replace(line, rules=under(line)) for line in lines] if drawn else lines
+
+
+def _strokes(page: Any) -> Iterator[tuple[int, float, float]]:
+    left, bottom, right, top = (ctypes.c_float() for _ in range(4))
+    for at in range(min(pdfium.FPDFPage_CountObjects(page), _MOST_SHAPES)):
+        shape = pdfium.FPDFPage_GetObject(page, at)
+        if pdfium.FPDFPageObj_GetType(shape) == pdfium.FPDF_PAGEOBJ_PATH:
+            pdfium.FPDFPageObj_GetBounds(shape, left, bottom, right, top)
+            if 0 <= top.value - bottom.value < 3 and abs(top.value) < 1e6:
+                yield round(top.value), left.value, right.value
 
 
 def _characters(layer: Any) -> Iterator[_Character]:
@@ -126,15 +186,43 @@ def _line(characters: Sequence[_Character], page: int) -> Line:
     )
     level = Counter(round(c.baseline, 1) for c in characters if round(c.size, 1) == size)
     baseline = level.most_common(1)[0][0]
+    spans = [
+        Span(_words(part, size, baseline), part[0].left, part[-1].right, _edges(part, size))
+        for part in _parts(characters, size)
+    ]
+    bold = next((at for at, each in enumerate(characters) if not each.is_bold), len(characters))
+    return Line(spans, page, baseline, size, bold)
+
+
+def _parts(characters: Sequence[_Character], size: float) -> list[Sequence[_Character]]:
+    """Cut at wide gaps and at dot leaders, which are dropped."""
     cuts = [
-        at
+        (at, at)
         for at, (a, b) in enumerate(pairwise(characters), 1)
         if b.left - a.right > _CELL_GAP * size
     ]
-    parts = (characters[start:end] for start, end in pairwise([0, *cuts, len(characters)]))
-    spans = [Span(_words(part, size, baseline), part[0].left, part[-1].right) for part in parts]
-    bold = next((at for at, each in enumerate(characters) if not each.is_bold), len(characters))
-    return Line(spans, page, baseline, size, bold)
+    text = "".join(each.text for each in characters)
+    for dots in _LEADER.finditer(text):
+        start, end = dots.span()
+        is_long = end - start + 2 * dots[0].count("…") >= _FEWEST_DOTS
+        if start and (is_long or ((end, end) in cuts and characters[end - 1].after_space)):
+            rest = characters[end - 1 : end + 1]
+            is_point = rest[-1].text.isdigit() and rest[0].after_space and not rest[-1].after_space
+            is_point = is_point and rest[-1].left - rest[0].right < 0.05 * size
+            cuts.append((start, end - 1 if is_point else end))
+    parts, start = [], 0
+    for end, following in [*sorted(cuts), (len(characters), 0)]:
+        if end > start:
+            parts.append(characters[start:end])
+        start = max(start, following)
+    return parts
+
+
+def _edges(characters: Sequence[_Character], size: float) -> list[tuple[float, float]]:
+    pairs = enumerate(pairwise(characters), 1)
+    cuts = (at for at, (a, b) in pairs if b.after_space or b.left - a.right > _WORD_GAP * size)
+    bounds = pairwise([0, *cuts, len(characters)])
+    return [(characters[start].left, characters[end - 1].right) for start, end in bounds]
 
 
 def _words(characters: Sequence[_Character], size: float, baseline: float) -> str:

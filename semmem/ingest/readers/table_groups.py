@@ -80,6 +80,8 @@ def _is_subheading(rows: Sequence[Row], at: int) -> bool:
 
 def _holds(outer: _Group, inner: _Group, *, is_repeated: bool) -> bool:
     """Whether the subheading `inner` stands under `outer`, and does not follow it as an equal."""
+    if re.match(r"\(\d\) ", inner.name):
+        return False  # a note below the table, with figures of its own
     if outer.is_indented is None:
         return outer.place.is_bold or not inner.place.is_bold
     indent = inner.place.indent - outer.place.indent

@@ -11,6 +11,7 @@ Row = list[str]
 _UNIT = re.compile(r"[(\[].{1,40}[)\]]|[^\d\s]{1,5}(?:[/^]\S{1,5})?|[$€£]\S{0,6}|units?", re.I)
 _DATED = re.compile(rf"(?<!\d){YEAR.pattern}(?!\d)")
 _WORDS = re.compile(r"(?!.*\d\.\d).*[^\W\d].*|%")
+_WRAPPED_HYPHEN = re.compile(r"(?<=[a-z])- (?=[A-Z])")
 _MOST_HEADER_ROWS = 4
 _FURTHEST_YEAR = 5
 
@@ -96,12 +97,13 @@ def column_names(header: Sequence[Row], *, knows_spans: bool) -> tuple[Row, list
         is_over_all = columns == named or (len(columns) == 1 and not knows_spans)
         is_top = at < len(layers) - 1 and not any(map(any, layers[:at])) and not row[0]
         is_of_years = any(_DATED.search(layer[columns[0]]) for layer in layers)
-        if is_over_all and (is_top or (is_unit(said[0]) and is_of_years)):
+        if is_over_all and named[1:] and (is_top or (is_unit(said[0]) and is_of_years)):
             above.append(said[0])
             row[1:] = [""] * len(row[1:])
     for lower, upper in pairwise(reversed([*filter(any, layers)])):
         _spread_groups(upper, lower)
-    return [" ".join(distinct(column)) for column in zip(*layers, strict=True)], above
+    names = (" ".join(distinct(column)) for column in zip(*layers, strict=True))
+    return [_WRAPPED_HYPHEN.sub("-", name) for name in names], above
 
 
 def _spread_groups(upper: Row, lower: Row) -> None:
@@ -111,7 +113,8 @@ def _spread_groups(upper: Row, lower: Row) -> None:
     size = len(distinct(below))
     groups = [columns[start : start + size] for start in range(0, len(columns), size or 1)]
     names = [distinct([upper[at] for at in group]) for group in groups]
-    if groups[1:] and below == below[:size] * len(groups) and all(len(n) == 1 for n in names):
+    is_one_each = all(len(each) == 1 and names.count(each) == 1 for each in names)
+    if groups[1:] and below == below[:size] * len(groups) and is_one_each:
         for group, (name,) in zip(groups, names, strict=True):
             for at in group:
                 upper[at] = name

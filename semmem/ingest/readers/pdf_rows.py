@@ -1,0 +1,226 @@
+"""Where a page's tables are: runs of lines that stand side by side in cells."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+from semmem.ingest.readers.pdf_lines import CAPTION, NUMBERING, Line, Span, joined
+from semmem.text.figures import CLOSING, CURRENCY, MISSING, YEAR, is_figure, is_unit
+
+_MARKER = re.compile(r"[^\w$€£¥—–%#-]{1,3}|[–-]|\(?\w{1,2}[.)]|\[\d+\]|\^\w+")
+_NUMBER = re.compile(r"\d(?:\.\d+)*")
+_NOTE = re.compile(r"\(\d\)")
+_DATE = re.compile(r"\d\d?\.\d\d?\.\d{4}")
+# What may follow a figure: a note's mark, a spread, a factor.
+_AFTER_FIGURE = re.compile(r"(?<=[\d)%])(?: ?(?:±.*|\^\S+|\([\w.±+−-]{1,7}\)|[*†‡]+|[kKMBx×]))+$")
+# These are in units of the font's size.
+NARROW_GAP = 0.45
+_WIDEST_ROW_GAP = 3.3
+_SAME_BASELINE = 0.35
+_PROSE_WORDS = 7
+_MOST_WRAPPED = 8
+
+
+@dataclass(frozen=True)
+class Row:
+    """The lines that share a baseline."""
+
+    lines: Sequence[Line]
+
+    @cached_property
+    def cells(self) -> list[Span]:
+        spans = sorted((span for line in self.lines for span in line.spans), key=lambda s: s.left)
+        cells: list[Span] = []
+        for piece in (piece for span in spans for piece in _figures_apart(span, self.size)):
+            if cells and _are_one_cell(cells[-1], piece):
+                cells[-1] = joined([cells[-1], piece], "")
+            elif len(cells) == 1 and _is_marked(cells[0], piece, self.size):
+                cells[-1] = joined([cells[-1], piece])
+            else:
+                cells.append(piece)
+        return cells
+
+    @cached_property
+    def values(self) -> list[Span]:
+        """Its figures. A note's mark among words, such as "(1)", is none."""
+        found = [cell for cell in self.cells[1:] or self.cells if is_value(cell.text)]
+        are_notes = all(_NOTE.fullmatch(cell.text) for cell in found)
+        return [] if are_notes and len(found) < len(self.cells) - 1 else found
+
+    @property
+    def text(self) -> str:
+        return " ".join(cell.text for cell in self.cells)
+
+    @property
+    def baseline(self) -> float:
+        return self.lines[0].baseline
+
+    @property
+    def size(self) -> float:
+        return max(line.size for line in self.lines)
+
+    @property
+    def is_bold(self) -> bool:
+        return all(line.is_bold for line in self.lines)
+
+    @property
+    def rules(self) -> list[Span]:
+        return [rule for line in self.lines for rule in line.rules]
+
+
+def is_value(text: str) -> bool:
+    bare = _AFTER_FIGURE.sub("", text)
+    is_number = is_figure(bare) and not all(map(YEAR.fullmatch, bare.split()))
+    return (is_number and not _DATE.fullmatch(text)) or bool(MISSING.fullmatch(text))
+
+
+def overlap(one: Span, other: Span) -> float:
+    return min(one.right, other.right) - max(one.left, other.left)
+
+
+def runs_of_rows(page: Sequence[Line]) -> Iterator[list[Row]]:
+    """Each run of rows that may be a table. Its first and last rows may be none of it."""
+    starts = (at for at, line in enumerate(page) if _has_cells(Row([line])))
+    seeds = [row for at in starts if (row := _with_level(page, at)).cells[1:]]
+    seeds.sort(key=lambda row: (not row.values, row.cells[0].left - row.cells[-1].right))
+    taken: set[int] = set()
+    for seed in seeds:
+        if id(seed.lines[0]) in taken:
+            continue
+        rows = _rows_across(seed, [line for line in page if id(line) not in taken])
+        start = next(at for at, row in enumerate(rows) if seed.lines[0] in row.lines)
+        end = start + 1
+        while start and _is_near(*rows[start - 1 : start + 1]) and _fits(rows, start - 1, seed):
+            start -= 1
+        while end < len(rows) and _is_near(*rows[end - 1 : end + 1]) and _fits(rows, end, seed):
+            end += 1
+        own = rows[start:end]
+        taken.update(id(line) for row in own if row.cells[1:] or row.values for line in row.lines)
+        yield from _apart(own)
+
+
+def _with_level(page: Sequence[Line], at: int) -> Row:
+    """A line with the rest of its row, which is drawn apart from it if a cell wraps."""
+    line = page[at]
+    near = (*page[max(at - _MOST_WRAPPED, 0) : at], *page[at + 1 : at + _MOST_WRAPPED])
+    level = (each for each in near if abs(each.baseline - line.baseline) < 0.1 * line.size)
+    return Row([line, *level])
+
+
+def _figures_apart(span: Span, size: float) -> Iterator[Span]:
+    """Figures are often set closer than other cells are, with the next one's "$" between."""
+    words = span.words()
+    signs = (CURRENCY, CLOSING, YEAR)
+    if not all(is_value(w.text) or any(s.fullmatch(w.text) for s in signs) for w in words):
+        ends_in_sign = words[1:] and words[-1].text == "$"
+        yield from [joined(words[:-1]), words[-1]] if ends_in_sign else [span]
+        return
+    start = 0
+    for at, (word, following) in enumerate(pairwise(words), 1):
+        opens = CURRENCY.match(following.text) and (following.text == "$" or following.text[1:])
+        if (
+            following.left - word.right > NARROW_GAP * size
+            or opens
+            or CURRENCY.fullmatch(word.text)
+        ):
+            yield joined(words[start:at])
+            start = at
+    yield joined(words[start:])
+
+
+def _are_one_cell(left: Span, right: Span) -> bool:
+    if CURRENCY.fullmatch(left.text):
+        return is_value(right.text)
+    return bool(CLOSING.fullmatch(right.text)) and is_value(left.text)
+
+
+def _is_marked(first: Span, second: Span, size: float) -> bool:
+    """Whether `first` is the bullet or the number of an item or a note."""
+    is_close = second.left - first.right < 4 * size
+    return is_close and bool(_MARKER.fullmatch(first.text)) and not is_value(second.text)
+
+
+def _has_cells(row: Row) -> bool:
+    """Numbered headings and equations, and bold words that open a paragraph, are not cells."""
+    (line,), texts = row.lines, [cell.text for cell in row.cells]
+    if len(texts) == 2 and not row.values:
+        is_run_in = 0 < line.bold == len(texts[0].replace(" ", "")) and len(texts[1].split()) > 2
+        is_numbered = NUMBERING.match(line.text) and (line.is_bold or "." in texts[0])
+        if is_run_in or is_numbered or (_NUMBER.fullmatch(texts[0]) and len(texts[1]) > 6):
+            return False
+    is_equation = re.fullmatch(r"\(\d{1,3}\)", texts[-1]) and len(row.values) < 2
+    return len(texts) > 1 and not is_equation and not CAPTION.match(line.text)
+
+
+def _rows_across(seed: Row, lines: Sequence[Line]) -> list[Row]:
+    """The page from top to bottom, but only as wide as `seed`: another column may be beside it."""
+    reach = Span("", seed.cells[0].left - seed.size / 2, seed.cells[-1].right + seed.size / 2)
+    rows: list[list[Line]] = []
+    for line in sorted(lines, key=lambda line: -line.baseline):
+        if line.left < reach.right and line.right > reach.left:
+            if not rows or rows[-1][0].baseline - line.baseline > _SAME_BASELINE * line.size:
+                rows.append([])
+            rows[-1].append(line)
+    return [*map(Row, rows)]
+
+
+def _is_near(upper: Row, lower: Row) -> bool:
+    return upper.baseline - lower.baseline < _WIDEST_ROW_GAP * max(upper.size, lower.size)
+
+
+def _fits(rows: Sequence[Row], at: int, seed: Row) -> bool:
+    """Whether a row can be in the table of `seed`. Running text crosses its columns."""
+    row, first = rows[at], rows[at].cells[0]
+    if CAPTION.match(row.text) or (row.size > 1.15 * seed.size and not row.cells[1:]):
+        return False
+    if row.values or is_unit(row.text):
+        return True
+    if seed.values and sum(len(cell.text.split()) >= _PROSE_WORDS for cell in row.cells[:2]) == 2:
+        return False
+    margin = seed.cells[0].left + 4 * seed.size
+    above, below = (
+        next((each for each in side if each.cells[1:]), None)
+        for side in (reversed(rows[max(at - 3, 0) : at]), rows[at + 1 : at + 4])
+    )
+    near = (r for r in (below, above) if r and r.values and r.cells[0].left < margin)
+    second = next(near, seed).cells[1]
+    if first.left > margin or first.right < second.left + row.size / 2:
+        return True
+    # One long subheading may stand among the rows, if the same columns go on below it.
+    is_alone = all(
+        each.cells[1:] or each.cells[0].right < second.left
+        for each in (*rows[max(at - 1, 0) : at], *rows[at + 1 : at + 2])
+    )
+    if not (above and below and below.values and is_alone) or row.text.endswith("."):
+        return False
+    ends = zip(reversed(above.cells), reversed(below.values), strict=False)
+    return all(overlap(*pair) > 0 for pair in ends)
+
+
+def _apart(rows: list[Row]) -> Iterator[list[Row]]:
+    """Cut where a new header follows rows of data. One that only spans the columns stays."""
+    start, last = 0, None
+    for at, row in enumerate(rows):
+        if last and row.cells[1:] and _heads(row, last, rows[at + 1 : at + 8]):
+            cut = rows.index(last) + 1
+            while cut < at and rows[cut].text[0].islower():
+                cut += 1
+            yield rows[start:cut]
+            start, last = cut, None
+        elif row.values or (row.cells[1:] and not row.is_bold and (last or rows[start].is_bold)):
+            last = row
+    yield rows[start:]
+
+
+def _heads(row: Row, last: Row, below: Sequence[Row]) -> bool:
+    """Whether `row` names columns, where `last` is the last row of data above it."""
+    if row.values or not any(each.cells[1:] for each in below):
+        return False
+    is_set_apart = row.size < 0.94 * last.size or (row.is_bold and not last.is_bold)
+    has_label = row.cells[0].left < last.values[0].left - 4 * row.size if last.values else True
+    are_years = all(YEAR.search(cell.text) for cell in row.cells[1:])
+    over_figures = any(overlap(cell, value) > 0 for cell in row.cells for value in last.values)
+    is_restated = not has_label or (are_years and is_unit(row.cells[0].text))
+    return is_set_apart or (over_figures and is_restated)
