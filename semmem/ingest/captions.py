@@ -87,12 +87,13 @@ def _lead_in(blocks: Sequence[Block], start: int) -> tuple[str, str]:
             break
         if block.type == "heading" or is_unit(block.text):
             unit = unit or (block.text if is_unit(block.text) else unit_in(block.text))
-            if block.type == "heading":  # which is shown anyway, unless it is the title
-                return "", unit if block.level <= 1 or not has_scale(block.text) else ""
+            if block.type == "heading":
+                break
             continue
         sentences = [squeeze(block.text[a:b]) for a, b in sentence_spans(block.text)] or [""]
         last, announced = sentences[-1], [*filter(_ANNOUNCES.search, sentences)]
         is_title = not sentences[1:] and len(last) <= _LONGEST_TITLE and last[-1:] not in ".!?"
+        is_title = is_title and 3 * sum(map(str.isalpha, last)) > 2 * len(last)
         lead = last if last.endswith(":") or is_title else "".join(announced[-1:])
         if _CAPTION.match(block.text):
             break
@@ -124,7 +125,7 @@ def _for_all_tables(blocks: Sequence[Block], at: int) -> str:
     if _OF_ALL_TABLES.search(text) and not _ANNOUNCES.search(text):
         return unit
     is_under_heading = at and blocks[at - 1].type == "heading" and is_unit(text)
-    is_over_table = any(block.type in ("row", "aside") for block in blocks[at + 1 : at + 2])
+    is_over_table = any(block.type in ("row", "aside", "code") for block in blocks[at + 1 : at + 2])
     return unit if is_under_heading and not is_over_table else ""
 
 

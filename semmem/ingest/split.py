@@ -1,6 +1,7 @@
 """Cutting a document's blocks into facts, verbatim. How a block is cut depends on its type."""
 
 import re
+import textwrap
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ from semmem.text.sentences import bounded_spans, sentence_spans
 from semmem.text.templates import LineLayout, grouped, template
 
 _LONGEST_HEADING = 150
+_LONGEST_PART_TITLE = 50
 _FURTHEST_ANTECEDENT = 6
 # A "name: value" line, such as "Dose: 5 mg". Its subject is the short line above it.
 _FIELD = re.compile(r"(?:[-*•] )?[^:.]{1,30}: .{1,60}(?<![.!?])")
@@ -224,6 +226,8 @@ def _under_headings(document: Document) -> Iterator[tuple[int, Block, str | None
                 above.append(block)
                 continue
         path = [outer.text for outer in above if outer.text not in ("", document.title)]
+        if path[1:] and block.page:  # a part's title stands over many pages, and in every place
+            path[0] = textwrap.shorten(path[0], _LONGEST_PART_TITLE, placeholder="…")
         yield offset, block, " > ".join(path[-3:]) or None
 
 

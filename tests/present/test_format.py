@@ -37,7 +37,17 @@ MARKS = (
         "-",
         "```",
     ),
-    *("…", "… line 5:", "… 3 more like this", "elsewhere", "line 3", ", lines 4-9", "| - |", "; "),
+    *(
+        "…",
+        "… line 5:",
+        "… 3 more like this",
+        "… 2 more rows",
+        "elsewhere",
+        "line 3",
+        ", lines 4-9",
+        "| - |",
+        "; ",
+    ),
     *("- R1 f(x)", "\n", "\n", "\r\n", "\r", " ", "\u2028", "\x0c", "\x1b", "word"),
 )
 TEXTS = st.lists(st.sampled_from(MARKS) | st.text(max_size=3), max_size=6).map("".join)
@@ -46,6 +56,7 @@ PLACED = {
     "source": st.just(Source("S1", "a")) | SOURCES,
     "place": st.just("") | TEXTS,
     "after_gap": st.booleans(),
+    "more_rows": st.integers(0, 2),
 }
 CELLS = st.lists(TEXTS, min_size=1, max_size=3).map(tuple)
 RUNS = st.builds(Run, TEXTS, st.none() | st.integers(1, 999), st.integers(0, 2))

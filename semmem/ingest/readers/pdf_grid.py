@@ -6,7 +6,7 @@ from itertools import pairwise, product
 
 from semmem.ingest.readers.pdf_lines import Span, joined
 from semmem.ingest.readers.pdf_rows import NARROW_GAP, Row, is_value, overlap
-from semmem.text.figures import YEAR
+from semmem.text.figures import YEAR, is_unit
 
 # In points: a bracket may reach this far into the next column.
 _SLACK = 1.5
@@ -30,7 +30,7 @@ def columns_of(rows: Sequence[Row]) -> list[Span]:
     # A centred dash or an indented label stands beside its column, but never in one row with it.
     for at in reversed(range(1, len(columns))):
         pair = columns[at - 1 : at + 1]
-        filled = ({c for cell in row.cells for c in _hits(cell, pair)} for row in rows)
+        filled = ({tuple(_hits(cell, pair)) for cell in row.cells} - {()} for row in rows)
         is_close = pair[1].left - pair[0].right < rows[0].size * (3 if at == 1 else 0.9)
         if is_close and all(len(each) < 2 for each in filled):
             columns[at - 1 : at + 1] = [_around(*pair)]
@@ -84,11 +84,14 @@ def header_grid(header: Sequence[Row], columns: Sequence[Span]) -> list[list[str
         for cell, hit in zip(cells, hits, strict=True):
             taken = {at for other in hits if other is not hit for at in other}
             span = _over_rule(cell, row, columns)
+            is_below_names = is_unit(cell.text) and row is not fullest and not below
             under = [(c, its) for c, its in lower if overlap(c, cell) > 0]
             if not span and not is_above and len(under) == 1 and under[0][1][1:]:
                 span = under[0][1]  # the first line of a group's name
-            if not span and (may_span or len(hit) != 1):
+            if not span and (may_span or len(hit) != 1 or (is_below_names and fullest.rules)):
                 span = _centred(cell, hit, taken, columns, row.size)
+            elif span[1:] and not _is_centred(cell, columns[span[0]], columns[span[-1]], row.size):
+                span = max(span, _centred(cell, hit, taken, columns, row.size), key=len)
             spans.append(span if span and hit != [0] and taken.isdisjoint(span) else hit)
         claims = Counter(at for span in spans for at in span)
         texts = [""] * len(columns)
@@ -121,9 +124,7 @@ def _centred(
     best: list[int] = []
     for first, last in product(range(1, len(columns)), repeat=2):
         span = range(first, last + 1)
-        middle = (columns[first].left + columns[last].right) / 2
-        # Figures that are flush right leave their column's left part empty.
-        is_centred = -1.6 * size < _middle(cell) - middle < 0.8 * size
+        is_centred = _is_centred(cell, columns[first], columns[last], size)
         if (
             len(span) > len(best)
             and is_centred
@@ -132,6 +133,11 @@ def _centred(
         ):
             best = [*span]
     return best
+
+
+def _is_centred(cell: Span, first: Span, last: Span, size: float) -> bool:
+    # Figures that are flush right leave their column's left part empty.
+    return -1.6 * size < _middle(cell) - (first.left + last.right) / 2 < 0.8 * size
 
 
 def _cells(row: Row, columns: Sequence[Span]) -> list[Span]:

@@ -160,6 +160,8 @@ class _Flow:
     def _is_heading(self, group: Sequence[Line]) -> bool:
         first, text = group[0], " ".join(line.text for line in group)
         is_large = first.size > 1.12 * self._size
+        if is_unit(text):
+            return False
         if first.is_bold and _ITEM.match(text) and len(group) <= 3:
             return True
         if len(group) > 2 + is_large or len(text) > _LONGEST_HEADING * (1 + is_large):
@@ -198,7 +200,7 @@ class _Flow:
         if numbered:
             level = 2 + numbered[1].count(".") + ("A" <= numbered[1] <= "H" and not text.isupper())
         elif _ITEM.match(text):
-            level = 2
+            level = 1 if text[0] == "I" else 2  # a report's items hold its notes
         else:
             level = 1 + sum(line.size <= growth * self._size for growth in (1.3, 1.12, 1.04))
             if level == 4 and not text.isupper():

@@ -44,10 +44,13 @@ class Row:
 
     @cached_property
     def values(self) -> list[Span]:
-        """Its figures. A note's mark among words, such as "(1)", is none."""
+        """Its figures. One in brackets among words, such as a note's mark, is none."""
         found = [cell for cell in self.cells[1:] or self.cells if is_value(cell.text)]
         are_notes = all(_NOTE.fullmatch(cell.text) for cell in found)
-        return [] if are_notes and len(found) < len(self.cells) - 1 else found
+        are_remarks = all(cell.text[0] == "(" for cell in found) and 3 * len(found) < len(
+            self.cells
+        )
+        return [] if are_remarks or (are_notes and len(found) < len(self.cells) - 1) else found
 
     @property
     def text(self) -> str:
@@ -105,7 +108,7 @@ def _with_level(page: Sequence[Line], at: int) -> Row:
     """A line with the rest of its row, which is drawn apart from it if a cell wraps."""
     line = page[at]
     near = (*page[max(at - _MOST_WRAPPED, 0) : at], *page[at + 1 : at + _MOST_WRAPPED])
-    level = (each for each in near if abs(each.baseline - line.baseline) < 0.1 * line.size)
+    level = (each for each in near if abs(each.baseline - line.baseline) < 0.8 * line.size)
     return Row([line, *level])
 
 
@@ -175,7 +178,9 @@ def _fits(rows: Sequence[Row], at: int, seed: Row) -> bool:
     row, first = rows[at], rows[at].cells[0]
     if CAPTION.match(row.text) or (row.size > 1.15 * seed.size and not row.cells[1:]):
         return False
-    if row.values or is_unit(row.text):
+    if row.is_bold and len(row.cells) <= 2 and not row.values and NUMBERING.match(row.text):
+        return False
+    if row.values or is_unit(row.text) or (row.cells[1:] and len(first.text.split()) < 4):
         return True
     if seed.values and sum(len(cell.text.split()) >= _PROSE_WORDS for cell in row.cells[:2]) == 2:
         return False
@@ -186,7 +191,7 @@ def _fits(rows: Sequence[Row], at: int, seed: Row) -> bool:
     )
     near = (r for r in (below, above) if r and r.values and r.cells[0].left < margin)
     second = next(near, seed).cells[1]
-    if first.left > margin or first.right < second.left + row.size / 2:
+    if first.left > min(margin, second.left - row.size / 2) or first.right < second.left:
         return True
     # One long subheading may stand among the rows, if the same columns go on below it.
     is_alone = all(

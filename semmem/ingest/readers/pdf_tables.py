@@ -1,9 +1,9 @@
 """A PDF's tables: the header of each, its rows with their wrapped lines, and its further pages."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import groupby, pairwise
 from statistics import median
 
 from semmem.ingest.blocks import Block
@@ -12,7 +12,7 @@ from semmem.ingest.readers.pdf_lines import Line, Span
 from semmem.ingest.readers.pdf_rows import Row, is_value, overlap, runs_of_rows
 from semmem.ingest.readers.table_groups import Place
 from semmem.ingest.readers.tables import headed_blocks
-from semmem.text.figures import YEAR, has_scale, is_unit
+from semmem.text.figures import has_scale, is_unit
 
 _UNFINISHED = re.compile(r"(?:[,&/-]|\b(?:of|and|or|the|to|for|from|in|on|by|with|at)|\([^)]*)$")
 _AMOUNT = re.compile(r"\d[.,]\d|\d{3}|[$€£%]")
@@ -130,7 +130,8 @@ def _reads_as_data(top: Row, data: Sequence[Row], has_figures: bool) -> bool:
         )
     is_formula = sum("=" in row.text for row in data) * 3 >= len(data)
     is_list = all(text[:2] in ("• ", "▪ ", "– ") for text in texts)
-    is_enough = data[2:] or (top.is_bold and top is not data[0]) or len(texts) > 2 * len(data) > 2
+    is_enough = data[2:] or (data[1:] and (top.is_bold or len(texts) > 2 * len(data)))
+    is_enough = is_enough or (top is not data[0] and len(top.cells) == len(texts) > 2)
     return bool(is_enough) and _are_words(texts) and not is_formula and not is_list
 
 
@@ -154,7 +155,7 @@ def _first_data(rows: Sequence[Row], full: Sequence[int]) -> int:
     likely = [at for at in full if rows[at].values] or full
     usual = rows[likely[len(likely) // 2]]
     left = min(rows[at].cells[0].left for at in full)
-    figures = next((at for at in full if rows[at].values), None)
+    figures = likely[0] if likely is not full and 3 * len(likely) >= len(full) else None
     widest = max(len(rows[at].cells) for at in full)
     last = None
     for at, following in pairwise(full):
@@ -226,13 +227,24 @@ def _whole_rows(
     numeric = {at for at, c in enumerate(filled) if at and 2 * sum(map(is_value, c)) >= len(c)}
     whole: list[tuple[list[str], Place]] = []
     for at, (texts, row) in enumerate(lines):
-        if at and _wraps(whole[-1][0], lines[at - 1][1], texts, row, columns, numeric, pitch):
+        if 0 < at < len(lines) - 1 and _is_shared(*lines[at - 1 : at + 2]):
+            for other in (whole[-1][0], lines[at + 1][0]):
+                other[:] = map(_joined, other, texts)
+        elif at and _wraps(whole[-1][0], lines[at - 1][1], texts, row, columns, numeric, pitch):
             whole[-1][0][:] = map(_joined, whole[-1][0], texts)
         else:
             line = min(row.lines, key=lambda line: line.left)
             whole.append(([*texts], Place(None, line.page, line.left, line.bold > 0)))
     _spread_labels([texts for texts, _ in whole])
     return whole
+
+
+def _is_shared(*lines: tuple[list[str], Row]) -> bool:
+    """Whether the second of three lines holds cells that span the rows of the other two."""
+    (above, upper), (texts, row), (below, lower) = lines
+    is_between = max(upper.baseline - row.baseline, row.baseline - lower.baseline) < 0.9 * row.size
+    is_free = not any(text and (a or b) for text, a, b in zip(texts, above, below, strict=True))
+    return is_between and is_free and bool(upper.values and lower.values)
 
 
 def _wraps(
@@ -283,31 +295,20 @@ def _joined(text: str, more: str) -> str:
 
 def _spread_labels(rows: Sequence[list[str]]) -> None:
     """Repeat a label that is written once for several rows, at their top or in their middle."""
-    named = [at for at, row in enumerate(rows) if row[0]]
-    is_grouped = all(row[1] and not is_value(row[1]) and not YEAR.fullmatch(row[1]) for row in rows)
-    if not named or not is_grouped or len(rows[0]) < 3:
+    if not all(row[2:] and row[1] and not is_value(row[1]) for row in rows):
         return
-    for start, end, label in _label_spans(named, len(rows)):
-        for row in rows[start:end]:
-            if not row[1].casefold().startswith("total"):
-                row[0] = rows[label][0]
-
-
-def _label_spans(named: Sequence[int], count: int) -> Iterator[tuple[int, int, int]]:
-    """Nothing, unless the labels are all at the top of their rows or all in the middle."""
-    if named[0] == 0:
-        yield from ((at, end, at) for at, end in pairwise([*named, count]))
-        return
-    # A label between two rows was joined to the upper one, so its group may be one longer.
-    splits = [[0]]
-    for at in named:
-        ends = (([*s, 2 * at - s[-1] + more]) for s in splits if s[-1] <= at for more in (1, 2))
-        splits = [*ends][:64]
-    exact = [split for split in splits if split[-1] == count]
-    even = [split for split in exact if len({b - a for a, b in pairwise(split)}) == 1]
-    if len(even or exact) == 1:
-        bounds = pairwise((even or exact)[0])
-        yield from ((a, b, at) for (a, b), at in zip(bounds, named, strict=True))
+    runs = [[*run] for label, run in groupby(range(len(rows)), lambda at: rows[at][0]) if label]
+    bounds = [0]
+    for run in runs:
+        bounds.append(run[0] + run[-1] + 1 - bounds[-1])
+    if runs and runs[0][0] == 0:
+        bounds = [*(run[0] for run in runs), len(rows)]
+    spans = [*zip(runs, pairwise(bounds), strict=True)]
+    if bounds[-1] == len(rows) and all(start <= run[0] < end for run, (start, end) in spans):
+        for run, (start, end) in spans:
+            for row in rows[start:end]:
+                if not row[1].casefold().startswith("total"):
+                    row[0] = rows[run[0]][0]
 
 
 def _laid_out(rows: Sequence[Row]) -> str:
@@ -323,4 +324,6 @@ def _laid_out(rows: Sequence[Row]) -> str:
             text = f"{text}  " if text else text
             text = text.ljust(end - len(cell.text) if is_value(cell.text) else start) + cell.text
         lines.append(text)
-    return "\n".join(lines)
+    # Margins and gutters only cost tokens.
+    used = {at + by for line in lines for at, c in enumerate(line) if c != " " for by in (0, 1, 2)}
+    return "\n".join("".join(c for at, c in enumerate(line) if at in used) for line in lines)

@@ -13,6 +13,7 @@ _MOST_IN_A_ROW = 2
 _DEEPEST = 3
 # In points. Labels whose starts differ by less are flush.
 _INDENT = 1.5
+_DEEPEST_INDENT = 40
 
 
 class Place(NamedTuple):
@@ -28,34 +29,40 @@ class Place(NamedTuple):
 class _Group:
     name: str
     place: Place
-    # Whether its first row is indented. `None` until it has a row.
+    has_colon: bool
+    # Whether the first thing under it is indented. `None` until there is one.
     is_indented: bool | None = None
     has_groups: bool = False
 
 
 def subheadings(rows: Sequence[Row], places: Sequence[Place]) -> Iterator[list[str] | None]:
     """For each row the subheadings above it, or `None` if it is one itself."""
-    heads = [_is_subheading(rows, at) for at in range(len(rows))]
+    heads = [_is_subheading(rows, places, at) for at in range(len(rows))]
     counts = Counter(_name(row) for row, is_head in zip(rows, heads, strict=True) if is_head)
     above: list[_Group] = []
     for row, place, is_head in zip(rows, places, heads, strict=True):
         if is_head:
-            group = _Group(_name(row), place)
+            group = _Group(_name(row), place, distinct(row)[0].endswith(":"))
             while above and not _holds(above[-1], group, is_repeated=counts[group.name] > 1):
                 above.pop()
             if above:
                 above[-1].has_groups = True
+                _note_first(above[-1], place)
             above.append(group)
             yield None
             continue
-        for group in above:
-            if group.is_indented is None:
-                group.is_indented = place.indent > group.place.indent + _INDENT
+        if above:
+            _note_first(above[-1], place)
         while above and row[0] and _is_outdented(place, above[-1]) and not _sums(row, above[-1]):
             above.pop()
         yield [group.name for group in above[-_DEEPEST:]]
         closed = next((at for at, group in enumerate(above) if _sums(row, group)), len(above))
         del above[closed:]
+
+
+def _note_first(group: _Group, place: Place) -> None:
+    if group.is_indented is None:
+        group.is_indented = place.indent > group.place.indent + _INDENT
 
 
 def _name(row: Row) -> str:
@@ -71,11 +78,16 @@ def _is_one_text(row: Row) -> bool:
     return row.count(said[0]) > 1 and not is_value and any(map(str.isalpha, said[0]))
 
 
-def _is_subheading(rows: Sequence[Row], at: int) -> bool:
+def _is_subheading(rows: Sequence[Row], places: Sequence[Place], at: int) -> bool:
     if not _is_one_text(rows[at]):
         return False
-    below = (row for row in rows[at + 1 : at + 1 + _MOST_IN_A_ROW] if not _is_one_text(row))
-    return any(is_figure(cell) or cell in ("—", "–") for cell in next(below, [])[1:])
+    later = range(at + 1, min(at + 1 + _MOST_IN_A_ROW, len(rows)))
+    first = next((each for each in later if not _is_one_text(rows[each])), None)
+    if first is None or not any(is_figure(c) or MISSING.fullmatch(c) for c in rows[first][1:]):
+        return False
+    # An indented remark on the row before heads nothing, whereas a centred heading does.
+    is_remark = 0 < places[at].indent - places[first].indent - _INDENT < _DEEPEST_INDENT
+    return not (is_remark and at and rows[first][0] and not places[at].is_bold)
 
 
 def _holds(outer: _Group, inner: _Group, *, is_repeated: bool) -> bool:
@@ -83,7 +95,12 @@ def _holds(outer: _Group, inner: _Group, *, is_repeated: bool) -> bool:
     if re.match(r"\(\d\) ", inner.name):
         return False  # a note below the table, with figures of its own
     if outer.is_indented is None:
-        return outer.place.is_bold or not inner.place.is_bold
+        is_marked = outer.place.is_bold or outer.has_colon or outer.name.isupper()
+        is_over = inner.place.indent > outer.place.indent + _INDENT or is_repeated
+        return is_marked or is_over or not (inner.place.is_bold or inner.has_colon)
+    words, others = outer.name.split(), inner.name.split()
+    if words[1:] and words[1:] == others[1:]:
+        return False  # "Investing activities" after "Operating activities", however it is set
     indent = inner.place.indent - outer.place.indent
     if abs(indent) > _INDENT:
         return indent > 0

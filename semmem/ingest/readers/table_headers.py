@@ -100,7 +100,7 @@ def column_names(header: Sequence[Row], *, knows_spans: bool) -> tuple[Row, list
         if is_over_all and named[1:] and (is_top or (is_unit(said[0]) and is_of_years)):
             above.append(said[0])
             row[1:] = [""] * len(row[1:])
-    for lower, upper in pairwise(reversed([*filter(any, layers)])):
+    for lower, upper in pairwise(reversed([row for row in layers if any(row[1:])])):
         _spread_groups(upper, lower)
     names = (" ".join(distinct(column)) for column in zip(*layers, strict=True))
     return [_WRAPPED_HYPHEN.sub("-", name) for name in names], above
@@ -109,12 +109,9 @@ def column_names(header: Sequence[Row], *, knows_spans: bool) -> tuple[Row, list
 def _spread_groups(upper: Row, lower: Row) -> None:
     """Repeat a group's name, written once, over each of its columns where those can be told."""
     columns = [at for at, cell in enumerate(lower) if cell and at]
-    below = [lower[at] for at in columns]
-    size = len(distinct(below))
-    groups = [columns[start : start + size] for start in range(0, len(columns), size or 1)]
+    groups = _repeated_groups(columns, [lower[at] for at in columns])
     names = [distinct([upper[at] for at in group]) for group in groups]
-    is_one_each = all(len(each) == 1 and names.count(each) == 1 for each in names)
-    if groups[1:] and below == below[:size] * len(groups) and is_one_each:
+    if all(len(each) == 1 and names.count(each) == 1 for each in names):
         for group, (name,) in zip(groups, names, strict=True):
             for at in group:
                 upper[at] = name
@@ -122,6 +119,18 @@ def _spread_groups(upper: Row, lower: Row) -> None:
         are_years = _DATED.search(lower[left]) and _DATED.search(lower[at])
         if not upper[at] and are_years and not upper[left].startswith("("):
             upper[at] = upper[left]
+
+
+def _repeated_groups(columns: Sequence[int], names: Sequence[str]) -> list[Sequence[int]]:
+    """The groups of columns that each open with the same name, as "High, Low, High, Low" do."""
+    opening = next((name for name in names if names.count(name) > 1), None)
+    starts = [at for at, name in enumerate(names) if name == opening]
+    if not starts or any(b - a < 2 for a, b in pairwise(starts)):
+        return []
+    # A column after the last group, such as "Change", may belong to none.
+    known = names[starts[0] : starts[1]]
+    end = next((at for at in range(starts[-1], len(names)) if names[at] not in known), len(names))
+    return [columns[a:b] for a, b in pairwise([*starts, end])]
 
 
 def sections(rows: Sequence[Row], header: list[Row]) -> Iterator[tuple[list[Row], int, int]]:

@@ -83,7 +83,7 @@ def headed_blocks(
     blocks: list[Block] = []
     for layers, start, end in parts:
         names, above = column_names(layers, knows_spans=knows_spans)
-        title = squeeze(" ".join([caption, *above]))
+        title = squeeze(" ".join([caption, *above])).rstrip(",")
         if title:
             blocks.append(_unsearched(title, "\n\n", places[start]))
         kept = [at for at in range(start, end) if rows[at] not in layers]
