@@ -153,3 +153,22 @@ def test_a_formula_gives_its_result_or_else_itself_and_a_warning(memory, saved, 
     warnings = memory.ingest(file, source="a.xlsx").warnings
     assert texts(all_facts(memory)) == [f"Hive: North; Frames: 10; Kilos: {shown}"]
     assert any("no saved result (C2)" in each for each in warnings) == shown.startswith("=")
+
+
+def test_a_thread_of_comments_is_read_once(memory):
+    def comment(sheet):
+        sheet["B2"].comment = Comment("[Threaded comment] Comment: Count again.", "tc={1}")
+
+    links = "xl/worksheets/_rels/sheet1.xml.rels"
+    link = b'<Relationship Id="t" Type="t" Target="../threadedComments/threadedComment1.xml"/>'
+    file = edited(xlsx(HIVES, comment), links, b"</Relationships>", link + b"</Relationships>")
+    with zipfile.ZipFile(copy := io.BytesIO(file), "a") as archive:
+        archive.writestr("xl/persons/person.xml", '<a><person displayName="Ida" id="1"/></a>')
+        archive.writestr(
+            "xl/threadedComments/threadedComment1.xml",
+            '<a><threadedComment ref="B2" personId="1"><text>Count again.</text>'
+            "</threadedComment></a>",
+        )
+    memory.ingest(copy.getvalue(), source="a.xlsx")
+    [fact] = (each for each in all_facts(memory) if each.type == "prose")
+    assert (fact.text, fact.heading.partition(" >")[0]) == ("Count again.", "Comment by Ida")
