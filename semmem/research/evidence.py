@@ -11,6 +11,7 @@ from semmem.store.tables import occurrences, runs
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text.questions import keywords
+from semmem.text.whole_questions import asked_of_the_whole
 
 NOTHING = Context("", 0, [], 0, 0)
 
@@ -56,6 +57,8 @@ def evidence_for(journal: Journal, part: Part, budget: int) -> Context:
 
 def doubt_about(question: str, context: Context) -> str | None:
     """A warning, if the evidence lacks all of the question's words, or all of its names."""
+    if (asked := asked_of_the_whole(question)) and not asked.own:
+        return None
     said = keywords(context.text)
     names = [word.strip("?,.;:") for word in question.split()[1:] if word[0].isupper()]
     if keywords(" ".join(names)) and said.isdisjoint(keywords(" ".join(names))):

@@ -11,6 +11,7 @@ from semmem.research.names import without_folders
 from semmem.text import questions
 from semmem.text.questions import keywords
 from semmem.text.things import things_in
+from semmem.text.whole_questions import SUMMARIZE
 
 # The label of each stored fact that has a phrase, up to some limit.
 Mentions = Callable[[str], list[str]]
@@ -20,8 +21,6 @@ MOST_PARTS = 12
 _MOSTLY = 0.7
 # A source with fewer facts is a snippet or a stub, so other sources may know more of its subject.
 _SUBSTANTIAL = 30
-# What is looked for in a source when the question only says to compare or summarise it.
-_OVERVIEW = ("In this paper we propose and present: {}", "What do the results show?")
 
 
 @dataclass
@@ -110,10 +109,9 @@ def _is_a_name(thing: str) -> bool:
 
 
 def _of_source(source: SourceInfo, aspects: list[str]) -> Part:
-    name = name_of(source)
     listed = [item for aspect in aspects for item in questions.items(aspect)]
     queries = listed if len(listed) > len(aspects) else aspects
-    return Part(name, queries or [each.format(name) for each in _OVERVIEW], source.label)
+    return Part(name_of(source), queries or [SUMMARIZE], source.label)
 
 
 def _named_sources(clause: str, sources: Sequence[SourceInfo]) -> list[tuple[str, SourceInfo]]:

@@ -24,6 +24,7 @@ from semmem.retrieve.pack import Packed, pack
 from semmem.retrieve.passages import Passage
 from semmem.retrieve.rerank import reranked
 from semmem.retrieve.scorer import Ranking, shipped
+from semmem.retrieve.whole import Synopsis, synopsis_for
 from semmem.runtime.scope import Scope
 from semmem.store import filters
 from semmem.store.db.protocol import Sql
@@ -52,10 +53,13 @@ class _Ranked:
     partial: Notice | None
     now: int
     earlier: Earlier | None
+    # What answers the first request, if that is about a source as a whole.
+    synopsis: Synopsis | None
 
     @cached_property
     def coverage(self) -> Coverage:
-        return Coverage.of(self.rankings[0]) if self.rankings[0].pool.rows else Coverage({})
+        main = self.rankings[0]
+        return Coverage.of(main) if main.pool.rows and not self.synopsis else Coverage({})
 
     @property
     def every_ranking(self) -> list[Ranking]:
@@ -174,13 +178,17 @@ def _wanted(found: _Ranked, budget: int, *, weak_too: bool) -> list[Occurrence]:
     main, fill = found.rankings[0], found.request.fill
 
     def counts(ranked: Ranking) -> bool:
+        if found.synopsis and ranked is main:
+            return weak_too or not found.synopsis.is_a_guess
         return weak_too or not relevance.is_weak(ranked)
 
+    def positions(ranked: Ranking) -> list[int]:
+        if found.synopsis and ranked is main:
+            return [main.pool.positions[i] for i in found.synopsis.ids if i in main.pool.positions]
+        return relevance.worth_showing(ranked, budget, fill=fill)
+
     first, *others = (
-        [r.pool.rows[at] for at in relevance.worth_showing(r, budget, fill=fill)]
-        if counts(r)
-        else []
-        for r in found.rankings
+        [r.pool.rows[at] for at in positions(r)] if counts(r) else [] for r in found.rankings
     )
     if first:
         first[1:1] = (main.pool.rows[main.pool.positions[id_]] for id_ in found.coverage.first())
@@ -264,7 +272,12 @@ def _ranked(scope: Scope, requests: Sequence[Request]) -> Iterator[_Ranked]:
         stored = settings.load(sql)
         # Read before the vector search, which may miss whatever is embedded while it runs.
         waiting = jobs.pending_captures(sql, scope.namespace.id, jobs.EMBED)
+        synopsis = synopsis_for(sql, scope, requests[0])
     settings.refuse_conflict(stored, embedder=scope.embedding.name)
+    if synopsis:
+        ids = synopsis.ids
+        whole = replace(requests[0], only=frozenset(ids), seeds=ids, earlier=())
+        requests = [whole, *requests[1:]]
     # Keywords are looked up afterwards: doing so in parallel would slow the embedder.
     nearest = [nearest_to(scope, stored, each) for each in requests]
     missed = sum(any(request.allows(capture) for request in requests) for capture in waiting)
@@ -287,7 +300,7 @@ def _ranked(scope: Scope, requests: Sequence[Request]) -> Iterator[_Ranked]:
         if scope.reranker:
             rankings = [reranked(each, scope.reranker) for each in rankings]
         now = max(scope.now(), rankings[0].pool.now)
-        yield _Ranked(sql, requests[0], rankings, partial, now, earlier)
+        yield _Ranked(sql, requests[0], rankings, partial, now, earlier, synopsis)
 
 
 def nearest_to(

@@ -1,4 +1,4 @@
-"""Documents and search results: what matches the query, or else the opening and the headings."""
+"""Documents and search results: what matches the query, or else a synopsis and headings."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -10,6 +10,8 @@ from semmem.context.digests.facts import Facts
 from semmem.context.digests.plan import Choice, Picks, Plan, Result, in_turns
 from semmem.present import Excerpt, Notice, Say, Sentence, Source, joined
 from semmem.retrieve.passages import Passage
+from semmem.text.synopsis import is_mostly_prose, synopsis
+from semmem.text.whole_questions import asked_of_the_whole
 
 _OPENS_WITH_FAILURE = re.compile(
     r"\W{0,3}(?:\w*(?:Error|Exception):|(?i:error|fatal|failed|failure|access denied)\b(?! [a-z]+ )"
@@ -22,13 +24,7 @@ _SHORT_FORM = 160
 
 
 def is_document(result: Result) -> bool:
-    """Whether it has several sources, or is so much prose that its tables and code are parts."""
-    if len(result.sources) > 1:
-        return True
-    rows = [passage.row for passage in result.passages]
-    prose = sum(len(row.text) for row in rows if row.type == "prose")
-    is_json = any(row.type == "record" for row in rows)
-    return not is_json and 3 * prose >= sum(len(row.text) for row in rows)
+    return len(result.sources) > 1 or is_mostly_prose([each.row for each in result.passages])
 
 
 def plan(result: Result, passages: Sequence[Passage]) -> Plan:
@@ -43,13 +39,17 @@ def plan(result: Result, passages: Sequence[Passage]) -> Plan:
     if not is_single and not last.document.title and any(p.row.cells() for p in last.passages):
         envelope = records.plan(result, last)
         urgent, failed = [*envelope.urgent], envelope.failed
-    matches, labels = map(facts.whole, facts.matching), _Labels()
+    asked = asked_of_the_whole(result.query or "")
+    is_about_all = asked and not asked.own
+    matches, labels = map(facts.whole, () if is_about_all else facts.matching), _Labels()
+    telling = [_telling(passages, each) for each in by_source.values()]
+    headings = _Headings.of(last.source, passages).choices() if is_single else ()
     rest = chain(
         islice(matches, _MATCHES_BEFORE_LABELS),
         (Choice(labels, each.source) for each in result.sources),
         matches,
-        in_turns(*(_short_then_whole(facts, each[:_OPENING_FACTS]) for each in by_source.values())),
-        _Headings.of(last.source, passages).choices() if is_single else (),
+        in_turns(*(_short_then_whole(facts, each[:_OPENING_FACTS]) for each in telling)),
+        in_turns(headings, *(map(facts.whole, each[_OPENING_FACTS:]) for each in telling)),
         map(facts.whole, range(len(passages))),
     )
 
@@ -60,6 +60,16 @@ def plan(result: Result, passages: Sequence[Passage]) -> Plan:
         return joined(shown, None if is_single else Say.FROM_SOURCES(len(result.sources)))
 
     return Plan(urgent, rest, tell, failed)
+
+
+def _telling(passages: Sequence[Passage], positions: list[int]) -> list[int]:
+    """The synopsis of one source, or its first facts if it is too brief to have one."""
+    found = synopsis([passages[at].row for at in positions])
+    return (
+        [positions[at] for at in found]
+        if len(found) > _OPENING_FACTS
+        else positions[:_OPENING_FACTS]
+    )
 
 
 def _reports_failure(passages: Sequence[Passage], at: int) -> bool:
