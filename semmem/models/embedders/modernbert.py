@@ -22,7 +22,8 @@ _ZERO = np.uint8(128)
 def graph_of(config: Path, weights: Path, longest: int) -> bytes:
     """`longest` is the most tokens that it will be given."""
     builder = _Builder(json.loads(config.read_bytes()), load_file(weights), longest)
-    return builder.model().SerializeToString()
+    serialized: bytes = builder.model().SerializeToString()
+    return serialized
 
 
 class _Builder:
