@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import groupby
 from typing import NamedTuple, Self
 
@@ -22,6 +22,7 @@ from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace
 from semmem.store.tables import captures, occurrences
 from semmem.store.tables.captures import Capture
+from semmem.text.templates import LineLayout
 
 _CHARACTERS_BEFORE = 40
 # Signs of JSON and CSV that their clean text lacks.
@@ -181,10 +182,18 @@ def _at(
             inside.setdefault(id_, []).append((start, end))
     for row in occurrences.by_id(sql, inside):
         own = [(a, b) for a, b in inside[row.id] if a < row.span_end and row.span_start < b]
-        if own and row.is_verbatim:
+        if own and row.type == "line" and "\n" not in row.text:  # most of a log, so it is quick
+            yield Passage(row._replace(layout=_uncounted(row.layout)), capture)
+        elif own and row.is_verbatim:
             offsets = ((max(a - row.span_start, 0), b - 1 - row.span_start) for a, b in own)
             ranges = ([row.text.count("\n", 0, at) for at in pair] for pair in offsets)
             lines = sorted({line for first, last in ranges for line in range(first, last + 1)})
             yield from (line_of(Passage(row, capture), line) for line in lines)
         elif own or (pattern and pattern.search(f"{row.heading or ''}\0{row.speaker or ''}")):
             yield Passage(row, capture)
+
+
+@lru_cache(maxsize=1024)
+def _uncounted(layout: str | None) -> str | None:
+    """A match stands for itself, and not for the lines that are like it."""
+    return LineLayout.decode(layout)._replace(alike=0).encode()
