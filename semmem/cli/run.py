@@ -4,6 +4,7 @@ import shlex
 import signal
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 import click
 
@@ -13,8 +14,9 @@ from semmem.cli.child import Child, handling_signals
 from semmem.cli.options import Target, store_options
 from semmem.cli.output import complain, say, say_json
 from semmem.context.calls import Call
+from semmem.context.shell import placed
 from semmem.errors import SemmemError
-from semmem.runtime.projects import project_of
+from semmem.runtime.projects import working_folder
 from semmem.text.printing import shorten
 
 # As in a shell.
@@ -94,11 +96,12 @@ def _digest(
     with target.open(background=False) as memory:
         scope = scope_of(memory)
         # The hook knows a command as a line of the shell, and the same line is the same call.
-        given = {"command": shlex.join(command), "source": source}
-        call = Call.of("run", given, project_of(), is_shell=True)
+        typed = {"command": shlex.join(command), "source": source}
+        project, given = placed(typed, Path(working_folder()))
+        call = Call.of(scope.policy, "run", given, project, is_shell=True)
         if source is None:
             # Redacted before it is cut, since half a secret would not be recognised.
-            line = scope.policy.redact(checks.storable(shlex.join(command)))
+            line = scope.policy.redact(checks.storable(str(given["command"])))
             source = shorten(line, _LONGEST_NAME)
         return offload(
             scope,

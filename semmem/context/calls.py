@@ -1,10 +1,14 @@
 """What makes two tool calls the same. This module imports little, since the hook loads it."""
 
 import json
+import os
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from semmem.store.ids import fingerprint
+from semmem.text.policy import Policy, redact_data
+from semmem.text.secrets.values import Look, Secret, is_secret
 
 _COMMANDS = ("command", "cmd")
 # Arguments of any tool, and of one that runs a command, that do not change what it gives.
@@ -16,6 +20,15 @@ _OF_A_SHELL = (
 # What frameworks pass to a tool besides the model's arguments.
 _OF_A_FRAMEWORK = ("ctx", "context", "run_context", "runtime", "config", "callbacks", "run_manager")
 _PLAIN = (str, int, float, list, tuple, dict)
+# What may stand just before a secret: a name for a place in a listing, or for an encoded password.
+_OF_A_PAGE = re.compile(
+    r"(?:(?:pag|start|next|cursor|marker|after|continu|scroll|offset)[\w-]*|(?:^|[?&])token)\W*$",
+    re.IGNORECASE,
+)
+_OF_AN_ACCOUNT = re.compile(r"(?:basic|auth\w*)\W*$", re.IGNORECASE)
+_LONGEST_NAME = 40
+# A credential only opens the door. Any other secret, such as a card's number, may be the subject.
+_NO_CREDENTIAL = re.compile(r"\[redacted (?!(?:password|token|API key|private key)\])")
 
 
 class Call(NamedTuple):
@@ -30,6 +43,7 @@ class Call(NamedTuple):
     @classmethod
     def of(
         cls,
+        policy: Policy,
         tool: str,
         arguments: Mapping[str, object],
         project: str | None,
@@ -43,7 +57,7 @@ class Call(NamedTuple):
         }
         if is_shell and "command" in given:
             tool = ""
-        return cls(fingerprint(ascii(project), ascii(tool), _spelled(given)), project)
+        return cls(fingerprint(ascii(project), ascii(tool), _spelled(policy, given)), project)
 
 
 def essential(arguments: Mapping[str, object]) -> dict[str, object]:
@@ -59,10 +73,27 @@ def essential(arguments: Mapping[str, object]) -> dict[str, object]:
     }
 
 
-def _spelled(arguments: Mapping[str, object]) -> str:
+def _spelled(policy: Policy, arguments: Mapping[str, object]) -> str:
+    """The key is a fast hash, so a secret in it could be found by trying guesses."""
     try:
-        return json.dumps(arguments, sort_keys=True, default=ascii)
-    except (TypeError, ValueError):  # keys that JSON lacks, or a circle
-        return ascii(arguments)
+        try:
+            data = json.loads(json.dumps(arguments, sort_keys=True, default=ascii))
+        except (TypeError, ValueError):  # keys that JSON lacks, or a circle
+            data = ascii(arguments)
+        spelled = ascii(redact_data(policy, data, spares=_tells_calls_apart))
     except RecursionError:
-        return str(id(arguments))  # too deep to compare, so it is like no other call
+        return _like_no_other()
+    return _like_no_other() if _NO_CREDENTIAL.search(spelled) else spelled
+
+
+def _like_no_other() -> str:
+    return os.urandom(16).hex()
+
+
+def _tells_calls_apart(text: str, secret: Secret) -> bool:
+    """A page's token may look like a secret. It is named as one, or is too random to guess."""
+    before = text[max(secret.start - _LONGEST_NAME, 0) : secret.start]
+    if secret.kind == "password" or _OF_AN_ACCOUNT.search(before):
+        return False
+    is_random = is_secret(text[secret.start : secret.end], Look.RANDOM)
+    return is_random or bool(_OF_A_PAGE.search(before))

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from semmem import checks, present
 from semmem.context.calls import Call
 from semmem.context.file_reads import prints_a_file, reads_a_file
+from semmem.text.policy import Policy
 
 if TYPE_CHECKING:
     from semmem.ingest.readers.sniff import Giver
@@ -85,14 +86,15 @@ class Digester:
     may_have_run: Callable[[int], bool] | None = None
     # A command's exit status, if it is known.
     status: int | None = None
+    # That of the session, which a call's key needs before the store is open.
+    policy: Policy = field(default_factory=Policy)
 
     def shown(self, texts: Sequence[Text], budget: int) -> list[str]:
         """What the model gets for each text. Either all pass whole, or they share the budget."""
         try:
             is_small = self._is_small("\n".join(each.text for each in texts), budget)
-            call = Call.of(
-                self.tool, self.arguments, self.project, is_shell=self.giver == "command"
-            )
+            is_shell = self.giver == "command"
+            call = Call.of(self.policy, self.tool, self.arguments, self.project, is_shell=is_shell)
             if self._has_run(call):
                 return self._repeated(texts or [Text("")], budget, call, is_small)[: len(texts)]
             if is_small:

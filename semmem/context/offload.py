@@ -144,7 +144,7 @@ def offload_call(
     """`offload` for a call in this process. `defaults` are those of the tool's parameters."""
     scope = session.scope
     source, query = provenance(scope.policy, tool, arguments)
-    call = Call.of(tool, {**(defaults or {}), **arguments}, scope.project)
+    call = Call.of(scope.policy, tool, {**(defaults or {}), **arguments}, scope.project)
     text = offload(scope, result, source=source, query=query, budget=budget, whole=whole, call=call)
     session.wrote()
     return text

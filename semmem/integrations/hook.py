@@ -7,14 +7,17 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from semmem import checks
 from semmem.context.interception import Budgets, Digester, Json, Text, with_digests
+from semmem.context.shell import Placed, placed, way_from
 from semmem.errors import InputError
 from semmem.integrations.hosts import commands
 from semmem.integrations.hosts.events import Call, call_in, folder_of, is_shell
 from semmem.present import Notice, Say, parse
-from semmem.runtime.projects import project_of
+from semmem.runtime.projects import project_of, working_folder
 from semmem.store.peek import may_have_run
 
 if TYPE_CHECKING:
@@ -57,12 +60,13 @@ def reply_to(payload: bytes, budgets: Budgets, store: Store) -> Json | None:
     budget = budgets.of_call(call.arguments, call.tool, str(event.get("tool_name", call.tool)))
     if budget is None:
         return None
+    project, arguments = _placed(call, checks.real_path(folder_of(event) or working_folder()))
     digester = _HookDigester(
         store.session,
         call.tool,
-        call.arguments,
+        arguments,
         "command" if call.server is None and call.tool != "WebFetch" else "tool",
-        project=project_of(folder_of(event)),
+        project=project,
         may_have_run=partial(may_have_run, store.path, store.namespace),
         status=call.status or None,  # 0 may be that of a pipe's last command, so it proves nothing
         store=store,
@@ -76,6 +80,17 @@ def reply_to(payload: bytes, budgets: Budgets, store: Store) -> Json | None:
     if call.is_cut and (run := store.command("run", shell=call.tool)):
         return _context(event, str(Say.CUT_BY_HOST(f"{run} -- COMMAND")))
     return call.reply(changed) if call.reply and changed != call.result else None
+
+
+def _placed(call: Call, folder: Path) -> Placed:
+    """What a command or a search of files gives depends on the folder that it ran in."""
+    if is_shell(call):
+        return placed(call.arguments, folder, has_moved=call.has_moved)
+    project, arguments = project_of(folder), call.arguments
+    if call.server is None and call.tool == "Grep":
+        path = way_from(project, checks.real_path(folder / (arguments.get("path") or "")))
+        arguments = arguments | {"path": path}
+    return Placed(project, arguments)
 
 
 @dataclass(frozen=True, kw_only=True)

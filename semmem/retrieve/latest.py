@@ -7,6 +7,7 @@ from semmem.present import Notice, Say, Source, fit, joined
 from semmem.retrieve.named import captures_numbered
 from semmem.retrieve.passages import source_of
 from semmem.retrieve.runs import marked
+from semmem.runtime.projects import sees
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
 from semmem.store.tables import captures, repeats
@@ -20,7 +21,8 @@ def latest_results(scope: Scope, offset: int, budget: int) -> str:
     """A line for each call's latest, the newest first, with its handle, source, age and size."""
     checks.number(offset, "offset")
     with scope.read() as sql:
-        runs = repeats.listed(sql, scope.namespace, scope.project)
+        every = repeats.listed(sql, scope.namespace)
+        runs = [run for run in every if sees(scope.project, run.project)]
         total, page = len(runs), runs[offset:][: budget // _TOKENS_AT_LEAST]
         listed = [_described(sql, scope, run) for run in page]
 

@@ -59,7 +59,7 @@ def reach(
     own = None if all_projects else scope.project
     foreign, earlier = set(), set()
     for capture, project, repeated_at in repeats.set_apart(sql, scope.namespace):
-        if own is not None and project not in (own, None):
+        if not projects.sees(own, project):
             foreign.add(capture)
         elif repeated_at is not None and (as_of is None or repeated_at <= as_of):
             earlier.add(capture)
@@ -77,9 +77,12 @@ def in_this_project(
     owned = [run for run in runs.values() if run.project is not None]
     if not owned or all_projects:
         return found
-    newest = max(owned, key=lambda run: (run.project == scope.project, run.seen_at, run.number))
+    seen = [run for run in owned if projects.sees(scope.project, run.project)]
+    newest = max(
+        seen or owned, key=lambda run: (run.project == scope.project, run.seen_at, run.number)
+    )
     shared = [each for each in found if each.id not in runs or runs[each.id].project is None]
-    if scope.project not in (newest.project, None):
+    if not seen:
         if shared:
             return shared
         if present.numbered(name)[0] != "S":

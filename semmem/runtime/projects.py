@@ -25,12 +25,29 @@ def project_of(folder: Folder | None = None) -> str:
     """The project of a call that was made in `folder`, or in this process's."""
     if chosen := chosen_project():
         return chosen
-    place = checks.real_path(folder or _working_folder())
+    place = checks.real_path(folder or working_folder())
     # Outside git, an agent that changes to a subfolder is still in the project that was opened.
     opened = _opened_by_the_host()
     if opened and place.is_relative_to(opened) and not _top_level(place):
         place = opened
     return project_at(place)
+
+
+def project_entered(start: Path, folder: Path) -> str:
+    """The project of a command that began in `start`, and changed to `folder`.
+
+    A repository inside what was opened is its own project. One elsewhere was only visited.
+    """
+    own = project_of(start)
+    is_inside = folder.is_relative_to(own) or folder.is_relative_to(_opened_by_the_host() or own)
+    return project_of(folder) if is_inside and _top_level(folder) else own
+
+
+def sees(reader: str | None, project: str | None) -> bool:
+    """A project sees those inside it, such as submodules, since its agent runs commands there."""
+    if reader is None or project is None:
+        return True
+    return project == reader or project.startswith(reader + os.sep)
 
 
 def chosen_project() -> str | None:
@@ -49,7 +66,7 @@ def project_here() -> str | None:
 
 def project_of_server() -> str | None:
     """The project of a server that a host has started, as far as its process can know."""
-    return chosen_project() or if_telling(project_at(_opened_by_the_host() or _working_folder()))
+    return chosen_project() or if_telling(project_at(_opened_by_the_host() or working_folder()))
 
 
 def if_telling(project: str) -> str | None:
@@ -96,7 +113,7 @@ def _folder_in(setting: str | None) -> Path | None:
     return checks.real_path(value) if value and "${" not in value else None
 
 
-def _working_folder() -> Folder:
+def working_folder() -> Folder:
     try:
         return Path.cwd()
     except FileNotFoundError:  # it has been deleted

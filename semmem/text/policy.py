@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import pairwise
 from typing import Any, TypeGuard
 
@@ -102,26 +102,36 @@ def refuse_secrets(policy: Policy, text: str) -> None:
         )
 
 
-def redact_data(policy: Policy, value: Any, key: str = "") -> Any:
-    """Redact JSON data. Each value is judged together with the key or flag that names it."""
+def redact_data(
+    policy: Policy, value: Any, key: str = "", spares: Callable[[str, Secret], bool] | None = None
+) -> Any:
+    """Redact JSON data. Each value is judged together with the key or flag that names it.
+
+    Args:
+        spares: Given a text, as `key: value`, and a secret in it, whether that is to stay.
+    """
     if isinstance(value, Mapping):
         fields = {str(name).lower(): inner for name, inner in value.items()}
         named = str(fields.get("name") or fields.get("key") or key)
         return {
             policy.redact(str(name)): redact_data(
-                policy, inner, named if str(name).lower() == "value" else str(name)
+                policy, inner, named if str(name).lower() == "value" else str(name), spares
             )
             for name, inner in value.items()
         }
     if isinstance(value, list | tuple):
         return [
-            redact_data(policy, inner, before if _is_flag(before) and not _is_flag(inner) else key)
+            redact_data(
+                policy, inner, before if _is_flag(before) and not _is_flag(inner) else key, spares
+            )
             for before, inner in pairwise([None, *value])
         ]
     lead, text = f"{key}: ", str(value)
     found = [each for each in find(policy, lead + text) if each.start >= len(lead)]
     if kind := kind_in_field(policy, key, text):
         found = merged([*found, Secret(len(lead), len(lead + text), kind)])
+    if spares:
+        found = [each for each in found if not spares(lead + text, each)]
     return replaced(text, found, len(lead)) if found else value
 
 

@@ -1,5 +1,6 @@
 """Projects: a call's results are searched only in the project that it was made in."""
 
+import json
 import sys
 from pathlib import Path
 
@@ -94,7 +95,7 @@ def test_run_and_the_commands_that_read_follow_their_folder(semmem, store, folde
         return semmem("run", "--store", store, "--", sys.executable, script, store=None)
 
     run("shop/src", "print('the walrus is missing'); exit(1)")
-    run("shop", "")
+    run("shop/src", "")
     run("bank", "print('the otter is missing')")
     assert [hit["handle"] for hit in semmem("search", "missing", "--exact", "--json").json] == [
         "R3"
@@ -120,3 +121,84 @@ def test_where_a_project_comes_from(folders, monkeypatch):
     assert projects.project_of(folders / "bank") == str(folders / "bank")
     monkeypatch.setenv("SEMMEM_PROJECT", str(folders / "shop/src"))
     assert projects.project_of(folders / "bank") == str(folders / "shop")
+
+
+@pytest.fixture
+def claude(piped, folders):
+    """Claude Code gives the folder that a command ended in or, if it failed, began in."""
+
+    def send(folder, command, output, status=0):
+        event = {"cwd": str(folders / folder), "tool_name": "Bash"}
+        event["tool_input"] = {"command": command}
+        if status:
+            event |= {"hook_event_name": "PostToolUseFailure", "error": f"Exit code 1\n{output}"}
+        else:
+            event["tool_response"] = {"stdout": output, "stderr": ""}
+        return piped(event, "hook", "--budget", "60").out
+
+    return send
+
+
+def test_the_same_command_in_two_folders_is_no_repeat(claude, open_memory, folders):
+    claude("shop/src", "npm test", suite("refund"), 1)
+    assert "since" not in claude("shop/web", "npm test", suite("coupon"))
+    shop = open_memory(project=folders / "shop")
+    assert not shop.read("R1").earlier
+    assert "refund" in shop.read("Bash(cd src && npm test)").text
+    assert len(shop.search("ledger", exact=True)) == 2
+
+
+@pytest.mark.parametrize(
+    ("folder", "command"),
+    [
+        ("shop/shop", "cd shop && pytest -k 'a b'"),
+        ("shop/shop", 'pytest  -k "a b" 2>&1'),
+        ("shop/shop", "cd ./shop; pytest -k 'a b'"),
+        ("shop/shop", "cd .. && pytest -k 'a b'"),
+        ("shop", "cd '{top}/shop/shop' && pytest -k 'a b'"),
+    ],
+)
+def test_a_command_repeats_however_its_folder_was_reached(claude, memory, folders, folder, command):
+    claude("shop", "cd shop && pytest -k 'a b'", suite(), 1)
+    claude(folder, command.format(top=folders), PASS)
+    assert memory.read("R1").earlier
+
+
+@pytest.mark.parametrize("command", ["npm ci && cd src && npm test", "cd $PACKAGE && npm test"])
+def test_a_command_that_moves_on_its_way_repeats_wherever_it_ends(claude, memory, command):
+    claude("shop", command, suite(), 1)
+    claude("shop/src", command, PASS)
+    assert memory.read("R1").earlier
+
+
+def test_run_and_the_hook_agree_on_a_command_in_a_folder(
+    claude, semmem, store, memory, folders, monkeypatch
+):
+    monkeypatch.chdir(folders / "shop/src")
+    semmem("run", "--store", store, "--", "echo", "a b", store=None)
+    claude("shop", "echo 'a b'", PASS)
+    assert not memory.read("cd src && echo 'a b'").earlier
+    claude("shop", 'cd src && echo "a b"', "no echo", 1)
+    assert memory.read("R1").earlier
+
+
+def test_a_search_of_files_is_of_its_folder(piped, folders):
+    def grep(folder, **arguments):
+        event = {"cwd": str(folders / folder), "tool_name": "Grep", "tool_response": suite()}
+        event["tool_input"] = {"pattern": "test", **arguments}
+        return json.dumps(piped(event, "hook", "--budget", "100").out)
+
+    assert "as R1" in grep("shop/src") and "as R2" in grep("shop")
+    assert "as R1" in grep("shop", path="src")
+
+
+def test_a_project_searches_the_repositories_inside_it(claude, open_memory, folders):
+    (folders / "shop/src/.git").touch()
+    claude("shop", "cd src && make", suite(), 1)
+    claude("shop/src", "cd src && make", suite("coupon"))
+    claude("shop2", "make", suite("overdraft"))
+    shop = open_memory(project=folders / "shop")
+    text = shop.recall("ledger", exact=True).text
+    assert "coupon" in text.partition("earlier")[0] and "(project src)" in text
+    assert "overdraft" not in text and "R2" in shop.tools().call("read", {})
+    assert "coupon" in shop.read("Bash(make)").text

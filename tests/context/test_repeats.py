@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from semmem import NotFoundError
+from semmem import NotFoundError, Policy
+from semmem.context.calls import Call
 from semmem.context.interception import Digester, Text, with_digests
 from semmem.memory import session_of
 from semmem.store.peek import may_have_run
@@ -246,3 +247,50 @@ def test_a_short_result_of_a_new_call_opens_no_store(memory, store):
     bash(memory, "a.py", command="ls")
     with pytest.raises(NotFoundError):
         memory.read("R2")
+
+
+def keys(template, *values):
+    calls = (json.loads(json.dumps(template).replace("VALUE", value)) for value in values)
+    return {Call.of(Policy(), "tool", arguments, None).key for arguments in calls}
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"command": "mysql -u ann -pVALUE -e 'select 1'"},
+        {"command": "PGPASSWORD=VALUE pytest"},
+        {"command": "deploy --token VALUE"},
+        {"command": "curl -u ann:VALUE https://example.org"},
+        {"url": "postgresql://ann:VALUE@db/shop"},
+        {"login": {"user": "ann", "password": "VALUE"}},
+        {"args": ["--client-secret", "VALUE"]},
+    ],
+)
+def test_a_calls_key_cannot_confirm_a_guessed_password(arguments):
+    assert len(keys(arguments, "wintergreen1987", "summertime2024")) == 1
+
+
+def test_nor_an_encoded_one():
+    header = {"headers": {"Authorization": "Basic VALUE"}}
+    assert len(keys(header, "YW5uOndpbnRlcmdyZWVuMTk4Nw==", "YW5uOnN1bW1lcnRpbWUyMDI0")) == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "values"),
+    [
+        ({"command": "aws s3api ls --starting-token VALUE"}, ("page-00000002", "page-00000003")),
+        ({"token": "VALUE"}, ("page-00000002", "page-00000003")),
+        ({"url": "https://example.org/?token=VALUE"}, ("page-00000002", "page-00000003")),
+        ({"bookmark_token": "VALUE"}, ("CiAKGjBpNDd2Nmp2Zml2cXRw", "CiAKGjBpNDd2Nmp2Zml2cXRx")),
+        ({"card": "VALUE"}, ("4539 1488 0343 6467", "5425 2334 3010 9903")),
+    ],
+)
+def test_calls_that_differ_in_what_is_redacted_can_still_be_two(arguments, values):
+    assert "[redacted" in Policy().redact(json.dumps(arguments).replace("VALUE", values[0]))
+    assert len(keys(arguments, *values)) == 2
+
+
+def test_a_command_with_a_password_still_repeats(memory):
+    for output in (suite(), PASS):
+        bash(memory, output, command="PGPASSWORD=wintergreen1987 pytest")
+    assert memory.read("R1").earlier

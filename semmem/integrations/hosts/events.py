@@ -50,6 +50,8 @@ class Call:
     stays_whole: bool = False
     # Whether the host has dropped part of a result that cannot be replaced.
     is_cut: bool = False
+    # Whether the event gives the shell's folder as the command left it, and not as it found it.
+    has_moved: bool = False
 
 
 def call_in(event: Json) -> Call | None:
@@ -83,6 +85,7 @@ def _claude(event: Json) -> Call | None:
         call = _mcp(tool, arguments, response, lambda new: reply("updatedMCPToolOutput", new))
     else:
         call = _built_in(tool, arguments, response, lambda new: reply("updatedToolOutput", new))
+        call = call and replace(call, has_moved=True)
     # A subagent may lack semmem's tools, and only a command shows that it has a shell.
     if call and ("agent_id" in event or "agent_type" in event) and not is_shell(call):
         return replace(call, stays_whole=True)

@@ -176,8 +176,10 @@ class Gateway(Server[Any]):
             return await Call(offer.item, call.arguments, meta, report, shows_views).send(client)
 
         budget = self._budget(context, call.name, offer, call.arguments or {})
-        session, project = partial(session_of, self._memory), scope_of(self._memory).project
-        digester = Digester(session, call.name, call.arguments or {}, project=project)
+        session, scope = partial(session_of, self._memory), scope_of(self._memory)
+        digester = Digester(
+            session, call.name, call.arguments or {}, project=scope.project, policy=scope.policy
+        )
         try:
             answer = _as_ours(await offer.upstream.ask(request))
         except UpstreamError as error:

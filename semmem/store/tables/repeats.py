@@ -88,11 +88,9 @@ def repeating(sql: Sql, namespace: Namespace, numbers: Iterable[int]) -> list[Ru
     return _select(sql, namespace, "repeats IN [?]", [*numbers])
 
 
-def listed(sql: Sql, namespace: Namespace, project: str | None) -> list[Run]:
-    """The latest runs that a project sees, the one last given first."""
-    found = _select(sql, namespace, "repeated_at IS NULL")
-    seen = (run for run in found if project is None or run.project in (project, None))
-    return sorted(seen, key=lambda run: -run.seen_at)
+def listed(sql: Sql, namespace: Namespace) -> list[Run]:
+    """The latest runs, the one last given first."""
+    return sorted(_select(sql, namespace, "repeated_at IS NULL"), key=lambda run: -run.seen_at)
 
 
 def holding(sql: Sql, captures: Iterable[int]) -> dict[int, Run]:
