@@ -66,6 +66,13 @@ def matches(sql: Sql, namespace: Namespace, request: Request) -> list[Passage]:
     return _distinct(found, request)
 
 
+def lines_holding(sql: Sql, namespace: Namespace, request: Request) -> int:
+    """About how many `matches` there are, found without reading any fact."""
+    word = request.query.casefold()
+    texts = (captures.text(sql, each.id) for each in _searched(sql, namespace, request))
+    return sum(word in line for text in texts for line in text.casefold().splitlines())
+
+
 def line_matches(sql: Sql, namespace: Namespace, request: Request) -> list[grep.Match] | None:
     """The matches in the text as it came, or `None` if the facts that match say as much."""
     wants_lines = request.regex or request.context

@@ -56,15 +56,17 @@ def listing_in(
         return None
     written = dict.fromkeys(as_words(" ".join(map(_values, items))).split())
     words = {word.casefold(): word for word in written if asked.intersection(terms(word))}
-    listings: list[Listing] = []
+    tried: list[Request] = []
     for folded, word in words.items():
         holding = [each for each in items if folded in each.row.text.casefold()]
-        if len(holding) >= _FEWEST and len(listings) < _MOST_TRIED:
+        if len(holding) >= _FEWEST and len(tried) < _MOST_TRIED:
             stored = captures.by_id(sql, {each.row.capture for each in holding})
             names = {each.source for each in stored.values()}  # a report shows other names
             found = (c.id for name in names for c in captures.of_source(sql, namespace, name))
             within = sorted(filter(request.allows, found))
-            literally = replace(request, query=word, captures=within)
-            listings.append(Listing(word[:80], exact.matches(sql, namespace, literally)))
+            tried.append(replace(request, query=word, captures=within))
+    if not tried:
+        return None
     # The rarest word says most about what the list is of.
-    return min(listings, key=lambda each: len(each.matches), default=None)
+    rarest = min(tried, key=lambda each: exact.lines_holding(sql, namespace, each))
+    return Listing(rarest.query[:80], exact.matches(sql, namespace, rarest))
