@@ -1,6 +1,5 @@
 """`semmem run`: run a command, store what it prints, and show the digest."""
 
-import shlex
 import signal
 import sys
 from collections.abc import Sequence
@@ -14,7 +13,7 @@ from semmem.cli.child import Child, handling_signals
 from semmem.cli.options import Target, store_options
 from semmem.cli.output import complain, say, say_json
 from semmem.context.calls import Call
-from semmem.context.shell import placed
+from semmem.context.shell import placed, quoted
 from semmem.errors import SemmemError
 from semmem.runtime.projects import working_folder
 from semmem.text.printing import shorten
@@ -96,7 +95,7 @@ def _digest(
     with target.open(background=False) as memory:
         scope = scope_of(memory)
         # The hook knows a command as a line of the shell, and the same line is the same call.
-        typed = {"command": shlex.join(command), "source": source}
+        typed = {"command": " ".join(map(quoted, command)), "source": source}
         project, given = placed(typed, Path(working_folder()))
         call = Call.of(scope.policy, "run", given, project, is_shell=True)
         if source is None:

@@ -19,6 +19,7 @@ _ANY_CHANGE = re.compile(r"(?:^|[;&|(]) *(?:cd|pushd) ", re.MULTILINE)
 _ONLY_WORDS = re.compile(r"""(?:[\w@%+=:,./ -]|'[^']*'|"[^"$`\\]*")+""")
 _WORD = re.compile(r"""(?:[^ '"]|'[^']*'|"[^"]*")+""")
 _QUOTED = re.compile(r"""(?:'[^']*'|"[^"]*")""")
+_NAMED = re.compile(r"([\w-]+=)(.+)", re.DOTALL)
 
 
 class Placed(NamedTuple):
@@ -56,6 +57,12 @@ def placed(arguments: Mapping[str, object], folder: Path, *, has_moved: bool = F
     return Placed(project, others | {"command": line})
 
 
+def quoted(word: str) -> str:
+    """Of `NAME=value` only the value is quoted, which shows where a password with a space ends."""
+    named = _NAMED.fullmatch(word)
+    return named[1] + shlex.quote(named[2]) if named else shlex.quote(word)
+
+
 def way_from(project: str, folder: Path) -> str | None:
     """The path of `folder` from the project's top, or `None` if it is the top."""
     way = folder.relative_to(project) if folder.is_relative_to(project) else folder
@@ -68,7 +75,7 @@ def _plain(line: str) -> str:
     if not _ONLY_WORDS.fullmatch(line):
         return line
     words = _WORD.findall(line)
-    return " ".join(shlex.quote(word[1:-1]) if _QUOTED.fullmatch(word) else word for word in words)
+    return " ".join(quoted(word[1:-1]) if _QUOTED.fullmatch(word) else word for word in words)
 
 
 def _may_lead_to(path: Path, folder: Path) -> bool:

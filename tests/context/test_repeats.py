@@ -294,3 +294,9 @@ def test_a_command_with_a_password_still_repeats(memory):
     for output in (suite(), PASS):
         bash(memory, output, command="PGPASSWORD=wintergreen1987 pytest")
     assert memory.read("R1").earlier
+
+
+def test_no_half_of_a_password_is_left_in_a_commands_name(semmem, store):
+    semmem("run", "--store", store, "--", "echo", "-n", "a", "--password=winter mist9", store=None)
+    (name,) = (each["name"] for each in semmem("sources", "--json").json)
+    assert "[redacted password]" in name and "mist9" not in name
