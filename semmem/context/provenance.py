@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from semmem import checks, limits
 from semmem.context.calls import essential
+from semmem.context.shell import without_folder
 from semmem.store.ids import fingerprint
 from semmem.text import printing
 from semmem.text.policy import Policy, redact_data
@@ -56,5 +57,6 @@ def _query_of(arguments: Mapping[str, object]) -> str | None:
     others = [value for name, value in arguments.items() if name not in _PLACES]
     for values in (named, others):
         if text := " ".join(value for value in values if isinstance(value, str)).strip():
-            return text[: limits.QUERY_CHARACTERS]
+            # Every path in a command's output may hold the name of its folder.
+            return without_folder(text)[: limits.QUERY_CHARACTERS]
     return None

@@ -57,6 +57,11 @@ def placed(arguments: Mapping[str, object], folder: Path, *, has_moved: bool = F
     return Placed(project, others | {"command": line})
 
 
+def without_folder(line: str) -> str:
+    change = _CHANGE.match(line)
+    return line[change.end() :] if change else line
+
+
 def quoted(word: str) -> str:
     """Of `NAME=value` only the value is quoted, which shows where a password with a space ends."""
     named = _NAMED.fullmatch(word)

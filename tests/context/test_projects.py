@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from semmem import NotFoundError
+from semmem import NotFoundError, Policy
+from semmem.context.provenance import provenance
 from semmem.runtime import projects
 from tests.context.test_repeats import PASS, bash, suite
 from tests.support import holds
@@ -180,6 +181,11 @@ def test_run_and_the_hook_agree_on_a_command_in_a_folder(
     assert not memory.read("cd src && echo 'a b'").earlier
     claude("shop", 'cd src && echo "a b"', "no echo", 1)
     assert memory.read("R1").earlier
+
+
+def test_a_commands_folder_is_in_its_name_and_is_not_what_it_asks():
+    named = provenance(Policy(), "Bash", {"command": "cd web && npm test"})
+    assert named == ("Bash(cd web && npm test)", "npm test")
 
 
 def test_a_search_of_files_is_of_its_folder(piped, folders):
