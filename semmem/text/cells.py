@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -34,11 +35,12 @@ class Extent(NamedTuple):
         cut = len(parts) - self.subheadings
         return " > ".join(parts[:cut]), " > ".join(parts[cut:])
 
-    @classmethod
-    def of(cls, layout: str) -> "Extent | None":
+    @staticmethod
+    @lru_cache(maxsize=1024)
+    def of(layout: str) -> "Extent | None":
         """`None` for a record, and for a row that was stored without it."""
         numbers = layout.partition("/")[2]
-        return cls(*map(int, numbers.split(":"))) if numbers else None
+        return Extent(*map(int, numbers.split(":"))) if numbers else None
 
 
 SEPARATOR = "; "

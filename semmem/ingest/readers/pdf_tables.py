@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby, pairwise
+from itertools import groupby, islice, pairwise
 from statistics import median
 
 from semmem.ingest.blocks import Block
@@ -18,6 +18,8 @@ _UNFINISHED = re.compile(r"(?:[,&/-]|\b(?:of|and|or|the|to|for|from|in|on|by|wit
 _AMOUNT = re.compile(r"\d[.,]\d|\d{3}|[$€£%]")
 _WORD = re.compile(r"(?<![\w^])[^\W_]{2,}(?![\w^])")
 _CONTINUED = re.compile(r"\b(?:continued|cont['’]?d|fortsetzung)\b", re.IGNORECASE)
+# More runs of cells than this are the labels of a map or a drawing.
+_MOST_ON_A_PAGE = 60
 
 
 @dataclass
@@ -49,7 +51,9 @@ def tables_in(pages: Sequence[Sequence[Line]]) -> list[Table]:
     tables: list[Table] = []
     open_table = None
     for page in pages:
-        found = [table for rows in runs_of_rows(page) if (table := _table(rows))]
+        found = [
+            table for rows in islice(runs_of_rows(page), _MOST_ON_A_PAGE) if (table := _table(rows))
+        ]
         last = None
         for table in sorted(found, key=lambda table: -table.rows[0].baseline):
             beside = [line for line in page if _is_text_across(line, table)]
@@ -157,7 +161,7 @@ def _first_data(rows: Sequence[Row], full: Sequence[int]) -> int:
     left = min(rows[at].cells[0].left for at in full)
     figures = likely[0] if likely is not full and 3 * len(likely) >= len(full) else None
     widest = max(len(rows[at].cells) for at in full)
-    last = None
+    last: Row | None = None
     for at, following in pairwise(full):
         row = rows[at]
         is_styled = (row.is_bold and not usual.is_bold) or row.size < 0.94 * usual.size

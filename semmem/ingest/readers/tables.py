@@ -91,6 +91,11 @@ def headed_blocks(
         own = [places[at] for at in kept]
         groups = [[] for _ in data] if is_data_file else [*subheadings(data, own)]
         blocks += _rows(names, [*zip(data, own, groups, strict=True)], title, is_pairs)
+        # No row carries the name of an empty column. On a page, those words are nowhere else.
+        filled = used_columns([row for row, g in zip(data, groups, strict=True) if g is not None])
+        unused = distinct([name for at, name in enumerate(names) if at not in filled])
+        if unused and knows_spans:
+            blocks.append(Block("; ".join(unused), "aside", "\n", page=places[start].page))
     return blocks
 
 
