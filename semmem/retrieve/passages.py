@@ -5,18 +5,23 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from semmem import present
 from semmem.present import Excerpt, Lines, Part, Run, Sentence, Source, Table
+from semmem.present.rows import (
+    Header,
+    fits_header,
+    has_hole,
+    place_of,
+    rows_not_shown,
+    table_of,
+    with_rows,
+)
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text.templates import LineLayout
 from semmem.text.times import iso_day
-
-# A table's column names, by their positions.
-Header = dict[int, str]
 
 
 class Passage(NamedTuple):
@@ -81,31 +86,6 @@ def sources_for(label: str, found: Iterable[Capture]) -> set[Source]:
     return sources | {Source(label, f"{len(names)} sources")}
 
 
-def _place_of(row: Occurrence, *, in_table: bool = False) -> str:
-    heading = _headings(row)[0] if in_table else row.heading
-    return ", ".join(filter(None, (heading, f"p. {row.page}" if row.page else None)))
-
-
-def _headings(row: Occurrence) -> tuple[str, str]:
-    table = row.table()
-    return table.split(row.heading) if table else (row.heading or "", "")
-
-
-def _table_of(row: Occurrence) -> tuple[int, int] | None:
-    table = row.table()
-    return table and (row.capture, table.first)
-
-
-def _rows_not_shown(group: Sequence[Passage]) -> dict[int, int]:
-    """By the id of each table's last row in `group`."""
-    tables: dict[tuple[int, int], list[Occurrence]] = {}
-    for passage in group:
-        if table := _table_of(passage.row):
-            tables.setdefault(table, []).append(passage.row)
-    lasts = ((rows[-1], len({row.block for row in rows})) for rows in tables.values())
-    return {row.id: whole.rows - shown for row, shown in lasts if (whole := row.table())}
-
-
 def _parts_of_source(group: list[Passage], count_rows: bool) -> Iterator[Part]:
     group.sort(key=lambda p: (p.capture.valid_from, p.capture.id, p.row.span_start, p.row.id))
     days = {_day(passage.capture) for passage in group}
@@ -115,14 +95,15 @@ def _parts_of_source(group: list[Passage], count_rows: bool) -> Iterator[Part]:
     first = group[0].capture
     source = Source.of(first.label, first.source, title, day, first.folders)
     last_place, last, header = "", None, Header()
-    not_shown = _rows_not_shown(group) if count_rows else {}
+    not_shown = rows_not_shown(each.row for each in group) if count_rows else {}
     for run in _runs(group):
         row, capture, rows = run[0].row, run[0].capture, [each.row for each in run]
-        if last and _table_of(last) != _table_of(row):
+        if last and table_of(last) != table_of(row):
             header.clear()
-        is_table = _is_tabular(run[0]) and (len(run) > 1 or _fits(header, row) or _has_hole(row))
+        is_plain = len(run) == 1 and not fits_header(header, row) and not has_hole(row)
+        is_table = _is_tabular(run[0]) and not is_plain
         own_title = None if title else capture.title and present.short_title(capture.title)
-        places = [own_title, None if day else _day(capture), _place_of(row, in_table=is_table)]
+        places = [own_title, None if day else _day(capture), place_of(row, in_table=is_table)]
         if row.is_verbatim or is_table:
             ended = _outdated(run[0])
             places += [row.speaker, ended and present.outdated_since(ended)]
@@ -134,7 +115,7 @@ def _parts_of_source(group: list[Passage], count_rows: bool) -> Iterator[Part]:
         if row.is_verbatim:
             yield Lines(**where, runs=(*_line_runs(rows),))
         elif is_table:
-            yield _table(Table(**where), rows, header)
+            yield with_rows(Table(**where), rows, header)
         else:
             text = Excerpt.text_of(_sentences(run), row.speaker)
             yield Excerpt(**where, text=text, origin=row.origin)
@@ -164,9 +145,9 @@ def _continues(last: Passage, passage: Passage, columns: Header) -> bool:
         return False
     if b.type == "prose" or not (b.is_verbatim or (_is_tabular(last) and _is_tabular(passage))):
         return a.block == b.block and (a.heading == b.heading or b.type == "prose")
-    if (_table_of(a), a.speaker, last.outdated) != (_table_of(b), b.speaker, passage.outdated):
+    if (table_of(a), a.speaker, last.outdated) != (table_of(b), b.speaker, passage.outdated):
         return False
-    if _place_of(a, in_table=True) != _place_of(b, in_table=True):
+    if place_of(a, in_table=True) != place_of(b, in_table=True):
         return False
     named = [columns[cell.column] == cell.name for cell in b.cells() if cell.column in columns]
     is_alike = 2 * len(named) >= len(b.cells()) or (b.table() and a.block_size == b.block_size == 1)
@@ -175,16 +156,6 @@ def _continues(last: Passage, passage: Passage, columns: Header) -> bool:
 
 def _is_tabular(passage: Passage) -> bool:
     return bool(passage.row.cells()) and not passage.rivals
-
-
-def _has_hole(row: Occurrence) -> bool:
-    """Whether only its place tells a value's column, and an empty cell stands before it."""
-    cells = row.cells() if row.type == "row" and row.block_size == 1 else []
-    return bool(cells) and cells[-1].column >= len(cells) and not any(c.name for c in cells)
-
-
-def _fits(header: Header, row: Occurrence) -> bool:
-    return all(header.get(cell.column) == cell.name for cell in row.cells())
 
 
 def _sentences(run: Sequence[Passage]) -> Iterator[Sentence]:
@@ -196,27 +167,6 @@ def _sentences(run: Sequence[Passage]) -> Iterator[Sentence]:
             outdated=_outdated(passage),
             rivals=[*dict.fromkeys(rival.capture.label for rival in passage.rivals)],
         )
-
-
-def _table(empty: Table, rows: Sequence[Occurrence], header: Header) -> Table:
-    """A table of `rows`. It has a header, and updates `header`, only if their columns differ."""
-    names: tuple[str, ...] = ()
-    if not all(_fits(header, row) for row in rows):
-        header.clear()
-        columns = {cell.column: cell.name for row in rows for cell in row.cells()}
-        if any(map(_has_hole, rows)):
-            columns = dict.fromkeys(range(max(columns)), "") | columns
-        header |= sorted(columns.items())
-        names = tuple(header.values()) if any(header.values()) else ()
-    lines, gaps, above = list[tuple[str, ...]](), set[int](), ""
-    for last, row in zip([None, *rows], rows, strict=False):
-        if last and last.id + 1 != row.id:
-            gaps.add(len(lines))
-        if (inner := _headings(row)[1]) != above:
-            lines.append((above := inner,))
-        values = {cell.column: cell.value for cell in row.cells()}
-        lines.append(tuple(values.get(column, "") for column in header))
-    return replace(empty, header=names, rows=tuple(lines), gaps=frozenset(gaps))
 
 
 def _line_runs(rows: Sequence[Occurrence]) -> Iterator[Run]:
