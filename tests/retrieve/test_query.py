@@ -105,7 +105,7 @@ def test_results_lines_and_sources_can_be_compared(orders):
         ("SELECT state FROM R1", r"no such column: state.*R1\(id, status, .*R1_items\(sku, count"),
         ('SELECT "state" FROM R1', "no such column: state"),
         ("SELECT * FROM R1_parts", r"no such table.*R1_items\(.*R1_lines\(n, text\)"),
-        ("SELECT * FROM orders", "goes by a handle or label"),
+        ("SELECT * FROM invoices", "goes by a handle, label or name"),
         ("SELECT * FROM R7", "R7 is not in this memory"),
         ("SELECT sum(status) FROM R1", "status is text, since its value 'sent'"),
         ("SELECT 1 FROM R1 WHERE id > 1005", "id is text"),
@@ -329,3 +329,18 @@ def test_records_under_their_keys_are_rows_even_beside_one_of_another_kind(open_
     memory.offload({"packages": {"": root, **packages}})
     assert memory.query("SELECT version FROM R1 WHERE key = 'lib7'").rows == [("1.7.0",)]
     assert memory.query("SELECT count(version) FROM R1").rows == [(30,)]
+
+
+def test_a_sources_name_is_a_table_of_its_latest_run(memory):
+    for held in (3, 5):
+        orders = [{"id": f"A{n}", "is_held": n < held} for n in range(20)]
+        memory.offload(orders, source="shop/orders.json")
+    memory.offload("ok 1\nok 2\nnot ok 3\n", source="tap")
+    assert memory.query('SELECT sum(is_held) FROM "shop/orders.json"').rows == [(5,)]
+    both = """-- of two sources
+        WITH bad AS (SELECT n FROM tap WHERE tap.text LIKE 'not%')
+        SELECT id FROM bad JOIN "shop/orders.json" ON id = 'A' || n"""
+    assert memory.query(both).rows == [("A3",)]
+    for wrong in ("SELECT * FROM refunds", "SELECT * FROM main.tap"):
+        with pytest.raises(InputError, match="no such table"):
+            memory.query(wrong)

@@ -15,6 +15,8 @@ from semmem.text.printing import shorten
 
 _STRING_OR_COMMENT = r"'(?:[^']|'')*'|--.*|/\*[\s\S]*?\*/"
 _TABLE = re.compile(rf"{_STRING_OR_COMMENT}|(?<![\w.])([RSrs]\d{{1,12}})(_\w+)?\b")
+_NO_SUCH_TABLE = re.compile(r"no such table: (.+)\.$")
+_WITH = re.compile(rf"(?:\s|{_STRING_OR_COMMENT})*+WITH\b(?:\s+RECURSIVE\b)?", re.IGNORECASE)
 _QUOTED_NAME = re.compile(rf'{_STRING_OR_COMMENT}|`[^`]*`|"((?:[^"]|"")*)"')
 _MOST_DATABASES = 10
 _SHORTEST_CELL = 120
@@ -29,6 +31,8 @@ def query(scope: Scope, statement: str, budget: int) -> Rows:
     try:
         answer = sandbox.query(_with_strict_names(statement), databases, budget)
     except InputError as error:
+        if mended := _with_source_defined(scope, statement, error):
+            return query(scope, mended, budget)
         raise _explained(error, named, missing) from None
     read = {table.partition("_")[0].upper() for table, _ in answer.read}
     used = [each for each in named if each.source.label in read]
@@ -59,6 +63,26 @@ def _databases(scope: Scope, statement: str) -> tuple[list[Queryable], list[byte
     return named, databases, missing
 
 
+def _with_source_defined(scope: Scope, statement: str, error: InputError) -> str | None:
+    """The statement with one more table, if the one that SQLite missed is a source's name."""
+    unknown = _NO_SUCH_TABLE.search(str(error))
+    if not unknown or _TABLE.fullmatch(unknown[1]):
+        return None
+    try:
+        with scope.read() as sql:
+            found = queryable(sql, scope, unknown[1])
+    except NotFoundError:
+        return None
+    table = found.source.label if found.tables else found.lines_name
+    name = unknown[1].replace('"', '""')
+    definition = f'"{name}" AS (SELECT * FROM {table})'
+    if definition in statement:
+        return None
+    if opening := _WITH.match(statement):
+        return f"{opening[0]} {definition}, {statement[opening.end() :]}"
+    return f"WITH {definition} {statement}"
+
+
 def _with_strict_names(statement: str) -> str:
     """SQLite takes a misspelt name in double quotes for a string, but not one in backticks."""
 
@@ -80,7 +104,7 @@ def _explained(error: InputError, named: Sequence[Queryable], missing: Sequence[
     if not re.search("no such (?:table|column)|ambiguous|syntax error|only SELECT", message):
         return error
     if not named:
-        return InputError(f"{message} A table goes by a handle or label, such as R1 or S3.")
+        return InputError(f"{message} A table goes by a handle, label or name, such as R1 or S3.")
     if "no such column" in message:
         message += " Text takes single quotes."
     tables = [f"{t.name}({', '.join(t.header)})" for each in named for t in each.tables]
