@@ -56,7 +56,7 @@ def values_in(context: str) -> Iterator[Shown]:
                 yield Shown(value, cells[0], name, subheading, place)
 
 
-def is_readable(cell: dict[str, str], context: str) -> bool:
+def is_readable(cell: dict[str, str], context: str, row: str = "") -> bool:
     """Its year must be the only one in its column's name or, if that has none, in its row's."""
     for shown in values_in(context):
         if shown.value.strip("$() ") != cell["value"]:
@@ -64,7 +64,7 @@ def is_readable(cell: dict[str, str], context: str) -> bool:
         texts = (shown.column, shown.row, shown.subheading)
         years = next(filter(None, map(_YEAR.findall, texts)), [])
         has_unit = _THOUSANDS.search(f"{shown.place} {shown.column}")
-        if set(years) == {cell["year"]} and has_unit and cell["row"].lower() in shown.row.lower():
+        if set(years) == {cell["year"]} and has_unit and row.lower() in shown.row.lower():
             return True
     return False
 
@@ -101,8 +101,10 @@ def main() -> None:
         for cell, context in missed if options.misses else ():
             print(f"\n{cell['question']} {cell['value']}, p. {cell['page']}\n{context}")
         present = sum(cell["value"] in context for cell, context in asked)
-        rows.append([report, len(own), present, len(own) - len(missed)])
-    header = ["", "Cells", "Value shown", "With its row, year and unit"]
+        # A report may give the same figure in another table, under other words.
+        in_row = sum(is_readable(cell, context, cell["row"]) for cell, context in asked)
+        rows.append([report, len(own), present, len(own) - len(missed), in_row])
+    header = ["", "Cells", "Value shown", "With its year and unit", "Also in the labelled row"]
     reporting.print_table(f"Cells at {BUDGET} tokens", header, rows)
     reporting.write_json(options.out, "cells", rows)
 

@@ -118,6 +118,11 @@ def test_a_unit_for_all_tables_holds_until_its_section_ends():
     assert ["in thousands" in heading for heading in headings] == [True, True, False, False]
 
 
+def test_a_lettered_heading_takes_the_place_of_the_one_before():
+    page = f"!a. Dues\n\n{TEXT}\n\n!b. Closed quays\n\n{HARBOURS}"
+    assert rows(drawn_pdf(page))[0][0] == "b. Closed quays"
+
+
 def test_a_form_is_read_with_what_was_filled_in():
     widget = "/Subtype/Widget /F 4 /FT"
     notes = [

@@ -13,6 +13,7 @@ from semmem.ingest.readers.pdf_tables import tables_in
 from semmem.text.figures import is_unit, unit_in
 
 _ITEM = re.compile(r"(?i:item|note) \d{1,2}[A-C]?[.:] +[A-Z]")
+_LETTERED = re.compile(r"\(?[a-z][.)] [A-Z][^.]{2,80}")
 _ROMAN_HEADING = re.compile(r"[IVX]{1,4}\. [A-Z][A-Z -]+")
 _BULLET = re.compile(r"[•▪◦●○■‣∙\uf0b7\uf0a7–-] |\(?\d{1,2}[.)] (?=[A-Z])|\[\d{1,3}\] ")
 _NOTE_MARK = re.compile(r"(?:(?<=[^\W\d]{4})|(?<=[.,;:”’]))\^(\d+)\b")
@@ -162,7 +163,7 @@ class _Flow:
         is_large = first.size > 1.12 * self._size
         if is_unit(text):
             return False
-        if first.is_bold and _ITEM.match(text) and len(group) <= 3:
+        if first.is_bold and (_ITEM.match(text) or _LETTERED.fullmatch(text)) and len(group) <= 3:
             return True
         if len(group) > 2 + is_large or len(text) > _LONGEST_HEADING * (1 + is_large):
             return False
