@@ -65,6 +65,8 @@ def plan(result: Result, passages: Sequence[Passage]) -> Plan:
 def _telling(passages: Sequence[Passage], positions: list[int]) -> list[int]:
     """The synopsis of one source, or its first facts if it is too brief to have one."""
     found = synopsis([passages[at].row for at in positions])
+    if positions and passages[positions[0]].row.type == "row":
+        found.insert(0, 0)  # a synopsis is prose, but a table that opens a document is its subject
     return (
         [positions[at] for at in found]
         if len(found) > _OPENING_FACTS
