@@ -32,6 +32,8 @@ touch ran
 def claude_code(home, url):
     variables = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy"}
     variables |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+    # It is to wait for the tools, however busy the machine is.
+    variables |= {"MCP_CONNECTION_NONBLOCKING": "0", "MCP_CONNECT_TIMEOUT_MS": "60000"}
     # This script finds the program even if npm ran no install scripts.
     program = ["node", MODULES / "@anthropic-ai/claude-code/cli-wrapper.cjs"]
     return [*program, "-p", "Go.", "--allowedTools", "Bash,mcp__semmem"], variables
