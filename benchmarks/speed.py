@@ -24,6 +24,7 @@ import psutil
 import semmem
 from benchmarks import exact, peers, reporting, synthetic
 from benchmarks.corpus import Source
+from benchmarks.float_minilm import FloatMiniLM
 from semmem import AgentMemory
 from semmem.admin.quantization import Measurement, compare, disk_bytes, table
 from semmem.admin.quantization_engines import Setting
@@ -73,8 +74,9 @@ def time_queries(folder: str) -> None:
     questions = json.load(sys.stdin)
     with AgentMemory(folder) as memory:
         warm_up(memory)
-        embed, recall = in_turns(questions, MiniLM().embed_query, memory.recall)
-        resident = peak_resident_mb()
+        each_ms(memory.recall, questions)
+        resident = peak_resident_mb()  # before the yardstick is loaded
+        embed, recall = in_turns(questions, FloatMiniLM().embed_query, memory.recall)
     result = {"embed_ms": statistics.median(embed), "recall_ms": statistics.median(recall)}
     result["recall_p95_ms"] = statistics.quantiles(recall, n=20)[-1]
     print(json.dumps(result | {"resident_mb": resident}))
@@ -135,7 +137,7 @@ class _RecordingEmbedder(MiniLM):
 
 def measure_ingest(folder: Path, sources: list[Source]) -> tuple[dict[str, float], list[str]]:
     """Sentences a second, really embedded, through `flush`. Also returns the sentences."""
-    embedder, bare = _RecordingEmbedder(), MiniLM()
+    embedder, bare = _RecordingEmbedder(), FloatMiniLM()
     bare.embed(["The model loads", "before the clock starts."])
     spent: dict[str, float] = defaultdict(float)
     with (
@@ -171,9 +173,10 @@ def measure_folder(scratch: Path, data: Path, files: int) -> dict[str, float]:
         memory.sync(folder)
         texts = peers.Sentences(memory).texts
     command = [sys.executable, "-m", "semmem", "ingest", folder, "--store", scratch / "of files"]
-    bare = seconds(partial(MiniLM().embed, texts[::2]))
+    embed = FloatMiniLM().embed
+    bare = seconds(partial(embed, texts[::2]))
     ours = seconds(partial(subprocess.run, command, check=True, capture_output=True))
-    bare += seconds(partial(MiniLM().embed, texts[1::2]))
+    bare += seconds(partial(embed, texts[1::2]))
     return {"files": files, "seconds": ours, "bare_seconds": bare}
 
 

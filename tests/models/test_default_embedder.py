@@ -26,6 +26,17 @@ def assert_a_new_process_embeds_alike(**variables):
     assert np.allclose(json.loads(printed), MiniLM().embed_query(TEXT), atol=1e-5)
 
 
+def test_a_vector_does_not_depend_on_the_texts_beside_it():
+    others = ["12,345 / 9 = 1,371.67", "No.", "The reef is of basalt, and the tower is white."]
+    assert (MiniLM().embed([*others, TEXT])[-1] == MiniLM().embed_query(TEXT)).all()
+
+
+def test_it_embeds_while_the_program_is_ending():
+    program = "import atexit\nfrom semmem.models.embedders.minilm import MiniLM\n"
+    program += "atexit.register(lambda: print(len(MiniLM().embed(['A reef.', 'A tower.']))))"
+    assert subprocess.check_output([sys.executable, "-c", program]).strip() == b"2"
+
+
 def test_its_runtime_keeps_no_record_of_use(tmp_path):
     from huggingface_hub.constants import HF_HOME
 
@@ -68,12 +79,12 @@ def test_what_is_added_to_the_cache_is_as_readable_as_the_model(empty_cache, mon
     try:
         MiniLM().embed_query(TEXT)
         # The real table takes most of a minute, and its numbers do not matter here.
-        monkeypatch.setattr(minilm, "pooled", lambda _: noise)
+        monkeypatch.setattr(fast, "_each_token_alone", lambda: noise)
         fast._table.__wrapped__()
     finally:
         os.umask(umask)
-    model = minilm._file("onnx/model.onnx")
-    table, (folder,) = empty_cache / "semmem-static-1.npy", empty_cache.glob("semmem-onnx*")
+    model = minilm._file(minilm._INT8)
+    table, (folder,) = empty_cache / "semmem-static-1.npy", empty_cache.glob("semmem-int8*")
     assert {file.stat().st_mode for file in (table, *folder.iterdir())} == {model.stat().st_mode}
     assert folder.stat().st_mode == empty_cache.stat().st_mode
 
@@ -82,10 +93,13 @@ ON_ONE_CORE = """
 import os
 os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 from semmem.models.embedders.minilm import MiniLM
-MiniLM().embed_query("A reef.")
+from semmem.models.embedders import minilm
+import threading
+threads, pooled = set(), minilm.pooled
+minilm.pooled = lambda *arguments: threads.add(threading.get_ident()) or pooled(*arguments)
+MiniLM().embed([f"Reef {number}." for number in range(9)])
 print(len({core for id in os.listdir("/proc/self/task") for core in os.sched_getaffinity(int(id))}))
-from semmem.models.embedders.minilm import _session
-print(_session().get_session_options().intra_op_num_threads)
+print(len(threads) * minilm._session().get_session_options().intra_op_num_threads)
 """
 
 
@@ -98,10 +112,10 @@ def test_it_keeps_to_the_cores_that_it_was_given():
     ("membership", "files", "threads"),
     [
         ("0::/", {"cpu.max": "250000 100000"}, 3),
-        ("0::/", {"cpu.max": "max 100000"}, 0),
+        ("0::/", {"cpu.max": "max 100000"}, 64),
         ("0::/jobs/a", {"jobs/cpu.max": "50000 100000", "jobs/a/cpu.max": "max 100000"}, 1),
         ("4:cpu,cpuacct:/pod", {"cpu/cpu.cfs_quota_us": "200", "cpu/cpu.cfs_period_us": "100"}, 2),
-        ("4:cpu,cpuacct:/pod", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100"}, 0),
+        ("4:cpu,cpuacct:/pod", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100"}, 64),
     ],
 )
 def test_it_keeps_to_a_containers_quota(tmp_path, monkeypatch, membership, files, threads):
@@ -112,4 +126,4 @@ def test_it_keeps_to_a_containers_quota(tmp_path, monkeypatch, membership, files
     monkeypatch.setattr(cores, "_MEMBERSHIP", tmp_path / "membership")
     monkeypatch.setattr(os, "cpu_count", lambda: 64)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(64)), raising=False)
-    assert minilm._session.__wrapped__().get_session_options().intra_op_num_threads == threads
+    assert cores.usable_cores() == threads

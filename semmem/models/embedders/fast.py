@@ -1,6 +1,6 @@
 """`embedder="fast"`: the weighted mean of a static vector for each token.
 
-The vectors are what the default model makes of each token alone, so nothing more is downloaded.
+The vectors are what the default model, in float32, makes of each token alone.
 """
 
 import logging
@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from semmem.errors import ConfigurationError, ModelError
 from semmem.models.embedders import minilm
+from semmem.models.embedders.cores import usable_cores
 from semmem.models.embedders.protocol import FAST_EMBEDDER, Vectors, unit
 
 _TOKENS = 30_522
@@ -27,6 +28,7 @@ _FIRST_WORD = 1_996
 _HALF_WEIGHT_AT = 0.001
 # The table is rounded to these steps, which hides the last digits in which processors differ.
 _STEPS = 127
+_BATCH = 129
 # The tokenizer cuts each word and punctuation mark on its own, so one that recurs is cut once.
 _WORD_OR_MARK = re.compile(r"[^\s!-/:-@\[-`{-~]{1,100}|\S")
 
@@ -79,7 +81,7 @@ def _table() -> NDArray[np.int8]:
     size = (_TOKENS, minilm.DIMENSIONS)
     if not os.access(path, os.R_OK) or path.stat().st_size < size[0] * size[1]:
         logging.getLogger("semmem").info("Making the fast embedder's table, once.")
-        vectors = minilm.pooled([[minilm.START, id_, minilm.END] for id_ in range(_TOKENS)])
+        vectors = _each_token_alone()
         vectors -= vectors[_FIRST_WORD:].mean(axis=0, dtype=np.float64)
         table = (vectors * _STEPS / (5 * vectors.std())).round().clip(-_STEPS, _STEPS)
         try:
@@ -95,3 +97,10 @@ def _table() -> NDArray[np.int8]:
                 "set HF_HOME to a writable folder."
             ) from error
     return np.asarray(np.load(path, mmap_mode="r"))
+
+
+def _each_token_alone() -> Vectors:
+    session = minilm.float_session(usable_cores())
+    ids = np.array([[minilm.START, id_, minilm.END] for id_ in range(_TOKENS)], np.int64)
+    batches = (ids[start : start + _BATCH] for start in range(0, _TOKENS, _BATCH))
+    return np.concatenate([minilm.pooled(session, batch) for batch in batches])

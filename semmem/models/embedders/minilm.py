@@ -1,21 +1,22 @@
-"""The default embedder: all-MiniLM-L6-v2 on ONNX Runtime, with no PyTorch."""
+"""The default embedder: all-MiniLM-L6-v2 in int8 on ONNX Runtime, with no PyTorch."""
 
-import ctypes
 import errno
 import logging
 import os
 import shutil
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from semmem.errors import ConfigurationError, ModelError
-from semmem.models.embedders.cores import core_limit
+from semmem.models.embedders.cores import usable_cores
 from semmem.models.embedders.protocol import DEFAULT_EMBEDDER, Vectors, embed_in_pieces
 
 _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
@@ -24,11 +25,9 @@ _REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 DIMENSIONS = 384
 # The ids of the tokens that open and close every text.
 START, END = 101, 102
-_LONGEST = 256
-# Larger batches fall out of the processor's cache and run slower.
-_BATCH_TOKENS = 384
-_MOST_PADDING = 16
+LONGEST = 256
 
+_INT8 = "onnx/model_quantized.onnx"
 _MODEL = "model.onnx"
 
 _log = logging.getLogger("semmem")
@@ -42,9 +41,9 @@ class MiniLM:
         tokenize = cache(tokens_of)
 
         def fits(text: str) -> bool:
-            return len(tokenize(text)) <= _LONGEST
+            return len(tokenize(text)) <= LONGEST
 
-        return embed_in_pieces(texts, fits, lambda pieces: pooled([*map(tokenize, pieces)]))
+        return embed_in_pieces(texts, fits, lambda pieces: _each_alone([*map(tokenize, pieces)]))
 
     def embed_query(self, text: str) -> Vectors:
         vector: Vectors = self.embed([text])[0]
@@ -63,36 +62,32 @@ def tokens_of(text: str) -> list[int]:
     return tokenize(text)
 
 
-def pooled(rows: list[list[int]]) -> Vectors:
-    """For each row of token ids, the sum of the model's last states."""
-    with _loading:
-        session = _session()
-    sums = np.empty((len(rows), DIMENSIONS), np.float32)
-    for batch in _batches([len(row) for row in rows]):
-        ids = np.zeros((len(batch), len(rows[batch[-1]])), np.int64)
-        mask = np.zeros_like(ids)
-        for line, row in enumerate(batch):
-            ids[line, : len(rows[row])] = rows[row]
-            mask[line, : len(rows[row])] = 1
-        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        states = session.run(None, inputs)[0]
-        sums[batch] = np.einsum("btd,bt->bd", states, mask.astype(np.float32))
+def pooled(session: Any, ids: NDArray[np.int64]) -> Vectors:
+    """For each row of token ids, padded with 0, the sum of the model's last states."""
+    mask = np.maximum.accumulate(ids[:, ::-1] > 0, axis=1)[:, ::-1].astype(np.int64)
+    inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+    sums: Vectors = np.einsum("btd,bt->bd", session.run(None, inputs)[0], mask.astype(np.float32))
     return sums
 
 
-def _batches(lengths: list[int]) -> Iterator[list[int]]:
-    """Batches of indexes into `lengths`, grouped by similar length to minimize padding."""
-    batch: list[int] = []
-    tokens = 0
-    for position in sorted(range(len(lengths)), key=lengths.__getitem__):
-        length = lengths[position]
-        if batch and (tokens > _BATCH_TOKENS or length * len(batch) - tokens > _MOST_PADDING):
-            yield batch
-            batch, tokens = [], 0
-        batch.append(position)
-        tokens += length
-    if batch:
-        yield batch
+def float_session(threads: int) -> Any:
+    """The model as it is before quantization, a further download."""
+    return _load(_file("onnx/model.onnx"), optimize=True, threads=threads)
+
+
+def _each_alone(rows: list[list[int]]) -> Vectors:
+    """One text to a run and a core: a batch would share its scales, and so change its vectors."""
+    with _loading:
+        session = _session()
+
+    def run(row: list[int]) -> Vectors:
+        return pooled(session, np.array([row], np.int64))
+
+    # No thread can start once the program is ending.
+    if len(rows) == 1 or not threading.main_thread().is_alive():
+        return np.concatenate([*map(run, rows)])
+    with ThreadPoolExecutor(usable_cores(), "semmem-embedder") as threads:
+        return np.concatenate([*threads.map(run, rows)])
 
 
 @cache
@@ -111,30 +106,32 @@ def _tokenizer() -> Callable[[str], list[int]]:
 
 @cache
 def _session() -> Any:
+    # An optimized copy, with its weights in a file that can be mapped, loads five times as fast.
+    optimized = cache_folder() / f"semmem-int8-onnxruntime-{_runtime().__version__}"
+    if not optimized.is_dir():
+        _save_optimized(_file(_INT8), optimized)
+    if os.access(optimized / _MODEL, os.R_OK):
+        return _load(optimized / _MODEL, optimize=False)
+    return _load(_file(_INT8), optimize=True)
+
+
+def _runtime() -> Any:
     # ONNX Runtime sends telemetry, and creates a machine id on import, unless this is set first.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()  # on Windows, where the variable is not read
-    # An optimized copy, with its weights in a file that can be mapped, loads five times as fast.
-    optimized = cache_folder() / f"semmem-onnxruntime-{onnxruntime.__version__}"
-    if not optimized.is_dir():
-        _save_optimized(_file("onnx/model.onnx"), optimized)
-    if os.access(optimized / _MODEL, os.R_OK):
-        return _load(optimized / _MODEL, optimize=False)
-    return _load(_file("onnx/model.onnx"), optimize=True)
+    return onnxruntime
 
 
-def _load(model: Path, *, optimize: bool, save_in: Path | None = None) -> Any:
-    import onnxruntime
-
+def _load(model: Path, *, optimize: bool, threads: int = 1, save_in: Path | None = None) -> Any:
+    onnxruntime = _runtime()
     options, levels = onnxruntime.SessionOptions(), onnxruntime.GraphOptimizationLevel
     options.graph_optimization_level = (
         levels.ORT_ENABLE_EXTENDED if optimize else levels.ORT_DISABLE_ALL
     )
     options.log_severity_level = 4
-    # Left at 0, it pins a thread to each core of the host, whatever this process may use.
-    options.intra_op_num_threads = core_limit() or 0
+    options.intra_op_num_threads = threads
     # Long spin-waits halve the speed on a busy machine; 50 µs covers the gap between operators.
     options.add_session_config_entry("session.intra_op.spin_duration_us", "50")
     if save_in:
@@ -169,20 +166,16 @@ def _save_optimized(model: Path, folder: Path) -> None:
 
 def share_like_the_model(path: Path) -> None:
     """Let all who can read the cached model read this file, whatever the umask is now."""
-    shutil.copymode(_file("onnx/model.onnx"), path)
+    shutil.copymode(_file("tokenizer.json"), path)
 
 
-def _leave_session_to_parent() -> None:
-    """Leak the session in a forked child: freeing it would wait for threads that are gone."""
+def _unlock_in_child() -> None:
     global _loading
     _loading = threading.Lock()
-    if _session.cache_info().currsize:
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(_session()))  # so it is never freed
-        _session.cache_clear()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_leave_session_to_parent)
+    os.register_at_fork(after_in_child=_unlock_in_child)
 
 
 def cache_folder() -> Path:
