@@ -4,11 +4,12 @@ import random
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from benchmarks import suites
 from benchmarks.code_suite import code
-from benchmarks.corpus import SENTENCE_BREAK, Corpus, Question, Source, letters
+from benchmarks.corpus import SENTENCE_BREAK, Corpus, Question, Source, letters, share
 from semmem.store.tables.occurrences import Occurrence
 
 _MODULES = (
@@ -21,8 +22,11 @@ _MODULES = (
     "mimetypes pkgutil pydoc runpy selectors ssl sysconfig typing unittest/case unittest/loader "
     "unittest/mock urllib/parse urllib/request warnings weakref xmlrpc/server _pyio"
 )
+_ENCYCLOPEDIAS = ("hotpotqa", "2wiki", "musique")
+_MADE_FROM = {"cloze": ("covidqa", "musique"), "definitions": ("code",)}
 _SMALL_MEMORIES = 60
 _QUESTION_WORDS = ("What is", "What did", "Which", "Who", "When did", "How many", "Where was")
+_ABOUT_A_NAME = ("{}", "{}", "What does {} do?", "How does {} work?", "Where is {} defined?")
 
 
 def _encyclopedia(large: list[Corpus]) -> list[Corpus]:
@@ -62,8 +66,13 @@ def _covidqa(data: Path) -> list[Corpus]:
     ]
 
 
+def _qasper(data: Path) -> list[Corpus]:
+    files = (data / "qasper" / name for name in ("train.json", "train_more.json"))
+    return [corpus for path in files for corpus in suites.qasper(path, annotators=6)]
+
+
 def _cloze(data: Path) -> list[Corpus]:
-    """Simple questions about long texts, made by a program from some words of one sentence."""
+    """Simple questions about long texts, made by a program from some words of a short passage."""
     rng, corpora = random.Random(0), list[Corpus]()
     (wiki,) = suites.musique(data / "musique/train.json")
     by_title: dict[str | None, list[str]] = {}
@@ -71,60 +80,88 @@ def _cloze(data: Path) -> list[Corpus]:
         by_title.setdefault(source.title, []).append(source.content)
     articles = [Source(str(t), "\n\n".join(each), t) for t, each in by_title.items() if each[1:]]
     for corpus in (Corpus(articles), *_covidqa(data)):
-        sentences = [
-            (source, sentence)
-            for source in corpus.sources
-            for sentence in SENTENCE_BREAK.split(source.content)
-            if 14 < len(sentence.split()) < 50 and "\n" not in sentence
-        ]
-        vocabulary = [
-            word for _, sentence in sentences for word in sentence.split() if word.islower()
-        ]
+        passages = [(source, each) for source in corpus.sources for each in _passages(source, rng)]
+        vocabulary = [word for _, each in passages for word in each[0].split() if word.islower()]
         questions = []
-        for source, sentence in rng.sample(sentences, min(60 if corpora else 500, len(sentences))):
-            words, length = sentence.rstrip(".").split(), rng.randint(7, 14)
-            start = rng.randint(0, len(words) - length)
-            kept = [word for word in words[start : start + length] if rng.random() < 0.75]
+        for source, passage in rng.sample(passages, min(90 if corpora else 450, len(passages))):
+            asked = [each for each in passage if rng.random() < 0.5] or passage[:1]
+            kept = [word for each in asked for word in _some_words(each, rng, len(asked))]
+            kept = kept or asked[0].split()
             kept += rng.sample(vocabulary, rng.randint(0, 3))
             cut = rng.randint(0, len(kept))
             text = " ".join([rng.choice(_QUESTION_WORDS), *kept[cut:], *kept[:cut]])
-            questions.append(Question(f"{text}?", [sentence], any, source.name))
+            questions.append(Question(f"{text}?", passage, share, source.name))
         corpora.append(Corpus(corpus.sources, questions))
     return corpora
+
+
+def _passages(source: Source, rng: random.Random) -> Iterator[list[str]]:
+    """Runs of one to three sentences of a paragraph."""
+    for paragraph in source.content.split("\n"):
+        sentences = SENTENCE_BREAK.split(paragraph)
+        for start in range(len(sentences)):
+            run = sentences[start : start + rng.choice((1, 1, 2, 3))]
+            if all(4 < len(each.split()) < 50 and len(letters(each)) > 20 for each in run):
+                yield run
+
+
+def _some_words(sentence: str, rng: random.Random, sentences: int) -> list[str]:
+    words, length = sentence.rstrip(".").split(), rng.randint(7, 14) // sentences + sentences - 1
+    start = rng.randint(0, max(len(words) - length, 0))
+    return [word for word in words[start : start + length] if rng.random() < 0.75]
 
 
 def _code(_: Path) -> list[Corpus]:
     return [corpus for part in range(5) for corpus in code(_MODULES.split()[part::5], 1_000)]
 
 
+def _definitions(_: Path) -> list[Corpus]:
+    """Questions that name a function. A docstring, which asks the others, seldom does."""
+    rng, corpora = random.Random(0), []
+    for part in range(2):
+        (corpus,) = code(_MODULES.split()[part::5], 1_000)
+        names = [re.findall(r"def (\w+)", str(each.evidence[0]))[0] for each in corpus.questions]
+        questions = [
+            replace(question, text=rng.choice(_ABOUT_A_NAME).format(name))
+            for name, question in zip(names, corpus.questions, strict=True)
+            if names.count(name) == 1 and "_" in name.strip("_")
+        ]
+        corpora.append(Corpus(corpus.sources, questions))
+    return corpora
+
+
 SETS: dict[str, Callable[[Path], list[Corpus]]] = {
     "hotpotqa": lambda data: _encyclopedia(suites.hotpotqa(data / "hotpotqa_train/train.json")),
     "2wiki": lambda data: _encyclopedia(suites.hotpotqa(data / "2wiki/train.json")),
     "musique": _musique,
-    "qasper": lambda data: suites.qasper(data / "qasper/train.json", annotators=6),
+    "qasper": _qasper,
     "covidqa": _covidqa,
     "cloze": _cloze,
     "tatqa": lambda data: suites.tatqa(data / "tatqa/train.json"),
     "code": _code,
+    "definitions": _definitions,
 }
 
 
-def strangers(
-    name: str, corpus: Corpus, every: dict[str, list[Corpus]]
-) -> Iterator[tuple[str, Question]]:
-    """Questions from other sets that this memory has no evidence for, each with its set."""
+@cache
+def corpora_of(data: Path, name: str) -> list[Corpus]:
+    return SETS[name](data)
+
+
+def strangers(data: Path, name: str, corpus: Corpus) -> Iterator[Question]:
+    """Questions from other sets that this memory has no evidence for."""
     rng = random.Random(f"{name} {corpus.sources[0].name} {len(corpus.sources)}")
     # A question about "the paper" or "the company" would fit any other too.
-    others = [each for each in ("hotpotqa", "2wiki", "musique") for _ in range(2)]
+    others = [*_ENCYCLOPEDIAS, *_ENCYCLOPEDIAS]
     others += [each for each in ("covidqa", "tatqa", "code") if each != name]
-    others = [each for each in others if name != "cloze" or each not in ("covidqa", "musique")]
+    others = [each for each in others if each not in _MADE_FROM.get(name, ())]
     text = letters(" ".join(str(source.content) for source in corpus.sources))
-    for _ in range(
-        max(len(corpus.questions) // 2, 1) * (2 if name in ("hotpotqa", "2wiki", "musique") else 1)
-    ):
-        question = rng.choice(every[other := rng.choice(others)][0].questions)
+    # A small memory has one question of its own, and few chance matches to learn from.
+    least = 4 if name in _ENCYCLOPEDIAS else 1
+    for _ in range(max(len(corpus.questions) * (2 if name in _ENCYCLOPEDIAS else 1) // 3, least)):
+        question = rng.choice(corpora_of(data, rng.choice(others))[0].questions)
         if not any(part in text for item in question.items for way in item for part in way):
-            yield other, question
+            yield question
 
 
 def is_evidence(question: Question, row: Occurrence, source: str) -> bool:

@@ -16,11 +16,10 @@ from semmem.text.times import DAY
 _HALF_LIFE_DAYS = 90
 # An event's lifetime at importance 0. At importance 1 it is three times as long.
 _SHORTEST_LIFE_DAYS = 30
-_IN_PERIOD = 0.5
+_IN_PERIOD = 1.0
 _SPEAKER_ASKED = 0.3
-_QUESTION = -0.15
 _CITATION = -4.0
-_REPLY = 0.45
+_REPLY, _ANSWER = 0.45, 0.3
 
 
 def adjustments(pool: Pool, match: Scores) -> dict[str, Scores]:
@@ -58,15 +57,15 @@ def speaker_asked(pool: Pool) -> Scores:
 
 
 def _in_conversation(pool: Pool, match: Scores) -> dict[str, Scores]:
-    """Boost speakers the query names and replies to matching messages; penalize questions."""
+    """Boost speakers the query names and replies to matching messages, most to questions."""
     spoken = np.array([row.speaker is not None for row in pool.rows])
     if not spoken.any():
         return {}
     in_message = pool.blocks.best(match)
     before = at_ids(pool.ids, pool.block_ids - 1, in_message)
-    is_question = np.array([row.text.endswith(("?", "？")) for row in pool.rows])
+    asks = np.array([row.text.endswith(("?", "？")) for row in pool.rows], float)
+    share = _REPLY + _ANSWER * at_ids(pool.ids, pool.block_ids - 1, asks)
     return {
         "names": _SPEAKER_ASKED * speaker_asked(pool),
-        "neighbours": np.where(spoken, _REPLY * before, 0),
-        "meaning": np.where(is_question & spoken, _QUESTION, 0),
+        "neighbours": np.where(spoken, share * before, 0),
     }

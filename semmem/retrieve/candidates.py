@@ -13,7 +13,7 @@ import numpy as np
 from semmem.models.embedders.protocol import Vectors
 from semmem.retrieve.keywords import Keywords, Postings, query_terms
 from semmem.retrieve.pool import Lead, Pool
-from semmem.retrieve.scorer import STAGES, Model, Ranking, probability
+from semmem.retrieve.scorer import Model, Ranking, probability
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Ids, Sql
 from semmem.store.ids import POSITION_BITS, capture_of, occurrence_id, partition
@@ -130,12 +130,12 @@ def gather(
     nearest: Sequence[int],
     model: Model,
 ) -> Ranking:
-    """Collect and rank candidates. `nearest` is the vector hits; a partial `model` ends early."""
+    """Collect and rank candidates. `nearest` is the vector hits."""
     rounds = _Rounds(sql, scope, request, vector)
     rounds.load([*nearest, *rounds.by_query()])
     ranking = Ranking(rounds.pool(), model, scope.weights)
     for stage, (count, share) in enumerate(_LEADS):
-        if not ranking.pool.rows or STAGES[stage] not in model:
+        if not ranking.pool.rows:
             break
         rows, order = ranking.pool.rows, ranking.order_after(stage)
         chances = probability(ranking.log_odds(stage))
@@ -199,6 +199,7 @@ class _Rounds:
         facts_of = partial(occurrences.facts_of, self._sql)
         found = without_copies(partial(self._best, self._keywords), facts_of, request.depth)
         found += (*_openings(named), *self._best(self._keywords, _PER_LEAD, named), *request.seeds)
+        found += self._postings.with_common_terms(self._keywords, _PER_LEAD)
         if self._facts <= _FEW_FACTS:
             found += occurrences.ids_in(self._sql, self._scope.namespace.id)
         for thing in things_in(request.query):

@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semmem.models.embedders.protocol import unit
+from semmem.retrieve.cues import Cues
 from semmem.retrieve.keywords import SAME_CAPTURE, Scores
 from semmem.retrieve.pool import Pool, at_ids
 from semmem.store.ids import POSITION_BITS
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text.names import Mentions
-from semmem.text.terms import is_loose, terms
+from semmem.text.terms import terms
 
 # A single number stands for the same value in every candidate.
 Features: TypeAlias = dict[str, Scores | float]
@@ -26,25 +27,17 @@ Features: TypeAlias = dict[str, Scores | float]
 _FADED = 0.7 ** np.arange(41)
 _SIGNATURE = re.compile(r"^(?!\s*(?:@|#|//|/?\*|$))[^(\n]*", re.MULTILINE)
 _YEAR = re.compile(r"\b(?:1\d|20)\d\d\b")
-_DIGIT = re.compile(r"\d")
-# These two start with a plain character, which the regex engine can skip ahead to.
+# These start with a plain character, which the regex engine can skip ahead to.
+_FIGURE = re.compile(r" [$(]?\d")
 _FIRST_PERSON = re.compile(r"[WwOo](?<!\w.)(?:(?<=[Ww])e|(?<=[Oo])ur)\b")
 _NAME_INSIDE = re.compile(r" (?<=[a-z,] )[A-Z]")
 _ASKS_WHEN = re.compile(
     r"\b(?:when|year|date|born|died?|older|younger|earlier|later|first)\b", re.I
 )
 _ASKS_HOW_MUCH = re.compile(r"\bhow (?:m|big|large|long|old|far)|\b(?:number|size|amount)\b", re.I)
-_SECTIONS = [
-    re.compile(pattern, re.IGNORECASE)
-    for pattern in (
-        r"related|background|previous work|prior work|acknowledg",
-        r"abstract|introduction|conclusion|summary",
-        r"experiment|result|evaluat|data|baseline|setup|corpus",
-    )
-]
 
 
-def own_features(pool: Pool) -> Features:
+def own_features(pool: Pool, cues: Cues) -> Features:
     blocks, sections, sources = pool.blocks, pool.sections, pool.sources
     cosine, shares = pool.cosines, pool.shares
     captures = [pool.row_captures[at] for at in sources.starts.tolist()]
@@ -55,20 +48,25 @@ def own_features(pool: Pool) -> Features:
     both = (relative + bm25) / 2
     held = pool.held.astype(float)
     in_source = shares @ (pool.distances < SAME_CAPTURE)
+    centred = _centred(pool)
+    matching = np.argsort(-bm25, kind="stable")[: min(np.count_nonzero(bm25), 5)]
     return {
         "meaning.known": ~np.isnan(pool.similarity) * 1.0,
         "meaning.cosine": cosine,
         "meaning.relative": relative,
         "meaning.rank": ranks(cosine),
-        "meaning.centred": _centred(pool),
+        "meaning.centred": centred,
+        "meaning.centred_rank": ranks(centred),
         # Mean cosine of the top 5 by BM25. If low, the embedder may not know the language or topic.
-        "meaning.agreement": float(relative[np.argsort(-bm25, kind="stable")[:5]].mean()),
+        "meaning.agreement": float(relative[matching].mean()) if len(matching) else -1.0,
         **found,
         "neighbours.before": at_ids(pool.ids, pool.ids - 1, both),
         "neighbours.after": at_ids(pool.ids, pool.ids + 1, both),
+        "neighbours.centred_before": at_ids(pool.ids, pool.ids - 1, centred),
+        "neighbours.centred_after": at_ids(pool.ids, pool.ids + 1, centred),
+        "neighbours.paragraph_centred": blocks.mean(centred),
         "neighbours.paragraph_cosine": blocks.best(relative),
         "neighbours.paragraph_bm25": blocks.best(bm25),
-        "neighbours.paragraph_terms": scaled(shares @ blocks.best(held)),
         "neighbours.section": sections.best(both),
         "neighbours.section_terms": scaled(shares @ sections.best(held)),
         "source.cosine": sources.best(relative),
@@ -78,6 +76,19 @@ def own_features(pool: Pool) -> Features:
         "source.best_there": both / np.maximum(sources.best(both), 1e-9),
         **_by_title(pool, captures, in_title),
         **_by_form(pool),
+        **_by_cues(pool, cues),
+    }
+
+
+def _by_cues(pool: Pool, cues: Cues) -> Features:
+    """Against the mean of the source, since its title's terms are in each of its facts."""
+    own, above = (each - pool.sources.mean(each) for each in cues.scores(pool))
+    return {
+        "keywords.cue": own,
+        "keywords.cue_above": above,
+        "keywords.cues": own + above,
+        "neighbours.cue_before": at_ids(pool.ids, pool.ids - 1, own),
+        "neighbours.paragraph_cue": pool.blocks.mean(own + above),
     }
 
 
@@ -113,6 +124,7 @@ def _by_keyword(pool: Pool, in_title: NDArray[np.bool_]) -> Features:
     bm25 = scaled(shares @ held / (0.8 + 0.2 * lengths / lengths.mean()))
     nearby = shares @ _FADED.take(pool.distances, mode="clip")
     in_heading = _holding(pool, [row.heading for row in rows])
+    innermost = [row.heading and row.heading.rpartition(" > ")[2] for row in rows]
     in_text = shares @ (held & ~in_heading & ~in_title)
     names = [*map(_name_of, rows)]
     in_name = _holding(pool, names)
@@ -121,19 +133,16 @@ def _by_keyword(pool: Pool, in_title: NDArray[np.bool_]) -> Features:
     matching = np.flatnonzero(held.sum(axis=0) > 2).tolist()
     in_order = np.zeros(len(rows))
     in_order[matching] = [sum(map(rows[at].terms.__contains__, phrases)) for at in matching]
-    whole = np.array([not is_loose(term) for term in keywords.terms], bool)
     return {
         "keywords.share": shares @ held,
         "keywords.bm25": bm25,
         "keywords.rank": ranks(bm25),
-        "keywords.rarest": scaled(np.where(held, shares[:, None], 0).max(axis=0, initial=0)),
-        "keywords.words": held[whole].sum(axis=0) / max(whole.sum(), 1),
         "keywords.density": held.sum(axis=0) / lengths,
         "keywords.nearby": nearby,
         "keywords.nearby_relative": scaled(nearby),
         "keywords.text": in_text,
-        "keywords.text_relative": scaled(in_text),
         "keywords.heading": shares @ in_heading,
+        "keywords.own_heading": _holding(pool, innermost).sum(axis=0) / _term_counts(innermost),
         "keywords.name": shares @ in_name,
         "keywords.name_asked": in_name.sum(axis=0) / _term_counts(names),
         "keywords.phrases": in_order / max(len(phrases), 1),
@@ -186,39 +195,37 @@ def _outermost(names: Mentions, subjects: set[str | None]) -> set[str]:
 
 
 def _by_form(pool: Pool) -> Features:
-    rows = pool.rows
-    has_year, digits, names, is_ours = np.array([_looks(row.text) for row in rows], float).T
-    positions = pool.ids - (pool.capture_ids << POSITION_BITS)
+    rows, ids, sections = pool.rows, pool.ids, pool.sections
+    looks = np.array([_looks(row.text) for row in rows], float)
+    has_year, figures, names, is_ours, commas = looks.T
+    positions = ids - (pool.capture_ids << POSITION_BITS)
     is_titled = np.array([capture.subject is not None for capture in pool.row_captures])
+    is_headed = np.array([bool(row.heading) and row.type == "prose" for row in rows])
+    sizes = np.array([row.block_size for row in rows])
+    in_section = ids - ids[sections.starts][sections.numbers]
     return {
-        "form.length": np.array([row.terms.count(" ") for row in rows], float),
+        "form.length": np.array([len(row.text.encode()) for row in rows], float),
         # A titled source's first sentences say who or what its subject is.
         "form.position": np.where(is_titled, np.minimum(positions, 6), 6.0),
-        "form.place_in_paragraph": (pool.ids - pool.block_ids).clip(0, 6) * 1.0,
-        "form.paragraph_length": np.array([min(row.block_size, 9) for row in rows], float),
+        "form.place_in_source": np.where(
+            is_headed, positions / pool.sources.best(positions + 1.0), -1
+        ),
+        "form.place_in_section": np.where(is_headed, in_section, -1.0),
+        "form.place_in_paragraph": (ids - pool.block_ids).clip(0, 6) * 1.0,
+        "form.paragraph_length": sizes.clip(0, 9) * 1.0,
         "form.is_code": np.array([row.type == "code" for row in rows], float),
         "form.is_row": np.array([row.type in ("row", "record") for row in rows], float),
-        "form.section": np.array([_section_class(row.heading) for row in rows], float),
         "form.date_wanted": np.where(bool(_ASKS_WHEN.search(pool.query)), has_year, 0),
-        "form.number_wanted": np.where(bool(_ASKS_HOW_MUCH.search(pool.query)), digits, 0),
+        "form.number_wanted": np.where(bool(_ASKS_HOW_MUCH.search(pool.query)), figures, 0),
+        "form.figures": figures,
         "form.names": names,
         "form.first_person": is_ours,
+        "form.commas": commas,
     }
 
 
 @lru_cache(maxsize=4096)
-def _looks(text: str) -> tuple[bool, bool, int, bool]:
-    has_digit, names = bool(_DIGIT.search(text)), min(len(_NAME_INSIDE.findall(text)), 6)
-    return (
-        has_digit and bool(_YEAR.search(text)),
-        has_digit,
-        names,
-        bool(_FIRST_PERSON.search(text)),
-    )
-
-
-@lru_cache(maxsize=4096)
-def _section_class(heading: str | None) -> int:
-    """-2 for related work, -1 for summaries, 1 for experiments and results, and 0 otherwise."""
-    found = (at for at, pattern in enumerate(_SECTIONS) if pattern.search(heading or ""))
-    return (-2, -1, 1, 0)[next(found, 3)]
+def _looks(text: str) -> tuple[int, ...]:
+    figures, names = len(_FIGURE.findall(text)), len(_NAME_INSIDE.findall(text))
+    has_year, is_ours = bool(figures and _YEAR.search(text)), bool(_FIRST_PERSON.search(text))
+    return has_year, figures, names, is_ours, text.count(",")

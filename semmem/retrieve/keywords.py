@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Container, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,10 +19,12 @@ from semmem.text.terms import is_loose, terms
 
 Scores = NDArray[np.float64]
 
-# The most postings read per term, newest first. Older facts are reached by their rarer terms.
+# The most postings read per term, newest first. Older facts are reached by their rarer terms, or
+# by having several common ones.
 _MOST_POSTINGS = 2_500
-_MOST_TERMS = 96
+_MOST_TERMS, _MOST_TOGETHER = 96, 6
 _LOOSE_WEIGHT = 0.5
+_VERSION = re.compile(r"v?\d+(?:_\d+){2,}")
 _LANE_BITS = 56
 # Two ids belong to the same capture exactly when they are closer than this.
 SAME_CAPTURE = 1 << (POSITION_BITS - 2)
@@ -38,12 +42,14 @@ class Keywords:
 
     @classmethod
     def of(cls, asked: Sequence[str], postings: Sequence[Ids], facts: int) -> Keywords:
-        weights = [
-            _rarity(ids, facts) * (_LOOSE_WEIGHT if is_loose(term) else 1)
-            for term, ids in zip(asked, postings, strict=True)
-        ]
         found = [position for position, ids in enumerate(postings) if len(ids)]
         held = [asked[at] for at in found]
+        # Where 2.4.1 itself is stored, its figures are only parts of a word: 1.2.4 has them too.
+        parts = {part for term in held if _VERSION.fullmatch(term) for part in term.split("_")}
+        weights = [
+            _rarity(ids, facts) * (_LOOSE_WEIGHT if is_loose(term) or term in parts else 1)
+            for term, ids in zip(asked, postings, strict=True)
+        ]
         return cls(held, np.array(weights)[found], [postings[at] for at in found], sum(weights))
 
     def only(self, wanted: Container[str]) -> Keywords:
@@ -102,6 +108,10 @@ class Keywords:
         starts = starts_a_run(every).nonzero()[0]
         return every[starts], np.add.reduceat(weights, starts)
 
+    def most_in_one(self) -> float:
+        """The highest weight of terms that one id is known to have."""
+        return float(self._matches[1].max())
+
     def best(
         self, count: int, captures: Sequence[int] | None = None, only: Set[int] | None = None
     ) -> list[int]:
@@ -156,6 +166,17 @@ class Postings:
             self._known.update(zip(new, self._read(new), strict=True))
         return Keywords.of(asked, [self._known[term] for term in asked], self._facts)
 
+    def with_common_terms(self, keywords: Keywords, count: int) -> list[int]:
+        """Ids, however old, with all or all but one of the terms whose postings were cut short."""
+        common = keywords.only([t for t, ids in self._known.items() if _is_cut_short(ids)])
+        whole = [term for term in common.terms if not is_loose(term)][:_MOST_TOGETHER]
+        if len(whole) < 2 or keywords.most_in_one() >= common.total:
+            return []
+        groups = [whole, *(each for each in combinations(whole, len(whole) - 1) if each[1:])]
+        tokens = [" ".join(p + term for term in each) for each in groups for p in self._partitions]
+        ids: list[int] = np.concatenate(self._sql.postings(tokens, *self._span(), count)).tolist()
+        return ids
+
     def holders(self, rows: Sequence[Occurrence]) -> dict[str, Ids]:
         """For each term whose postings were cut short, those of `rows` that have it."""
         found: dict[str, list[int]] = {
@@ -171,10 +192,15 @@ class Postings:
         tokens = [partition + term for term in asked for partition in self._partitions]
         found = self._sql.postings(tokens, 0, 2**62, _MOST_POSTINGS)
         if self._captures and any(map(_is_cut_short, found)):
-            span = id_range(self._captures[0])[0], id_range(self._captures[-1])[1]
-            found = [*map(np.union1d, found, self._sql.postings(tokens, *span, _MOST_POSTINGS))]
+            within = self._sql.postings(tokens, *self._span(), _MOST_POSTINGS)
+            found = [*map(np.union1d, found, within)]
         step = len(self._partitions)
         return [np.sort(np.concatenate(found[at : at + step])) for at in range(0, len(found), step)]
+
+    def _span(self) -> tuple[int, int]:
+        if not self._captures:
+            return 0, 2**62
+        return id_range(self._captures[0])[0], id_range(self._captures[-1])[1]
 
 
 def _is_cut_short(postings: Ids) -> bool:

@@ -27,8 +27,8 @@ _DISTINCTIVE_SUBJECT = 14
 _USUAL_WEIGHT = 4.0
 _LEAD_FEATURES = (
     *("title", "rarest_name", "names", "names_in_source", "missing", "missing_with_name"),
-    *("missing_with_title", "rest_of_query", "rest_with_name", "likeness"),
-    *("whole_name", "whole_name_in_source", "whole_name_and_missing", "whole_name_and_rest"),
+    *("missing_with_title", "rest_of_query", "likeness"),
+    *("whole_name", "whole_name_and_missing", "whole_name_and_rest"),
 )
 
 
@@ -85,6 +85,9 @@ class Links:
             "keywords.new_in_source": sources.best(new),
             "neighbours.chance_before": at_ids(self.ids, self.ids - 1, relative),
             "neighbours.chance_after": at_ids(self.ids, self.ids + 1, relative),
+            "neighbours.chance_two_before": at_ids(self.ids, self.ids - 2, relative),
+            "neighbours.chance_two_after": at_ids(self.ids, self.ids + 2, relative),
+            "neighbours.paragraph_best": self.blocks.best(relative),
             "neighbours.paragraph_chance": self.blocks.total(relative) - relative,
             "neighbours.section_chance": self.sections.total(relative) - relative,
             "source.chance": in_source,
@@ -139,13 +142,12 @@ def _from_leads(pool: Pool, anchors: Ids) -> Scores:
     # Similarity to the part of the query that the lead does not cover (lead projected out).
     likeness = np.einsum("ld,nd->ln", pool.vectors[anchors], pool.vectors)
     rest = _spread(np.nan_to_num(pool.similarity) - likeness * pool.cosines[anchors, None] * 0.7)
-    whole_in_source = pool.sources.best(whole)
     elsewhere = pool.capture_ids != pool.capture_ids[anchors, None]
     found = np.array(
         [
             *(title, rarest_name, names, in_source, missing, in_source * (missing + nearby)),
-            *(title * (missing + 0.05), rest, rest * in_source, _spread(likeness)),
-            *(whole, whole_in_source, whole_in_source * missing, whole * rest),
+            *(title * (missing + 0.05), rest, _spread(likeness)),
+            *(whole, pool.sources.best(whole) * missing, whole * rest),
         ]
     )
     return np.where(elsewhere, found, 0)

@@ -126,7 +126,11 @@ def _without_repeats(wanted: Sequence[Passage], known: Mapping[int, Passage]) ->
     """Drop repeats within a source. Of a model's fact and its quote, keep the better ranked."""
     passages: list[Passage] = []
     seen: set[tuple[object, ...]] = set()
-    for passage in wanted:
+    # Of two copies, the one that a pronoun refers to will be shown in any case.
+    subjects = (known.get(p.row.id - p.row.antecedent) for p in wanted if p.row.antecedent)
+    needed = {(p.capture.label_number, p.row.fact): p for p in subjects if p and not p.row.speaker}
+    for each in wanted:
+        passage = needed.get((each.capture.label_number, each.row.fact), each)
         row = passage.row
         keys: list[tuple[object, ...]] = [
             (passage.capture.label_number, row.heading, row.speaker, row.text)

@@ -97,7 +97,7 @@ class Pool:
         """`similarity` rescaled so that unrelated text gets 0; some embedders give any text 0.7."""
         known = self.similarity[~np.isnan(self.similarity)]
         trust = min(max(len(known) - 2, 0) / _ENOUGH_FOR_A_BASELINE, 1)
-        baseline = min(float(known.min(initial=1)), 0.9) * trust
+        baseline = float(known.min(initial=1).clip(0, 0.9)) * trust
         return np.fmax((self.similarity - baseline) / (1 - baseline), 0)
 
     @cached_property
@@ -134,3 +134,6 @@ class Groups:
     def total(self, values: Scores) -> Scores:
         total: Scores = np.add.reduceat(values, self.starts)[self.numbers]
         return total
+
+    def mean(self, values: Scores) -> Scores:
+        return self.total(values) / self.total(np.ones(len(values)))

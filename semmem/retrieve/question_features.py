@@ -14,7 +14,7 @@ from semmem.text.terms import whole_terms
 def question_features(pool: Pool, own: Features, chances: Scores, order: list[int]) -> Features:
     keywords, best = pool.keywords, order[0]
     found = keywords.weights.sum() / max(keywords.total, 1e-9)
-    capitalised = " ".join(word for word in pool.query.split()[1:] if word[:1].isupper())
+    capitalised = " ".join(word for word in pool.query.split() if word[:1].isupper())
     names = whole_terms(capitalised)
     near_best = set(compress(keywords.terms, pool.distances[:, best] < SAME_CAPTURE))
 
@@ -44,6 +44,8 @@ def question_features(pool: Pool, own: Features, chances: Scores, order: list[in
         "names.elsewhere": -sum(term not in near_best for term in names),
         "form.facts": pool.facts,
         "form.chance": float(chances[best]),
+        "form.cues": of_best("keywords.cues"),
+        "form.headed": min(of_best("form.place_in_section"), 0),
         "form.others": float(chances[order[1:]].sum()),
         "form.elsewhere": float(chances[pool.capture_ids != pool.capture_ids[best]].sum()),
         "form.terms": len(keywords.terms),

@@ -5,15 +5,18 @@ The first stage sees each candidate alone. Each later one adds to the stage befo
 tested, and the user's `Weights` scale those parts.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
+from pathlib import Path
 from statistics import median
+from typing import Any
 
 import numpy as np
 
 from semmem.retrieve import trees
 from semmem.retrieve.adjustments import adjustments, speaker_asked
+from semmem.retrieve.cues import Cues
 from semmem.retrieve.disputes import rivals_in
 from semmem.retrieve.features import Features, own_features
 from semmem.retrieve.keywords import Scores
@@ -25,10 +28,7 @@ from semmem.runtime.scope import Weights
 from semmem.store.db.protocol import Ids
 from semmem.store.tables.occurrences import Occurrence
 
-STAGES = ("alone", "linked", "linked again")
-# Two small models of the question as a whole: whether the memory has evidence for it, and whether
-# the best fact alone is all of that evidence.
-ANSWERABLE, SETTLED = "answerable", "settled"
+STAGES = 3
 # Log-odds added to `answerable` when the query names a speaker; BM25 gives such names little.
 _SPEAKER_ASKED = 3.0
 # Log-odds per point of a hit's score.
@@ -39,16 +39,39 @@ _START = {"meaning": ("meaning.relative", 0.25), "keywords": ("keywords.bm25", 0
 _LENT_TO_PARAGRAPH = 0.15
 _ADJUSTED = ("recency", "importance", "fading")
 
-Model = Mapping[str, Trees]
+
+@dataclass(frozen=True)
+class Bars:
+    """The thresholds, which are fitted on held-out training questions."""
+
+    # Matches are weak if the odds that the memory has evidence are lower.
+    weak: float
+    # A fact is left out if its probability for each token is a lower share of the best fact's.
+    fact: float
+
+
+@dataclass(frozen=True)
+class Model:
+    cues: Cues
+    stages: Sequence[Trees]
+    # Judges the question as a whole: whether the memory has evidence for it.
+    gate: Trees
+    bars: Bars
+
+
+@cache
+def _loaded(path: Path) -> Model:
+    parts: dict[str, dict[str, Any]] = {}
+    with np.load(path) as arrays:
+        for key, array in arrays.items():
+            number, _, name = key.partition("/")
+            parts.setdefault(number, {})[name] = array
+    cues, gate, bars, *stages = parts.values()
+    return Model(Cues(**cues), [Trees(**each) for each in stages], Trees(**gate), Bars(**bars))
 
 
 def shipped() -> Model:
-    return trees.load(trees.SHIPPED)
-
-
-def starting_log_odds(features: Features) -> Scores:
-    total: Scores = sum(np.asarray(features[name]) * share for name, share in _START.values())  # type: ignore[assignment]
-    return total * _LOG_ODDS
+    return _loaded(trees.SHIPPED)
 
 
 def probability(log_odds: Scores) -> Scores:
@@ -70,24 +93,25 @@ class Ranking:
 
     @cached_property
     def features(self) -> Features:
-        return self._without_unwanted(own_features(self.pool))
+        return self._without_unwanted(own_features(self.pool, self.model.cues))
 
     @cached_property
     def links(self) -> Links:
         return Links.of(self.pool)
 
-    def log_odds(self, stage: int = len(STAGES) - 1) -> Scores:
+    def inputs(self, stage: int) -> tuple[Features, Scores]:
+        """What a stage's trees see, and the log-odds that they add to. Training reads them too."""
+        if stage == 0:
+            return self.features, _LOG_ODDS * (np.sum([*self._added.values()], 0) - self._usual)
+        so_far = self.log_odds(stage - 1)
+        linked = self._without_unwanted(self.links.features(probability(so_far)))
+        return self.features | linked, so_far
+
+    def log_odds(self, stage: int = STAGES - 1) -> Scores:
         if not self.pool.rows:
             return np.zeros(0)
-        while len(self._stages) <= stage:
-            features, each = self.features, self.model[STAGES[len(self._stages)]]
-            if self._stages:
-                so_far = self._stages[-1]
-                features = features | self._without_unwanted(
-                    self.links.features(probability(so_far))
-                )
-            else:
-                so_far = _LOG_ODDS * (np.sum([*self._added.values()], axis=0) - self._usual)
+        for number in range(len(self._stages), stage + 1):
+            each, (features, so_far) = self.model.stages[number], self.inputs(number)
             self._reached.append((each, each.leaves(features, len(so_far))))
             self._stages.append(so_far + each.total(self._reached[-1][1], self._part_weights))
         return self._stages[stage]
@@ -106,12 +130,9 @@ class Ranking:
         """The probability that the memory has evidence for the query."""
         if not self.pool.rows:
             return 0.0
-        return self._judged(ANSWERABLE, _SPEAKER_ASKED * speaker_asked(self.pool).max())
-
-    @cached_property
-    def settled(self) -> float:
-        """The probability that the best fact is all the evidence that there is."""
-        return self._judged(SETTLED)
+        gate = self.model.gate
+        log_odds = gate.total(gate.leaves(self.about_question, 1), np.ones(len(PARTS)))
+        return float(probability(log_odds + _SPEAKER_ASKED * speaker_asked(self.pool).max())[0])
 
     def parts(self, positions: Sequence[int]) -> list[dict[str, float]]:
         """Each candidate's score by part. The sum ranks candidates as their probability does."""
@@ -129,7 +150,7 @@ class Ranking:
 
     @cached_property
     def order(self) -> list[int]:
-        return self.order_after(len(STAGES) - 1)
+        return self.order_after(STAGES - 1)
 
     def order_after(self, stage: int) -> list[int]:
         """Positions in the pool, best first, with each fact once."""
@@ -165,11 +186,6 @@ class Ranking:
         """The median adjustment, subtracted so that a boost common to all raises no probability."""
         unlearned = [self._added[name] for name in (*_ADJUSTED, "reranker") if name in self._added]
         return float(median(np.sum(unlearned, axis=0).tolist()))
-
-    def _judged(self, name: str, added: float = 0) -> float:
-        each = self.model[name]
-        log_odds = each.total(each.leaves(self.about_question, 1), np.ones(len(PARTS)))
-        return float(probability(log_odds + added)[0])
 
     def _without_unwanted(self, features: Features) -> Features:
         """Zero the features of any part whose weight is 0, so that they cannot affect splits."""

@@ -4,10 +4,9 @@ A split that goes right rules out the leaves of its left subtree; the leftmost r
 the one reached. A leaf's value is divided among the score parts by the features on its path.
 """
 
-from dataclasses import asdict, dataclass
-from functools import cache, cached_property
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -72,20 +71,3 @@ def as_table(features: Features, names: list[str], count: int) -> NDArray[np.flo
     for at, name in enumerate(names):
         table[at] = features[name]
     return table
-
-
-def save(path: Path, models: dict[str, Trees]) -> None:
-    arrays = {
-        f"{name}/{key}": v for name, each in models.items() for key, v in asdict(each).items()
-    }
-    np.savez_compressed(path, **arrays)
-
-
-@cache
-def load(path: Path) -> dict[str, Trees]:
-    fields: dict[str, dict[str, NDArray[Any]]] = {}
-    with np.load(path) as arrays:
-        for key, array in arrays.items():
-            name, _, field = key.partition("/")
-            fields.setdefault(name, {})[field] = array
-    return {name: Trees(**each) for name, each in fields.items()}

@@ -35,7 +35,7 @@ class Weights:
     importance: float = 0.2
     # Penalty on an event's score as the event nears expiry.
     fading: float = 0.5
-    # Scales the relevance threshold below which `recall` reports that nothing is relevant.
+    # Scales the thresholds below which `recall` marks matches as weak, and leaves a fact out.
     floor: float = 1.0
 
     def __post_init__(self) -> None:

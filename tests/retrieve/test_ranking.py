@@ -171,6 +171,30 @@ def test_an_old_fact_still_counts_for_words_that_have_become_common(open_memory,
     assert memory.search("Skarv counted nesting pairs", k=1)[0].source == "old"
 
 
+@pytest.mark.parametrize("query", ["harbour crane night repair", "ferry crane night repair"])
+def test_an_old_fact_is_found_by_common_words_that_only_it_has_together(
+    by_keyword, monkeypatch, query
+):
+    monkeypatch.setattr(keywords, "_MOST_POSTINGS", 50)
+    by_keyword.ingest("The harbour crane needs a repair at night.", source="old")
+    words = ("harbour", "crane", "night", "repair", "ferry")
+    newer = (f"Entry {n} is about the {word}." for n in range(70) for word in words)
+    by_keyword.ingest("\n\n".join(newer), source="newer")
+    assert by_keyword.search(query, k=1)[0].source == "old"
+
+
+@pytest.mark.parametrize("embedder", [None, ConstantEmbedder()])
+@pytest.mark.parametrize(
+    ("query", "versions"),
+    [("2.4.1", ["v2.1.4", "v1.2.4", "v2.4.1"]), ("v3.10.7", ["7.10.3", "v3.7.10", "3.10.7"])],
+)
+def test_a_version_comes_before_others_with_its_figures(open_memory, embedder, query, versions):
+    memory = open_memory(**({"embedder": embedder} if embedder else {}))
+    for version in versions:
+        memory.remember(f"The leak was fixed in {version} of the driver.", version)
+    assert memory.search(query)[0].source == versions[-1]
+
+
 @pytest.mark.parametrize("order", [("varde", "bakery"), ("bakery", "varde")])
 def test_a_fact_in_two_sources_is_cited_from_the_first_if_nothing_tells_them_apart(memory, order):
     for name in order:

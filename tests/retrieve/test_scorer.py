@@ -41,7 +41,7 @@ def test_a_lead_is_followed_over_three_sources(memory, open_memory):
     assert not {"Ingrid Solheim", "Kvalvik"} & {hit.title for hit in unled}
 
 
-def test_a_settled_question_leaves_its_budget_unspent_unless_asked_to_fill_it(memory):
+def test_a_clear_answer_leaves_its_budget_unspent_unless_asked_to_fill_it(memory):
     memory.ingest(LIGHTHOUSE, source="varde")
     memory.ingest(f"{BAKERY}\n\n{survey('auk', 40)}", source="other")
     question = "Until when did the lamp burn whale oil?"
@@ -49,6 +49,34 @@ def test_a_settled_question_leaves_its_budget_unspent_unless_asked_to_fill_it(me
     assert "until 1903" in stopped.text
     assert (stopped.tokens < 150, stopped.omitted, filled.tokens > 450) == (True, 0, True)
     assert filled.hits[0].probability > 0.5 > 0.02 > filled.hits[-1].probability
+
+
+@pytest.mark.parametrize(
+    ("query", "is_weak"), [("lamp oil", False), ("Varde keepers", False), ("Tosca composer", True)]
+)
+def test_an_article_does_not_change_whether_matches_are_weak(memory, query, is_weak):
+    memory.ingest(f"{BAKERY}\n\n{LIGHTHOUSE}\n\n{survey('auk', 11)}")
+    assert [memory.recall(each).weak for each in (query, f"the {query}")] == [is_weak, is_weak]
+
+
+def test_a_question_about_a_paper_is_answered_from_the_kind_of_section_that_it_wants(memory):
+    sections = {
+        "Introduction": "Counting birds by hand is slow. Drones have made pictures cheap.",
+        "Related work": "Lind counted gulls with templates. Others have used thermal cameras.",
+        "Method": "We cut each picture into tiles. A small network marks each nest.",
+        "Experiments": "We compare our model with a linear SVM and with an LSTM. Both are tuned.",
+        "Conclusion": "Nests can be counted from the air. We hope to try seals next.",
+    }
+    text = "\n\n".join(f"## {heading}\n\n{body}" for heading, body in sections.items())
+    memory.ingest(f"# Counting nests\n\n{text}", source="paper.md")
+    assert "linear SVM" in memory.search("What are the baselines?")[0].text
+
+
+def test_a_function_is_found_before_its_callers(memory):
+    callers = (f"def step_{n}(rows):\n    return merge_rows(rows[{n}:])\n" for n in range(5))
+    own = "def merge_rows(found):\n    ordered = sorted(found)\n    return dict(ordered)\n"
+    memory.ingest("\n\n".join([*callers, own]), source="steps.py")
+    assert "def merge_rows" in memory.search("merge_rows")[0].text
 
 
 class Anisotropic(CountingEmbedder):

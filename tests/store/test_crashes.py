@@ -28,7 +28,7 @@ from tests.support import (
     texts,
 )
 
-QUESTION, ANSWER = "beacon fuel", "Its lamp burned whale oil until 1903."
+QUESTION, ANSWER = "lantern fuel", "Its lamp burned whale oil until 1903."
 
 
 @pytest.fixture

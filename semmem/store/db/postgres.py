@@ -89,7 +89,8 @@ class PostgresSql(Sql):
         # "+ 0" makes the planner use the GIN index instead of scanning the primary key.
         found = self.column(
             """SELECT ARRAY(
-                SELECT id FROM keywords WHERE tokens @> ARRAY[token] AND id + 0 BETWEEN ? AND ?
+                SELECT id FROM keywords
+                WHERE tokens @> string_to_array(token, ' ') AND id + 0 BETWEEN ? AND ?
                 ORDER BY id + 0 DESC LIMIT ?)
             FROM unnest(?::text[]) WITH ORDINALITY AS asked (token, place) ORDER BY place""",
             *(first, last, limit, tokens),

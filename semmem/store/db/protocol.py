@@ -54,7 +54,10 @@ class Sql(ABC):
 
     @abstractmethod
     def postings(self, tokens: list[str], first: int, last: int, limit: int) -> list[Ids]:
-        """For each token, its `limit` highest ids between `first` and `last`, in any order."""
+        """For each token, its `limit` highest ids between `first` and `last`, in any order.
+
+        Several tokens with spaces between them stand for the ids that have them all.
+        """
 
     def at_commit(self, action: Callable[[Self, list[_T]], None], item: _T) -> None:
         """Change something that all namespaces share, in the order of the commits.

@@ -69,13 +69,14 @@ class SqliteSql(Sql):
         self.run("INSERT INTO keywords (keywords) VALUES ('optimize')")
 
     def postings(self, tokens: list[str], first: int, last: int, limit: int) -> list[Ids]:
+        quoted = [" ".join(f'"{each}"' for each in token.split(" ")) for token in tokens]
         # Fetching one joined string for each token is far faster than fetching thousands of rows.
         found = self.column(
             """SELECT (SELECT group_concat(rowid) FROM (
                 SELECT rowid FROM keywords WHERE keywords MATCH asked.value
                 AND rowid BETWEEN ? AND ? ORDER BY rowid DESC LIMIT ?))
             FROM json_each(?) AS asked""",
-            *(first, last, limit, json.dumps([f'"{token}"' for token in tokens])),
+            *(first, last, limit, json.dumps(quoted)),
         )
         return [np.fromstring(joined or "", np.int64, sep=",") for joined in found]
 
