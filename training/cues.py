@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import optimize, sparse
+from scipy import optimize, sparse  # type: ignore[import-untyped]
 
 from semmem.retrieve.cues import Cues, asking_terms, heading_terms
 from semmem.retrieve.features import scaled
@@ -26,8 +26,7 @@ class CueFitter:
     def __init__(self, found: Sequence[Example]) -> None:
         asked = [asking_terms(each.pool.query) for each in found]
         evidence = [
-            [*chain(*(_stated(each.pool.rows[at]) for at in np.flatnonzero(each.is_evidence)))]
-            for each in found
+            [*chain(*map(_stated, compress(each.pool.rows, each.is_evidence)))] for each in found
         ]
         self._groups = np.array([each.group for each in found])
         self._asked = self._widespread(asked, _LEAST_ASKED) or {"": 0}
