@@ -48,9 +48,9 @@ def test_its_runtime_keeps_no_record_of_use(tmp_path):
 def empty_cache(tmp_path, monkeypatch):
     """A cache that has the model, and nothing made from it."""
     MiniLM().embed_query(TEXT)
-    (tmp_path / "snapshots").symlink_to(minilm.cache_folder() / "snapshots")
-    monkeypatch.setattr(minilm, "cache_folder", lambda: tmp_path)
-    monkeypatch.setattr(minilm, "_session", minilm._session.__wrapped__)
+    (tmp_path / "snapshots").symlink_to(minilm.MODEL.folder / "snapshots")
+    monkeypatch.setattr(type(minilm.MODEL), "folder", tmp_path)
+    monkeypatch.setattr(minilm._encoder, "_session", minilm._int8_session)
     return tmp_path
 
 
@@ -83,7 +83,7 @@ def test_what_is_added_to_the_cache_is_as_readable_as_the_model(empty_cache, mon
         fast._table.__wrapped__()
     finally:
         os.umask(umask)
-    model = minilm._file(minilm._INT8)
+    model = minilm.MODEL.file(minilm._INT8)
     table, (folder,) = empty_cache / "semmem-static-1.npy", empty_cache.glob("semmem-int8*")
     assert {file.stat().st_mode for file in (table, *folder.iterdir())} == {model.stat().st_mode}
     assert folder.stat().st_mode == empty_cache.stat().st_mode
@@ -96,10 +96,10 @@ from semmem.models.embedders.minilm import MiniLM
 from semmem.models.embedders import minilm
 import threading
 threads, pooled = set(), minilm.pooled
-minilm.pooled = lambda *arguments: threads.add(threading.get_ident()) or pooled(*arguments)
+minilm._encoder._run = lambda *arguments: threads.add(threading.get_ident()) or pooled(*arguments)
 MiniLM().embed([f"Reef {number}." for number in range(9)])
 print(len({core for id in os.listdir("/proc/self/task") for core in os.sched_getaffinity(int(id))}))
-print(len(threads) * minilm._session().get_session_options().intra_op_num_threads)
+print(len(threads) * minilm._encoder._session().get_session_options().intra_op_num_threads)
 """
 
 

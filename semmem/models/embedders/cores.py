@@ -34,8 +34,3 @@ def _quotas() -> Iterator[int]:
 
 def _text(path: Path) -> str:
     return path.read_text("utf-8", "replace") if os.access(path, os.R_OK) else ""
-
-
-def core_limit() -> int | None:
-    """`None` if it may use the whole machine."""
-    return usable_cores() if usable_cores() < (os.cpu_count() or 1) else None

@@ -77,7 +77,7 @@ def _weights() -> Vectors:
 @cache
 def _table() -> NDArray[np.int8]:
     """It is made once on each machine, and kept beside the model."""
-    path = minilm.cache_folder() / "semmem-static-1.npy"
+    path = minilm.MODEL.folder / "semmem-static-1.npy"
     size = (_TOKENS, minilm.DIMENSIONS)
     if not os.access(path, os.R_OK) or path.stat().st_size < size[0] * size[1]:
         logging.getLogger("semmem").info("Making the fast embedder's table, once.")
@@ -89,7 +89,7 @@ def _table() -> NDArray[np.int8]:
             with TemporaryDirectory(dir=path.parent) as scratch:
                 draft = Path(scratch, path.name)
                 np.save(draft, table.astype(np.int8))
-                minilm.share_like_the_model(draft)
+                minilm.MODEL.share(draft)
                 draft.replace(path)
         except OSError as error:
             raise ModelError(
