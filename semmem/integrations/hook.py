@@ -21,6 +21,7 @@ from semmem.runtime.projects import project_of, working_folder
 from semmem.store.peek import may_have_run
 
 if TYPE_CHECKING:
+    from semmem.ingest.readers.sniff import Giver
     from semmem.ingest.session import Session
 
 _RUNS_SEMMEM = re.compile(
@@ -65,7 +66,7 @@ def reply_to(payload: bytes, budgets: Budgets, store: Store) -> Json | None:
         store.session,
         call.tool,
         arguments,
-        "command" if call.server is None and call.tool != "WebFetch" else "tool",
+        _giver(call),
         project=project,
         may_have_run=partial(may_have_run, store.path, store.namespace),
         status=call.status or None,  # 0 may be that of a pipe's last command, so it proves nothing
@@ -131,6 +132,12 @@ def _event(payload: bytes) -> Json:
     except (ValueError, RecursionError) as error:
         raise InputError(f"Standard input is not the JSON of a hook's event: {error}.") from error
     return event if isinstance(event, dict) else {}
+
+
+def _giver(call: Call) -> Giver:
+    if call.server is not None:
+        return "tool"
+    return "model" if call.tool == "WebFetch" else "command"
 
 
 def _is_our_own(call: Call) -> bool:

@@ -74,11 +74,12 @@ def test_the_hook_stores_all_of_an_output_that_the_host_cut_short(piped, open_me
     assert open_memory().read("R1", raw=True).text == LONG
 
 
-@pytest.mark.parametrize("as_json", [False, True])
-def test_an_answer_about_a_page_is_not_stored_as_the_page(piped, memory, as_json):
+@pytest.mark.parametrize("frame", [None, "{}", "Here it is:\n```json\n{}\n```"])
+def test_an_answer_about_a_page_is_not_stored_as_the_page(piped, memory, frame):
     url, page = "https://birds.example/gulls", survey("gull", 3)
     memory.ingest(page, source=url)
-    answer = json.dumps({"url": url, "title": "Gulls", "content": LONG}) if as_json else LONG
+    as_json = json.dumps({"url": url, "title": "Gulls", "content": LONG})
+    answer = frame.format(as_json) if frame else LONG
     given = event("WebFetch", {"result": answer, "url": url}, url=url, prompt="Count the gulls.")
     assert "stored as R1" in piped(given, "hook").out
     assert memory.read(url, raw=True).text == page

@@ -66,6 +66,8 @@ def read_content(
     # Ignore the suffix if it misleads: a URL or tool may return a file as HTML, JSON or a log.
     if form in (*BINARY, "plain") or (not is_file and _is_wrapped(raw, form)):
         form = None
+    if giver == "model":
+        form = FORMATS[".md"]
     return Content(raw, _Reader(name, without_own_output).documents(raw, form, giver))
 
 

@@ -8,8 +8,9 @@ from semmem.ingest.readers.csv import looks_tabular
 from semmem.ingest.readers.prose import REPORT, printed_share, written_share
 
 # Who gave the text. A command prints lines or data, a tool may also return a document or code,
-# and a person's text is a document unless it shows otherwise.
-Giver = Literal["command", "tool", "person"]
+# and a person's text is a document unless it shows otherwise. A model's answer about a page is
+# Markdown, and the URLs in it are no sources.
+Giver = Literal["command", "tool", "person", "model"]
 
 HTML = re.compile(
     r"\s*(?:<\?xml[^>]{0,200}>\s*)?(?:<!--.{0,2000}?-->\s*){0,5}"

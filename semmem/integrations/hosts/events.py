@@ -136,7 +136,7 @@ def _built_in(
 
 
 def _as_an_answer(text: str) -> str:
-    """A model's answer in JSON is stored as code, or each URL in it would be cited as a page."""
+    """A model's answer in JSON is fenced, since an answer is read as Markdown."""
     return f"```json\n{text}\n```" if re.match(r'\s*(?:\[\s*)?\{\s*"', text) else text
 
 
