@@ -25,6 +25,7 @@ Features: TypeAlias = dict[str, Scores | float]
 
 # What a term counts for, by its distance in sentences.
 _FADED = 0.7 ** np.arange(41)
+_SHORT_SENTENCE = 40
 _SIGNATURE = re.compile(r"^(?!\s*(?:@|#|//|/?\*|$))[^(\n]*", re.MULTILINE)
 _YEAR = re.compile(r"\b(?:1\d|20)\d\d\b")
 # These start with a plain character, which the regex engine can skip ahead to.
@@ -204,7 +205,7 @@ def _by_form(pool: Pool) -> Features:
     sizes = np.array([row.block_size for row in rows])
     in_section = ids - ids[sections.starts][sections.numbers]
     return {
-        "form.length": np.array([len(row.text.encode()) for row in rows], float),
+        "form.length": np.array([*map(_length, rows)], float),
         # A titled source's first sentences say who or what its subject is.
         "form.position": np.where(is_titled, np.minimum(positions, 6), 6.0),
         "form.place_in_source": np.where(
@@ -222,6 +223,15 @@ def _by_form(pool: Pool) -> Features:
         "form.first_person": is_ours,
         "form.commas": commas,
     }
+
+
+def _length(row: Occurrence) -> int:
+    """In training, what is very short is a fragment. A note or a lone sentence is none."""
+    size = len(row.text.encode())
+    is_lone_sentence = row.block_size == 1 and not row.speaker and row.text.endswith((".", "。"))
+    if row.origin == "note" or (row.type == "prose" and is_lone_sentence):
+        return max(size, _SHORT_SENTENCE)
+    return size
 
 
 @lru_cache(maxsize=4096)

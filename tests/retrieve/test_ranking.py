@@ -201,3 +201,10 @@ def test_a_fact_in_two_sources_is_cited_from_the_first_if_nothing_tells_them_apa
         memory.ingest("The Varde lighthouse was lit in 1871.", source=name)
     (hit,) = memory.search("When was the lighthouse lit?")
     assert (hit.source, sorted(hit.sources)) == (order[0], ["bakery", "varde"])
+
+
+def test_a_very_short_note_is_found_by_its_meaning(memory):
+    memory.ingest(LIGHTHOUSE, source="varde")
+    memory.ingest(BAKERY, source="bread")
+    memory.remember("Ola is vegan")
+    assert memory.search("Who avoids meat and dairy?")[0].text == "Ola is vegan"
