@@ -47,7 +47,8 @@ $(VENV)/.hosts: tests/hosts/package.json
 	touch $@
 
 # PyTorch goes in first and by its exact version, so that a local CPU build is taken if there is one.
+# Compiling every module of the extras would take minutes, and the tests import few of them.
 $(VENV)/.all: $(VENV)/.base
-	$(INSTALL) torch==2.13.0
-	$(INSTALL) --editable '.[test-all,lint]'
+	$(INSTALL) --no-compile torch==2.13.0
+	$(INSTALL) --no-compile --editable '.[test-all,lint]'
 	touch $@

@@ -170,6 +170,10 @@ def test_any_member_can_be_added_or_dropped_wherever_the_comments_are(settings, 
         assert dropped.count("// c") == text.count("// c")
 
 
+def test_a_comma_on_the_line_after_a_comment_does_not_comment_out_the_rest():
+    assert json_text.drop('{"a": 1 // one\n, "b": 2}', ("b",)) == '{"a": 1 // one\n }'
+
+
 def test_a_link_stays_a_link_and_a_mode_stays(semmem, home):
     real = write(home / "dotfiles/gemini.json", GEMINI)
     real.chmod(0o640)

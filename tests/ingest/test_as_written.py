@@ -179,7 +179,7 @@ def test_what_differs_in_case_or_in_its_owner_is_not_merged(memory):
     memory.ingest("Aspirin\nDose: 5 mg\n\nWarfarin\nDose: 5 mg", source="drugs")
     laser, doses = memory.recall("laser").text, memory.recall("dose of aspirin, warfarin").text
     assert ("5 mW" in laser, "5 MW" in laser) == (True, True)
-    assert doses.endswith("> Aspirin\n> Dose: 5 mg\n> Warfarin\n> Dose: 5 mg")
+    assert doses.startswith("[S3] drugs\n> Aspirin\n> Dose: 5 mg\n> Warfarin\n> Dose: 5 mg")
 
 
 def test_a_request_gives_speakers_and_an_image_gives_nothing(facts_of, memory):

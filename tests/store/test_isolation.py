@@ -99,7 +99,8 @@ def test_a_search_says_that_embedding_is_pending(memory, embedder):
     memory.offload(f"Hurricanes wreck piers.\n\n{survey('tar', 30)}")
     notice = "[semmem: partial search, by keyword alone: 1 source(s) await embedding]"
     memory.thread("t").add("user", "cyclone")
-    assert memory.recall("cyclone").text == notice
+    unembedded = memory.recall("cyclone")
+    assert unembedded.weak and unembedded.text.endswith(notice)
     assert memory.tools().call("search", {"query": "yeast"}).endswith(notice)
     assert notice in memory.thread("t").render().text
     assert "partial" not in memory.recall("yeast", where={"source": "bread"}).text

@@ -70,14 +70,14 @@ def drop(text: str, keys: Keys) -> str:
     if not (text[opening + 1 : member.start] + text[member.end : closing]).strip():
         return text[: opening + 1] + text[closing:]
     # A line break before the member may end a comment, so it goes only if another follows.
-    last_line = text[: member.start].rstrip().rpartition("\n")[2]
-    if after.lstrip(" \t\r").startswith("\n") or not _ends_in_comment(last_line):
+    if after.lstrip(" \t\r").startswith("\n") or not _ends_in_line_comment(before.rstrip()):
         before = before.rstrip()
     return before + after
 
 
-def _ends_in_comment(line: str) -> bool:
-    return "//" in re.sub(_STRING, "", line)
+def _ends_in_line_comment(text: str) -> bool:
+    found = _COMMENT.finditer(text)
+    return any(each[0].startswith("//") and each.end() == len(text) for each in found)
 
 
 def _without(pattern: re.Pattern[str], text: str) -> str:
