@@ -22,6 +22,10 @@ _SHORTEST_TOKENS = 25
 _REPEAT, _SCRAP = 0.5, 0.1
 # A fact whose source has no word of the query is a scrap too, below this cosine.
 _UNRELATED_COSINE = 0.1
+# A fact below that cosine, with no word of the query, needs this share of the best's probability,
+# and more while it has no vector, since the scorer then tells little apart.
+# The fitted threshold alone would pad a small memory's answer with whatever else it holds.
+_LEAST_FAR, _LEAST_UNEMBEDDED = 0.01, 0.1
 _IMPORT = re.compile(r"import\b|from \S+ import |use \w+::|#include")
 _MOST_REORDERED = 60
 
@@ -68,6 +72,8 @@ def values_and_sizes(ranked: Ranking) -> tuple[Scores, Scores]:
     own = [_tokens(row.text) for row in pool.rows]
     values, sizes, repeats = [*chances], [*own], Counter[int]()
     is_unrelated = (pool.distances >= SAME_CAPTURE).all(axis=0) & (pool.cosines < _UNRELATED_COSINE)
+    is_far = ~pool.held.any(axis=0) & (pool.cosines < _UNRELATED_COSINE)
+    least = np.where(np.isnan(pool.similarity), _LEAST_UNEMBEDDED, _LEAST_FAR)
     for at in ranked.order:
         row = pool.rows[at]
         if row.type == "line" and LineLayout.decode(row.layout).alike:
@@ -81,6 +87,8 @@ def values_and_sizes(ranked: Ranking) -> tuple[Scores, Scores]:
             sizes[at] = sum(own[each] for each in together)
         if is_unrelated[at] or _is_scrap(row):
             values[at] *= _SCRAP
+        if is_far[at] and values[at] < least[at]:
+            values[at] = 0
         if row.type in ("prose", "code"):
             sizes[at] = max(sizes[at], _SHORTEST_TOKENS)
     return np.array(values), np.array(sizes)
