@@ -22,8 +22,8 @@ _SHORTEST_TOKENS = 25
 _REPEAT, _SCRAP = 0.5, 0.1
 # A fact whose source has no word of the query is a scrap too, below this cosine.
 _UNRELATED_COSINE = 0.1
-# A fact below that cosine, with no word of the query, needs this share of the best's probability,
-# and more while it has no vector, since the scorer then tells little apart.
+# A fact below that cosine, with no word of the query, in a source that no candidate names, needs
+# this share of the best's probability: more with no vector, when the scorer tells little apart.
 # The fitted threshold alone would pad a small memory's answer with whatever else it holds.
 _LEAST_FAR, _LEAST_UNEMBEDDED = 0.01, 0.1
 _IMPORT = re.compile(r"import\b|from \S+ import |use \w+::|#include")
@@ -72,7 +72,8 @@ def values_and_sizes(ranked: Ranking) -> tuple[Scores, Scores]:
     own = [_tokens(row.text) for row in pool.rows]
     values, sizes, repeats = [*chances], [*own], Counter[int]()
     is_unrelated = (pool.distances >= SAME_CAPTURE).all(axis=0) & (pool.cosines < _UNRELATED_COSINE)
-    is_far = ~pool.held.any(axis=0) & (pool.cosines < _UNRELATED_COSINE)
+    is_named = ranked.links.mentions.any(axis=1)[pool.sources.numbers]
+    is_far = ~pool.held.any(axis=0) & ~is_named & (pool.cosines < _UNRELATED_COSINE)
     least = np.where(np.isnan(pool.similarity), _LEAST_UNEMBEDDED, _LEAST_FAR)
     for at in ranked.order:
         row = pool.rows[at]
