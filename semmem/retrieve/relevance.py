@@ -72,7 +72,7 @@ def values_and_sizes(ranked: Ranking) -> tuple[Scores, Scores]:
     own = [_tokens(row.text) for row in pool.rows]
     values, sizes, repeats = [*chances], [*own], Counter[int]()
     is_unrelated = (pool.distances >= SAME_CAPTURE).all(axis=0) & (pool.cosines < _UNRELATED_COSINE)
-    is_named = ranked.links.mentions.any(axis=1)[pool.sources.numbers]
+    is_named = ranked.links.mentions[pool.sources.numbers].any(axis=1)
     is_far = ~pool.held.any(axis=0) & ~is_named & (pool.cosines < _UNRELATED_COSINE)
     least = np.where(np.isnan(pool.similarity), _LEAST_UNEMBEDDED, _LEAST_FAR)
     for at in ranked.order:
