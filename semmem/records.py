@@ -60,6 +60,8 @@ class Fact:
     closed_because: str | None
     replaced_by: str | None
     type: FactType = "prose"
+    # A note's short name, such as "N12".
+    note: str | None = None
 
     @property
     def closed(self) -> bool:

@@ -181,7 +181,7 @@ def _by_default(request):
             return '{"sections": []}'
         case "synthesis":
             label, words = re.search(
-                r"^(\[S\d+\]).*?^(?:> |gist: |note: )(.+?)(?:\.\s|$)", prompt, re.M | re.S
+                r"^(\[S\d+\]).*?^(?:> |gist: |note N\d+: )(.+?)(?:\.\s|$)", prompt, re.M | re.S
             ).groups()
             return f"{words.rstrip('.')} {label}."
     return _as_agent(request)

@@ -63,6 +63,8 @@ class Document:
     origin: Origin = "source"
     # Set when all of the text is one fact, which is not split.
     note: Note | None = None
+    # For chat messages, the time of each, or `None` where it has none.
+    times: Sequence[int | None] = ()
     # Messages about the parts that could not be read.
     warnings: tuple[str, ...] = ()
 

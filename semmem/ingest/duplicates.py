@@ -19,10 +19,13 @@ def as_occurrences(
 ) -> list[Occurrence]:
     """A row for each statement, with its keywords. Duplicates get the same `fact` id."""
     source, title = str(about.source), about.title
-    day = None if about.date is None else day_in_words(about.date)
+    its_day = None if about.date is None else day_in_words(about.date)
+    times = about.times if isinstance(about, Document) else ()
     rows = []
     previous: list[str] = []
     for position, statement in enumerate(statements):
+        said_at = times[statement.turn] if times and statement.turn is not None else None
+        day = its_day if said_at is None else day_in_words(said_at)
         context = _context_terms(title, day, statement.heading, statement.speaker)
         own = terms(statement.text)
         names = terms(" ".join(statement.names)) if statement.names else []
@@ -52,6 +55,7 @@ def as_occurrences(
             line=statement.line,
             layout=statement.layout,
             twin=statement.twin,
+            said_at=said_at,
             claim=fingerprint(claim, statement.speaker) if claim else None,
         )
         rows.append(row._replace(fact=fact_id(source, title, row, previous)))

@@ -106,11 +106,16 @@ def _described(
     for each in found.documents:
         title = each.title or details.title if each.source else details.title or each.title
         title = title or (None if each.source else file_title)
+        date = each.date if since is None else since
+        # A program's own list of undated messages is a conversation that it has just had.
+        is_live = isinstance(content, list | tuple | dict) and not details.from_tool
+        if date is None and is_live and each.times and not any(each.times):
+            date = scope.now()
         yield replace(
             as_hearsay(each) if details.from_tool or "://" in source else each,
             source=each.source or source,
             title=title and printing.shorten(title, limits.NAME_CHARACTERS),
-            date=each.date if since is None else since,
+            date=date,
             partial=each.partial if details.whole is None else not details.whole,
         )
 

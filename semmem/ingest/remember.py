@@ -11,7 +11,7 @@ from semmem.ingest.write import write
 from semmem.records import Fact, Kind
 from semmem.retrieve.facts import facts_at, find_fact
 from semmem.runtime.scope import Scope
-from semmem.store.tables import occurrences
+from semmem.store.tables import notes, occurrences
 from semmem.text.policy import refuse_secrets
 from semmem.upkeep import closing
 
@@ -38,6 +38,7 @@ def remember(
         replaced = [] if replaces is None else find_fact(sql, scope.namespace, replaces)
         (capture,) = write(sql, scope, batch).captures
         (row,) = occurrences.of_capture(sql, capture.id)
+        notes.give_name(sql, row)
         replaced = closing.with_spoken_quotes(sql, replaced)
         closing.replace(sql, replaced, row, capture.valid_from, scope.now(), "replaced")
         closing.settle_key(sql, row, capture.valid_from, scope.now())

@@ -9,9 +9,10 @@ from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
 from semmem.store.fact_ids import with_kept_ids
 from semmem.store.ids import fingerprint, occurrence_id
-from semmem.store.tables import captures, jobs, occurrences, results
+from semmem.store.tables import captures, jobs, notes, occurrences, results
 from semmem.store.tables.captures import Capture, NewCapture
 from semmem.store.tables.occurrences import Occurrence
+from semmem.text.times import DAY
 from semmem.upkeep import closing
 
 # About 3,000 tokens: a usual tool result takes one call, and a small model can still hold it.
@@ -108,10 +109,18 @@ def _capture_for(
     since = now if new.since is None else new.since
     for known in captures.of_source(sql, scope.namespace, new.source, new.digest):
         is_valid = known.valid_to is None or known.valid_from <= since < known.valid_to
+        if is_valid and known.note and new.since is None and _is_news_again(sql, scope, known):
+            continue
         if replayed or (is_valid and not _is_read_differently(sql, known, draft.rows)):
             return known, None
     capture = captures.add(sql, scope.namespace, new, now)
     return capture, occurrence_id(capture.id, 0)
+
+
+def _is_news_again(sql: Sql, scope: Scope, note: Capture) -> bool:
+    """Whether giving a note again says more than that it was given: that it still holds."""
+    is_of_today = note.valid_from // DAY == scope.now() // DAY
+    return not (is_of_today and notes.is_last_word(sql, scope.namespace.id, note))
 
 
 def _is_read_differently(sql: Sql, known: Capture, rows: Sequence[Occurrence]) -> bool:

@@ -4,7 +4,7 @@
     [R4] pytest -q (earlier; project shop)           one that is marked, under its handle
     § Heading, p. 3                                  where in it the following parts stand
     > Its own words. … More of them.                 an `Excerpt`; "…" marks a gap
-    note: What was given to `remember`.
+    note N12: What was given to `remember`.          with its name
     gist: What a model distilled from the source.
     | city | people |                                a `Table`
     | - |
@@ -44,7 +44,6 @@ from semmem.present.parse import (
 )
 from semmem.present.parts import (
     ELLIPSIS,
-    VOICES,
     Evidence,
     Excerpt,
     Lines,
@@ -62,14 +61,14 @@ from semmem.present.parts import (
     place_parts,
     short_title,
     shortened,
+    voice,
 )
-from semmem.present.render import PLACE, render
+from semmem.present.render import PLACE, render, under_days
 
 __all__ = [
     "CITATION",
     "ELLIPSIS",
     "PLACE",
-    "VOICES",
     "Evidence",
     "Excerpt",
     "Fitted",
@@ -109,5 +108,7 @@ __all__ = [
     "shortened",
     "squashed",
     "steps_in",
+    "under_days",
     "unforged",
+    "voice",
 ]

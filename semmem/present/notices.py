@@ -25,6 +25,7 @@ class Say(Enum):
 
     # Searching
     LEFT_OUT = "{number} more left out"
+    OLDEST_FIRST = "oldest first, also within a day"
     WEAK_MATCHES = "weak matches, which may be beside the point"
     NOTHING_STORED = "this memory is empty"
     NOTHING_PASSES = "nothing passes the filters"

@@ -28,11 +28,12 @@ _LABEL = re.compile(r"\[([SR]\d{1,12})\](?= |$)", re.MULTILINE)
 _STEP = re.compile(r"^- (?:(R\d{1,12}) )?(.{1,100}\(.{0,100}\))$", re.MULTILINE)
 _FENCE = re.compile(r"`{3,}")
 _ROW = re.compile(r"\|(?:.*\|)?")
+_NOTE = re.compile(r"note (N\d+):")
 _OPENINGS = "|".join(map(re.escape, (PLACE, "| ", *(each.strip() for each in VOICES.values()))))
 # The lines under a label. A fence ends before the next label, since semmem would have escaped that.
 _EVIDENCE, _INDENTED_EVIDENCE = (
     re.compile(
-        rf"(?:\r?\n{indent}(?:(?:{_OPENINGS})[^\n]*|…(?: \d{{1,12}} more rows?)?(?=\r?$)"
+        rf"(?:\r?\n{indent}(?:(?:{_OPENINGS}|note N\d+:)[^\n]*|…(?: \d{{1,12}} more rows?)?(?=\r?$)"
         rf"|(`{{3,}})\r?(?:\n(?!{_LABEL.pattern})[^\n]*)*?\n{indent}\1(?=\r?$)))*",
         re.MULTILINE,
     )
@@ -125,6 +126,8 @@ def _evidence(source: Source, lines: Sequence[str]) -> list[Part]:
         elif _ROW.fullmatch(line):
             table, end = _table(lines, at)
             parts.append(replace(Table(**where), **table))
+        elif named := _NOTE.match(line):
+            parts.append(Excerpt(**where, origin="note", note=named[1], text=line[named.end() :]))
         elif not after_gap:
             voices = (key for key in VOICES if line.startswith(VOICES[key].strip()))
             origin: Origin = next(voices, "source")

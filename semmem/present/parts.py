@@ -27,7 +27,7 @@ GAP_IN_LINES = re.compile(
 MORE_ROWS = re.compile(r"… (\d{1,12}) more rows?")
 _REMARK = re.compile(r" \((?:outdated as of \d{4}-\d\d-\d\d|disagrees with S\d+(?:, S\d+)*)\)")
 _OUR_PLACE = re.compile(
-    r"raw|p\. \d{1,5}|(?:lines? )?\d{1,7}(?:-\d{1,7})?|(?:outdated as of )?\d{4}-\d\d-\d\d"
+    r"raw|N\d+|p\. \d{1,5}|(?:lines? )?\d{1,7}(?:-\d{1,7})?|(?:outdated as of )?\d{4}-\d\d-\d\d"
 )
 _LONGEST_NAME = 200
 _LONGEST_TITLE = 120
@@ -101,6 +101,8 @@ class Excerpt(Evidence):
 
     text: str
     origin: Origin = "source"
+    # The name of a note, such as N12.
+    note: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -185,6 +187,11 @@ class Step:
 
 
 Part: TypeAlias = Source | Excerpt | Table | Lines | Step | Notice
+
+
+def voice(origin: Origin, note: str | None = None) -> str:
+    """What opens a line, and says whose words follow."""
+    return f"note {note}: " if note else VOICES[origin]
 
 
 def gaps_between(numbers: Sequence[int]) -> frozenset[int]:

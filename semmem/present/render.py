@@ -1,9 +1,10 @@
 """From parts to text. A source's label, and a place, are written once for the parts they share."""
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 from semmem.present.escaping import fenced
-from semmem.present.parts import ELLIPSIS, NOWHERE, VOICES, Excerpt, Lines, Part, Table
+from semmem.present.parts import ELLIPSIS, NOWHERE, Excerpt, Lines, Part, Table, voice
 
 PLACE = "§ "
 HEADER_RULE = "| - |"
@@ -33,6 +34,13 @@ def render(parts: Iterable[Part]) -> str:
     return "\n".join(lines)
 
 
+def under_days(lines: Iterable[tuple[str, str]], opening: str = PLACE) -> Iterator[str]:
+    """Lines that each come with a day, which is said once for a run that shares it."""
+    for day, run in groupby(lines, lambda line: line[0]):
+        yield opening + day
+        yield from (line for _, line in run)
+
+
 def _place(part: Excerpt | Table | Lines) -> str:
     if not isinstance(part, Lines) or part.starts_late or not (first := part.runs[0].line):
         return part.place
@@ -44,7 +52,7 @@ def _place(part: Excerpt | Table | Lines) -> str:
 def _body(part: Excerpt | Table | Lines) -> Iterable[str]:
     match part:
         case Excerpt():
-            return [VOICES[part.origin] + part.text]
+            return [voice(part.origin, part.note) + part.text]
         case Table():
             return _table(part)
         case Lines():

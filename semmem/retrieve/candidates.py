@@ -13,6 +13,7 @@ import numpy as np
 from semmem.models.embedders.protocol import Vectors
 from semmem.retrieve.keywords import Keywords, Postings, query_terms
 from semmem.retrieve.pool import Lead, Pool
+from semmem.retrieve.restated import last_times
 from semmem.retrieve.scorer import Model, Ranking, probability
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Ids, Sql
@@ -58,6 +59,8 @@ class Request:
     captures: Sequence[int] | None = None
     # The only occurrences that may be found.
     only: frozenset[int] | None = None
+    # Occurrences that may not be found, though their captures are searched.
+    excluded: frozenset[int] = frozenset()
     # Occurrences to consider whether or not they match.
     seeds: Sequence[int] = ()
     # Whether the query is text to match literally, and how many of its matches to skip.
@@ -94,9 +97,10 @@ class Request:
     def admits(self, row: Occurrence) -> bool:
         if self.captures is not None and not self.allows(row.capture):
             return False
-        if self.only is not None and row.id not in self.only:
+        if row.id in self.excluded or (self.only is not None and row.id not in self.only):
             return False
-        if self.as_of is not None and row.appended_at is not None and row.appended_at > self.as_of:
+        since = row.said_at or row.appended_at
+        if self.as_of is not None and since is not None and since > self.as_of:
             return False
         if row.was_reread and self.as_of is None:
             return False
@@ -259,8 +263,10 @@ class _Rounds:
         if unknown := {row.capture for row in rows} - self._captures.keys():
             self._captures |= captures.by_id(self._sql, unknown)
         dependent = (row for row in rows if row.antecedent or row.speaker or row.type == "line")
-        if companions := {id_ for row in dependent for id_ in row.companions()} - self._tried:
-            self.load(companions)
+        needed = {id_ for row in dependent for id_ in row.companions()}
+        needed.update(last_times(self._sql, rows, self._request.allows))
+        if needed := needed - self._tried:
+            self.load(needed)
         return bool(rows)
 
     def pool(self) -> Pool:

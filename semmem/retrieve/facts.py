@@ -56,6 +56,7 @@ def facts_at(sql: Sql, rows: list[Occurrence], now: int) -> list[Fact]:
 
 def fact_fields(row: Occurrence, capture: Capture, standing: Standing) -> dict[str, Any]:
     quote = row.text if row.quote is None else row.quote
+    date = capture.date if row.said_at is None else row.said_at
     closing = row if standing.is_closed and row.closed_at is not None else None
     return {
         "id": fact_name(row.fact),
@@ -63,6 +64,7 @@ def fact_fields(row: Occurrence, capture: Capture, standing: Standing) -> dict[s
         "source": capture.source,
         "sources": tuple(dict.fromkeys((capture.source, *standing.sources))),
         "label": capture.label,
+        "note": capture.note,
         "quote": Quote(
             quote, capture.source, capture.handle, row.span_start, row.span_end, row.page, row.line
         ),
@@ -76,9 +78,9 @@ def fact_fields(row: Occurrence, capture: Capture, standing: Standing) -> dict[s
         "key": row.key,
         "names": tuple(row.names.split("\n")) if row.names else (),
         "metadata": {} if capture.metadata == "{}" else json.loads(capture.metadata),
-        "date": None if capture.date is None else to_datetime(capture.date),
+        "date": None if date is None else to_datetime(date),
         "recorded_at": to_datetime(row.appended_at or capture.recorded_at),
-        "valid_from": to_datetime(row.appended_at or capture.valid_from),
+        "valid_from": to_datetime(row.said_at or row.appended_at or capture.valid_from),
         "valid_to": None if standing.valid_to is None else to_datetime(standing.valid_to),
         "closed_at": closing and to_datetime(closing.closed_at or 0),
         "closed_because": closing and closing.closed_because,

@@ -76,7 +76,8 @@ def show(shown: Sequence[Match], context: int) -> Iterator[Lines]:
     for found, own in groupby(shown, lambda match: match.found):
         runs = tuple(_runs(found, [match.span for match in own], context))
         ended = found.capture.valid_to
-        places = ("raw" if found.text.is_raw else "", ended and outdated_since(iso_day(ended)))
+        raw = "raw" if found.text.is_raw else ""
+        places = (found.capture.note, raw, ended and outdated_since(iso_day(ended)))
         yield Lines(source=found.source, place=", ".join(map(str, filter(None, places))), runs=runs)
 
 

@@ -133,7 +133,7 @@ def _without_repeats(wanted: Sequence[Passage], known: Mapping[int, Passage]) ->
         passage = needed.get((each.capture.label_number, each.row.fact), each)
         row = passage.row
         keys: list[tuple[object, ...]] = [
-            (passage.capture.label_number, row.heading, row.speaker, row.text)
+            (passage.capture.label_number, row.heading, row.speaker, row.text, passage.told_at)
         ]
         if row.antecedent and (subject := known.get(row.id - row.antecedent)):
             if not opens_with_pronoun(row.text):

@@ -14,7 +14,7 @@ _Item = TypeVar("_Item")
 
 def render_page(page: Page) -> str:
     """A page with its source's label, and a notice of what follows it."""
-    # Topics and picked rows have no label, since their text already cites each source.
+    # A page of facts or of picked rows has no label, since its text already cites each source.
     text = render(_parts(page)) if page.label else page.text
     return "\n".join(filter(None, (text, render(_notices(page)))))
 
@@ -47,7 +47,7 @@ def page_of(
     if budget is not None:
         shown = fit(rest, show, budget, count, mark=mark).chosen
     if rest and not shown:
-        advice = "" if blank.matches is None else "; name fewer columns"
+        advice = "; raise it" if blank.matches is None else "; name fewer columns"
         raise BudgetError(f"The budget is too small for the next fact of {name}{advice}.")
     is_empty_topic = not shown and blank.matches is None
     return replace(after(shown), text=render([Say.NONE_HOLDS()] if is_empty_topic else show(shown)))

@@ -1,14 +1,15 @@
-"""Stored facts as parts to show: each source's facts together, and in their own order."""
+"""Stored facts as parts to show: a document's in their own order, notes and messages by time."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from semmem import present
-from semmem.present import Excerpt, Lines, Part, Run, Sentence, Source, Table
+from semmem.present import Excerpt, Lines, Part, Run, Say, Sentence, Source, Table
 from semmem.present.rows import (
     Header,
     fits_header,
@@ -32,6 +33,10 @@ class Passage(NamedTuple):
     # What other sources say instead.
     rivals: Sequence[Passage] = ()
 
+    @property
+    def told_at(self) -> int | None:
+        return self.capture.told_at(self.row)
+
     def cut(self, start: int, end: int) -> Passage:
         """Only this much of its text, with a mark on each side where some is left out."""
         row, text = self.row, self.row.text[start:end]
@@ -50,11 +55,37 @@ class Passage(NamedTuple):
 
 
 def parts_of(passages: Iterable[Passage], *, count_rows: bool = False) -> list[Part]:
-    """The parts that show passages, with sources in the order of their first passage."""
-    by_source: dict[int, list[Passage]] = {}
-    for passage in passages:
-        by_source.setdefault(passage.capture.label_number, []).append(passage)
-    return [part for group in by_source.values() for part in _parts_of_source(group, count_rows)]
+    """The parts that show passages, with sources in the order of their first passage.
+
+    Those that hold notes or messages form one list, in which the latest word comes last.
+    """
+    shown = [*passages]
+    told = [each for each in shown if each.told_at is not None]
+    telling = {each.capture.label_number for each in told}
+    groups: dict[int | None, list[Passage]] = {}
+    for passage in shown:
+        label = passage.capture.label_number
+        groups.setdefault(None if label in telling else label, []).append(passage)
+    parts: list[Part] = []
+    for key, group in groups.items():
+        group.sort(key=in_time)
+        for _, run in groupby(group, lambda each: each.capture.label_number):
+            parts += _parts_of_source([*run], count_rows)
+        if key is None and _share_a_day(told):
+            parts.append(Say.OLDEST_FIRST())
+    return parts
+
+
+def in_time(passage: Passage) -> tuple[int, ...]:
+    row, told_at = passage.row, passage.told_at
+    time = passage.capture.valid_from if told_at is None else told_at
+    return time, passage.capture.id, row.span_start, row.id
+
+
+def _share_a_day(told: Sequence[Passage]) -> bool:
+    """Whether the days leave the order open. That of one conversation needs no saying."""
+    occasions = {(each.capture.id, _day_of(each)) for each in told}
+    return len({day for _, day in occasions}) < len(occasions)
 
 
 def line_of(passage: Passage, index: int) -> Passage:
@@ -87,8 +118,7 @@ def sources_for(label: str, found: Iterable[Capture]) -> set[Source]:
 
 
 def _parts_of_source(group: list[Passage], count_rows: bool) -> Iterator[Part]:
-    group.sort(key=lambda p: (p.capture.valid_from, p.capture.id, p.row.span_start, p.row.id))
-    days = {_day(passage.capture) for passage in group}
+    days = {day for each in group for day in (_day_of(each), _day(each.capture))}
     titles = {passage.capture.title for passage in group}
     day = next(iter(days)) if len(days) == 1 else None
     title = next(iter(titles)) if len(titles) == 1 else None
@@ -103,7 +133,7 @@ def _parts_of_source(group: list[Passage], count_rows: bool) -> Iterator[Part]:
         is_plain = len(run) == 1 and not fits_header(header, row) and not has_hole(row)
         is_table = _is_tabular(run[0]) and not is_plain
         own_title = None if title else capture.title and present.short_title(capture.title)
-        places = [own_title, None if day else _day(capture), place_of(row, in_table=is_table)]
+        places = [own_title, None if day else _day_of(run[0]), place_of(row, in_table=is_table)]
         if row.is_verbatim or is_table:
             ended = _outdated(run[0])
             places += [row.speaker, ended and present.outdated_since(ended)]
@@ -118,7 +148,7 @@ def _parts_of_source(group: list[Passage], count_rows: bool) -> Iterator[Part]:
             yield with_rows(Table(**where), rows, header)
         else:
             text = Excerpt.text_of(_sentences(run), row.speaker)
-            yield Excerpt(**where, text=text, origin=row.origin)
+            yield Excerpt(**where, text=text, origin=row.origin, note=capture.note)
         if not is_table:
             header.clear()
         last_place, last = place, rows[-1]
@@ -141,7 +171,7 @@ def _continues(last: Passage, passage: Passage, columns: Header) -> bool:
     a, b = last.row, passage.row
     if last.capture.id != passage.capture.id or b.origin == "model":
         return False
-    if (a.type, a.origin) != (b.type, b.origin):
+    if (a.type, a.origin, a.said_at) != (b.type, b.origin, b.said_at):
         return False
     if b.type == "prose" or not (b.is_verbatim or (_is_tabular(last) and _is_tabular(passage))):
         return a.block == b.block and (a.heading == b.heading or b.type == "prose")
@@ -204,4 +234,8 @@ def _outdated(passage: Passage) -> str | None:
 
 
 def _day(capture: Capture) -> str | None:
-    return None if capture.date is None else iso_day(capture.date)
+    return None if capture.shown_date is None else iso_day(capture.shown_date)
+
+
+def _day_of(passage: Passage) -> str | None:
+    return _day(passage.capture) if passage.row.said_at is None else iso_day(passage.row.said_at)

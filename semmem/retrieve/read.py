@@ -8,8 +8,9 @@ from typing import NamedTuple
 from semmem import checks
 from semmem.errors import BudgetError, InputError, NotFoundError
 from semmem.models.tokens import longest_prefix
-from semmem.present import marked_name
+from semmem.present import marked_name, render
 from semmem.records import Page
+from semmem.retrieve.facts import ended
 from semmem.retrieve.named import (
     current_captures,
     handle_of,
@@ -19,13 +20,14 @@ from semmem.retrieve.named import (
     source_name,
 )
 from semmem.retrieve.pages import page_of, render_page
-from semmem.retrieve.passages import Passage, parts_of
-from semmem.retrieve.places import Part, line_at, offset_of
+from semmem.retrieve.passages import Passage, in_time, parts_of
+from semmem.retrieve.places import Part, line_at, literal, offset_of
 from semmem.retrieve.query.databases import queryable
 from semmem.retrieve.query.rows import Columns, RowTests, pick
 from semmem.retrieve.runs import foreign
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
+from semmem.store.ids import id_range
 from semmem.store.tables import captures, occurrences, topics
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
@@ -74,12 +76,15 @@ def read(scope: Scope, source: str | Path, asked: Reading, *, is_shown: bool = F
             members = _passages(sql, topics.members(sql, topic, scope.now()).rows)
             return page_of(blank, members, parts_of, asked.budget, scope.count, is_shown=is_shown)
         if not picks_rows:
-            whole = _everything(sql, scope, name, raw=asked.raw)
+            found = current_captures(sql, scope, name)
+            if is_shown and not asked.raw and _are_told(sql, scope, name, found):
+                return _page_of_told(sql, scope, name, found, asked)
+            whole = _everything(sql, scope, name, found, raw=asked.raw)
             return _page_of_text(sql, whole, name, asked, fits)
-        found = queryable(sql, scope, name)
-    picked = pick(found, asked.rows, asked.columns, name)
-    blank = Page("", asked.offset, None, found.name, "", None, "source", matches=len(picked.rows))
-    blank = _with_run(blank, found.run)
+        tables = queryable(sql, scope, name)
+    picked = pick(tables, asked.rows, asked.columns, name)
+    blank = Page("", asked.offset, None, tables.name, "", None, "source", matches=len(picked.rows))
+    blank = _with_run(blank, tables.run)
     return page_of(blank, picked.rows, picked.show, asked.budget, scope.count, is_shown=is_shown)
 
 
@@ -96,6 +101,33 @@ def _with_run(page: Page, run: Run | None) -> Page:
 def _passages(sql: Sql, rows: list[Occurrence]) -> list[Passage]:
     found = captures.by_id(sql, {row.capture for row in rows})
     return [Passage(row, found[row.capture]) for row in rows]
+
+
+def _are_told(sql: Sql, scope: Scope, name: str, found: list[Capture]) -> bool:
+    """Whether these are notes or a dated conversation, and not a tool's result."""
+    is_told = any(
+        capture.told_at(row) is not None
+        for capture in {found[0], found[-1]}
+        for row in occurrences.between(sql, *id_range(capture.id), limit=1)
+    )
+    return is_told and run_of(sql, scope.namespace, name, found) is None
+
+
+def _page_of_told(sql: Sql, scope: Scope, name: str, found: list[Capture], asked: Reading) -> Page:
+    """Notes or messages as a search shows them: dated, named, and marked if they are outdated."""
+    rows = [row for capture in found for row in occurrences.of_capture(sql, capture.id)]
+    outdated = ended(sql, rows, scope.now())
+    spoken = _passages(sql, [row for row in rows if row.origin != "model" and not row.was_reread])
+    told = [each._replace(outdated=outdated.get(each.row.fact)) for each in spoken]
+    told.sort(key=in_time)
+    offset = asked.offset
+    if asked.at is not None:
+        words = literal(checks.text(asked.at, "at"))
+        places = (at for at, each in enumerate(told) if words.search(render(parts_of([each]))))
+        if (offset := next((at for at in places if at >= asked.offset), -1)) < 0:
+            raise NotFoundError(f"{asked.at[:80]!r} was not found in {name}; search it instead.")
+    blank = Page("", offset, None, found[-1].source, "", found[-1].title, found[-1].origin)
+    return page_of(blank, told, parts_of, asked.budget, scope.count, is_shown=True)
 
 
 def _page_of_text(
@@ -133,8 +165,8 @@ def _page_of_text(
     return next(filter(fits, map(page, ends)), page(text))
 
 
-def _everything(sql: Sql, scope: Scope, name: str, *, raw: bool) -> _Whole:
-    namespace, found = scope.namespace, current_captures(sql, scope, name)
+def _everything(sql: Sql, scope: Scope, name: str, found: list[Capture], *, raw: bool) -> _Whole:
+    namespace = scope.namespace
     whole, run = _joined(sql, found, raw=raw), run_of(sql, namespace, name, found)
     page = _with_run(whole.page, run)
     if handle := handle_of(sql, namespace, name):

@@ -23,6 +23,7 @@ from semmem.retrieve.named import captures_cited, handle_of, source_name
 from semmem.retrieve.pack import Packed, pack
 from semmem.retrieve.passages import Passage
 from semmem.retrieve.rerank import reranked
+from semmem.retrieve.restated import as_last_told, its_fact, its_words
 from semmem.retrieve.scorer import Ranking, shipped
 from semmem.retrieve.whole import Synopsis, synopsis_for
 from semmem.runtime.scope import Scope
@@ -107,6 +108,7 @@ def make_request(
         earlier=reach.earlier,
         leaves_projects_out=reach.leaves_projects_out,
         only=None if among.occurrences is None else frozenset(among.occurrences),
+        excluded=among.excluded,
         # Add the filter's matches as candidates: the vector index can filter only by capture.
         seeds=(among.occurrences or ())[-_MOST_SEEDS:],
     )
@@ -135,6 +137,7 @@ def search(scope: Scope, request: Request) -> list[Hit]:
         if found.partial:
             _log.info("%s", (Say.PARTIAL_SEARCH() + found.partial).words.capitalize())
         rows = with_earlier(found.rankings[0], found.earlier, request.wanted)
+        rows = as_last_told(found.rankings[0].pool, rows, its_fact)
         return _hits(found, [row.id for row in rows])
 
 
@@ -198,7 +201,7 @@ def _wanted(found: _Ranked, budget: int, *, weak_too: bool) -> list[Occurrence]:
     chosen: dict[int, Occurrence] = {}
     for row in (row for turn in zip_longest(first, rest) for row in turn if row):
         chosen.setdefault(row.fact, row)
-    return [*chosen.values()]
+    return as_last_told(main.pool, [*chosen.values()], its_words)
 
 
 def _recalled(

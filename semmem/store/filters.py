@@ -20,6 +20,7 @@ Clause: TypeAlias = tuple[str, list[object]]
 
 _OPERATORS = {"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
 _DATE = "COALESCE(date, recorded_at)"
+_OF_A_MESSAGE = "namespace = ? AND said_at IS NOT NULL"
 _ITS_CAPTURE = f"captures c WHERE c.id = occurrences.id >> {POSITION_BITS}"
 # The fields of a `Fact` that can be tested, besides its source and date.
 _FACT_FIELDS = {
@@ -38,6 +39,8 @@ class Selection(NamedTuple):
     occurrences: list[int] | None
     # The time at which facts must be valid, or `None` to test only whether they are open.
     as_of: int | None
+    # Messages of the wrong date, in captures that also hold others.
+    excluded: frozenset[int]
 
 
 def select(
@@ -55,14 +58,22 @@ def select(
         raise InputError('where must be a dict, such as {"source": "example.org"}.')
     on_captures: list[Clause] = []
     on_facts: list[Clause] = []
+    excluded: list[int] = []
     for name, test in _tests(where or {}):
         # A metadata key shadows a fact field of the same name. "metadata.kind" is always metadata.
         if name in _FACT_FIELDS and not _has_metadata(sql, namespace, name):
             on_facts.append(_any_of(name, test, partial(_field_test, name)))
+        elif name == "date":
+            said = _any_of(name, test, partial(_date_test, "said_at"))
+            dated = _any_of(name, test, partial(_date_test, _DATE))
+            on_captures.append(_join("OR", [dated, _has_a_message(namespace, said)]))
+            otherwise = f"{_OF_A_MESSAGE} AND NOT {said[0]}"
+            excluded = occurrences.ids_where(sql, otherwise, namespace.id, *said[1])
         else:
             on_captures.append(_clause(namespace, name, test, as_stored))
     if as_of is not None:
-        on_captures.append(("valid_from <= ?", [as_of]))
+        by_then = _has_a_message(namespace, ("said_at <= ?", [as_of]))
+        on_captures.append(_join("OR", [("valid_from <= ?", [as_of]), by_then]))
     elif not include_closed and occurrences.any_closing_later(sql, namespace.id, now):
         on_captures.append(("NOT id IN [?]", [captures.not_yet_in_force(sql, namespace, now)]))
         as_of = now
@@ -70,11 +81,18 @@ def select(
         on_captures.append(("valid_to IS NULL OR valid_to > ?", [as_of]))
     found = _capture_ids(sql, namespace, on_captures) if on_captures else None
     if not on_facts:
-        return Selection(found, None, as_of)
+        return Selection(found, None, as_of, frozenset(excluded))
     condition, values = _join("AND", on_facts)
     ids = occurrences.ids_where(sql, f"namespace = ? AND {condition}", namespace.id, *values)
     holding = set(map(capture_of, ids))
-    return Selection(sorted(holding if found is None else holding.intersection(found)), ids, as_of)
+    found = sorted(holding if found is None else holding.intersection(found))
+    return Selection(found, ids, as_of, frozenset(excluded))
+
+
+def _has_a_message(namespace: Namespace, test: Clause) -> Clause:
+    """A test of captures, from one of the times of their messages."""
+    holders = f"SELECT id >> {POSITION_BITS} FROM occurrences WHERE {_OF_A_MESSAGE} AND {test[0]}"
+    return f"id IN ({holders})", [namespace.id, *test[1]]
 
 
 def _capture_ids(sql: Sql, namespace: Namespace, clauses: list[Clause]) -> list[int]:
@@ -107,8 +125,6 @@ def _clause(namespace: Namespace, name: str, test: Any, as_stored: Callable[[str
     if name == "source":
         sources = [checks.text(_path_as_text(each), "where['source']") for each in _options(test)]
         return "source IN [?]", [[namespace.source_id(as_stored(source)) for source in sources]]
-    if name == "date":
-        return _any_of(name, test, _date_test)
     condition, values = _any_of(name, test, _metadata_test)
     key = fingerprint(namespace.id, name.removeprefix("metadata."))
     return (
@@ -143,11 +159,11 @@ def _is_finite(value: object) -> bool:
     return isinstance(value, int | float) and math.isfinite(value)
 
 
-def _date_test(operator: str, when: Any) -> Clause:
+def _date_test(column: str, operator: str, when: Any) -> Clause:
     first, last = times.span(when, "where['date']")
     if operator == "=":
-        return f"{_DATE} BETWEEN ? AND ?", [first, last]
-    return f"{_DATE} {operator} ?", [last if operator in (">", "<=") else first]
+        return f"{column} BETWEEN ? AND ?", [first, last]
+    return f"{column} {operator} ?", [last if operator in (">", "<=") else first]
 
 
 def _metadata_test(operator: str, value: Any) -> Clause:

@@ -53,6 +53,8 @@ class Occurrence(NamedTuple):
     twin: int = 0
     # When it was appended to its capture, unless it was there from the start.
     appended_at: int | None = None
+    # The time of the message that it is from, if that has one of its own.
+    said_at: int | None = None
 
     @property
     def is_verbatim(self) -> bool:

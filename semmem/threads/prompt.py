@@ -14,6 +14,7 @@ from semmem.store.tables.occurrences import Occurrence
 from semmem.store.tables.threads import MessageRow, ThreadRow
 from semmem.text import printing
 from semmem.text.names import words
+from semmem.text.times import iso_day
 
 _TURNS_SHARE = 0.55
 _SUMMARY_SHARE = 0.15
@@ -33,12 +34,16 @@ def render(scope: Scope, thread: ThreadRow, budget: int, query: str | None) -> T
     if window and not turns:
         turns = [_clipped(window[-1], budget, scope.count)]
     room = budget - scope.count(_turns_text(turns)) - 2
-    summary = _summary(scope, thread, turns, min(int(budget * _SUMMARY_SHARE), room))
-    context, skipped = _recalled(scope, query, room - scope.count(summary), summary, turns)
+    earlier = _summary(scope, thread, turns, min(int(budget * _SUMMARY_SHARE), room))
+    summary = _summary_text(earlier)
+    context, skipped = _recalled(scope, query, room - scope.count(summary), [*earlier, *turns])
     spare = budget - scope.count(context.text) - scope.count(summary) - 2
     longer = _latest(window, spare, scope.count)
     if len(longer) > len(turns) and not _repeats(longer, context.hits):
-        turns, summary = longer, _summary(scope, thread, longer, scope.count(summary))
+        turns, summary = (
+            longer,
+            _summary_text(_summary(scope, thread, longer, scope.count(summary))),
+        )
     text = "\n".join(filter(None, (summary, context.text, _turns_text(turns))))
     if scope.count(text) > budget:  # with a custom tokenizer, the parts' counts may not add up
         return render(scope, thread, budget - max(scope.count(text) - budget, 1), query or None)
@@ -54,21 +59,28 @@ def render(scope: Scope, thread: ThreadRow, budget: int, query: str | None) -> T
     )
 
 
-def _line(row: MessageRow, said: str) -> str:
-    first, *rest = [line for line in present.inert(said).splitlines() if line.strip()] or [""]
+def _line(row: MessageRow) -> str:
+    first, *rest = [*filter(str.strip, present.inert(row.content).splitlines())] or [""]
     # Indented, so that no message can pass for another speaker's turn.
     return "\n  ".join([f"{present.one_line(row.speaker or row.role)}: {first}", *rest])
 
 
+def _dated(heading: str, rows: Sequence[MessageRow]) -> str:
+    """Messages under a heading, with each day said once."""
+    days = present.under_days((iso_day(row.time), _line(row)) for row in rows)
+    return "\n".join([heading, *days]) if rows else ""
+
+
 def _turns_text(turns: Sequence[MessageRow]) -> str:
-    return "\n".join([_LATEST, *(_line(row, row.content) for row in turns)]) if turns else ""
+    return _dated(_LATEST, turns)
 
 
 def _latest(window: Sequence[MessageRow], budget: int, count: Tokenizer) -> list[MessageRow]:
     taken: list[MessageRow] = []
     left = budget - count(_LATEST)
     for row in reversed(window):
-        line = "\n" + _line(row, row.content)
+        shares_its_day = taken and iso_day(taken[-1].time) == iso_day(row.time)
+        line = f"\n{_line(row)}" if shares_its_day else _dated("", [row])
         if left <= 0 or not within(line, left, count):
             break
         taken.append(row)
@@ -86,31 +98,38 @@ def _clipped(row: MessageRow, budget: int, count: Tokenizer) -> MessageRow:
     return shown(row.content[:size])
 
 
-def _summary(scope: Scope, thread: ThreadRow, turns: Sequence[MessageRow], budget: int) -> str:
+def _summary(
+    scope: Scope, thread: ThreadRow, turns: Sequence[MessageRow], budget: int
+) -> list[MessageRow]:
+    """Earlier messages, each cut down to its most informative sentence."""
     with scope.read() as sql:
         rows = threads.most_salient(sql, thread, turns[0].number if turns else 0, _SUMMARY_LINES)
-    lines: dict[int, str] = {}
-    left = budget - scope.count(_EARLIER)
+    taken: dict[str, MessageRow] = {}
     for row in rows:
-        said = row.content[row.span_start : row.span_end]
-        line = _line(row, said)
-        if printing.ERASED not in said and line not in lines.values():
-            cost = scope.count("\n" + line)
-            if cost <= left:
-                lines[row.number], left = line, left - cost
-    return "\n".join([_EARLIER, *(lines[number] for number in sorted(lines))]) if lines else ""
+        short = row._replace(content=row.content[row.span_start : row.span_end])
+        if printing.ERASED in short.content or _line(short) in taken:
+            continue
+        if within(_summary_text([*taken.values(), short]), budget, scope.count):
+            taken[_line(short)] = short
+    return [*taken.values()]
+
+
+def _summary_text(summary: Sequence[MessageRow]) -> str:
+    return _dated(_EARLIER, sorted(summary, key=lambda row: row.number))
 
 
 def _recalled(
-    scope: Scope, query: str, budget: int, summary: str, turns: Sequence[MessageRow]
+    scope: Scope, query: str, budget: int, messages: Sequence[MessageRow]
 ) -> tuple[Context, list[Fact]]:
     if not query or budget <= 0:
         return Context("", 0, [], 0, 0), []
-    shown = _plain(f"{summary} {_turns_text(turns)}")
+    shown = [(row.time, _plain(_line(row))) for row in messages]
     skipped: dict[int, Occurrence] = {}
 
     def is_shown(row: Occurrence) -> bool:
-        if found := any(_plain(text) in shown for text in (row.text, row.quote) if text):
+        # The same words, said again later in another thread, show that they still hold.
+        since = "".join(text for time, text in shown if row.said_at is None or row.said_at <= time)
+        if found := any(_plain(text) in since for text in (row.text, row.quote) if text):
             skipped[row.fact] = row
         return found
 

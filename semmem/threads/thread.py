@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import count, groupby
 from operator import itemgetter
 from typing import Any
@@ -139,21 +140,13 @@ class Thread:
             rows = threads.messages(sql, thread, thread.ingested_to)
         if not rows:
             return Receipt()
-        said = [
-            {
-                "role": "tool" if row.type == "tool_result" else row.role,
-                "speaker": row.speaker or row.role,
-                "content": row.content.replace(printing.ERASED, ""),
-            }
-            for row in rows
-        ]
-        date = times.to_datetime(rows[-1].time)
-        batch = prepare(scope, said, Details(thread.source, date=date, allow_blank=True))
+        days = groupby(rows, lambda row: row.time // times.DAY)
+        batches = [_prepared(scope, thread, [*said]) for _, said in days]
         with scope.write() as sql:
             current = self._row(sql)
             # If an erasure has changed the messages since they were read, start again.
             is_unchanged = threads.messages(sql, current, thread.ingested_to, len(rows)) == rows
-            written = _write_ending(sql, scope, current, rows, batch) if is_unchanged else None
+            written = _write_ending(sql, scope, current, rows, batches) if is_unchanged else None
         return self._session.finish(written) if written else self.end()
 
     def __repr__(self) -> str:
@@ -169,16 +162,40 @@ class Thread:
         return row._replace(size_limit=self._limit or row.size_limit)
 
 
+def _prepared(scope: Scope, thread: ThreadRow, rows: Sequence[MessageRow]) -> Batch:
+    """One day's messages, whose turns are their numbers in the thread."""
+    said = [
+        {
+            # With its number, a message that repeats an earlier one is never taken for a retry.
+            "number": row.number,
+            "time": times.to_datetime(row.time).isoformat(),
+            "role": "tool" if row.type == "tool_result" else row.role,
+            "speaker": row.speaker or row.role,
+            "content": row.content.replace(printing.ERASED, ""),
+        }
+        for row in rows
+    ]
+    date = times.to_datetime(rows[-1].time)
+    batch = prepare(scope, said, Details(thread.source, date=date, allow_blank=True))
+    drafts = [
+        replace(draft, turns=[None if at is None else rows[at].number for at in draft.turns])
+        for draft in batch.drafts
+    ]
+    return replace(batch, drafts=drafts)
+
+
 def _write_ending(
-    sql: Sql, scope: Scope, thread: ThreadRow, said: Sequence[MessageRow], batch: Batch
+    sql: Sql, scope: Scope, thread: ThreadRow, said: Sequence[MessageRow], days: Sequence[Batch]
 ) -> Written:
     """Store the facts, and link each message to the facts extracted from it."""
-    written = write(sql, scope, batch)
-    for draft, capture in zip(batch.drafts, written.captures, strict=True):
-        for turn, group in groupby(enumerate(draft.turns), key=itemgetter(1)):
-            if turn is not None:
+    drafts = [draft for day in days for draft in day.drafts]
+    warnings = tuple(warning for day in days for warning in day.warnings)
+    written = write(sql, scope, Batch(drafts, "", sum(day.secrets for day in days), warnings))
+    for draft, capture in zip(drafts, written.captures, strict=True):
+        for number, group in groupby(enumerate(draft.turns), key=itemgetter(1)):
+            if number is not None:
                 ids = (occurrence_id(capture.id, position) for position, _ in group)
-                links.add(sql, thread.namespace, "message", thread.id, ids, said[turn].number)
+                links.add(sql, thread.namespace, "message", thread.id, ids, number)
     if thread.ingested_to < said[-1].number:
         threads.save(sql, thread._replace(ingested_to=said[-1].number))
         settings.add_to_counter(sql, thread.namespace, "endings")

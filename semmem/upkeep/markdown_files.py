@@ -11,6 +11,7 @@ from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
 from semmem.store.tables import captures, settings, topics
 from semmem.store.tables.topics import Topic
+from semmem.text.times import iso_day
 from semmem.upkeep import overview
 
 
@@ -51,9 +52,12 @@ def _topic_lines(sql: Sql, topic: Topic, now: int) -> Iterator[str]:
     if topic.summary and all_open:
         yield f"{present.as_markdown(topic.summary)}\n"
     for row in rows:
-        voice = "" if row.origin == "source" else present.VOICES[row.origin]
+        capture = found[row.capture]
+        voice = "" if row.origin == "source" else present.voice(row.origin, capture.note)
+        if (told_at := capture.told_at(row)) is not None:
+            voice = f"{iso_day(told_at)}, {voice}"
         said = f"{row.speaker}: {row.text}" if row.speaker else row.text
-        yield f"- {voice}{present.as_markdown(said)} {present.citation(found[row.capture].label)}"
+        yield f"- {voice}{present.as_markdown(said)} {present.citation(capture.label)}"
     yield "\n## Sources\n"
     cited = {capture.label_number: capture for capture in found.values()}
     for _, capture in sorted(cited.items()):

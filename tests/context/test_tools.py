@@ -12,7 +12,7 @@ def test_the_functions_remember_search_and_read(memory):
     remember, search, read, query = memory.tools().functions
     memory.ingest(LIGHTHOUSE, source="varde")
     assert remember("The reef is dangerous.", "S1") == "[semmem: remembered under S1]"
-    assert "note: The reef is dangerous." in search("reef")
+    assert "note N1: The reef is dangerous." in search("reef")
     assert read("varde").startswith("[S1] varde\n> The Varde lighthouse")
     assert "| 3 |" in query("SELECT count(*) FROM S1_lines")
 

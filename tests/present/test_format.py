@@ -30,6 +30,7 @@ MARKS = (
         "§ ",
         "> ",
         "note: ",
+        "note N3: ",
         "gist: ",
         "| ",
         "|",
@@ -63,6 +64,7 @@ RUNS = st.builds(Run, TEXTS, st.none() | st.integers(1, 999), st.integers(0, 2))
 PARTS = st.one_of(
     SOURCES,
     st.builds(Excerpt, **PLACED, text=TEXTS, origin=st.sampled_from(["source", "note", "model"])),
+    st.builds(Excerpt, **PLACED, text=TEXTS, origin=st.just("note"), note=st.just("N12")),
     st.builds(
         Table,
         **PLACED,

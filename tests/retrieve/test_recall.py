@@ -108,7 +108,8 @@ def test_a_note_is_never_shown_as_the_words_of_its_source(memory):
     assert memory.recall("rye dough").text.splitlines() == [
         "[S1] bread",
         "> Rye dough needs more water than wheat.",
-        "note: Rye dough is overrated.",
+        "§ 2026-03-01",
+        "note N1: Rye dough is overrated.",
     ]
 
 

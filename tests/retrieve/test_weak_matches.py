@@ -61,4 +61,7 @@ def test_a_thread_leaves_weak_matches_out(stocked):
     thread = stocked.thread("talk")
     thread.add("user", OFF_TOPIC)
     prompt = thread.render()
-    assert (prompt.text, prompt.hits) == (f"[semmem: latest turns]\nuser: {OFF_TOPIC}", [])
+    assert (prompt.text, prompt.hits) == (
+        f"[semmem: latest turns]\n§ 2026-03-01\nuser: {OFF_TOPIC}",
+        [],
+    )

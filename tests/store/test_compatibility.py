@@ -59,7 +59,12 @@ def check_whole(memory):
     assert "topic:" in memory.overview()
     assert memory.stats().bill.lines[0].purpose == "extraction"
     assert memory.doctor(repair=False).problems == []
-    assert memory.remember("A new note.", "new").label == "S5"
+    names = [fact.note for fact in memory.history("home")]
+    assert names == ["N1", "N2"]
+    (said,) = memory.search("I prefer trains.", exact=True)
+    assert said.date == memory.thread("trip").transcript()[0].time
+    new = memory.remember("A new note.", "new")
+    assert (new.label, new.note) == ("S5", "N3")
 
 
 def test_a_store_of_every_format_opens_whole(old_store, open_memory):
@@ -121,11 +126,14 @@ def check_full(open_memory):
 
 
 def assert_rows_are_kept(before, after):
-    """A migration adds links, ids and a report's section, and changes only a tool's orders."""
+    """A migration adds links, ids, names and a section, and changes only a tool's orders."""
     assert [(row[0], *row[-2:]) for row in after["texts"]] == before["texts"]
     for table in set(schema.RECORD_TABLES) - {"runs", "kept_ids", "texts"}:
         old = [row for row in before.get(table, []) if "format 1 captures" not in row]
-        assert len(after[table]) == len(old) or table == "links", table
+        new = [
+            row for row in after[table] if table != "counters" or row in old or row[1] != "notes"
+        ]
+        assert len(new) == len(old) or table == "links", table
         old = [row for row in old if table != "occurrences" or "timetable" not in row]
         if old:
             width = min(len(old[0]), len(after[table][0]))

@@ -70,7 +70,7 @@ def _passage(sql: Sql, job: Job) -> Passage | None:
         return None
     first = sentences[0]
     capture = captures.by_id(sql, [first.capture])[first.capture]
-    date = capture.date
+    date = capture.date if first.said_at is None else first.said_at
     shown = {
         "Title": capture.title,
         "Date": None if date is None else f"{day_in_words(date)} ({iso_day(date)})",
@@ -104,17 +104,16 @@ def _store(
     statements = [statement for statement, _ in kept.values()]
     rows = as_occurrences(scope.namespace.id, capture, statements)
     # Ranking treats adjacent ids as neighbouring sentences, so space extracted facts' ids by 2.
-    spaced = [row._replace(id=2 * row.id) for row in _as_closed_as_their_quotes(rows, passage)]
+    spaced = [row._replace(id=2 * row.id) for row in _timed_as_their_quotes(rows, passage)]
     written = write(sql, scope, Batch([Draft(capture, spaced)]))
     return [(row, kept[row.text][1]) for row in written.rows]
 
 
-def _as_closed_as_their_quotes(
-    rows: Sequence[Occurrence], passage: Passage
-) -> Iterator[Occurrence]:
+def _timed_as_their_quotes(rows: Sequence[Occurrence], passage: Passage) -> Iterator[Occurrence]:
     for row in rows:
         quoted = next(each for each in passage.sentences if each.span_end > row.span_start)
         yield row._replace(
+            said_at=quoted.said_at,
             valid_to=quoted.valid_to,
             closed_at=quoted.closed_at,
             closed_because=quoted.closed_because,

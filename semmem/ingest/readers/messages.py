@@ -9,8 +9,10 @@ from semmem.ingest.blocks import Block, Document, squeeze
 from semmem.ingest.readers.decode import normalize
 from semmem.ingest.readers.json import ReadText, records
 from semmem.text.kinds import role_of
+from semmem.text.times import stated_date
 
 _THINKING = re.compile(r"\A\s*<(think|thinking)>.*?</\1>\s*", re.DOTALL)
+_TIME_KEYS = ("time", "timestamp", "created_at", "date")
 _RESPONSES_ITEMS = ("message", "reasoning", "function_call", "function_call_output")
 
 
@@ -45,7 +47,18 @@ def read_messages(value: Any, raw: str, read_text: ReadText) -> Document | None:
                 gap = block.gap if block.type == "code" else "\n"
                 if block.text:
                     blocks.append(replace(spoken, gap=gap, **said))  # type: ignore[arg-type]
-    return Document(blocks, raw, partial=True)
+    return Document(blocks, raw, partial=True, times=_times(messages))
+
+
+def _times(messages: list[dict[str, Any]]) -> list[int | None]:
+    """When each was sent. One that does not say counts as sent with the one before."""
+    times: list[int | None] = []
+    last = None
+    for message in messages:
+        stated = (stated_date(message.get(key)) for key in _TIME_KEYS)
+        last = next((time for time in stated if time is not None), last)
+        times.append(last)
+    return times
 
 
 def without_thinking(text: str) -> str:

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from typing import Any
 from urllib.parse import urlsplit
 
-from semmem.store.db import format_3_results
+from semmem.store.db import format_3_notes, format_3_results
 from semmem.store.db.protocol import Sql
 from semmem.store.fact_ids import fact_id
 from semmem.store.ids import FIRST_DISTILLED, Namespace, fact_name, id_range, occurrence_id
@@ -72,6 +72,7 @@ def change_tables(sql: Sql) -> None:
     _compress_texts(sql)
     _compress_results(sql)
     format_3_results.change_tables(sql)
+    format_3_notes.change_tables(sql)
     _spell_out_port(sql)
 
 
@@ -108,8 +109,12 @@ def fill_rows(sql: Sql) -> None:
     format_3_results.fill_rows(sql)
     last_capture = settings.counter(sql, settings.WHOLE_STORE, _LAST_OF_FORMAT_1)
     sql.run("DELETE FROM counters WHERE name = ?", _LAST_OF_FORMAT_1)
-    if not last_capture:
-        return
+    if last_capture:
+        _fill_format_1(sql, last_capture)
+    format_3_notes.fill_rows(sql)
+
+
+def _fill_format_1(sql: Sql, last_capture: int) -> None:
     last_id = id_range(last_capture)[1]
     for _, name in captures.namespaces(sql):
         namespace = Namespace(name)

@@ -8,7 +8,7 @@ from semmem.records import Origin
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import FIRST_DISTILLED, Namespace, fingerprint, occurrence_id
 from semmem.store.tables import jobs, links, results, text_pieces
-from semmem.store.tables.occurrences import CLOSING_LATER
+from semmem.store.tables.occurrences import CLOSING_LATER, Occurrence
 from semmem.store.tables.settings import add_to_counter, next_id
 from semmem.text.names import subject_of
 from semmem.text.printing import folders_needed, short_name
@@ -33,10 +33,27 @@ class Capture(NamedTuple):
     valid_to: int | None
     # How many parent folders the label shows, to distinguish files with the same name.
     folders: int
+    # For a note, the number in its name.
+    note_number: int | None
 
     @property
     def label(self) -> str:
         return f"S{self.label_number}"
+
+    @property
+    def note(self) -> str | None:
+        return None if self.note_number is None else f"N{self.note_number}"
+
+    @property
+    def shown_date(self) -> int | None:
+        """Its date. A note that was given none is of the time when it was stored."""
+        return self.valid_from if self.note_number else self.date
+
+    def told_at(self, row: Occurrence) -> int | None:
+        """The time of one of its facts, if that is a note or from a dated conversation."""
+        if row.said_at is not None:
+            return row.said_at
+        return self.shown_date if self.note_number or row.speaker else None
 
     @property
     def handle(self) -> str:
@@ -63,7 +80,7 @@ class NewCapture(NamedTuple):
 
 
 _SELECT = """SELECT c.id, s.name, s.label, c.digest, c.origin, c.whole, c.title, c.subject, c.date,
-    c.metadata, c.recorded_at, c.valid_from, c.valid_to, s.folders
+    c.metadata, c.recorded_at, c.valid_from, c.valid_to, s.folders, c.note
     FROM captures c JOIN sources s ON s.id = c.source"""
 
 

@@ -198,6 +198,16 @@ def of_facts(sql: Sql, facts: Iterable[int]) -> list[Occurrence]:
     return [row for row in select(sql, holders, [*wanted], [*wanted]) if row.fact in wanted]
 
 
+def open_in_order_of_time(sql: Sql, facts: Collection[int]) -> list[tuple[int, int]]:
+    """The fact and the id of each open statement of these sentences, the oldest first."""
+    return sql.all(
+        f"""SELECT o.fact, o.id FROM occurrences o JOIN captures c ON c.id = o.id >> {POSITION_BITS}
+        WHERE o.fact IN [?] AND o.valid_to IS NULL
+        ORDER BY COALESCE(o.said_at, c.date, c.valid_from), o.id""",
+        [*facts],
+    )
+
+
 def with_vectors(sql: Sql, namespace: int, ids: list[int]) -> list[tuple[Occurrence, bytes | None]]:
     rows = [row for row in by_id(sql, ids) if row.namespace == namespace]
     found = vectors.by_id(sql, [*{row.id - row.twin for row in rows}]) if rows else {}
