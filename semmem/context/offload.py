@@ -25,6 +25,7 @@ from semmem.retrieve.passages import Passage, source_of
 from semmem.retrieve.runs import marked
 from semmem.runtime import savings
 from semmem.runtime.scope import Scope
+from semmem.store.db.protocol import Sql
 from semmem.store.ids import occurrence_id
 from semmem.store.tables import captures, occurrences, repeats, results, settings
 from semmem.store.tables.repeats import Run
@@ -118,17 +119,19 @@ def _earlier(scope: Scope, run: Run, giver: Giver) -> Result | None:
     with scope.read() as sql:
         if (before := repeats.numbered(sql, scope.namespace, run.repeats)) is None:
             return None
-        raw, sources = raw_text(sql, scope.namespace, before.number), []
-        for capture in captures_numbered(sql, scope.namespace, before.handle):
-            text = captures.text(sql, capture.id, raw=True)
-            documents = read_content(text, capture.source, str, giver).documents
-            cited = marked(scope, capture._replace(folders=0), before._replace(project=None))
-            rows = (row for row in occurrences.of_capture(sql, capture.id) if row.origin != "model")
-            document = documents[0] if documents else Document([], text)
-            sources.append(
-                Stored(source_of(cited), document, [Passage(row, cited) for row in rows])
-            )
-    return Result(before.handle, raw, sources, None, before.status)
+        return stored_result(sql, scope, before, giver)
+
+
+def stored_result(sql: Sql, scope: Scope, run: Run, giver: Giver) -> Result:
+    raw, sources = raw_text(sql, scope.namespace, run.number), []
+    for capture in captures_numbered(sql, scope.namespace, run.handle):
+        text = captures.text(sql, capture.id, raw=True)
+        documents = read_content(text, capture.source, str, giver).documents
+        cited = marked(scope, capture._replace(folders=0), run._replace(project=None))
+        rows = (row for row in occurrences.of_capture(sql, capture.id) if row.origin != "model")
+        document = documents[0] if documents else Document([], text)
+        sources.append(Stored(source_of(cited), document, [Passage(row, cited) for row in rows]))
+    return Result(run.handle, raw, sources, None, run.status)
 
 
 def offload_call(

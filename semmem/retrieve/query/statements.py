@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
+from typing import NamedTuple
 
 from semmem import checks, limits, present
 from semmem.errors import BudgetError, InputError, NotFoundError
@@ -16,6 +18,7 @@ from semmem.text.printing import shorten
 _STRING_OR_COMMENT = r"'(?:[^']|'')*'|--.*|/\*[\s\S]*?\*/"
 _TABLE = re.compile(rf"{_STRING_OR_COMMENT}|(?<![\w.])([RSrs]\d{{1,12}})(_\w+)?\b")
 _NO_SUCH_TABLE = re.compile(r"no such table: (.+)\.$")
+_NO_SUCH_NAME = re.compile(r"no such (table|column): (?:\w+\.)?(.+)\.$")
 _WITH = re.compile(rf"(?:\s|{_STRING_OR_COMMENT})*+WITH\b(?:\s+RECURSIVE\b)?", re.IGNORECASE)
 _QUOTED_NAME = re.compile(rf'{_STRING_OR_COMMENT}|`[^`]*`|"((?:[^"]|"")*)"')
 _MOST_DATABASES = 10
@@ -24,19 +27,32 @@ _CHARACTERS_PER_TOKEN = 2
 _DIGITS = 12
 
 
+class Answered(NamedTuple):
+    answer: Answer
+    used: list[Queryable]
+    cautions: list[Notice]
+
+
 def query(scope: Scope, statement: str, budget: int) -> Rows:
     checks.number(budget, "budget", 1)
+    return _fitted(*answered(scope, statement, budget), scope, budget)
+
+
+def answered(
+    scope: Scope, statement: str, most_rows: int, *, lists_tables: bool = True
+) -> Answered:
+    """An error names every table and column, unless the caller has them in view already."""
     statement = checks.storable(checks.text(statement, "sql", limits.QUERY_CHARACTERS))
     named, databases, missing = _databases(scope, statement)
     try:
-        answer = sandbox.query(_with_strict_names(statement), databases, budget)
+        answer = sandbox.query(_with_strict_names(statement), databases, most_rows)
     except InputError as error:
         if mended := _with_source_defined(scope, statement, error):
-            return query(scope, mended, budget)
-        raise _explained(error, named, missing) from None
+            return answered(scope, mended, most_rows, lists_tables=lists_tables)
+        raise _explained(error, named, missing, lists_tables) from None
     read = {table.partition("_")[0].upper() for table, _ in answer.read}
     used = [each for each in named if each.source.label in read]
-    return _fitted(answer, used, [*cautions.about(statement, used, answer.read)], scope, budget)
+    return Answered(answer, used, [*cautions.about(statement, used, answer.read)])
 
 
 def _databases(scope: Scope, statement: str) -> tuple[list[Queryable], list[bytes], list[str]]:
@@ -94,7 +110,9 @@ def _with_strict_names(statement: str) -> str:
     return _QUOTED_NAME.sub(requoted, statement)
 
 
-def _explained(error: InputError, named: Sequence[Queryable], missing: Sequence[str]) -> InputError:
+def _explained(
+    error: InputError, named: Sequence[Queryable], missing: Sequence[str], lists_tables: bool
+) -> InputError:
     """`error` with the real names, so that the next call can be right."""
     message = str(error)
     if "no such table" in message and (gone := [m for m in missing if m in message.upper()]):
@@ -107,9 +125,28 @@ def _explained(error: InputError, named: Sequence[Queryable], missing: Sequence[
         return InputError(f"{message} A table goes by a handle, label or name, such as R1 or S3.")
     if "no such column" in message:
         message += " Text takes single quotes."
+    if not lists_tables:
+        return InputError(message + _nearest_name(str(error), named))
     tables = [f"{t.name}({', '.join(t.header)})" for each in named for t in each.tables]
     tables += (f"{each.lines_name}(n, text)" for each in named)
     return InputError(f"{message} Tables: {'; '.join(tables)}.")
+
+
+def _nearest_name(message: str, named: Sequence[Queryable]) -> str:
+    if not (unknown := _NO_SUCH_NAME.search(message)):
+        return ""
+    tables = [table for each in named for table in each.tables]
+    if unknown[1] == "table":
+        names = [*(table.name for table in tables), *(each.lines_name for each in named)]
+    else:
+        names = [*(name for table in tables for name in table.header), "n", "text"]
+    by_lower = {name.lower(): name for name in names}
+    wanted = unknown[2].lower()
+    if wanted in by_lower:
+        owners = [table.name for table in tables if by_lower[wanted] in table.header]
+        return f" It is a column of {', '.join(owners[:3])}." if owners else ""
+    nearest = get_close_matches(wanted, by_lower, 1)
+    return f" Did you mean {by_lower[nearest[0]]}?" if nearest else ""
 
 
 def _fitted(
@@ -123,7 +160,7 @@ def _fitted(
 
     def show(rows: Sequence[tuple[Cell, ...]]) -> Iterator[Part]:
         yield from sources[:-1]
-        shown = tuple(tuple(shorten(_as_text(value), width) for value in row) for row in rows)
+        shown = tuple(tuple(shorten(as_text(value), width) for value in row) for row in rows)
         yield present.Table(source=sources[-1], header=header, rows=shown)
 
     def mark(rows: Sequence[tuple[Cell, ...]]) -> list[Notice]:
@@ -137,7 +174,7 @@ def _fitted(
     return Rows(answer.columns, fitted.chosen, answer.total, fitted.text)
 
 
-def _as_text(value: Cell) -> str:
+def as_text(value: Cell) -> str:
     if isinstance(value, float):
         # The last digits of a sum of fractions are noise.
         return f"{value:.{_DIGITS + 3 if abs(value) >= 1e9 else _DIGITS}g}"

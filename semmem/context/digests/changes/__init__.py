@@ -56,10 +56,10 @@ class Changes:
                 yield Table(source=run.source, place=changed_since(self.earlier.handle), rows=cells)
 
     def tell(self, chosen: Sequence[Choice]) -> Notice | None:
-        return self._counts if any(view is self for view, _ in chosen) else None
+        return self.counts if any(view is self for view, _ in chosen) else None
 
     @cached_property
-    def _counts(self) -> Notice:
+    def counts(self) -> Notice:
         counts = Counter(each.kind for each in self.found)
         return joined(
             Say.SINCE(self.earlier.handle),
