@@ -289,8 +289,8 @@ class Diagnosis:
 class BillLine:
     """The calls to one model for one purpose. `input_tokens` excludes cache reads and writes.
 
-    An unconfirmed call got no usage report from the provider, and counts at its worst-case cost.
-    An unpriced call is missing from `cost`.
+    An unconfirmed call got no usage report from the provider, as after a timeout. `cost` counts it
+    at its worst case, which is `unconfirmed_cost`. An unpriced call is missing from `cost`.
     """
 
     purpose: str
@@ -303,6 +303,7 @@ class BillLine:
     cache_write_tokens: int
     unconfirmed: int
     unpriced: int
+    unconfirmed_cost: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -316,15 +317,28 @@ class Bill:
         return sum(line.cost or 0.0 for line in self.lines)
 
     @property
+    def confirmed_cost(self) -> float:
+        """What the reported usage cost. `known_cost` adds the worst case of the other calls."""
+        return round(self.known_cost - sum(line.unconfirmed_cost for line in self.lines), 12)
+
+    @property
     def cost(self) -> float | None:
-        """The total cost, or `None` if any call has no known price."""
+        """The most that it cost in all, or `None` if any call has no known price."""
         return None if any(line.unpriced for line in self.lines) else self.known_cost
 
     def total(self) -> str:
         """Return the cost as text."""
-        known = f"${self.known_cost:.4f}"
-        unpriced = sum(line.unpriced for line in self.lines)
-        return f"{known} plus {unpriced} call(s) of unknown price" if unpriced else known
+        return " plus ".join(self.parts())
+
+    def parts(self) -> list[str]:
+        """Return as text what was spent, and then what may come on top of it."""
+        parts = [_dollars(self.confirmed_cost)]
+        if worst := sum(line.unconfirmed_cost for line in self.lines):
+            calls = sum(line.unconfirmed for line in self.lines if line.unconfirmed_cost)
+            parts.append(f"up to ${max(worst, _LEAST_SHOWN):.4f} for {calls} unconfirmed call(s)")
+        if unpriced := sum(line.unpriced for line in self.lines):
+            parts.append(f"{unpriced} call(s) of unknown price")
+        return parts
 
     def table(self) -> tuple[list[str], list[list[str]]]:
         """Return a header, and a row of text for each line."""
@@ -332,14 +346,21 @@ class Bill:
         return ["purpose", "model", *counted, "cost"], [*map(_row, self.lines)]
 
     def to_dict(self) -> dict[str, Any]:
-        return {"cost": self.cost, "lines": [asdict(line) for line in self.lines]}
+        lines = [asdict(line) for line in self.lines]
+        return {"cost": self.cost, "confirmed_cost": self.confirmed_cost, "lines": lines}
+
+
+_LEAST_SHOWN = 0.0001
+
+
+def _dollars(cost: float) -> str:
+    return f"<${_LEAST_SHOWN}" if 0 < cost < _LEAST_SHOWN / 2 else f"${cost:.4f}"
 
 
 def _row(line: BillLine) -> list[str]:
     cached = line.cache_read_tokens, line.cache_write_tokens
     counts = line.calls, line.input_tokens, *cached, line.output_tokens
-    bound = "up to " if line.unconfirmed else ""
-    cost = "unknown" if line.unpriced else f"{bound}${line.cost:.4f}"
+    cost = "unknown" if line.unpriced else Bill((line,)).total()
     return [line.purpose, line.model, *(f"{count:,}" for count in counts), cost]
 
 

@@ -31,7 +31,7 @@ from semmem.present.escaping import (
     unforged,
 )
 from semmem.present.fit import Fitted, fit
-from semmem.present.labels import CITATION, citation, labels_in, numbered
+from semmem.present.labels import CITATION, Cited, citation, cited_in, labels_in, numbered
 from semmem.present.notices import Notice, Say, joined
 from semmem.present.parse import (
     Section,
@@ -69,6 +69,7 @@ __all__ = [
     "CITATION",
     "ELLIPSIS",
     "PLACE",
+    "Cited",
     "Evidence",
     "Excerpt",
     "Fitted",
@@ -85,6 +86,7 @@ __all__ = [
     "as_markdown",
     "changed_since",
     "citation",
+    "cited_in",
     "evidence_at",
     "fenced",
     "fit",

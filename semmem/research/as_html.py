@@ -15,7 +15,7 @@ from markdown_it.tree import SyntaxTreeNode
 
 from semmem.research.citations import Claim
 from semmem.research.excerpts import Excerpt
-from semmem.research.layout import NOT_FOUND, Layout, Passage, caption, short_citation
+from semmem.research.layout import NOT_FOUND, Layout, Passage, caption, short_citation, with_gaps
 from semmem.research.sections import Section
 from semmem.text import printing
 
@@ -92,6 +92,10 @@ def _prose(layout: Layout, section: Section) -> list[Node]:
                 return restored(parsed.content)
             case "softbreak" | "hardbreak" | "hr":
                 return ["\n"]
+            case "table":
+                return [_scrolling(*inner)]
+            case "ordered_list":
+                return [_node("ol", *inner, start=str(parsed.attrs.get("start", 1)))]
             case "code_inline" | "fence" | "code_block":
                 return [_node("pre" if parsed.block else "code", *restored(parsed.content))]
         return inner if parsed.hidden else [_node(re.sub(r"h\d", "h3", parsed.tag), *inner)]
@@ -115,9 +119,7 @@ def _side(excerpt: Excerpt) -> list[Node]:
 
 def _passage(passage: Passage) -> Node:
     first = passage[0]
-    tag = "pre.quote" if first.type in ("code", "line") else "blockquote.quote"
-    said = {e.number: f"Note: {e.spoken}" if e.is_note else e.spoken for e in passage}
-    quotes = (_node(tag, text, id=f"quote-{number}", dir="auto") for number, text in said.items())
+    quotes = map(_quote, with_gaps(passage))
     name = first.source
     is_web = re.match(r"https?://", first.source)
     source = _node("a", name, href=first.source, rel="noreferrer") if is_web else name
@@ -126,9 +128,21 @@ def _passage(passage: Passage) -> Node:
     return _node("figure", _node("figcaption", label, " ", caption(first), *origin), *quotes)
 
 
+def _quote(each: Excerpt | str) -> Node:
+    if isinstance(each, str):
+        return _node("p.gap", each, title="The source has more here")
+    tag = "pre.quote" if each.type in ("code", "line") else "blockquote.quote"
+    text = f"Note: {each.spoken}" if each.is_note else each.spoken
+    return _node(tag, text, id=f"quote-{each.number}", dir="auto")
+
+
 def _table(header: list[str], rows: list[list[str]]) -> Node:
     lines = [("th", header), *(("td", row) for row in rows)]
-    return _node("table", *(_node("tr", *(_node(t, cell) for cell in row)) for t, row in lines))
+    return _scrolling(*(_node("tr", *(_node(t, cell) for cell in row)) for t, row in lines))
+
+
+def _scrolling(*rows: Node) -> Node:
+    return _node("div.sideways", _node("table", *rows))
 
 
 def _node(selector: str, *children: Node, **attributes: str) -> Node:

@@ -8,7 +8,7 @@ from semmem import present
 from semmem.present import as_markdown
 from semmem.research.citations import Claim
 from semmem.research.excerpts import Excerpt
-from semmem.research.layout import NOT_FOUND, Layout, Passage, caption, short_citation
+from semmem.research.layout import NOT_FOUND, Layout, Passage, caption, short_citation, with_gaps
 from semmem.research.sections import Section
 from semmem.text import printing
 
@@ -71,7 +71,14 @@ def _passage(passage: Passage) -> str:
     source = f" ({as_markdown(first.source)})" if first.name != first.source else ""
     lines = [f"{anchors}**{present.citation(first.label)}** {as_markdown(caption(first))}{source}"]
     if first.type in ("code", "line"):
-        lines.append(present.fenced("\n".join(each.text for each in passage)))
+        texts = (each if isinstance(each, str) else each.text for each in with_gaps(passage))
+        lines.append(present.fenced("\n".join(texts)))
     else:
-        lines += (f"{'Note:' if e.is_note else '>'} {as_markdown(e.spoken)}" for e in passage)
+        lines += map(_quote, with_gaps(passage))
     return "\n\n".join(lines)
+
+
+def _quote(each: Excerpt | str) -> str:
+    if isinstance(each, str):
+        return each
+    return f"{'Note:' if each.is_note else '>'} {as_markdown(each.spoken)}"

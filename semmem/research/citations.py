@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from semmem.present import CITATION, labels_in, numbered
+from semmem.present import CITATION, Cited, cited_in, labels_in, numbered
+from semmem.research import markdown_tables
 from semmem.research.excerpts import Excerpt
 from semmem.text import differences, lexicon
 from semmem.text.numbers import numbers
@@ -17,6 +18,7 @@ Problem: TypeAlias = Literal[
     "no citations",
     "unknown label",
     "wrong label",
+    "wrong place",
     "unsupported claim",
     "unsupported number",
     "unsupported name",
@@ -69,7 +71,18 @@ class _Quote:
         self.said = Wording(" ; ".join(filter(None, (excerpt.gist, excerpt.text))))
         around = (excerpt.name, excerpt.source, excerpt.heading, excerpt.date, excerpt.speaker)
         self.around = Wording(" ; ".join(filter(None, around)))
-        self.position = numbers(excerpt.position)
+        self.numbers = self.said.implied_numbers | self.around.numbers
+        self.position = excerpt.position
+        self._page, self._line = excerpt.page, excerpt.line
+        self._more_lines = excerpt.text.count("\n")
+
+    def is_at(self, cited: Cited) -> bool:
+        if self._page and cited.pages:
+            return any(self._page in pages for pages in cited.pages)
+        if self._line and cited.lines:
+            last = self._line + self._more_lines
+            return any(self._line < lines.stop and lines.start <= last for lines in cited.lines)
+        return not cited.place
 
 
 class _Evidence:
@@ -82,17 +95,24 @@ class _Evidence:
     def check(self, sentence: str) -> tuple[list[int], list[Flag]]:
         """The numbers of the excerpts that `sentence` rests on, and what they do not support."""
         labels = labels_in(sentence)
-        claim = Wording(re.sub(r"[\[\]*_]", " ", re.sub(r"\w+", _unless_a_label, sentence)))
+        words = re.sub(r"\w+", _unless_a_label, CITATION.sub(_remarks, sentence))
+        claim = Wording(re.sub(r"[\[\]*_]", " ", words))
         cited = [quote for quote in self._quotes if quote.label in labels]
         problems: list[tuple[Problem, str]] = [
             ("unknown label", label) for label in labels if all(q.label != label for q in cited)
         ]
+        for label in labels:
+            places = [each for each in cited_in(sentence) if each.label == label]
+            there = [q for q in cited if q.label != label or any(map(q.is_at, places))]
+            if wrong := self._wrong_place(claim, places, cited, there):
+                problems.append(("wrong place", wrong))
+            else:
+                cited = there
         # A sentence that cites nothing may draw on all the evidence, and on the question.
         shown = cited if labels else self._quotes
-        known = [n for q in shown for n in (*q.said.implied_numbers, *q.around.numbers)]
-        known += (
-            n for q in shown for n in q.position if re.search(r"\b(?:p\.|page|line)", sentence)
-        )
+        known = _numbers_in(shown)
+        if re.search(r"\b(?:p\.|page|line)", words):
+            known |= numbers(" ".join(quote.position for quote in shown))
         unknown = claim.numbers.difference(known, () if labels else self._question.numbers)
         problems += (("unsupported number", number) for number in sorted(unknown))
         support = self._support(claim, shown)
@@ -108,6 +128,25 @@ class _Evidence:
         )
         flags = [Flag(problem, detail, sentence) for problem, detail in dict.fromkeys(problems)]
         return [quote.number for quote in support], flags
+
+    def _wrong_place(
+        self, claim: Wording, places: list[Cited], cited: list[_Quote], there: list[_Quote]
+    ) -> str | None:
+        """Where its support is, if the quotes `there` lack what the label's other quotes have."""
+        if there == cited:
+            return None
+        label = places[0].label
+        best, best_there = (
+            self._support(claim, [quote for quote in quotes if quote.label == label])
+            for quotes in (cited, there)
+        )
+        lost = claim.numbers & (_numbers_in(cited) - _numbers_in(there))
+        is_as_good = self._share(claim, best) < self._share(claim, best_there) + _CLEARLY_MORE
+        if best_there and is_as_good and not lost:
+            return None
+        written = ", ".join(each.place for each in places)
+        found = ", ".join(dict.fromkeys(quote.position for quote in best if quote.position))
+        return f"{written} (it is on {found})" if found else f"{written} ({label} has none)"
 
     def _weight(self, roots: set[str]) -> float:
         return sum(1 / max(self._counts[root], 1) ** 0.5 for root in sorted(roots))
@@ -140,7 +179,8 @@ class _Evidence:
         self, claim: Wording, support: list[_Quote], shown: Sequence[_Quote], unknown: set[str]
     ) -> Iterator[tuple[Problem, str]]:
         share = self._share(claim, support)
-        others = [quote for quote in self._quotes if quote not in shown]
+        labels = {quote.label for quote in shown}
+        others = [quote for quote in self._quotes if quote.label not in labels]
         rival = self._support(claim, others)[:1]
         if self._share(claim, rival) >= max(_ENOUGH, share + _CLEARLY_MORE):
             yield "wrong label", f"(it is in {rival[0].label})"
@@ -178,13 +218,26 @@ class _Evidence:
                 yield "unsupported number" if is_number else kind, word.text
 
 
+def _numbers_in(quotes: Sequence[_Quote]) -> set[str]:
+    return {number for quote in quotes for number in quote.numbers}
+
+
+def _remarks(citation: re.Match[str]) -> str:
+    """What a citation says besides its labels and places is part of the claim."""
+    return f" {' '.join(each.remark for each in cited_in(citation[0]))} "
+
+
 def _unless_a_label(word: re.Match[str]) -> str:
     return " " if numbered(word[0])[0] == "S" else word[0]
 
 
 def _sentences(answer: str) -> Iterator[tuple[int, int]]:
-    """A citation after a full stop belongs to the sentence before it."""
+    """A citation after a full stop belongs to the sentence before it. A table's row is one."""
+    rows = markdown_tables.widths(answer)
     for line in _LINE.finditer(answer):
+        if line.start() in rows:
+            yield line.span(1)
+            continue
         text, done = line[1], 0
         for _, end in sentence_spans(CITATION.sub(lambda cited: " " * len(cited[0]), text)):
             end = trailing.end() if (trailing := _TRAILING_CITATIONS.match(text, end)) else end

@@ -4,14 +4,17 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
 
-from semmem.present import CITATION, labels_in, numbered
+from semmem.present import CITATION, ELLIPSIS, cited_in, labels_in, numbered
+from semmem.research import markdown_tables
 from semmem.research.citations import Claim, Flag
 from semmem.research.excerpts import Excerpt
 from semmem.research.sections import Section
 
 NOT_FOUND = "No evidence on this was found."
+# The most characters between two facts with no other between them: a blank line, or "; ".
+_BETWEEN_NEIGHBOURS = 2
 
 
 # Excerpts of one type that stand together in their source.
@@ -85,20 +88,38 @@ class Layout:
             support = [self.excerpts[number] for number in claim.excerpts]
 
             def cited(match: re.Match[str], support: list[Excerpt] = support) -> str:
-                return " ".join(cite(*each) for each in _citations(match[0], support))
+                remarks = (f"({each.remark})" for each in cited_in(match[0]) if each.remark)
+                links = (cite(*each) for each in _citations(match[0], support))
+                return " ".join((*links, *remarks))
 
             text = CITATION.sub(cited, answer[claim.start : claim.end])
             pieces += answer[done : claim.start], sentence(text, claim)
             done = claim.end
-        return "".join([*pieces, answer[done:]])
+        return markdown_tables.within_columns("".join([*pieces, answer[done:]]))
 
 
 def passages(excerpts: Sequence[Excerpt]) -> list[Passage]:
     def place(each: Excerpt) -> tuple[object, ...]:
-        is_line_shown = each.type not in ("row", "record")
-        return each.label, each.heading, each.page, is_line_shown and each.line, each.type
+        line = each.line if each.type == "prose" else None
+        return each.label, each.title, each.date, each.heading, each.page, line, each.type
 
     return [[*group] for _, group in groupby(excerpts, place)]
+
+
+def with_gaps(passage: Passage) -> Iterator[Excerpt | str]:
+    """Its excerpts, and a mark wherever the source has more between two of them."""
+    yield passage[0]
+    for last, each in pairwise(passage):
+        if not (each.is_note or _follows(last, each)):
+            yield f"{ELLIPSIS} {each.position}:" if each.line and not each.page else ELLIPSIS
+        yield each
+
+
+def _follows(last: Excerpt, each: Excerpt) -> bool:
+    if last.start is None or each.start is None or last.capture != each.capture:
+        return False
+    speaker = len(each.spoken) - len(each.text) if each.speaker != last.speaker else 0
+    return each.start - speaker - (last.start + len(last.text)) <= _BETWEEN_NEIGHBOURS
 
 
 def caption(excerpt: Excerpt) -> str:

@@ -82,12 +82,12 @@ class Report:
 
     def account(self) -> str:
         """Return one line on the tokens read and carried, and the cost."""
+        cost = f"Cost: {self.bill.total()}."
+        if not self.tokens_read:
+            return f"Read nothing new; carried {self.tokens_carried:,} stored tokens. {cost}"
         ratio = self.tokens_read / max(self.tokens_carried, 1)
         saving = f" ({ratio:,.0f} times fewer)" if self.tokens_carried and ratio >= 2 else ""
-        return (
-            f"Read {self.tokens_read:,} tokens; carried {self.tokens_carried:,}{saving}. "
-            f"Cost: {self.bill.total()}."
-        )
+        return f"Read {self.tokens_read:,} tokens; carried {self.tokens_carried:,}{saving}. {cost}"
 
 
 def report_of(journal: Journal, sections: list[Section]) -> Report:
@@ -115,7 +115,7 @@ def report_of(journal: Journal, sections: list[Section]) -> Report:
 
 def layout_of(report: Report) -> Layout:
     steps = [[f"{s.action} {s.subject}", f"{s.read:,}", f"{s.carried:,}"] for s in report.steps]
-    tables = [(["Step", "Read so far", "In the prompt"], steps)]
+    tables = [(["Step", "Read so far", "Carried by this step"], steps)]
     if report.bill.lines:
         tables.append(report.bill.table())
     return Layout(
@@ -134,10 +134,19 @@ def stored_report(data: dict[str, Any]) -> Report:
         "skipped": [*map(without_home, data["skipped"])],
         "flags": [Flag(**each) for each in data["flags"]],
         "steps": [Step(**each) for each in data["steps"]],
-        "bill": Bill(tuple(BillLine(**line) for line in data["bill"]["lines"])),
+        "bill": stored_bill(data["bill"]),
         "sections": [stored_section(each, data["question"]) for each in data["sections"]],
     }
     return Report(**data | built)
+
+
+def stored_bill(data: dict[str, Any]) -> Bill:
+    def line(saved: dict[str, Any]) -> BillLine:
+        # Before format 3, a line did not say how much of its cost was a worst case.
+        worst = saved["cost"] if saved["unconfirmed"] else None
+        return BillLine(**{"unconfirmed_cost": worst or 0.0} | saved)
+
+    return Bill(tuple(map(line, data["lines"])))
 
 
 def _citations(excerpts: list[Excerpt]) -> list[Citation]:

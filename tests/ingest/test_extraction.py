@@ -111,6 +111,8 @@ def test_every_attempt_that_may_be_charged_is_on_the_bill(extract, name):
     (line,) = memory.stats().bill.lines
     assert (line.purpose, line.model, line.calls, line.unconfirmed) == ("extraction", name, 3, 1)
     assert line.output_tokens == sum(written for *_, written in provider.charged[1:])
+    reported = sum(0.1 * sent + 0.5 * written for _, sent, written in provider.charged[1:]) / 1e6
+    assert memory.stats().bill.confirmed_cost == pytest.approx(reported)
     assert (
         line.cost >= sum(0.1 * sent + 0.5 * written for _, sent, written in provider.charged) / 1e6
     )

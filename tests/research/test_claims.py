@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from semmem.research.citations import checked_claims
@@ -59,3 +61,58 @@ def test_each_sentence_keeps_the_citations_that_follow_it():
     assert [answer[claim.start : claim.end] for claim in checked_claims(answer, EXCERPTS, "")] == [
         *("Keepers", "They were not paid. [S1]", "Rye is sticky.[S2][S1]", "Visits rose [S1].")
     ]
+
+
+@pytest.mark.parametrize(
+    ("citation", "quotes"),
+    [
+        ("[S1, p. 2]", [2]),
+        ("[S1 p.2]", [2]),
+        ("[S1: pages 2–3]", [2]),
+        ("[see S1, pp. 1, 2 and 5]", [2]),
+        ("[S1 (page 2)]", [2]),
+        ("【S1】", [2]),
+        ("[S1, p. 2; S2, p. 6]", [2, 6]),
+        ("[S1 and S2]", [2, 6]),
+        ("[S1-S2]", [2, 6]),
+    ],
+)
+def test_a_citation_with_a_place_or_in_other_words_is_linked_and_checked(citation, quotes):
+    (claim,) = checked_claims(f"Peter Lund replaced its lamp in 1903. {citation}", EXCERPTS, "")
+    assert (claim.excerpts, claim.flags) == (quotes, [])
+    (claim,) = checked_claims(f"Peter Lund replaced its lamp in 1930 {citation}.", EXCERPTS, "")
+    assert [(flag.problem, flag.detail) for flag in claim.flags] == [("unsupported number", "1930")]
+
+
+@pytest.mark.parametrize(
+    ("citation", "problem", "detail"),
+    [
+        ("[S1, p. 4]", "wrong place", "p. 4 (it is on p. 2)"),
+        ("[S1, pp. 40-41]", "wrong place", "pp. 40-41 (it is on p. 2)"),
+        ("[S1, line 2]", "wrong place", "line 2 (it is on p. 2)"),
+        ("[S1, p. 2; S9, p. 1]", "unknown label", "S9"),
+        ("[S1, or in 1950]", "unsupported number", "1950"),
+    ],
+)
+def test_what_a_citation_says_is_checked_too(citation, problem, detail):
+    (claim,) = checked_claims(f"Peter Lund replaced its lamp in 1903 {citation}.", EXCERPTS, "")
+    assert [(flag.problem, flag.detail) for flag in claim.flags] == [(problem, detail)]
+    assert claim.excerpts == [2]
+
+
+def test_the_cited_page_picks_among_quotes_that_say_the_same():
+    twice = [replace(EXCERPTS[2], number=n, page=page) for n, page in ((1, 3), (2, 8))]
+    (claim,) = checked_claims("The keepers were not paid [S1, p. 8].", twice, "")
+    assert (claim.excerpts, claim.flags) == ([2], [])
+
+
+def test_a_line_is_found_within_a_quote_of_several():
+    code = replace(EXCERPTS[0], text="def moor(buoy):\n    return buoy.chain", page=None, line=7)
+    for place, problems in (("line 8", []), ("L5-7", []), ("line 9", ["wrong place"])):
+        (claim,) = checked_claims(f"It returns the buoy's chain [S1, {place}].", [code], "")
+        assert [flag.problem for flag in claim.flags] == problems
+
+
+def test_words_in_brackets_that_open_like_a_label_are_no_citation():
+    (claim,) = checked_claims("The keepers were not paid [S3 bucket].", EXCERPTS, "")
+    assert claim.flags == []

@@ -45,12 +45,13 @@ def bill(sql: Sql, namespace: int, run: int | None = None) -> Bill:
     rows = sql.all(
         f"""SELECT purpose, model, SUM(cost), COUNT(*), SUM(input_tokens), SUM(output_tokens),
         SUM(cache_read_tokens), SUM(cache_write_tokens), COUNT(*) - SUM(confirmed),
-        COUNT(*) - COUNT(cost)
+        COUNT(*) - COUNT(cost), SUM(CASE WHEN confirmed = 0 THEN cost END)
         FROM spend WHERE namespace = ? {among} GROUP BY purpose, model ORDER BY MIN(id)""",
         namespace,
         *values,
     )
-    return Bill(tuple(BillLine(*row[:3], *map(int, row[3:])) for row in rows))
+    lines = (BillLine(*row[:3], *map(int, row[3:-1]), row[-1] or 0.0) for row in rows)
+    return Bill(tuple(lines))
 
 
 def cached_reply(sql: Sql, key: int) -> tuple[str, bool] | None:
