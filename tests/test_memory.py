@@ -262,7 +262,7 @@ def test_a_closed_memory_says_so_and_leaves_others_open(open_memory):
 
 
 def test_importing_loads_no_engine_and_writes_nothing(tmp_path):
-    heavy = ["qdrant_edge", "chromadb", "onnxruntime", "torch", "openai", "toktok", "trafilatura"]
+    heavy = ["qdrant_edge", "chromadb", "onnxruntime", "torch", "openai", "splintr", "trafilatura"]
     program = f"import sys, semmem; print([m for m in {heavy} if m in sys.modules])"
     result = run_python("-c", program, cwd=tmp_path, env={"HOME": str(tmp_path)})
     assert result.stdout.strip() == "[]"

@@ -5,11 +5,14 @@ import os
 import re
 from bisect import bisect_left
 from collections.abc import Callable
-from functools import partial
-from typing import TypeAlias
+from functools import cache, partial
+from typing import TYPE_CHECKING, TypeAlias
 
 from semmem.checks import storable
 from semmem.errors import ConfigurationError
+
+if TYPE_CHECKING:
+    from splintr import AnyTokenizer
 
 Tokenizer: TypeAlias = Callable[[str], int]
 
@@ -57,7 +60,11 @@ def within(text: str, budget: int, count: Tokenizer) -> bool:
 
 
 def _count(encoding: str, text: str) -> int:
-    import toktok
+    return len(_vocabulary(encoding).encode_ordinary(storable(text)))
 
-    # `truncate` also returns the full token count, at 1/50 of the per-call cost of `batch_count`.
-    return int(toktok.truncate(text if text.isascii() else storable(text), 0, encoding)[1])
+
+@cache
+def _vocabulary(encoding: str) -> "AnyTokenizer":
+    from splintr import Tokenizer
+
+    return Tokenizer.from_pretrained(encoding)
