@@ -1,6 +1,6 @@
 """`AgentMemory`: the main class. Each call checks its arguments and delegates the work.
 
-All but searching is imported on first use, so that a short command starts quickly.
+That work is imported on first use, so that a short command starts quickly.
 """
 
 from __future__ import annotations
@@ -22,6 +22,7 @@ from semmem.models.embedders.protocol import Embedder
 from semmem.models.rerankers import Reranker, resolve_reranker
 from semmem.models.tokens import Tokenizer, resolve_tokenizer
 from semmem.records import (
+    Columns,
     Consolidation,
     Context,
     Diagnosis,
@@ -35,16 +36,13 @@ from semmem.records import (
     Progress,
     Receipt,
     Rows,
+    RowTests,
     SourceInfo,
     Stats,
     Sync,
     ThreadInfo,
     Where,
 )
-from semmem.retrieve.exact import Matching
-from semmem.retrieve.query.rows import Columns, RowTests
-from semmem.retrieve.read import Reading, read
-from semmem.retrieve.search import facts_within, make_request, recall, search
 from semmem.runtime.billing import Meter
 from semmem.runtime.projects import project_at
 from semmem.runtime.scope import Scope, Weights
@@ -264,6 +262,9 @@ class AgentMemory:
             NotFoundError: There is no such source.
             ModelError: The embedder or the reranker failed.
         """
+        from semmem.retrieve.exact import Matching
+        from semmem.retrieve.search import make_request, search
+
         scope, wanted = self._scope, checks.number(k, "k", 1)
         asked = Matching.of(query, exact, regex, context, offset)
         filters = where, as_of, include_closed, source, all_projects
@@ -299,6 +300,9 @@ class AgentMemory:
             where, as_of, include_closed, source, exact, regex, context, offset: As for `search`.
             all_projects: As for `search`.
         """
+        from semmem.retrieve.exact import Matching
+        from semmem.retrieve.search import facts_within, make_request, recall
+
         scope, wanted = self._scope, facts_within(checks.number(budget, "budget"))
         most = None if k is None else checks.number(k, "k", 1)
         asked = Matching.of(query, exact, regex, context, offset)
@@ -336,6 +340,8 @@ class AgentMemory:
             NotFoundError: It was never stored, has been erased, or does not hold `at`.
             BudgetError: Nothing fits the budget.
         """
+        from semmem.retrieve.read import Reading, read
+
         asked = Reading(offset=offset, budget=budget, raw=raw, at=at, rows=rows, columns=columns)
         page = read(self._scope, source, asked)
         self._session.read_back.add_page(source, page, page.text)

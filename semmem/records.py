@@ -1,6 +1,6 @@
 """The record types that the public API returns."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, is_dataclass
 from datetime import datetime
 from typing import Any, Literal, TypeAlias
@@ -11,6 +11,8 @@ Origin: TypeAlias = Literal["source", "note", "model"]
 # What a fact is: a sentence, a definition, a table's row, a JSON object, or a line of a log.
 FactType: TypeAlias = Literal["prose", "code", "row", "record", "line"]
 Where: TypeAlias = Mapping[str, Any]
+RowTests: TypeAlias = str | Mapping[str, Any]
+Columns: TypeAlias = str | Sequence[str]
 # Called with the work done so far and the total.
 Progress: TypeAlias = Callable[[int, int], None]
 

@@ -385,5 +385,6 @@ def test_a_search_imports_no_reader_and_no_upkeep(memory, store):
     program = "import sys, semmem; semmem.AgentMemory(sys.argv[1]).search('terns'); "
     loaded = run_python("-c", f"{program}print(*sys.modules)", store, check=True).stdout.split()
     unneeded = ("semmem.ingest.readers", "semmem.context", "semmem.upkeep", "semmem.admin")
+    unneeded += ("semmem.tables", "splintr")
     assert "semmem.retrieve.search" in loaded
     assert [name for name in loaded if name.startswith(unneeded)] == []

@@ -13,11 +13,13 @@ from semmem import __version__
 from semmem.cli.output import complain
 from semmem.errors import SemmemError
 
-# The modules that define commands. The hook's is first: it runs after each of an agent's calls.
+# The modules that define commands, in the order in which they are searched.
 _MODULES = (
-    *("hosts", "run", "facts", "listings", "sync", "threads", "upkeep", "admin", "servers"),
+    *("facts", "listings", "sync", "threads", "upkeep", "admin", "hosts", "run", "servers"),
     *("install", "doctor", "research", "measure"),
 )
+# These run with each of an agent's calls, so no other module is imported for them.
+_AROUND_CALLS = {"hook": ("hosts",), "run": ("run",)}
 
 
 class _Commands(click.Group):
@@ -32,7 +34,7 @@ class _Commands(click.Group):
         return super().list_commands(ctx)
 
     def _load(self, until: str | None) -> None:
-        for module in _MODULES:
+        for module in _AROUND_CALLS.get(until or "", _MODULES):
             if until not in self.commands:
                 for command in import_module(f"semmem.cli.{module}").COMMANDS:
                     self.add_command(command)
@@ -56,7 +58,7 @@ def main() -> NoReturn:
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     # NumPy's idle threads otherwise spin for a tenth of a second, beside the embedder's.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
-    gc.set_threshold(50_000)  # at the default of 700, imports set off a hundred collections
+    gc.set_threshold(200_000)  # at the default of 700, imports set off a hundred collections
     # A host takes a hook's exit status as a verdict on the agent's call, so a hook always gives 0.
     is_hook = sys.argv[1:2] == ["hook"]
     try:

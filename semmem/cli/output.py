@@ -1,16 +1,21 @@
 """Terminal output. Control characters in stored text are never printed."""
 
+from __future__ import annotations
+
 import json
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import click
 
 from semmem import checks
-from semmem.records import Progress, json_form
 from semmem.text import printing
+
+if TYPE_CHECKING:
+    from semmem.records import Progress
 
 _QUIET_SECONDS = 2
 
@@ -26,6 +31,8 @@ def complain(message: str) -> None:
 
 
 def say_json(value: object) -> None:
+    from semmem.records import json_form  # an idle hook needs no record
+
     click.echo(json.dumps(value, default=json_form, indent=2))
 
 

@@ -1,6 +1,5 @@
 """What the OpenAI and Anthropic SDKs have in common: clients and errors."""
 
-import email.utils
 import importlib
 import os
 import re
@@ -117,6 +116,8 @@ def _retry_after(headers: Mapping[str, str]) -> float | None:
     for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
         if re.fullmatch(r"\d+(\.\d+)?", headers.get(name, "")):
             return float(headers[name]) / per_second
+    import email.utils  # slow to import
+
     date = email.utils.parsedate_tz(headers.get("retry-after"))
     return max(email.utils.mktime_tz(date) - time.time(), 0) if date else None
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from semmem.present.notices import OPENING, parse_notice
 from semmem.present.parts import (
@@ -22,7 +22,9 @@ from semmem.present.parts import (
     Table,
 )
 from semmem.present.render import HEADER_RULE, PLACE
-from semmem.records import Origin
+
+if TYPE_CHECKING:
+    from semmem.records import Origin
 
 _LABEL = re.compile(r"\[([SR]\d{1,12})\](?= |$)", re.MULTILINE)
 _STEP = re.compile(r"^- (?:(R\d{1,12}) )?(.{1,100}\(.{0,100}\))$", re.MULTILINE)

@@ -9,12 +9,14 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from semmem.present.escaping import one_line, unbroken, verbatim
 from semmem.present.notices import Notice
-from semmem.records import Origin
 from semmem.text.printing import short_name, shorten
+
+if TYPE_CHECKING:  # an idle hook needs no record
+    from semmem.records import Origin
 
 ELLIPSIS = "…"
 VOICES: dict[Origin, str] = {"source": "> ", "note": "note: ", "model": "gist: "}

@@ -9,7 +9,7 @@ from semmem import checks
 from semmem.errors import BudgetError, InputError, NotFoundError
 from semmem.models.tokens import longest_prefix
 from semmem.present import marked_name, render
-from semmem.records import Page
+from semmem.records import Columns, Page, RowTests
 from semmem.retrieve.facts import ended
 from semmem.retrieve.named import (
     current_captures,
@@ -23,7 +23,7 @@ from semmem.retrieve.pages import page_of, render_page
 from semmem.retrieve.passages import Passage, in_time, parts_of
 from semmem.retrieve.places import Part, line_at, literal, offset_of
 from semmem.retrieve.query.databases import queryable
-from semmem.retrieve.query.rows import Columns, RowTests, pick
+from semmem.retrieve.query.rows import pick
 from semmem.retrieve.runs import foreign
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql

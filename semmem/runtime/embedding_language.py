@@ -1,7 +1,6 @@
 """Noticing that much of a store is in a language that its embedder does not read."""
 
 import logging
-import re
 import shlex
 import string
 import unicodedata
@@ -12,6 +11,7 @@ from semmem.store.location import IN_MEMORY
 from semmem.store.occurrence import Occurrence
 from semmem.store.store import Store
 from semmem.store.tables import occurrences, settings, vectors
+from semmem.text.patterns import lazy
 from semmem.text.terms import STOP_WORDS, UNSPACED
 
 _ENGLISH_ONLY = (DEFAULT_EMBEDDER, FAST_EMBEDDER)
@@ -21,11 +21,11 @@ _SAMPLE = 200
 _MUCH, _FEWEST_SENTENCES = 0.2, 5
 _FEWEST_WORDS = 4
 # Longer than a person's name in these scripts.
-_UNSPACED_PHRASE = re.compile(f"[{UNSPACED}]{{6,}}")
+_UNSPACED_PHRASE = lazy(f"[{UNSPACED}]{{6,}}")
 # Longer than nearly any country's or firm's.
 _LONGEST_NAME = 15
 # No digit or ASCII sign, which would make it an identifier. `\w` would miss Indic vowel signs.
-_WORD = re.compile(r"[^\W\d_][^\0-@\[-`{-\x7f]+")
+_WORD = lazy(r"[^\W\d_][^\0-@\[-`{-\x7f]+")
 _CLOSERS = "\"')]’”“»«"
 _AROUND_WORDS = f"{string.punctuation}{_CLOSERS}‘„¿¡…"
 

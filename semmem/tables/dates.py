@@ -1,18 +1,18 @@
 """Reading all the dates of a column as ISO text, if together they settle their order."""
 
-import re
 from collections.abc import Sequence
 from datetime import datetime
 
+from semmem.text.patterns import lazy
 from semmem.text.times import stated_date, to_datetime
 
 DAY_LENGTH = len("2024-05-31")
 _TIME = r"(?P<time>(?:T|,? (?:at )?)\d{1,2}:\d\d.{0,30})?"
-_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|$)")
-_YEAR_FIRST = re.compile(rf"\d{{4}}([-/.])\d\d?\1\d\d?{_TIME}")
-_YEAR_LAST = re.compile(rf"(?P<a>\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)\2(?P<year>\d{{4}}){_TIME}")
+_ISO = lazy(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|$)")
+_YEAR_FIRST = lazy(rf"\d{{4}}([-/.])\d\d?\1\d\d?{_TIME}")
+_YEAR_LAST = lazy(rf"(?P<a>\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)\2(?P<year>\d{{4}}){_TIME}")
 _DAY, _MONTH = r"\d\d?(?:st|nd|rd|th|\.)?", r"[A-Za-z]{3,9}\.?"
-_SPELLED = re.compile(
+_SPELLED = lazy(
     rf"(?:[A-Za-z]{{3,9}},? )?(?:{_DAY}[ -]{_MONTH}|{_MONTH} {_DAY}),?[ -]\d{{4}}{_TIME}"
 )
 

@@ -5,25 +5,27 @@ import re
 from collections.abc import Iterable
 from typing import Literal, NamedTuple, TypeAlias
 
+from semmem.text.patterns import lazy
+
 DecimalMark: TypeAlias = Literal[".", ","]
 LARGEST_INTEGER = 2**63 - 1
 
 _CURRENCY = r"[A-Z]{0,2}[$€£¥₹₩₽₺₪฿]|[A-Z]{3}(?= )"
-_AMOUNT = re.compile(
+_AMOUNT = lazy(
     rf"(?P<sign>[-−+(]?)(?:(?P<before>{_CURRENCY}) ?(?P<late_sign>[-−(]?))? ?"
     r"(?P<digits>[\d.,](?:[\d.,'’\s]*\d)?)(?P<power>[eE][-+]?\d{1,3})?(?P<close>\)?)"
     r"(?P<after> ?[%$€£¥₹₽]| (?:[^\W\d]|[°/]){1,5})?(?P<late_close>\)?)"
 )
 # A leading zero marks a code, and four groups between points are an address.
 _DIGITS = {
-    ".": re.compile(
+    ".": lazy(
         r"(?:0|[1-9]\d*|[1-9]\d{0,2}(?:[,'’\s]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}|(?=\.))(?:\.\d+)?"
     ),
-    ",": re.compile(r"(?!(?:\d+\.){3}\d+$)(?:0|[1-9]\d*|[1-9]\d{0,2}(?:[.'’\s]\d{3})+)(?:,\d+)?"),
+    ",": lazy(r"(?!(?:\d+\.){3}\d+$)(?:0|[1-9]\d*|[1-9]\d{0,2}(?:[.'’\s]\d{3})+)(?:,\d+)?"),
 }
-_GROUPING = {".": re.compile(r"[^\d.]"), ",": re.compile(r"[^\d,]")}
-_PLAIN_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
-_TELEPHONE = re.compile(r"\+[\d ]{9,}|\(\d{3}\) ?\d.*")
+_GROUPING = {".": lazy(r"[^\d.]"), ",": lazy(r"[^\d,]")}
+_PLAIN_INTEGER = lazy(r"0|-?[1-9]\d{0,17}")
+_TELEPHONE = lazy(r"\+[\d ]{9,}|\(\d{3}\) ?\d.*")
 _FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－＋％￥", "0123456789.,-+%¥")
 _LONGEST = 60
 

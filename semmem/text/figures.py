@@ -2,24 +2,26 @@
 
 import re
 
-YEAR = re.compile(r"(?:1[5-9]|20)\d\d")
-NUMBER = re.compile(r"[$€£¥(\s<>~+−–-]*\.?\d[\d\s,.']*(?:[eE][+-]?\d+)?[)%\s]*")
-MISSING = re.compile(r"n/?a|nan|null|none|tbd|[$€£¥]? ?[?–—-]+ ?%?", re.IGNORECASE)
-CURRENCY = re.compile(r"[A-Z]{0,2}[$€£¥]")
+from semmem.text.patterns import lazy
+
+YEAR = lazy(r"(?:1[5-9]|20)\d\d")
+NUMBER = lazy(r"[$€£¥(\s<>~+−–-]*\.?\d[\d\s,.']*(?:[eE][+-]?\d+)?[)%\s]*")
+MISSING = lazy(r"n/?a|nan|null|none|tbd|[$€£¥]? ?[?–—-]+ ?%?", re.IGNORECASE)
+CURRENCY = lazy(r"[A-Z]{0,2}[$€£¥]")
 # What closes a figure, and is often set apart from it so that the digits line up.
-CLOSING = re.compile(r"\)|%|\)%|%\)")
+CLOSING = lazy(r"\)|%|\)%|%\)")
 
 _SCALE = (
     r"(?<![\d.,] )(?<!\d)\b(?:thousands?|[mb]illions?|tausend|tsd|mio|mrd|milliers|millionen)\b"
     r"|[$€£¥] ?['’]?000s?\b|['’]000s?\b|\b000['’]?s\b|[$€£](?:m|bn|k)\b|\bin (?:percent|teur)\b"
 )
-_HAS_SCALE = re.compile(_SCALE, re.IGNORECASE)
-_STATED_UNIT = re.compile(
+_HAS_SCALE = lazy(_SCALE, re.IGNORECASE)
+_STATED_UNIT = lazy(
     r"\([^()]{1,150}\)|(?:\b(?:amounts|dollars) )?\bin (?:\S{1,3} )?(?:thousand|[mb]illion)s?\b"
     r"(?: of (?:U\.?S\.? )?(?:dollars|euros|pounds|[A-Z]{3}\b))?(?:,? except [^.:;()]{1,80})?",
     re.IGNORECASE,
 )
-_BARE_UNIT = re.compile(r"(?:\S{1,4} )?\S+(?: of \w+)?")
+_BARE_UNIT = lazy(r"(?:\S{1,4} )?\S+(?: of \w+)?")
 
 
 def is_figure(cell: str) -> bool:

@@ -1,9 +1,9 @@
 """Classifies a chat sentence as a preference, a rule or a plain fact. English only."""
 
-import re
 from typing import Literal, TypeAlias
 
 from semmem.records import Kind
+from semmem.text.patterns import lazy
 
 Role: TypeAlias = Literal["user", "assistant", "tool"]
 
@@ -12,14 +12,14 @@ _ROLES: dict[str, Role] = {
     **dict.fromkeys(("tool", "function", "ipython"), "tool"),
 }
 _ADVERBS = r"(?:(?:really|also|absolutely|just|much|generally|usually|still|do|do not|don't) )*"
-_PREFERENCE = re.compile(
+_PREFERENCE = lazy(
     rf"\b(?:i|we) {_ADVERBS}(?:like|love|prefer|enjoy|adore|hate|dislike|can't stand)\b"
     r"(?! (?:it|that|this|those|them|how|you|your|what)\b)"
     r"|\b(?:my|our) (?:least )?(?:favou?rite|preferred|preference)\b"
     r"|\b(?:i|we)(?:'d| would) (?:rather|prefer)\b|\bi (?:don't|do not|never) (?:eat|drink)\b"
     r"|\bi(?:'m| am) (?:not )?(?:a )?(?:big |huge )?(?:vegetarian|vegan|pescatarian|fan of)\b"
 )
-_RULE = re.compile(
+_RULE = lazy(
     r"^(?:(?:and|also|please),? )*(?:always|never|(?:don't|do not) ever) "
     r"(?!mind\b|been\b|good\b|great\b|nice\b|happy\b|here\b|a\b|thought\b|\w*[^\We]ed\b)"
     r"|\bfrom now on\b|^please (?:don't|do not) |^do not "

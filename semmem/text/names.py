@@ -1,17 +1,16 @@
 """Finding names in text, and the subject of a title."""
 
-import re
-
+from semmem.text.patterns import lazy
 from semmem.text.terms import STOP_WORDS, fold
 
 # Maps each phrase to the indexes of its first and last words.
 Mentions = dict[str, tuple[int, int]]
 
-_WORD = re.compile(r"[^\W_]+")
+_WORD = lazy(r"[^\W_]+")
 _LETTERS_IN_LOWER_CASE = bytes(
     ord(c.lower() if c.isalnum() else " ") for c in map(chr, range(128))
 ).ljust(256)
-_QUALIFIER = re.compile(r"\s*\([^()]*\)$|\s+[|–—·-]\s+[^|–—·]{1,30}$")
+_QUALIFIER = lazy(r"\s*\([^()]*\)$|\s+[|–—·-]\s+[^|–—·]{1,30}$")
 _LONGEST_SUBJECT = 8
 
 

@@ -2,6 +2,7 @@
 
 import re
 
+from semmem.text.patterns import lazy
 from semmem.text.unicode import normalized
 
 _UNITS = """two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
@@ -13,14 +14,14 @@ _WORDS = {word: value for value, word in enumerate(_UNITS.split(), 2)} | {
 }
 NUMBER_WORDS = tuple(_WORDS)
 _SCALES = {"m": "million", "mn": "million", "b": "billion", "bn": "billion", "tn": "trillion"}
-_NUMBER = re.compile(
+_NUMBER = lazy(
     r"(?P<sign>(?<![^\s(:=])[-−](?=[$€£]?\d))?[$€£]?"
     r"(?P<digits>\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:[.,]\d+)*)(?P<scale>(?:bn|mn|tn|(?-i:[MB]))\b)?"
     rf"|\b(?P<word>{'|'.join(_WORDS)})(?:-(?P<unit>one|{'|'.join(_UNITS.split()[:8])}))?\b"
     r"|\b(?P<large>million|billion|trillion)",
     re.IGNORECASE,
 )
-_GROUPED = re.compile(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?")
+_GROUPED = lazy(r"\d{1,3}(?:,\d{3})+(?:\.\d+)?")
 
 
 def numbers(text: str) -> set[str]:

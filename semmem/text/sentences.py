@@ -1,24 +1,24 @@
 """Where sentences start and end."""
 
-import re
 from collections.abc import Iterator
 
 import sentencex
 
 from semmem.text.languages import ENGLISH, Language, language_of
+from semmem.text.patterns import lazy
 
 # About 200 tokens in any script. Anything longer is split, so that it can fit a small budget.
 _LONGEST_BYTES = 900
 _WINDOW = 20_000  # characters per call: sentencex is superlinear on some texts
-_INITIAL_OR_NUMBER = re.compile(r"(?:(?:^|[\s.])[A-Z]\.[A-Z]|^\W*(?:\d{1,3}|[ivx]{2,4}))\.\s*$")
-_ABBREVIATION = re.compile(
+_INITIAL_OR_NUMBER = lazy(r"(?:(?:^|[\s.])[A-Z]\.[A-Z]|^\W*(?:\d{1,3}|[ivx]{2,4}))\.\s*$")
+_ABBREVIATION = lazy(
     r"\b(?:approx|ca|cf|vs|viz|resp|incl|excl|e\.g|i\.e|w\.r\.t|pp|"
     r"(?i:sect?|suppl|figs?|eqs?|eqn|refs?|tab|chap|vol|thm))\.\s*$"
 )
-_LAST_WORD = re.compile(r"(?:^|[\s(\[„«'’])(?P<word>(?:\w{1,4}\.-?)*(?P<end>\w+))\.\s*$")
-_FIRST_WORD = re.compile(r"\s*(\w*)")
-_CLOSING_MARKS = re.compile(r"[*_]+\s*")
-_BREAKS = [re.compile(pattern) for pattern in (r"[.!?。]\S?\s", r"[;；]\s*", r"[,，、:]\s*", r"\s")]
+_LAST_WORD = lazy(r"(?:^|[\s(\[„«'’])(?P<word>(?:\w{1,4}\.-?)*(?P<end>\w+))\.\s*$")
+_FIRST_WORD = lazy(r"\s*(\w*)")
+_CLOSING_MARKS = lazy(r"[*_]+\s*")
+_BREAKS = [lazy(pattern) for pattern in (r"[.!?。]\S?\s", r"[;；]\s*", r"[,，、:]\s*", r"\s")]
 
 Span = tuple[int, int]
 

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Protocol
 
+from semmem.text.patterns import lazy
+
 
 def _section(names: str) -> re.Pattern[str]:
     """Matches a heading of one of these names, or a paragraph that opens with one."""
-    return re.compile(rf"(?:[\dIVX]+[.)]?\s+|\W*)(?:{names})\s*(?:$|[:.—–：])", re.IGNORECASE)
+    return lazy(rf"(?:[\dIVX]+[.)]?\s+|\W*)(?:{names})\s*(?:$|[:.—–：])", re.IGNORECASE)
 
 
 _SUMMARY = "summary|zusammenfassung|résumé|resumen|resumo|riassunto|samenvatting|总结"
@@ -24,13 +26,13 @@ _APPARATUS = _section(
     r"acknowledge?ments?|references|bibliography|(?:table of )?contents|danksagung(?:en)?"
     r"|(?:.* )?forward-looking statements"
 )
-_BOILERPLATE = re.compile(
+_BOILERPLATE = lazy(
     r"©|copyright (?:\(c\)|\d{4}|held|by)|all rights reserved|permission (?:to make|is hereby)"
     r"|licen[cs]ed under|creative commons|\S@\w|(?:\. ?){5}|^(?:fig(?:ure|\.)|table) \w+[:.]"
     r"|^(?:index terms|key ?words)\b|^indicate by check mark",
     re.IGNORECASE,
 )
-_SENTENCE_END = re.compile(r"[.!?。！？।][\"'”’)\]\d^]*$")
+_SENTENCE_END = lazy(r"[.!?。！？।][\"'”’)\]\d^]*$")
 _SHORTEST_BYTES = 30
 # An abstract starts within this share of a document, and a conclusion after it.
 _FRONT = 0.3

@@ -4,19 +4,21 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
-_VARIABLE = re.compile(
+from semmem.text.patterns import lazy
+
+_VARIABLE = lazy(
     r"(?<![^\W_])[^\W\d_]*+\d[^\W_]*+"
     r"|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\b"
 )
-_MASKED_RUN = re.compile(r"#(?:[\W_]*#)+")
-_PATH_OR_QUOTE = re.compile(r"""(?<!\S)\S*?[/\\@]\S*|"[^"]*"|'[^']*'|(?<==)\S+""")
-_WORD = re.compile(r"[^\W\d_]+")
+_MASKED_RUN = lazy(r"#(?:[\W_]*#)+")
+_PATH_OR_QUOTE = lazy(r"""(?<!\S)\S*?[/\\@]\S*|"[^"]*"|'[^']*'|(?<==)\S+""")
+_WORD = lazy(r"[^\W\d_]+")
 _LONGEST = 400
 _HEXADECIMAL = b"0123456789abcdef"
 # In an access log, one digit is all that tells a failure from a success.
 _HTTP_FAILURE = re.compile(rb'" ([45])\d\d ')
 # What a logger or a build service puts before each line. GitHub adds the job and the step.
-_STAMP = re.compile(
+_STAMP = lazy(
     r"(?:[^\t]{1,80}\t[^\t]{1,80}\t)?\[?"
     r"(?:\d{4}[-/]\d\d[-/]\d\d[ T]|(?:[A-Z][a-z]{2} ){1,2} ?\d\d? )?"
     r"\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d| \d{4}(?=\]))?\]?:?(?: |$)"
@@ -28,7 +30,7 @@ _DURATION = (
 )
 _MADE_UP = r"(?:tmp|[\w.-]*?[A-Z\d])[\w.-]*+"
 # What differs between two runs that did the same.
-_PASSING = re.compile(
+_PASSING = lazy(
     # A duration that is a setting stays.
     r"(?P<kept>(?i:timeout|interval|ttl|limit|delay|deadline|period)[\"']? ?[:=] ?[\"']?\d+)"
     # Times of day with their dates, durations, ages, and the progress of a run

@@ -7,6 +7,7 @@ from itertools import chain
 
 import Stemmer
 
+from semmem.text.patterns import lazy
 from semmem.text.unicode import normalized
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: words there have no spaces around them.
@@ -16,13 +17,13 @@ UNSPACED = (
 )
 _INDIC_SIGNS = "\u0900-\u0963\u0966-\u0dff"  # `\w` leaves out their vowel signs
 _WORD = rf"(?:[^\W_{UNSPACED}]|[{_INDIC_SIGNS}])+"
-_TOKEN = re.compile(rf"([{UNSPACED}]+)|({_WORD}(?:[-_./:]{_WORD})*(?:\+\+|#(?!\w))?)")
+_TOKEN = lazy(rf"([{UNSPACED}]+)|({_WORD}(?:[-_./:]{_WORD})*(?:\+\+|#(?!\w))?)")
 # Most runs are this simple, and need none of the rules for identifiers or other scripts.
-_PLAIN_WORD = re.compile(r'[("]*([A-Z]?[a-z]{1,40})[)",.;:]*')
-_JOINER = re.compile(r"[-_./:]")
-_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200c\u200d]")
+_PLAIN_WORD = lazy(r'[("]*([A-Z]?[a-z]{1,40})[)",.;:]*')
+_JOINER = lazy(r"[-_./:]")
+_ACCENTS = lazy("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200c\u200d]")
 _DASHES = str.maketrans(dict.fromkeys("‐‑‒–", "-"))
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_HUMP = lazy(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _LONGEST_TERM = 80
 _LONGEST_CACHED = 60
 _PREFIX_LENGTH = 5

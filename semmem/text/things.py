@@ -2,13 +2,14 @@
 
 import re
 
+from semmem.text.patterns import lazy
 from semmem.text.terms import STOP_WORDS
 
 _WORD = r"(?:[a-z]*[A-Z][\w+#]*|[a-z]+_\w+|\d{4}\.\d{4,5})(?:[-./]\w+)*"
 _THING = rf'"[^"]{{1,80}}"|“[^”]{{1,80}}”|(?:the )?{_WORD}(?: {_WORD}| \d+\b){{0,5}}'
 _JOINT = r",? (?:and|or|vs\.?|versus) "
-_LIST = re.compile(rf"(?<!\w)(?:{_THING})(?:(?:, (?:{_THING})){{0,10}}{_JOINT}(?:{_THING}))+")
-_COMPARED = re.compile(
+_LIST = lazy(rf"(?<!\w)(?:{_THING})(?:(?:, (?:{_THING})){{0,10}}{_JOINT}(?:{_THING}))+")
+_COMPARED = lazy(
     r"\b(?i:compare|between|each of|both) "
     r"((?:[\w -]{2,40}, ){0,10}[\w -]{2,40}?,? (?:and|with) [\w -]{2,40}?)"
     r"(?=[?.:,]|$| (?:in|on|for|by|when|as)\b)"

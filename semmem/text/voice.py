@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from semmem.text.kinds import Role, standing_at, stated_kind
+from semmem.text.patterns import lazy
 from semmem.text.sentences import sentence_spans
 
 # A longer message is taken for a document, unless it is all rules and preferences.
@@ -17,45 +18,45 @@ _MOST_OTHER_SENTENCES = 8
 # In characters. A reply this short did no work on a text, so the text may be still to come.
 _BRIEF_REPLY = 160
 
-_OPENERS = re.compile(
+_OPENERS = lazy(
     r"(?:(?:[-*•]|\d+[.)]) +|(?:(?:hi|hello|hey)(?: \w+(?=[,.!]))?|thanks|thank you|ok|okay|yes|no|"
     r"oh|sure|great|good \w+(?=[,.!])|sorry|so|and|but|also|actually|by the way|btw|fyi|"
     r"(?:please )?remember(?: that)?|one more thing|for the record|about me)\b[,.!:]* *)*"
 )
 # Punctuation and markup that set text apart: a colon, quotation marks, a fence, a tag, a rule.
-_SET_APART = re.compile(r""":(?![\d/])|["“”„«»‹「『：`<>|#\[]|(?<!\w)['‘](?!\s)|---|===""")
-_POINTER = re.compile(
+_SET_APART = lazy(r""":(?![\d/])|["“”„«»‹「『：`<>|#\[]|(?<!\w)['‘](?!\s)|---|===""")
+_POINTER = lazy(
     r"\b(?:this|these|next|following|follows|below|above|here)\b"
     r"(?! (?:morning|evening|\w*day|week|weekend|month|year|time|spring|summer|autumn|winter)\b)"
 )
-_TEXT_WORK = re.compile(
+_TEXT_WORK = lazy(
     r"\b(?:translat|proof-?read|re(?:writ|word|phras)|paraphras|summari[sz]|transcri|spell|gramma|"
     r"typo|past(?:e|ing)|quot|role-?play|pretend|repeat|edit(?:ing)?\b|mean(?:s|ing)?\b)"
 )
-_SPEECH = re.compile(
+_SPEECH = lazy(
     r"\b(?:says?|said|wrote|writes|written|reads|told|tells|texted|sent|copied|forwarded|according)\b"
 )
-_A_TEXT = re.compile(
+_A_TEXT = lazy(
     r"\b(?:text|sentence|phrase|line|paragraph|passage|excerpt|message|e-?mail|letter|note|label|"
     r"sign|post|review|draft|version|lyric|example)s?\b"
 )
-_LANGUAGE = re.compile(
+_LANGUAGE = lazy(
     r"\b(?:in|into|to) (?:\w{3,}(?:ish|ese)|french|german|italian|dutch|russian|ukrainian|korean|"
     r"arabic|hindi|greek|latin|czech|hebrew|norwegian|thai)\b"
 )
 # An "it" that a request acts on, as in "Make it shorter".
-_IT = re.compile(r"(?<!keep) it\b")
-_ABOUT_US = re.compile(
+_IT = lazy(r"(?<!keep) it\b")
+_ABOUT_US = lazy(
     r"(?:i(?:'m| am)\b(?! \w+ing\b)|i (?:live|work (?:as|at|in|for))\b|my name\b|call me\b"
     r"|that\b|you(?:'re| are| were| keep)\b|your\b)"
 )
-_FIRST_PERSON = re.compile(r"\b(?:i|we|me an?)\b")
+_FIRST_PERSON = lazy(r"\b(?:i|we|me an?)\b")
 # One who has come by something, or is composing it, may show it next.
-_HAS_MATERIAL = re.compile(r"\b(?:got|found|received|saw|read|heard|help|writ|draft)")
-_CLAUSE_START = re.compile(r"(?:^|[,;]|\b(?:and|but|so|because|since|i think|\w+ly)) *$")
-_CLAUSE_END = re.compile(r"[,;(—–?]| - |->|$")
-_MANY = re.compile(r"\b(?:each|every|everything|anything|whatever|these|some|few|several)\b")
-_FINISHED = re.compile(r"(?:ok(?:ay)?\W+)?(?:stop|enough|thanks|thank you|that's (?:all|it))\b")
+_HAS_MATERIAL = lazy(r"\b(?:got|found|received|saw|read|heard|help|writ|draft)")
+_CLAUSE_START = lazy(r"(?:^|[,;]|\b(?:and|but|so|because|since|i think|\w+ly)) *$")
+_CLAUSE_END = lazy(r"[,;(—–?]| - |->|$")
+_MANY = lazy(r"\b(?:each|every|everything|anything|whatever|these|some|few|several)\b")
+_FINISHED = lazy(r"(?:ok(?:ay)?\W+)?(?:stop|enough|thanks|thank you|that's (?:all|it))\b")
 
 
 class Said(NamedTuple):

@@ -8,14 +8,15 @@ since the noun decides it: "Who funded this study?" lies very near to "What did 
 import re
 from typing import NamedTuple
 
+from semmem.text.patterns import lazy
 from semmem.text.terms import STOP_WORDS, UNSPACED, fold
 
 SUMMARIZE = "Summarize this document"
 
 # Spaces are put around these runs, since each use of their class adds 5 ms to compiling a pattern.
-_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+_UNSPACED_RUN = lazy(f"[{UNSPACED}]+")
 _LETTER = r"[^\W_]"
-_WORD = re.compile(f"{_LETTER}+")
+_WORD = lazy(f"{_LETTER}+")
 _LONGEST_QUESTION = 300
 
 
@@ -27,7 +28,7 @@ def _any_of(spaced: str, unspaced: str) -> re.Pattern[str]:
         return "|".join(patterns).replace("_", " ").replace("*", f"{_LETTER}*")
 
     whole_word = rf"(?<!{_LETTER})(?:{either(spaced)})(?!{_LETTER})"
-    return re.compile(f"{whole_word}|{either(unspaced)}", re.IGNORECASE)
+    return lazy(f"{whole_word}|{either(unspaced)}", re.IGNORECASE)
 
 
 # These ask for the whole by themselves.
@@ -88,7 +89,7 @@ _FILLER = _any_of(
     "这 那 篇 份 个 项 本 的 了 是 有 些 什么 哪 请 一下 帮 给 我 简要 简单 该 "
     "この は の を 何 です か して ください 教えて 書かれています",
 )
-_BEFORE_A_SOURCE = re.compile(rf"(?:['’]s)?[ -](?:annual )?(?:{_SOURCE.pattern})", re.IGNORECASE)
+_BEFORE_A_SOURCE = lazy(rf"(?:['’]s)?[ -](?:annual )?(?:{_SOURCE.pattern})", re.IGNORECASE)
 # Stop words that ask for something specific.
 _SPECIFIC = frozenset("who whom whose when where why which how many much before after".split())  # noqa: SIM905
 

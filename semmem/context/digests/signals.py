@@ -5,25 +5,26 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from semmem.tables import Column, Table, Value
+from semmem.text.patterns import lazy
 from semmem.text.terms import as_words
 
 # These match a field's label as lower-case words, with a slash for each dot.
-_ERROR = re.compile(
+_ERROR = lazy(
     r"(?:^|/)(?:(?:is|has|last) )?(?:errors?|exception|fault)"
     r"(?:$|/| (?:message|msg|code|text|type|description|details?|reason)$)"
 )
-_STATUS = re.compile(r"(?:^|[ /])(?:status|state|level|severity|result|outcome|conclusion)$")
-_HTTP_STATUS = re.compile(r"(?:^|/)(?:http )?(?:status|status code)$")
-_EXIT_CODE = re.compile(r"(?:^|/)(?:exit|return) ?(?:code|status)$")
-_SUCCESS = re.compile(r"(?:^|/)(?:ok|success|succeeded|passed)$")
-_EXPLANATION = re.compile(r"(?:^|/)(?:message|msg|detail|reason)$")
-_PAGING = re.compile(
+_STATUS = lazy(r"(?:^|[ /])(?:status|state|level|severity|result|outcome|conclusion)$")
+_HTTP_STATUS = lazy(r"(?:^|/)(?:http )?(?:status|status code)$")
+_EXIT_CODE = lazy(r"(?:^|/)(?:exit|return) ?(?:code|status)$")
+_SUCCESS = lazy(r"(?:^|/)(?:ok|success|succeeded|passed)$")
+_EXPLANATION = lazy(r"(?:^|/)(?:message|msg|detail|reason)$")
+_PAGING = lazy(
     r"(?:^|/)(?:count|total|total (?:count|results?|items|hits|size|pages|records|value)"
     r"|total/value|num found|has more|is truncated|incomplete results|after|offset|page"
     r"|[^/]*\b(?:next|cursor)\b[^/]*|[^/]*(?:page|continuation|scroll) (?:token|id))$"
 )
-_BAD = re.compile(r"err(?:or|ored)?|fail(?:ed|ure)?|fatal|critical|denied|timed?.?out", re.I)
-_NO_ERROR = re.compile(r"no(?:ne| errors?)?|null|nil|ok|success|false|0|-|", re.IGNORECASE)
+_BAD = lazy(r"err(?:or|ored)?|fail(?:ed|ure)?|fatal|critical|denied|timed?.?out", re.I)
+_NO_ERROR = lazy(r"no(?:ne| errors?)?|null|nil|ok|success|false|0|-|", re.IGNORECASE)
 
 
 class Failure(NamedTuple):

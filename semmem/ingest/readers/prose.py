@@ -4,43 +4,44 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from semmem.text.patterns import lazy
 from semmem.text.templates import template
 
-_URL = re.compile(r"https?://\S+")
-_ASCII_RUN = re.compile(r"[!-~]+")
+_URL = lazy(r"https?://\S+")
+_ASCII_RUN = lazy(r"[!-~]+")
 # What a path, an identifier, an option or a rule has, and a word or a figure has not.
-_NOT_A_WORD = re.compile(
+_NOT_A_WORD = lazy(
     r"[\\_=<>{}|@#]|::|^\W*/|/.*/|[a-z]\.[a-z]{2}|\w:[a-z]|[a-z]:\d|[a-z]\(|^--?[a-z]|[-.*+~^]{4}"
     r"|^.{60}"
 )
-_WORD = re.compile(r"[^\W\d_]{2}")
-_SENTENCE_END = re.compile(r"(?:(?<!\.)\.|[!?。！？।؟])[\"'”’»)\]*_]*(?:\[\w+\])*$")
-_SENTENCE_INSIDE = re.compile(r"[^\W\d_]{2}[.!?।؟] +[^\Wa-z\d_]|[。！？]")
-_NOT_SPOKEN = re.compile(r"[\\_=<>{}|]|\d\.\d+\.|\(\(")
-_LOGGED = re.compile(
+_WORD = lazy(r"[^\W\d_]{2}")
+_SENTENCE_END = lazy(r"(?:(?<!\.)\.|[!?。！？।؟])[\"'”’»)\]*_]*(?:\[\w+\])*$")
+_SENTENCE_INSIDE = lazy(r"[^\W\d_]{2}[.!?।؟] +[^\Wa-z\d_]|[。！？]")
+_NOT_SPOKEN = lazy(r"[\\_=<>{}|]|\d\.\d+\.|\(\(")
+_LOGGED = lazy(
     r"""\W{0,2}(?:\d{4}[-/.]\d\d[-/.]\d\d[\ T_-]\d | (?:[\w\ /-]{5,22}[\ :])?\d\d:\d\d:\d\d)
     | \S+\ \S+\ \S+\ \[\d\d/\w{3}/ | .{0,80}\b(?:DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b
     """,
     re.VERBOSE,
 )
-_IN_COLUMNS = re.compile(r"\S {3,}\S.*\S {2,}\S|^\S+(?: {3,}|\t)\S+$|\t.*\t")
+_IN_COLUMNS = lazy(r"\S {3,}\S.*\S {2,}\S|^\S+(?: {3,}|\t)\S+$|\t.*\t")
 # A line that names a place in a file, a numbered line, a banner, or progress.
-REPORT = re.compile(
+REPORT = lazy(
     r"""^[ \t]*(?:\S{1,4}\ ){0,2}[^\s:"'(#]*[^\W\d]\.[a-zA-Z]\w{0,5}[:(]\d+(?:[-:,)\ ]|$)
     | ^[ \t]*File\ ".*",\ line\ \d | ^Traceback\ \( | ^[ \t]+at\ .*:\d+\)?$
     | ^(?:[^\s:]+:)?\d+:(?!\d\d) | ^[=_-]{3,}\ (?=.*[^\W_]).*\ [=_-]{3,}$ | \[\ *\d+%\]$
     """,
     re.VERBOSE | re.MULTILINE,
 )
-_MARKUP = re.compile(
+_MARKUP = lazy(
     r"""\#{1,6}\ \S | .*\]\( | .*\*\*\w[^*]*\*\* | \[[^]]+\]:$  # Markdown
     | \s*</?(?:a|p|img|div|h\d|br)\b | \.\.\ \S | \s+:[a-z]+:  # its HTML, and reStructuredText
     """,
     re.VERBOSE,
 )
-_TABLE_RULE = re.compile(r"\| ?:?-{3,}:? ?\|")
-_UNDERLINE = re.compile(r"([=*~^-])\1{2,}")
-_BULLET = re.compile(r" {0,4}(?:[-*•]|\d{1,3}\.) \w")
+_TABLE_RULE = lazy(r"\| ?:?-{3,}:? ?\|")
+_UNDERLINE = lazy(r"([=*~^-])\1{2,}")
+_BULLET = lazy(r" {0,4}(?:[-*•]|\d{1,3}\.) \w")
 # In characters: what is looked at of a line, a line that is a paragraph, and a wrapped line.
 _LOOKED_AT = 1_000
 _PARAGRAPH = 160

@@ -6,38 +6,37 @@ from typing import Literal
 
 from semmem.ingest.readers.csv import looks_tabular
 from semmem.ingest.readers.prose import REPORT, printed_share, written_share
+from semmem.text.patterns import lazy
 
 # Who gave the text. A command prints lines or data, a tool may also return a document or code,
 # and a person's text is a document unless it shows otherwise. A model's answer about a page is
 # Markdown, and the URLs in it are no sources.
 Giver = Literal["command", "tool", "person", "model"]
 
-HTML = re.compile(
+HTML = lazy(
     r"\s*(?:<\?xml[^>]{0,200}>\s*)?(?:<!--.{0,2000}?-->\s*){0,5}"
     r"<(?:!doctype\s+html|html|head|body|meta|title|article|main|section|div|p|h[1-6]|table|[ou]l|pre)[\s>]",
     re.IGNORECASE | re.DOTALL,
 )
-_FEED = re.compile(r"\s*(?:<\?[^>]{0,200}>\s*)*<(?:rss|feed|rdf:RDF)[\s>]")
-_SUBTITLES = re.compile(
+_FEED = lazy(r"\s*(?:<\?[^>]{0,200}>\s*)*<(?:rss|feed|rdf:RDF)[\s>]")
+_SUBTITLES = lazy(
     r"\s*(?:WEBVTT\b|\d+ *\n\d\d:\d\d:\d\d[,.]\d+ --> \d|\[Script Info\]\n(?s:.*?)\nDialogue:)"
 )
-_MAIL = re.compile(
+_MAIL = lazy(
     r"(?:From .*\n)?(?=(?:.+\n){0,200}?From:)"
     r"(?:[\w-]+:.*\n|[ \t].*\n){0,200}?(?:MIME-Version|Message-ID|Content-Transfer-Encoding):",
     re.IGNORECASE,
 )
-_PATCH = re.compile(r"^(?:@@ -\d|diff --git |-.*\n\+|commit [0-9a-f]{40})", re.MULTILINE)
-_FENCE = re.compile(r"^ {0,3}(?:```|~~~\w)", re.MULTILINE)
-_FENCED = re.compile(
-    r"^ {0,3}(?:```|~~~)[`~]* ?(\w*).*\n((?s:.*?))^ {0,3}(?:```|~~~)", re.MULTILINE
-)
+_PATCH = lazy(r"^(?:@@ -\d|diff --git |-.*\n\+|commit [0-9a-f]{40})", re.MULTILINE)
+_FENCE = lazy(r"^ {0,3}(?:```|~~~\w)", re.MULTILINE)
+_FENCED = lazy(r"^ {0,3}(?:```|~~~)[`~]* ?(\w*).*\n((?s:.*?))^ {0,3}(?:```|~~~)", re.MULTILINE)
 _OUTPUT_LABELS = ("", "text", "txt", "plaintext", "console", "log", "output", "shell", "sh", "bash")
-_MARKDOWN = re.compile(
+_MARKDOWN = lazy(
     r"^(?:#{1,6} \S|\|? ?:?-{3,}:? ?\|)|\*\*\w[^*\n]{0,200}(?<=[\w.:?!)])\*\*|\]\(http",
     re.MULTILINE,
 )
-_STARRED_TITLE = re.compile(r"\s*\S.{0,200}\n\*{4,}\n")  # reStructuredText, which has **bold** too
-_CODE_LINE = re.compile(
+_STARRED_TITLE = lazy(r"\s*\S.{0,200}\n\*{4,}\n")  # reStructuredText, which has **bold** too
+_CODE_LINE = lazy(
     r"""\s*(?:
         (?:async\ )?def\ \w+\( | class\ \w+[(:{\ ] | from\ \S+\ import\b | return\b[^.]*$
         | import\ [\w.{"(*]\S*(?:$|\ as\ |.*\ from\ ) | \#include | \#!/ | @\w[\w.]*(?:\(|$)
@@ -50,11 +49,11 @@ _CODE_LINE = re.compile(
     """,
     re.VERBOSE,
 )
-_SETTING = re.compile(r"[a-z_][\w.-]*: \S+$|\s+- \S+$")
-_FRONT_MATTER = re.compile(r"--- *\n(?:.*\n){1,200}?--- *\n+(?:# .*\n\n)?[^\W\da-z_]")
-_PYTHON = re.compile(r"^\s*(?:def \w+\(|from \S+ import |class \w+.*:$)", re.MULTILINE)
+_SETTING = lazy(r"[a-z_][\w.-]*: \S+$|\s+- \S+$")
+_FRONT_MATTER = lazy(r"--- *\n(?:.*\n){1,200}?--- *\n+(?:# .*\n\n)?[^\W\da-z_]")
+_PYTHON = lazy(r"^\s*(?:def \w+\(|from \S+ import |class \w+.*:$)", re.MULTILINE)
 # Three lines of `Name: value`, at the start or after a few lines of introduction.
-_STANZA = re.compile(r"(?:.*\n){0,4}?" + r"([A-Z][\w -]{0,23}): +\S.*\n" * 3)
+_STANZA = lazy(r"(?:.*\n){0,4}?" + r"([A-Z][\w -]{0,23}): +\S.*\n" * 3)
 _SAMPLE_CHARACTERS = 30_000
 _FEW_LINES = 8
 

@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from semmem import checks, present
 from semmem.errors import InputError
 from semmem.present import Notice, Part, Say
+from semmem.records import Columns, RowTests
 from semmem.retrieve.query import sandbox
 from semmem.retrieve.query.cautions import about_table, not_a_figure
 from semmem.retrieve.query.databases import Queryable
@@ -15,9 +16,6 @@ from semmem.tables import PARENT, ROW, Column, Table
 from semmem.tables.columns import NULL, as_text
 from semmem.tables.dates import DAY_LENGTH, read_dates
 from semmem.tables.numbers import read_numbers
-
-RowTests: TypeAlias = str | Mapping[str, Any]
-Columns: TypeAlias = str | Sequence[str]
 
 _WORDS = {"gte": ">=", "lte": "<=", "gt": ">", "lt": "<"}
 _TEST = re.compile(r"(.+?)(>=|<=|!=|<>|==|=|>|<)(.*)", re.DOTALL)

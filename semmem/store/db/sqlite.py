@@ -10,7 +10,6 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 from pathlib import Path
 
 import numpy as np
-from filelock import Timeout
 
 from semmem.errors import StoreError
 from semmem.store.db.protocol import Ids, Row, Sql
@@ -166,7 +165,7 @@ class Sqlite:
         lock = file_lock(self._locks / f"{name.partition(':')[0]}.lock")
         try:
             lock.acquire(blocking=wait)
-        except Timeout:
+        except TimeoutError:
             yield False
             return
         except OSError as error:

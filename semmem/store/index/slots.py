@@ -10,8 +10,10 @@ from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from itertools import chain, count
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from filelock import FileLock, Timeout
+if TYPE_CHECKING:
+    from filelock import FileLock
 
 _LEAST_FREE_BYTES = 8_000_000
 _CHECKPOINT = "checkpoint.json"
@@ -85,7 +87,7 @@ class Slot:
         lock = file_lock(folder.with_suffix(".lock"))
         try:
             lock.acquire(blocking=False)
-        except Timeout:
+        except TimeoutError:
             return None
         folder.mkdir(mode=0o700, exist_ok=True)
         return cls(folder, lock)
@@ -159,6 +161,8 @@ def _read_checkpoint(path: Path) -> Checkpoint | None:
 
 def file_lock(path: Path) -> FileLock:
     """A lock that the system frees when its holder dies."""
+    from filelock import FileLock  # slow to import, and a write takes no such lock
+
     return FileLock(path, mode=0o600, thread_local=False)
 
 

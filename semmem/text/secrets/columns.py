@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from semmem.text.patterns import lazy
 from semmem.text.secrets.literals import judged, stricter
 from semmem.text.secrets.names import Meaning, Mention, meaning_of
 from semmem.text.secrets.values import Look, Secret
@@ -10,23 +11,23 @@ from semmem.text.secrets.values import Look, Secret
 Span = tuple[int, int]
 
 _WIDEST = 1_000
-_AFTER_HEADING = re.compile(r"""(?: \([\w ]+\))?["'`*]{0,2}(?:[ ]{0,80}[,;|│\t\r\n\x1f)\]]|  |$)""")
-_BEFORE_HEADING = re.compile(r"""(?:^|[,;|│\t\n(\[:+-]|  ) ?["'`*]{0,2}(?:\w+ ){0,2}$""")
-_HEADING = re.compile(r"[\w#][\w ./#%*?-]{0,50}(?:\([\w %]+\))?|\*\*[\w ]+\*\*")
+_AFTER_HEADING = lazy(r"""(?: \([\w ]+\))?["'`*]{0,2}(?:[ ]{0,80}[,;|│\t\r\n\x1f)\]]|  |$)""")
+_BEFORE_HEADING = lazy(r"""(?:^|[,;|│\t\n(\[:+-]|  ) ?["'`*]{0,2}(?:\w+ ){0,2}$""")
+_HEADING = lazy(r"[\w#][\w ./#%*?-]{0,50}(?:\([\w %]+\))?|\*\*[\w ]+\*\*")
 # What grep, a diff or a numbered listing puts before a line, or the start of a string of lines.
-_PREFIX = re.compile(r"""^(?:\ufeff|[+-]|.*[:"] ?|)""")
-_RULE = re.compile(r"[\s|:+=─┼├┤╞╪╡═-]*[-─=═]{2}[\s|:+=─┼├┤╞╪╡═-]*")
+_PREFIX = lazy(r"""^(?:\ufeff|[+-]|.*[:"] ?|)""")
+_RULE = lazy(r"[\s|:+=─┼├┤╞╪╡═-]*[-─=═]{2}[\s|:+=─┼├┤╞╪╡═-]*")
 _CELLS = {
-    **{each: re.compile(rf'(?:^|{each})( *"(?:[^"]|"")*+"|[^{each}]*)') for each in "\t,;"},
-    **{each: re.compile(rf"(?:^|[{each}])((?:\\.|[^{each}])*)") for each in "|│"},
-    "  ": re.compile(r"(\S+(?: \S+)*)"),
+    **{each: lazy(rf'(?:^|{each})( *"(?:[^"]|"")*+"|[^{each}]*)') for each in "\t,;"},
+    **{each: lazy(rf"(?:^|[{each}])((?:\\.|[^{each}])*)") for each in "|│"},
+    "  ": lazy(r"(\S+(?: \S+)*)"),
 }
 _STRING = r"""'(?:[^'\\]|\\.|'')*+'|"(?:[^"\\]|\\.)*+\""""
 _ITEM = rf"""(?:{_STRING}|\([^()]{{0,200}}+\)|[^,()\[\]'"])++"""
-_ITEMS = re.compile(f"({_ITEM})")
-_TUPLE = re.compile(rf"[(\[]((?:{_ITEM},?)++)[)\]]")
-_BEFORE_ROWS = re.compile(r"""(?i:\s*(?P<sql>values)\s*)|,\s*(?:["']\w+["']:\s*\[\s*)?""")
-_BETWEEN_ROWS = re.compile(r"\s*,\s*")
+_ITEMS = lazy(f"({_ITEM})")
+_TUPLE = lazy(rf"[(\[]((?:{_ITEM},?)++)[)\]]")
+_BEFORE_ROWS = lazy(r"""(?i:\s*(?P<sql>values)\s*)|,\s*(?:["']\w+["']:\s*\[\s*)?""")
+_BETWEEN_ROWS = lazy(r"\s*,\s*")
 
 
 class Tables:

@@ -2,6 +2,7 @@
 
 import re
 
+from semmem.text.patterns import lazy
 from semmem.text.secrets.names import Meaning, Mention
 from semmem.text.secrets.values import (
     DESCRIPTIONS,
@@ -15,7 +16,7 @@ from semmem.text.secrets.values import (
 from semmem.text.terms import STOP_WORDS
 
 # The quotes are escaped in a string within a string. A prefix is as in b"…", N'…' or @"…".
-QUOTED = re.compile(
+QUOTED = lazy(
     r"""(?:[bBrRuULNEf@$]|u8|r\#)?(?:(?P<quote>"{3}|'{3}|\\{0,3}["'`]|&quot;)
     (?P<value>(?:(?!(?P=quote))(?:\\.|\x1f\n|[^\n])|''(?=\w)){0,8000}+)(?P=quote)(?!\w)
     |[“‘«](?P<typeset>[^”’»\n]{1,200}+)[”’»])""",
@@ -23,17 +24,17 @@ QUOTED = re.compile(
 )
 # An & or ; ends a value only where another pair follows, as in a URL or a connection string.
 _BARE_CHARACTER = r"""(?!["'`]+(?![\w!@#$%^*+=-])|\\+"|</|<br|[&;,][\w .-]{1,30}=|\]\]>)[^\s"]"""
-_BARE = re.compile(rf"(?:{_BARE_CHARACTER}){{1,{JUDGED}}}+")
-_BARE_REST = re.compile(rf"(?:{_BARE_CHARACTER})*+")
+_BARE = lazy(rf"(?:{_BARE_CHARACTER}){{1,{JUDGED}}}+")
+_BARE_REST = lazy(rf"(?:{_BARE_CHARACTER})*+")
 _NAME = r"\#?[A-Za-z_]++(?:\d{1,3}[A-Za-z_]*+)?+"
-_EXPRESSION = re.compile(
+_EXPRESSION = lazy(
     rf"(?P<sigil>[-+&*!@$:(\[{{]*+)(?P<path>{_NAME}(?:(?:[?!]?\.|->|::){_NAME})*+)"
     r"(?P<rest>[(\[<{].*|[?!]|\+\+|[,;|=].*)?"
 )
 _CLOSERS = {")": "(", "]": "[", "}": "{"}
-_CLAUSE_END = re.compile(r"""\\?["'”’`]?[ \t]*(?:[.,;!)}&#|<\r\n\x1f]|$|and\b|but\b|-|[\w.]+=)""")
-_PHRASE = re.compile(r"[\w-]{1,40}(?: (?!and\b|but\b|-|\w+=)[\w-]{1,40}){0,5}")
-_DESCRIPTIVE_ENDING = re.compile(r"(?:ed|ly|ble|ive|ful|less|ing|ous|ant|ent)$")
+_CLAUSE_END = lazy(r"""\\?["'”’`]?[ \t]*(?:[.,;!)}&#|<\r\n\x1f]|$|and\b|but\b|-|[\w.]+=)""")
+_PHRASE = lazy(r"[\w-]{1,40}(?: (?!and\b|but\b|-|\w+=)[\w-]{1,40}){0,5}")
+_DESCRIPTIVE_ENDING = lazy(r"(?:ed|ly|ble|ive|ful|less|ing|ous|ant|ent)$")
 
 
 def stricter(meaning: Meaning, look: Look) -> Meaning:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from semmem.text.patterns import lazy
 from semmem.text.secrets.literals import QUOTED, judged, literal, quoted, stricter
 from semmem.text.secrets.names import Meaning, occurrences
 from semmem.text.secrets.values import Look, Secret
@@ -12,7 +13,7 @@ _PASSWORD = Meaning("password", Look.ANY)
 _ON_THE_LINE = r"[^\n|;&]{0,200}?"
 # For each word that says a command logs in: what stands between it and the password.
 _COMMANDS = {
-    word: re.compile(pattern)
+    word: lazy(pattern)
     for words, pattern in {
         ("mysql", "mariadb", "7z"): rf"\w* (?:{_ON_THE_LINE} )?-p(?=\S)",
         ("sshpass", " login", "mongo"): rf"(?:sh|dump|restore)? (?:{_ON_THE_LINE} )?-p ?",
@@ -29,20 +30,18 @@ _COMMANDS = {
     for word in words
 }
 # Addresses that hold a login and are not URLs: Go's, Oracle's, and a line of .pgpass.
-_BEFORE_HOST = re.compile(r"\w:(?P<secret>\S+)$")
+_BEFORE_HOST = lazy(r"\w:(?P<secret>\S+)$")
 _ADDRESSES = {
-    **dict.fromkeys(
-        ("sqlplus ", ":thin:"), re.compile(r"(?:-\w )?\w{1,80}/(?P<secret>\S{1,200})@")
-    ),
-    ":5432:": re.compile(r"[\w*-]{1,80}:[\w*.@-]{1,80}:(?P<secret>\S{1,200})"),
+    **dict.fromkeys(("sqlplus ", ":thin:"), lazy(r"(?:-\w )?\w{1,80}/(?P<secret>\S{1,200})@")),
+    ":5432:": lazy(r"[\w*-]{1,80}:[\w*.@-]{1,80}:(?P<secret>\S{1,200})"),
 }
-_PIPED = re.compile(r"""echo (?:-n )?["']?(?:\w+:)?(?=\S+ ?\|[^|\n]*$)""")
-_CALL = re.compile(r"[\w.]{0,30}(?: ?[=:] ?)?[(\[](?P<arguments>[^()]{8,300})[)\]]")
+_PIPED = lazy(r"""echo (?:-n )?["']?(?:\w+:)?(?=\S+ ?\|[^|\n]*$)""")
+_CALL = lazy(r"[\w.]{0,30}(?: ?[=:] ?)?[(\[](?P<arguments>[^()]{8,300})[)\]]")
 # Calls that take a user and then a password, and calls that take a key.
 _LOGINS = ("auth", "login", "credential", "connect", "pdo(", "mysqli(", "begin(")
 _KEYED = ("auth(", "authenticate(", ".sign(", ".verify(", "hmac", "secretkeyspec(")
-_USER = re.compile(r"[A-Za-z][\w-]*|\S+@\S+")
-_UNLIKE_A_NAME = re.compile(r"^(?![\w-]+(?:\.[\w-]+)+$).*[\d!#$%^&*]")
+_USER = lazy(r"[A-Za-z][\w-]*|\S+@\S+")
+_UNLIKE_A_NAME = lazy(r"^(?![\w-]+(?:\.[\w-]+)+$).*[\d!#$%^&*]")
 
 
 def in_logins(text: str, lowered: str) -> Iterator[Secret | None]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from semmem.text.patterns import lazy
 from semmem.text.secrets.values import Look, words_of
 
 
@@ -39,8 +40,8 @@ _SECRET_KEYS = _set(
     encryption signing master shared subscription service admin hmac aes jwt session webhook
     storage deploy functions preshared write ssh unseal recovery bot refresh"""
 )
-_JOINED = re.compile(rf"\w*(?:{'|'.join(sorted(_SECRET_KEYS))})(?:key|token)")
-_JOINED_PASSWORD = re.compile(rf"(?:{'|'.join(sorted(_ACCOUNTS - {'de'}))})(?:pass|pwd?)")
+_JOINED = lazy(rf"\w*(?:{'|'.join(sorted(_SECRET_KEYS))})(?:key|token)")
+_JOINED_PASSWORD = lazy(rf"(?:{'|'.join(sorted(_ACCOUNTS - {'de'}))})(?:pass|pwd?)")
 # Before "key" or "token", these make it an identifier, a cursor or a piece of text.
 _NOT_SECRET = _set(
     """page next prev previous continuation cursor pagination paging sync csrf xsrf resume cancel
@@ -71,10 +72,10 @@ _STEMS = (
 # Common words that start with a stem, passed over for speed.
 _OTHER_WORDS = ("passed", "passi", "passa", "passen", "tokens", "tokeni", "keyw", "credit")
 _LONGEST = 80
-_REST = re.compile(rf"(?:identified by|pin (?:code|number)\b|[\w-]{{0,{_LONGEST}}}+)")
-_REST_BACKWARDS = re.compile(r"[\w-]*+")
-_IN_SQL = re.compile("IDENTIFIED BY|identified by '")
-_SPACED_QUALIFIER = re.compile(rf"\b(?:{'|'.join(sorted(_SECRET_KEYS))}|mot de) $")
+_REST = lazy(rf"(?:identified by|pin (?:code|number)\b|[\w-]{{0,{_LONGEST}}}+)")
+_REST_BACKWARDS = lazy(r"[\w-]*+")
+_IN_SQL = lazy("IDENTIFIED BY|identified by '")
+_SPACED_QUALIFIER = lazy(rf"\b(?:{'|'.join(sorted(_SECRET_KEYS))}|mot de) $")
 
 
 def occurrences(lowered: str, *stems: str) -> list[int]:

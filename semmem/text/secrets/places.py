@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from semmem.text.patterns import lazy
 from semmem.text.secrets.literals import QUOTED, judged, literal, quoted, stricter
 from semmem.text.secrets.names import Meaning, Mention
 from semmem.text.secrets.values import Look, Secret
 
 _QUOTE = r"""\\{0,3}["'`]"""
 _TYPE = r"[&*]?(?:'static )?[A-Za-z][\w.:]{0,30}(?:[<\[(][\w ,|.&]{0,40}[>\])])?[?!]?(?: \| \w+)?"
-_ASSIGNMENT = re.compile(
+_ASSIGNMENT = lazy(
     rf"""
     # What closes the name: a quote, a bracket, emphasis, leading dots, accessors or an owner
     (?:{_QUOTE}|&quot;)?
@@ -28,57 +29,53 @@ _ASSIGNMENT = re.compile(
     re.VERBOSE,
 )
 # As in `user, password = "a", "b"`.
-_TARGETS = re.compile(r"(?:\b\w{1,30}, )+$")
-_STRINGS = re.compile(r"""(?:["'][^"'\n]{0,200}["'](?:, )?){2,6}(?![:\w])""")
-_NEXT_LINE = re.compile(
+_TARGETS = lazy(r"(?:\b\w{1,30}, )+$")
+_STRINGS = lazy(r"""(?:["'][^"'\n]{0,200}["'](?:, )?){2,6}(?![:\w])""")
+_NEXT_LINE = lazy(
     r"(?:<<[-~]?\W?[A-Z]+\W?\n[ \t]{0,60}+"
     r"|(?:[|>][+-]?|[(\[\\])?[ \r\x1f]{0,4}\n[ \t]{1,60}+(?:- )?)"
     r"(?![\w\"'-]+:\s)"
 )
-_ALONE = re.compile(r"\S{1,8000}+[ \r\x1f]*(?:\n|$)")
+_ALONE = lazy(r"\S{1,8000}+[ \r\x1f]*(?:\n|$)")
 # What may wrap a string: a constructor, a cast, a list, or a lookup that it is the default for.
-_WRAPPER = re.compile(
+_WRAPPER = lazy(
     r"(?:(?:new |&|\[\])?[\w.:!<>-]{0,40}[(\[{] ?(?:\w+[=:] ?)?){1,3}"
     r"|[^\n;,]{1,80}? (?:\|\||\?\?|\?:|or) "
 )
-_SECOND_ARGUMENT = re.compile(rf"{_QUOTE},\s{{0,40}}(?:default\w*\s?[=:]\s?)?")
+_SECOND_ARGUMENT = lazy(rf"{_QUOTE},\s{{0,40}}(?:default\w*\s?[=:]\s?)?")
 # What hands a string to the name before it: a comparison, a form's field, an option or a tuple.
-_CARRIER = re.compile(
+_CARRIER = lazy(
     r"""\W{0,4}\.(?i:equals|send_?keys|type|fill|val|set\w*)\(|\{| --(?:body|secret-string)[ =]"""
     r"""|, (?:<<)?(?="[^"\n]{1,200}"(?:>>)?\})"""
 )
-_VALUE_BEFORE = re.compile(r'\((?="[^"]+", for\w+: "$)')
-_SETTER = re.compile(
-    r"(?i:define|set|put|add|env|default|header|property|fill)\w*\(\s*\W{1,4}[\w.]*$"
-)
-_ANOTHER = re.compile(rf"{_QUOTE}(?: [-=]> |(?P<comma>,)\s{{0,40}})")
-_ELEMENT = re.compile(
+_VALUE_BEFORE = lazy(r'\((?="[^"]+", for\w+: "$)')
+_SETTER = lazy(r"(?i:define|set|put|add|env|default|header|property|fill)\w*\(\s*\W{1,4}[\w.]*$")
+_ANOTHER = lazy(rf"{_QUOTE}(?: [-=]> |(?P<comma>,)\s{{0,40}})")
+_ELEMENT = lazy(
     r"""["']?(?:\s[^<>]{0,200})?>\s{0,60}(?:<!\[CDATA\[)?"""
     r"""(?P<value>[^<\n]{1,8000}?)(?:\]\]>)?\s{0,60}</"""
 )
-_OPENING_TAG = re.compile(r"""<(?:[\w.]+[:.])?$|<[\w:]+ [^<>]*(?:name|key|id)=\\?["'][\w.:/]*$""")
-_AS_NAME = re.compile(
+_OPENING_TAG = lazy(r"""<(?:[\w.]+[:.])?$|<[\w:]+ [^<>]*(?:name|key|id)=\\?["'][\w.:/]*$""")
+_AS_NAME = lazy(
     r"""(?i:name|key|id|variable|type|param\w*)\\?["']?\s?[\s:=>]\s*\\?["']?[\w./:]*$"""
 )
-_VALUE_FIELD = re.compile(
+_VALUE_FIELD = lazy(
     rf"""(?:(?<![\w-])(?:--|Parameter|Secret)?(?i:value|default(?:Value)?)(?:{_QUOTE})?
     (?:[ ]{{0,20}}[:=]|(?=[ ]["']))[ ]{{0,20}}|--value[ ]|<(?:value|string)>)""",
     re.VERBOSE,
 )
-_OTHER_RECORD = re.compile(
+_OTHER_RECORD = lazy(
     r"""(?i:(?<!/)\b(?:name|key)\W?\s?[:=>])|\}|/>|\n\s*(?:- |\n)|\w(?:From|Ref)\b"""
 )
-_VALUE_FIRST = re.compile(
-    rf"""\bvalue(?:{_QUOTE})?\s?[:=]\s?(?=\S+,?\s*\W{{0,2}}(?:name|key)\W+$)"""
-)
-_SPACE = re.compile(r"[ \t]{1,60}+(?:\|[ \t]{1,60}+|\d (?=\S{6}))?|[ \r]?\n *- ")
-_LINE_END = re.compile(r"[ \t;|]*(?:[\r\n\x1f#]|$)")
-_SENTENCE = re.compile(
+_VALUE_FIRST = lazy(rf"""\bvalue(?:{_QUOTE})?\s?[:=]\s?(?=\S+,?\s*\W{{0,2}}(?:name|key)\W+$)""")
+_SPACE = lazy(r"[ \t]{1,60}+(?:\|[ \t]{1,60}+|\d (?=\S{6}))?|[ \r]?\n *- ")
+_LINE_END = lazy(r"[ \t;|]*(?:[\r\n\x1f#]|$)")
+_SENTENCE = lazy(
     r"(?: (?:for|to|of|on|at)(?: [\w'’@.-]{1,40}){1,4}?(?= is | was |:))?"
     r"(?:(?P<verb>\s(?:is|was|ist|lautet|est|es|to)(?: now| set to)?:?\s)"
     r"|(?: \([\w ]{1,30}\)| \d)?: )"
 )
-_SOMEONES = re.compile(r"(?:\b(?:my|our|his|her|their|the|wi-?fi|mein|das|mon|mi)|'s)\b", re.I)
+_SOMEONES = lazy(r"(?:\b(?:my|our|his|her|their|the|wi-?fi|mein|das|mon|mi)|'s)\b", re.I)
 
 
 def beside(text: str, name: Mention) -> Iterator[Secret]:

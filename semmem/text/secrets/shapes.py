@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain, zip_longest
 
+from semmem.text.patterns import lazy
 from semmem.text.secrets.names import occurrences
 from semmem.text.secrets.values import JUDGED, Look, Secret, is_secret, is_words
 
@@ -17,15 +18,13 @@ _KEY_PREFIXES = (
 _DOTTED_PREFIXES = [prefix for prefix in _KEY_PREFIXES if "." in prefix]
 _WORD_BYTES = re.sub(rb"[\w-]", b"w", bytes(range(256)))
 _LONG_WORD = re.compile(b"w" * 16 + b"w*")
-_KEY = re.compile(
-    r"(?<![\w-])[\w.-]{4,30}?(?:\.com/services/)?[\w-]{9,}+(?:[./][\w-]{9,}+){0,2}", re.A
-)
+_KEY = lazy(r"(?<![\w-])[\w.-]{4,30}?(?:\.com/services/)?[\w-]{9,}+(?:[./][\w-]{9,}+){0,2}", re.A)
 _PASSWORD_HASH = r"(?:2[aby]|[156y]|apr1|argon2i?d?)\$[\w./$=,+]{20,}"
 _IN_URL = r"""[^\s/:@"']{0,100}:(?P<secret>[^\s/"]{1,200}|(?!\d+/)[^\s@"]{1,100})@[\w\[$%{]"""
 _AT_A_WORD = r"(?<![\w-])"
 # The text at which to try each pattern, the kind of secret, and how the secret must look.
 _SHAPES = [
-    (stems, re.compile(pattern), kind, look)
+    (stems, lazy(pattern), kind, look)
     for stems, pattern, kind, look in (
         (("akia", "asia"), r"\b(?P<secret>A[KS]IA[0-9A-Z]{16})\b", "API key", Look.ANY),
         (
@@ -54,18 +53,18 @@ _SHAPES = [
         (("pin is ", "pin:"), r"\b\w+(?: is |: ?)(?P<secret>\d{4,12})\b", "password", Look.ANY),
     )
 ]
-_COOKIES = re.compile(r"""(?i:cookie)\\?["']?: ?\\?["']?(?P<pairs>[^\n"']{1,4000})""")
-_SESSION = re.compile(r"(?i:sess|sid)[\w.-]{0,20}=(?P<secret>[^\s;\\]+)")
-_MARKER = re.compile(r"-{4,5} ?(?P<side>BEGIN|END) [A-Z\d ]{0,20}PRIVATE KEY[A-Z ]{0,6}-{4,5}")
-_BASE64 = re.compile(r"[A-Za-z0-9+/=]{16,}+")
-_PUTTY = re.compile(r"Private-Lines: \d+")
+_COOKIES = lazy(r"""(?i:cookie)\\?["']?: ?\\?["']?(?P<pairs>[^\n"']{1,4000})""")
+_SESSION = lazy(r"(?i:sess|sid)[\w.-]{0,20}=(?P<secret>[^\s;\\]+)")
+_MARKER = lazy(r"-{4,5} ?(?P<side>BEGIN|END) [A-Z\d ]{0,20}PRIVATE KEY[A-Z ]{0,6}-{4,5}")
+_BASE64 = lazy(r"[A-Za-z0-9+/=]{16,}+")
+_PUTTY = lazy(r"Private-Lines: \d+")
 # Room for a line's prefix, and before the first line of a key for its headers.
 _KEY_GAP = 400
-_CARD = re.compile(
+_CARD = lazy(
     r"[2-6](?<![\w/].)(?<!\d[.,-].)\d{3}"
     r"(?:([ -]?)\d{4}\1\d{4}\1\d{4}|(?<=3\d{3})([ -]?)\d{6}\2\d{4,5})(?![\w/]|[.,-]\d)"
 )
-_CARD_ISSUER = re.compile(r"4|5[1-5]|2[2-7]|3[04-8]|6[0245]")
+_CARD_ISSUER = lazy(r"4|5[1-5]|2[2-7]|3[04-8]|6[0245]")
 
 
 def by_shape(text: str, lowered: str) -> Iterator[Secret]:

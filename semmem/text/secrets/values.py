@@ -4,6 +4,7 @@ import re
 from enum import IntEnum
 from typing import NamedTuple
 
+from semmem.text.patterns import lazy
 from semmem.text.terms import STOP_WORDS
 
 
@@ -41,7 +42,7 @@ DESCRIPTIONS = frozenset(
     true type undefined unique unknown unsafe unset up valid value weak wrong yes never always
     still only often falsch""".split()  # noqa: SIM905
 )
-_STAND_IN = re.compile(
+_STAND_IN = lazy(
     r"""
     # A mask, or a value that was cut short
       [\W_]+ | (?i:x+) | .*(?:\*{3}|•{3}|█|\.{3}$|…|(?i:x{6})).*
@@ -62,11 +63,11 @@ _STAND_IN = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
-_WORD = re.compile(r"[A-Z]{2,}(?![a-z])|[A-Z]?[^\W\dA-Z_]+|[A-Z]|\d+")
-_PLAIN = re.compile(r"(?:[^\W\d]|[ ./:'’,-])+[?!]?")
-_ABOUT_SECRETS = re.compile(r"pass(?:w(?:or)?d|wort|phrase|e)?|pwd?|secrets?|token|key|contraseña")
-_ENVIRONMENT_NAME = re.compile(r"[A-Z]+\d?(?:_[A-Z]+\d{0,3})+")
-_UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
+_WORD = lazy(r"[A-Z]{2,}(?![a-z])|[A-Z]?[^\W\dA-Z_]+|[A-Z]|\d+")
+_PLAIN = lazy(r"(?:[^\W\d]|[ ./:'’,-])+[?!]?")
+_ABOUT_SECRETS = lazy(r"pass(?:w(?:or)?d|wort|phrase|e)?|pwd?|secrets?|token|key|contraseña")
+_ENVIRONMENT_NAME = lazy(r"[A-Z]+\d?(?:_[A-Z]+\d{0,3})+")
+_UUID = lazy(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
 _LONGEST_WORD = 16
 # A value is judged by its start, so that a long one costs no more than a short one.
 JUDGED = 200

@@ -14,6 +14,7 @@ from semmem.context.digests.changes.texts import lines_of
 from semmem.context.digests.plan import Result
 from semmem.context.digests.trouble.entries import entry
 from semmem.context.digests.trouble.wording import is_bad_total, is_total
+from semmem.text.patterns import lazy
 from semmem.text.templates import stamp_length, steady
 
 _OUTCOME = (
@@ -22,18 +23,18 @@ _OUTCOME = (
     # These also open messages and headings.
     r"|(?P<doubtful>ERROR|Failed|●|\d{1,4}\))"
 )
-_OPENS = re.compile(
+_OPENS = lazy(
     rf"(?:\[[^\]]*\] +){{0,2}}?[-\[( ]*(?:{_OUTCOME})[\]): ]*\s(?:\[fail\]: |\d+ (?:- )?)?"
     r"(?P<name>.+)"
 )
-_CLOSES = re.compile(rf"(?P<name>.*[^ .])[ .]++[\[(]?(?:{_OUTCOME})[\])]?")
-_MAY_TELL = re.compile(_OUTCOME)
-_AT_AN_END = re.compile(r"^\[[^\]]*\]\s+|\s+(?:\([^()]*\)|\[[^\[\]]*\]|\S+)$")
-_BEFORE_REASON = re.compile(r"(?:\[[^\]]*\]|[^\[])*?(?= - )")
-_NAME_IN_CODE = re.compile(r"[^\s\[]*(?:_|\w\.\w|::|[a-z][A-Z])[^\s\[]*(?:\[.*\]| ?\(.*\))?")
+_CLOSES = lazy(rf"(?P<name>.*[^ .])[ .]++[\[(]?(?:{_OUTCOME})[\])]?")
+_MAY_TELL = lazy(_OUTCOME)
+_AT_AN_END = lazy(r"^\[[^\]]*\]\s+|\s+(?:\([^()]*\)|\[[^\[\]]*\]|\S+)$")
+_BEFORE_REASON = lazy(r"(?:\[[^\]]*\]|[^\[])*?(?= - )")
+_NAME_IN_CODE = lazy(r"[^\s\[]*(?:_|\w\.\w|::|[a-z][A-Z])[^\s\[]*(?:\[.*\]| ?\(.*\))?")
 # A file or a package, which has an outcome too, and perhaps a remark such as "(cached)".
-_GROUP = re.compile(r"([^\s:]*(?:/[^\s:]+|\.[a-z]{1,4}))(?:\s+[(\[].*)?")
-_NESTING = re.compile(" [›>] ")
+_GROUP = lazy(r"([^\s:]*(?:/[^\s:]+|\.[a-z]{1,4}))(?:\s+[(\[].*)?")
+_NESTING = lazy(" [›>] ")
 _LONGEST = 400
 _ENDING = 200
 
@@ -98,7 +99,7 @@ def _untimed(text: str) -> str:
 def _is_a_failure(name: str, found: re.Match[str]) -> bool:
     if found["doubtful"].isalpha():
         return bool(_NAME_IN_CODE.fullmatch(name))
-    return found.re is _OPENS and not (name.isalpha() and name.istitle())
+    return found.re.pattern == _OPENS.pattern and not (name.isalpha() and name.istitle())
 
 
 def _is_retold(name: str, failed: Collection[str]) -> bool:
