@@ -33,6 +33,8 @@ def with_captions(blocks: Sequence[Block]) -> Sequence[Block]:
             title = shorten(caption or (lead if start == starts[0] else ""), _LONGEST)
             for at in range(start, end):
                 result[at] = _titled(blocks[at], title, unit)
+            if start > starts[0] and has_scale(_said_above(blocks[start])):
+                unit = ""  # this table has a unit of its own, so the one above has ended
     return result
 
 
@@ -42,25 +44,36 @@ def _titled(block: Block, title: str, unit: str) -> Block:
     own = block.section or ""
     if title[:_LONGEST_TITLE] in own:
         title = ""
-    said = " ".join([title, own, *(cell.name for cell in block.cells)])
-    if has_scale(said) or not any(is_figure(cell.value) for cell in block.cells):
+    has_figures = any(is_figure(cell.value) for cell in block.cells)
+    if not has_figures or has_scale(f"{title} {_said_above(block)}"):
         unit = ""
     return replace(
         block, section=" > ".join(filter(None, (f"{title} {unit}".strip(), own))) or None
     )
 
 
+def _said_above(row: Block) -> str:
+    return " ".join([row.section or "", *(cell.name for cell in row.cells)])
+
+
 def _runs(blocks: Sequence[Block]) -> Iterator[range]:
-    """The positions of each table, or of several with nothing between them."""
+    """The positions of each table, or of several on one page with nothing between them."""
     end = 0
     for at, block in enumerate(blocks):
         if block.opens_table and at >= end:
-            start = end = at
-            while start and blocks[start - 1].type == "aside":
+            done, start, end = end, at, at
+            while start > done and blocks[start - 1].type == "aside":
                 start -= 1
             while end < len(blocks) and blocks[end].type in ("row", "aside"):
+                if end > at and _opens_another(blocks[at], blocks[end]):
+                    break
                 end += 1
             yield range(start, end)
+
+
+def _opens_another(first: Block, row: Block) -> bool:
+    """Tables that floated to different pages have only been put together in reading."""
+    return row.opens_table and row.page != first.page and len(row.cells) != len(first.cells)
 
 
 def _captions(blocks: Sequence[Block], runs: Sequence[range]) -> Iterator[str]:
@@ -93,7 +106,7 @@ def _lead_in(blocks: Sequence[Block], start: int) -> tuple[str, str]:
         sentences = [squeeze(block.text[a:b]) for a, b in sentence_spans(block.text)] or [""]
         last, announced = sentences[-1], [*filter(_ANNOUNCES.search, sentences)]
         is_title = not sentences[1:] and len(last) <= _LONGEST_TITLE and last[-1:] not in ".!?"
-        is_title = is_title and 3 * sum(map(str.isalpha, last)) > 2 * len(last)
+        is_title = is_title and last[:1].isalnum() and 2 * sum(map(str.isalpha, last)) > len(last)
         lead = last if last.endswith(":") or is_title else "".join(announced[-1:])
         if _CAPTION.match(block.text):
             break

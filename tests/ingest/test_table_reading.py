@@ -220,3 +220,53 @@ def test_signs_in_cells_of_their_own_stay_with_their_figures():
         "Dues; 2024: $1,200; 2023: $(90)",
         "Fines; 2024: (30); 2023: 25",
     ]
+
+
+def test_a_long_unit_stays_over_its_table_and_out_of_the_text_below():
+    unit = "(In millions, except the number of shares, which is in thousands, and rates)"
+    table = "!            2024     2023\nDues       1,200    1,100\nFines        300      250"
+    assert rows(drawn_pdf(f"{TEXT}\n\n{unit}\n{table}\n\n{TEXT}"))[0][0] == unit
+
+
+def test_a_unit_does_not_reach_past_a_table_that_has_its_own():
+    tables = (markdown(f"| {unit} | 2024 |", "| Dues | 1.5 |") for unit in ("", "₹ crore", ""))
+    text = "Dues were as follows (in thousands):\n\n" + "\n\n".join(tables)
+    assert [heading for heading, _ in rows(text, "a.md")][1:] == ["₹ crore", None]
+
+
+def test_figures_with_marks_are_no_part_of_the_header():
+    text = markdown(
+        "| | OLS | IV |", "| | 0.08*** | 12.1 ± 0.4 |", "| | (0.01) | (0.02) |", "| N | 310 | 290 |"
+    )
+    assert rows(text, "a.md")[-1][1] == "N; OLS: 310; IV: 290"
+
+
+def test_numbered_and_ticked_columns_keep_their_names():
+    page = """
+!         (1)      (2)      (3)
+!         Nets     Boats    Score
+Base      +                 61.2
+Full      +        +        66.1
+"""
+    assert rows(drawn_pdf(page))[-1][1] == "Full; (1) Nets: +; (2) Boats: +; (3) Score: 66.1"
+
+
+def test_a_name_of_two_lines_does_not_spread_to_its_neighbours():
+    text = markdown(
+        "| | Start of | | End of |", "| | year | Added | year |", "| Dues | 15 | 25 | 40 |"
+    )
+    assert rows(text, "a.md")[0][1] == "Dues; Start of year: 15; Added: 25; End of year: 40"
+
+
+def test_the_labels_of_a_chart_make_no_rows():
+    page = f"{TEXT}\n\n0      20      40      60\n   Depth       Tide\n\n{TEXT}"
+    assert rows(drawn_pdf(page)) == []
+
+
+@pytest.mark.parametrize("menu", ["", "<nav><a href='/a'>All the news of the harbour</a></nav>"])
+def test_a_page_keeps_the_heading_and_the_unit_over_its_table(menu):
+    paragraphs = [f"<p>{TEXT} Quay {number} had the most calls.</p>" for number in range(8)]
+    table = "<table><tr><th></th><th>2024</th></tr><tr><td>Dues</td><td>1,200</td></tr></table>"
+    paragraphs.insert(4, f"<h2>Income</h2><div>(in thousands)</div>{table}")
+    page = f"<html><title>Our year</title><body>{menu}{''.join(paragraphs)}</body></html>"
+    assert rows(page, "a.html") == [("Income > (in thousands)", "Dues; 2024: 1,200")]

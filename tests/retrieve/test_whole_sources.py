@@ -63,6 +63,8 @@ def test_it_may_be_asked_in_many_ways_and_never_gets_the_front_matter(memory):
         "Could you briefly sum up the article in 3 sentences?",
         "main findings of TernNet?",
         "What's 2031.00417 about?",
+        "Whittle this paper down for a child",
+        "I am new to birds. What did the researchers set out to do?",
         "Worum geht es in diesem Artikel?",
         "¿De qué trata el informe?",
         "这篇论文的主要内容是什么？",
@@ -82,6 +84,9 @@ def test_a_specific_question_is_not_taken_over(memory):
         "What does the paper say about photographs?",
         "Summarize the OwlScan paper",
         "Summarize the colonies",
+        "Search this paper for a postal address",
+        "What did I say about the paper?",
+        "What did TernNet find?",
     ):
         assert not is_synopsis(memory.recall(question, budget=150)), question
 

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from bisect import bisect_right
 from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
@@ -33,6 +34,9 @@ _BREAKS = {
 _UNSEEN = ("script", "style", "template", "noscript", "svg", "head", "title")
 # Pages up to this many characters skip main-text extraction, which needs more text to work.
 _SHORT_PAGE = 600
+# With less than this share of its text in links, a page is a document, and all of it is kept.
+_FEW_LINKS = 0.01
+_MOST_SKIPPED = 8
 _STYLES = {"sup": raised, "sub": lowered, "del": struck, "s": struck, "strike": struck}
 # Prefix of the placeholder paragraph that replaces a table or a code block.
 _HELD = "⟪⟫"
@@ -51,10 +55,12 @@ def read(text: str, name: str) -> Document:
     links = [(_text(link), link.get("href")) for link in tree.iterfind(".//a[@href]")]
     held = _prepare(tree)
     blocks = _blocks(_visible(deepcopy(tree)), held)
-    if _length(blocks) > _SHORT_PAGE:
+    size = sum(len(block.text) for block in blocks)
+    has_menus = sum(len(words) for words, _ in links) > _FEW_LINKS * size
+    if size > _SHORT_PAGE and has_menus:
         main = trafilatura.bare_extraction(tree, include_comments=False)
         if isinstance(main, Extracted) and (main_blocks := _blocks(main.body, held)):
-            blocks = main_blocks
+            blocks = [*_with_skipped(main_blocks, blocks, {words for words, _ in links})]
     kept = " ".join(block.text for block in blocks)
     inside = [
         (words, url)
@@ -62,6 +68,26 @@ def read(text: str, name: str) -> Document:
         if words in kept and not url.startswith(("#", "javascript:", "data:"))
     ]
     return Document(blocks + link_blocks(inside), text, title=title, date=stated_date(about.date))
+
+
+def _with_skipped(main: list[Block], every: list[Block], links: set[str]) -> Iterator[Block]:
+    """Put back the few blocks between two of the main text, such as a heading or a table's unit.
+
+    On a page that marks up no article, trafilatura keeps little but paragraphs and tables.
+    """
+    places: dict[str, list[int]] = {}
+    for at, block in enumerate(every):
+        places.setdefault(block.text, []).append(at)
+    last = None
+    for block in main:
+        later = places.get(block.text, [])
+        found = bisect_right(later, -1 if last is None else last)
+        if found < len(later):
+            skipped = every[later[found] if last is None else last + 1 : later[found]]
+            if len(skipped) <= _MOST_SKIPPED and links.isdisjoint(each.text for each in skipped):
+                yield from skipped
+            last = later[found]
+        yield block
 
 
 def read_fragment(text: str) -> list[Block]:
@@ -243,7 +269,3 @@ def _text(element: Any) -> str:
     inner = (piece for child in element for piece in (*_pieces(child), child.tail or ""))
     parts = (f" {p.text} " if isinstance(p, Block) else " " if p is None else p for p in inner)
     return squeeze(normalize((element.text or "") + "".join(parts)))
-
-
-def _length(blocks: list[Block]) -> int:
-    return sum(len(block.text) for block in blocks)

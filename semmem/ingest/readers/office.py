@@ -26,10 +26,13 @@ _LIST_STYLES = {
 }
 _RTF_MARGIN = re.compile(rb"\\(?:annotation|header[lrf]?|footer[lrf]?|shptxt)\b")
 _RTF_DELETED = re.compile(rb"(?<!\\)\\deleted(?![a-z])")
+# In a .doc file: the property that marks text as deleted, before those that say by whom and when.
+_DOC_DELETED = re.compile(rb"\x00\x08(?=[\x01\x81].{0,60}?\x63\x48..\x64\x68)", re.DOTALL)
+_DOC_STRUCK = b"\x37\x08"
 _RTF_UNREAD = "comments, text boxes, page headers and footers are not read in RTF; save it as .docx"
 _OLD_FORMAT = (
-    "in this older format, comments, text boxes, page headers and hidden cells are not read, and "
-    "tracked deletions are read as text; if it has any, save it as .docx, .xlsx or .pptx"
+    "in this older format, comments, text boxes, page headers and hidden cells are not read; "
+    "if it has any, save it as .docx, .xlsx or .pptx"
 )
 
 
@@ -66,9 +69,11 @@ def read(data: bytes, name: str) -> Document:
 def _prepared(data: bytes, name: str) -> Prepared:
     if data.startswith(b"PK"):
         return prepared(data, name)
-    if not data.startswith(b"{"):
-        return Prepared(data, warnings=(_OLD_FORMAT,))
     # anydoc reads a tracked deletion as text, so that 900 changed to 950 would be 900950.
+    if not data.startswith(b"{"):
+        is_word = anydoc.format_from_bytes(data) == "doc"
+        marked = _DOC_DELETED.sub(_DOC_STRUCK, data) if is_word else data
+        return Prepared(marked, warnings=(_OLD_FORMAT,))
     marked = _RTF_DELETED.sub(rb"\\strike", data)
     return Prepared(marked, warnings=(_RTF_UNREAD,) if _RTF_MARGIN.search(data) else ())
 

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise, product
+from itertools import combinations, pairwise
 
 from semmem.ingest.readers.pdf_lines import Span, joined
-from semmem.ingest.readers.pdf_rows import NARROW_GAP, Row, is_value, overlap
-from semmem.text.figures import YEAR, is_unit
+from semmem.ingest.readers.pdf_rows import NARROW_GAP, Row, overlap
+from semmem.text.figures import YEAR, is_unit, is_value
 
 # In points: a bracket may reach this far into the next column.
 _SLACK = 1.5
@@ -90,7 +90,7 @@ def header_grid(header: Sequence[Row], columns: Sequence[Span]) -> list[list[str
                 span = under[0][1]  # the first line of a group's name
             if not span and (may_span or len(hit) != 1 or (is_below_names and fullest.rules)):
                 span = _centred(cell, hit, taken, columns, row.size)
-            elif span[1:] and not _is_centred(cell, columns[span[0]], columns[span[-1]], row.size):
+            elif span[1:] and not _is_centred(cell, span, columns, row.size):
                 span = max(span, _centred(cell, hit, taken, columns, row.size), key=len)
             spans.append(span if span and hit != [0] and taken.isdisjoint(span) else hit)
         claims = Counter(at for span in spans for at in span)
@@ -121,23 +121,16 @@ def _centred(
     cell: Span, hit: Sequence[int], taken: set[int], columns: Sequence[Span], size: float
 ) -> list[int]:
     """The most columns, free of other names, that `cell` is centred over."""
-    best: list[int] = []
-    for first, last in product(range(1, len(columns)), repeat=2):
-        span = range(first, last + 1)
-        is_centred = _is_centred(cell, columns[first], columns[last], size)
-        if (
-            len(span) > len(best)
-            and is_centred
-            and set(hit) <= set(span)
-            and taken.isdisjoint(span)
-        ):
-            best = [*span]
-    return best
+    spans = (range(first, end) for first, end in combinations(range(1, len(columns) + 1), 2))
+    free = (span for span in spans if set(hit) <= set(span) and taken.isdisjoint(span))
+    centred = (span for span in free if _is_centred(cell, span, columns, size))
+    return [*max(centred, key=len, default=())]
 
 
-def _is_centred(cell: Span, first: Span, last: Span, size: float) -> bool:
+def _is_centred(cell: Span, span: Sequence[int], columns: Sequence[Span], size: float) -> bool:
     # Figures that are flush right leave their column's left part empty.
-    return -1.6 * size < _middle(cell) - (first.left + last.right) / 2 < 0.8 * size
+    offset = _middle(cell) - (columns[span[0]].left + columns[span[-1]].right) / 2
+    return -1.6 * size < offset < 0.8 * size
 
 
 def _cells(row: Row, columns: Sequence[Span]) -> list[Span]:

@@ -4,12 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate, groupby, pairwise
 
 from semmem.ingest.blocks import Block
 from semmem.ingest.readers.pdf_columns import in_reading_order
 from semmem.ingest.readers.pdf_lines import CAPTION, NUMBERING, Line
-from semmem.ingest.readers.pdf_tables import tables_in
+from semmem.ingest.readers.pdf_tables import Unwrap, tables_in
 from semmem.text.figures import is_unit, unit_in
 
 _ITEM = re.compile(r"(?i:item|note) \d{1,2}[A-C]?[.:] +[A-Z]")
@@ -38,10 +39,11 @@ def blocks_of(pages: Sequence[Sequence[Line]], outline: Collection[str]) -> list
     heads = (line for page in pages for line in page if id(line) not in shown)
     units = {line.page: unit for line in heads if (unit := unit_in(line.text))}
     in_tables: dict[int, list[Block]] = {}
-    for table in tables_in(ordered):
+    unwrap = partial(_unwrapped, _whole_words(lines))
+    for table in tables_in(ordered, unwrap):
         blocks = table.blocks(units)
         in_tables |= dict.fromkeys(map(id, table.lines), blocks)
-    return _Flow(lines, sizes.most_common(1)[0][0], outline).blocks(in_tables)
+    return _Flow(lines, sizes.most_common(1)[0][0], outline, unwrap).blocks(in_tables)
 
 
 def letters(title: str) -> str:
@@ -85,7 +87,7 @@ def _without_running_heads(pages: Sequence[Sequence[Line]]) -> list[Line]:
         for line, below in pairwise(page)
         if id(below) not in dropped
         and 1 < len(line.spans) <= len(below.spans)
-        and 0 < line.baseline - below.baseline < 2.6 * line.size
+        and 0 < line.baseline - below.baseline < (3.3 if line.spans[2:] else 2.6) * line.size
     }
     dropped -= {
         id(each[0])
@@ -99,11 +101,13 @@ def _without_running_heads(pages: Sequence[Sequence[Line]]) -> list[Line]:
 class _Flow:
     """Joins paragraphs across columns and pages, deferring footnotes, captions and tables."""
 
-    def __init__(self, lines: Sequence[Line], body_size: float, outline: Collection[str]) -> None:
+    def __init__(
+        self, lines: Sequence[Line], body_size: float, outline: Collection[str], unwrap: Unwrap
+    ) -> None:
         self._lines = lines
         self._size = body_size
         self._outline = outline
-        self._words = {word.casefold() for line in lines for word in _WORD.findall(line.text)}
+        self._unwrap = unwrap
         widths = sorted(line.right - line.left for line in lines if self._is_body(line))
         self._width = widths[len(widths) * 2 // 3]
         opened = ((line.page, re.match(r"\^(\d+)", line.text)) for line in lines)
@@ -112,6 +116,8 @@ class _Flow:
         self._open: list[Line] = []
         self._waiting: list[Block] = []
         self._in_references = False
+        # Whether a table stands right under the open paragraph, which then most likely has ended.
+        self._is_over_table = False
 
     def blocks(self, in_tables: Mapping[int, list[Block]]) -> list[Block]:
         """`in_tables` has, by the `id` of each line in a table, that table's blocks."""
@@ -119,6 +125,7 @@ class _Flow:
         for group in self._groups(in_tables):
             if table := in_tables.get(id(group[0])):
                 self._waiting += () if id(table) in placed else table
+                self._is_over_table |= self._is_under(group[0])
                 placed.add(id(table))
             elif self._is_heading(group):
                 self._heading(self._paragraph(group).text, group[0])
@@ -158,6 +165,12 @@ class _Flow:
             and abs(last.baseline - line.baseline) < 0.9 * self._size
         )
 
+    def _is_under(self, line: Line) -> bool:
+        return any(
+            last.page == line.page and 0 < last.baseline - line.baseline < 4 * self._size
+            for last in self._open[-1:]
+        )
+
     def _is_heading(self, group: Sequence[Line]) -> bool:
         first, text = group[0], " ".join(line.text for line in group)
         is_large = first.size > 1.12 * self._size
@@ -187,7 +200,8 @@ class _Flow:
         is_set_apart = (
             is_large or first.is_bold or (numbered and (text.isupper() or "." in numbered[1]))
         )
-        return bool(is_set_apart) and not text.endswith((".", ",", ";"))
+        is_name = is_large and text.istitle() and text.endswith(".")  # as "Acme Inc." does
+        return bool(is_set_apart) and (is_name or not text.endswith((".", ",", ";")))
 
     def _is_lettered_heading(self, text: str, group: Sequence[Line]) -> bool:
         """Detect IEEE headings, which are not bold: "II. METHOD" (small caps), "A. Data"."""
@@ -219,16 +233,19 @@ class _Flow:
                 last and not _ENDS_SENTENCE.search(last.text) and not _BULLET.match(lines[0].text)
             )
             is_full = last and last.right - last.left > 0.8 * self._width
-            runs_on = is_cut and (is_full or lines[0].text[0].islower())
+            runs_on = is_cut and (
+                lines[0].text[0].islower() or (is_full and not self._is_over_table)
+            )
             if at or not (runs_on or self._is_beside(lines[0])):
                 self._close()
             self._open += lines
+            self._is_over_table = False
 
     def _close(self) -> None:
         if self._open:
             self._done += self._with_run_in_heading(self._paragraph(self._open), self._open[0])
         self._done += self._waiting
-        self._open, self._waiting = [], []
+        self._open, self._waiting, self._is_over_table = [], [], False
 
     def _with_run_in_heading(self, paragraph: Block, first: Line) -> list[Block]:
         """Split a paragraph's bold opening words off as a lowest-level heading."""
@@ -264,7 +281,7 @@ class _Flow:
 
     def _paragraph(self, lines: Sequence[Line]) -> Block:
         texts = [*map(self._without_note_marks, lines)]
-        pieces = [*(self._joined(*pair) for pair in pairwise(texts)), texts[-1]]
+        pieces = [*(self._unwrap(*pair) for pair in pairwise(texts)), texts[-1]]
         ends = zip(accumulate(map(len, pieces)), pairwise(lines), strict=False)
         breaks = tuple(end for end, (a, b) in ends for _ in range(b.page - a.page))
         block = Block("".join(pieces), page=lines[0].page, breaks=breaks)
@@ -275,16 +292,24 @@ class _Flow:
         """Remove footnote reference numbers, which would be mistaken for exponents."""
         return _NOTE_MARK.sub(lambda m: "" if (line.page, m[1]) in self._notes else m[0], line.text)
 
-    def _joined(self, line: str, following: str) -> str:
-        """`line`, ready to concatenate: add a space, or drop a hyphen that only splits a word."""
-        cut, rest = re.search(r"([^\W\d_]+)-$", line), re.match(r"[^\W\d_]+", following)
-        if not line.endswith(("-", "/", "—")) or line[-2:-1].isspace():
-            return f"{line} " if line[-1] < "\u3000" or following[0] < "\u3000" else line
-        if not cut or not rest or not rest[0][0].islower():
-            return line
-        start, end = cut[1].casefold(), rest[0].casefold()
-        is_compound = f"{start}-{end}" in self._words
-        return line if is_compound and start + end not in self._words else line[:-1]
+
+def _whole_words(lines: Sequence[Line]) -> set[str]:
+    """The document's words, without the halves of those that a line's end divides."""
+    text = re.sub(r"\S+-\n\S*", " ", "\n".join(span.text for line in lines for span in line.spans))
+    return set(_WORD.findall(text.casefold()))
+
+
+def _unwrapped(words: Collection[str], line: str, following: str) -> str:
+    """`line`, ready to concatenate: add a space, or drop a hyphen that only splits a word."""
+    cut, rest = re.search(r"([^\W\d_]+)-$", line), re.match(r"[^\W\d_]+", following)
+    if not line.endswith(("-", "/", "—")) or not line[-2:-1].strip():
+        return f"{line} " if line[-1] < "\u3000" or following[0] < "\u3000" else line
+    if not cut or not rest or not rest[0][0].islower():
+        return line
+    start, end = cut[1].casefold(), rest[0].casefold()
+    are_words = all(len(half) > 3 and half in words for half in (start, end))
+    is_compound = are_words or f"{start}-{end}" in words
+    return line if is_compound and start + end not in words else line[:-1]
 
 
 def _belongs(group: Sequence[Line], line: Line) -> bool:

@@ -4,20 +4,22 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, takewhile
+from statistics import median
 
 from semmem.ingest.readers.pdf_lines import CAPTION, NUMBERING, Line, Span, joined
-from semmem.text.figures import CLOSING, CURRENCY, MISSING, YEAR, is_figure, is_unit
+from semmem.text.figures import CLOSING, CURRENCY, YEAR, is_unit, is_value
 
 _MARKER = re.compile(r"[^\w$€£¥—–%#-]{1,3}|[–-]|\(?\w{1,2}[.)]|\[\d+\]|\^\w+")
 _NUMBER = re.compile(r"\d(?:\.\d+)*")
 _NOTE = re.compile(r"\(\d\)")
-_DATE = re.compile(r"\d\d?\.\d\d?\.\d{4}")
-# What may follow a figure: a note's mark, a spread, a factor.
-_AFTER_FIGURE = re.compile(r"(?<=[\d)%])(?: ?(?:±.*|\^\S+|\([\w.±+−-]{1,7}\)|[*†‡]+|[kKMBx×]))+$")
+# A typesetter widens the space after it.
+_PAUSE = re.compile(r"[.,:;][”’)]?$")
 # These are in units of the font's size.
 NARROW_GAP = 0.45
+_TIGHT_GAP = 0.7
 _WIDEST_ROW_GAP = 3.3
+_WIDEST_PADDED_GAP = 4.5
 _SAME_BASELINE = 0.35
 _PROSE_WORDS = 7
 _MOST_WRAPPED = 8
@@ -32,6 +34,7 @@ class Row:
     @cached_property
     def cells(self) -> list[Span]:
         spans = sorted((span for line in self.lines for span in line.spans), key=lambda s: s.left)
+        spans = [part for span in spans for part in _tight_cells(span, self.size)]
         cells: list[Span] = []
         for piece in (piece for span in spans for piece in _figures_apart(span, self.size)):
             if cells and _are_one_cell(cells[-1], piece):
@@ -46,11 +49,12 @@ class Row:
     def values(self) -> list[Span]:
         """Its figures. One in brackets among words, such as a note's mark, is none."""
         found = [cell for cell in self.cells[1:] or self.cells if is_value(cell.text)]
-        are_notes = all(_NOTE.fullmatch(cell.text) for cell in found)
-        are_remarks = all(cell.text[0] == "(" for cell in found) and 3 * len(found) < len(
-            self.cells
-        )
-        return [] if are_remarks or (are_notes and len(found) < len(self.cells) - 1) else found
+        texts, count = [cell.text for cell in found], len(self.cells)
+        are_notes = all(map(_NOTE.fullmatch, texts)) and len(texts) < count - 1
+        are_remarks = all(text[0] == "(" for text in texts) and 3 * len(texts) < count
+        numbers = [f"({number})" for number in range(1, count + 1)]
+        numbers_columns = count > 1 and [cell.text for cell in self.cells] == numbers
+        return [] if are_notes or are_remarks or numbers_columns else found
 
     @property
     def text(self) -> str:
@@ -71,12 +75,6 @@ class Row:
     @property
     def rules(self) -> list[Span]:
         return [rule for line in self.lines for rule in line.rules]
-
-
-def is_value(text: str) -> bool:
-    bare = _AFTER_FIGURE.sub("", text)
-    is_number = is_figure(bare) and not all(map(YEAR.fullmatch, bare.split()))
-    return (is_number and not _DATE.fullmatch(text)) or bool(MISSING.fullmatch(text))
 
 
 def overlap(one: Span, other: Span) -> float:
@@ -107,9 +105,34 @@ def runs_of_rows(page: Sequence[Line]) -> Iterator[list[Row]]:
 def _with_level(page: Sequence[Line], at: int) -> Row:
     """A line with the rest of its row, which is drawn apart from it if a cell wraps."""
     line = page[at]
-    near = (*page[max(at - _MOST_WRAPPED, 0) : at], *page[at + 1 : at + _MOST_WRAPPED])
-    level = (each for each in near if abs(each.baseline - line.baseline) < 0.8 * line.size)
-    return Row([line, *level])
+
+    def is_level(other: Line) -> bool:
+        return abs(other.baseline - line.baseline) < 0.8 * line.size
+
+    def is_in_reach(other: Line) -> bool:
+        """What is drawn after another row of figures is a label of both, or in another table."""
+        return is_level(other) or len(Row([other]).values) < 2
+
+    sides = page[max(at - _MOST_WRAPPED, 0) : at][::-1], page[at + 1 : at + _MOST_WRAPPED]
+    near = [each for side in sides for each in takewhile(is_in_reach, side)]
+    labels = [each for each in sides[0] if not each.spans[1:] and each not in near]
+    return Row([line, *filter(is_level, (*near, *labels))])
+
+
+def _tight_cells(span: Span, size: float) -> Iterator[Span]:
+    """Cut where cells are set close. A justified line has gaps as wide, but all of them are."""
+    words = span.words()
+    gaps = [following.left - word.right for word, following in pairwise(words)]
+    plain = sum(word.text.islower() or bool(_PAUSE.search(word.text)) for word in words)
+    is_prose = 3 * plain >= len(words) > 3
+    narrowest = max(_TIGHT_GAP * size, 2 * median(gaps) if is_prose else 0)
+    start = 0
+    for at, (word, following) in enumerate(pairwise(words), 1):
+        runs_on = _PAUSE.search(word.text) or (word.text.islower() and following.text.islower())
+        if gaps[at - 1] > narrowest and not runs_on:
+            yield joined(words[start:at])
+            start = at
+    yield joined(words[start:])
 
 
 def _figures_apart(span: Span, size: float) -> Iterator[Span]:
@@ -142,7 +165,8 @@ def _are_one_cell(left: Span, right: Span) -> bool:
 def _is_marked(first: Span, second: Span, size: float) -> bool:
     """Whether `first` is the bullet or the number of an item or a note."""
     is_close = second.left - first.right < 4 * size
-    return is_close and bool(_MARKER.fullmatch(first.text)) and not is_value(second.text)
+    is_worded = any(map(str.isalnum, second.text)) and not is_value(second.text)
+    return is_close and bool(_MARKER.fullmatch(first.text)) and is_worded
 
 
 def _has_cells(row: Row) -> bool:
@@ -170,7 +194,8 @@ def _rows_across(seed: Row, lines: Sequence[Line]) -> list[Row]:
 
 
 def _is_near(upper: Row, lower: Row) -> bool:
-    return upper.baseline - lower.baseline < _WIDEST_ROW_GAP * max(upper.size, lower.size)
+    widest = _WIDEST_PADDED_GAP if upper.cells[2:] and lower.values[1:] else _WIDEST_ROW_GAP
+    return upper.baseline - lower.baseline < widest * max(upper.size, lower.size)
 
 
 def _fits(rows: Sequence[Row], at: int, seed: Row) -> bool:
@@ -180,6 +205,8 @@ def _fits(rows: Sequence[Row], at: int, seed: Row) -> bool:
         return False
     if row.is_bold and len(row.cells) <= 2 and not row.values and NUMBERING.match(row.text):
         return False
+    if seed.cells[0].left - first.left > seed.cells[-1].right - seed.cells[0].left:
+        return False  # it runs across the page, and the table stands in one column of that
     if row.values or is_unit(row.text) or (row.cells[1:] and len(first.text.split()) < 4):
         return True
     if seed.values and sum(len(cell.text.split()) >= _PROSE_WORDS for cell in row.cells[:2]) == 2:

@@ -1,7 +1,7 @@
 """A PDF's tables: the header of each, its rows with their wrapped lines, and its further pages."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, islice, pairwise
 from statistics import median
@@ -9,10 +9,10 @@ from statistics import median
 from semmem.ingest.blocks import Block
 from semmem.ingest.readers import pdf_grid
 from semmem.ingest.readers.pdf_lines import Line, Span
-from semmem.ingest.readers.pdf_rows import Row, is_value, overlap, runs_of_rows
+from semmem.ingest.readers.pdf_rows import Row, overlap, runs_of_rows
 from semmem.ingest.readers.table_groups import Place
 from semmem.ingest.readers.tables import headed_blocks
-from semmem.text.figures import has_scale, is_unit
+from semmem.text.figures import has_scale, is_unit, is_value
 
 _UNFINISHED = re.compile(r"(?:[,&/-]|\b(?:of|and|or|the|to|for|from|in|on|by|with|at)|\([^)]*)$")
 _AMOUNT = re.compile(r"\d[.,]\d|\d{3}|[$€£%]")
@@ -20,6 +20,10 @@ _WORD = re.compile(r"(?<![\w^])[^\W_]{2,}(?![\w^])")
 _CONTINUED = re.compile(r"\b(?:continued|cont['’]?d|fortsetzung)\b", re.IGNORECASE)
 # More runs of cells than this are the labels of a map or a drawing.
 _MOST_ON_A_PAGE = 60
+_SAMPLED_ROWS = 12
+
+# Gives a line as it must end for the following one to be added to it.
+Unwrap = Callable[[str, str], str]
 
 
 @dataclass
@@ -47,13 +51,12 @@ class Table:
         return headed_blocks(header, rows, places, unit, knows_spans=True)
 
 
-def tables_in(pages: Sequence[Sequence[Line]]) -> list[Table]:
+def tables_in(pages: Sequence[Sequence[Line]], unwrap: Unwrap) -> list[Table]:
     tables: list[Table] = []
     open_table = None
     for page in pages:
-        found = [
-            table for rows in islice(runs_of_rows(page), _MOST_ON_A_PAGE) if (table := _table(rows))
-        ]
+        runs = islice(runs_of_rows(page), _MOST_ON_A_PAGE)
+        found = [table for rows in runs if (table := _table(rows, unwrap))]
         last = None
         for table in sorted(found, key=lambda table: -table.rows[0].baseline):
             beside = [line for line in page if _is_text_across(line, table)]
@@ -94,7 +97,7 @@ def _goes_on(table: Table, more: Table) -> bool:
     return are_aligned and more.header in ([], table.header)
 
 
-def _table(rows: list[Row]) -> Table | None:
+def _table(rows: list[Row], unwrap: Unwrap) -> Table | None:
     full = [at for at, row in enumerate(rows) if row.cells[1:] or (at and row.values)]
     if not full:
         return None
@@ -107,21 +110,57 @@ def _table(rows: list[Row]) -> Table | None:
     columns = pdf_grid.columns_of([row for row in data if row.values or not has_figures])
     if len(columns) < 2 or not _reads_as_data(rows[full[0]], data, has_figures):
         return None
-    start, body = _header_bounds(rows, first, columns)
+    bands = _bands(rows, first, end, columns) if has_figures else []
+    start, body = _header_bounds(rows, first, columns, bands)
     header = rows[start:body]
+    is_named = any(row.cells[1:] for row in header)
+    if has_figures and not is_named and _are_ticks(data):
+        return None
     try:
         columns = pdf_grid.with_names(columns, header) if header else columns
         names = pdf_grid.header_grid(header, columns) if header else []
-        lines = [(_texts(row, columns), row) for row in rows[body:end]]
+        lines = [(_texts(row, columns, row in bands), row) for row in rows[body:end]]
     except pdf_grid.UnclearColumnsError:
         return Table(rows[start:end]) if has_figures else None
     filled = sum(len(row.cells) for row in data) / len(data) / len(columns)
-    if has_figures and not header and filled < 0.6:
+    if has_figures and not is_named and (filled < 0.6 or not _line_up(data)):
         return Table(rows[start:end])  # a chart, or figures that only their places tell apart
     in_columns = sum(len({*filter(None, texts)}) == len(row.cells) > 1 for texts, row in lines)
     if not has_figures and in_columns < 0.7 * len(data):
         return None  # a formula or a figure's labels
-    return Table(rows[start:end], columns, names, _whole_rows(lines, columns))
+    return Table(rows[start:end], columns, names, _whole_rows(lines, columns, unwrap))
+
+
+def _bands(rows: Sequence[Row], first: int, end: int, columns: Sequence[Span]) -> list[Row]:
+    """The subheadings that are centred on the table. One may stand above the first row of data."""
+    middle = (columns[0].left + columns[-1].right) / 2
+
+    def is_band(row: Row) -> bool:
+        cell = row.cells[0]
+        is_centred = abs((cell.left + cell.right) / 2 - middle) < 1.5 * row.size
+        is_alone = not row.cells[1:] and not row.values and not is_unit(row.text)
+        return is_alone and is_centred and cell.left > columns[0].right and row.text[0].isupper()
+
+    inner = [row for row, below in pairwise(rows[first:end]) if is_band(row) and below.cells[2:]]
+    return [*filter(is_band, rows[first - 1 : first]), *inner] if inner else []
+
+
+def _are_ticks(data: Sequence[Row]) -> bool:
+    """Whether its only figures are one row with no label, as those along a chart's axis are."""
+    numbered = [row for row in data if row.values]
+    return len(numbered) == 1 and (is_value(numbered[0].cells[0].text) or bool(data[1:]))
+
+
+def _line_up(data: Sequence[Row]) -> bool:
+    """Whether most cells share an edge or a middle with another row's. A chart's labels do not."""
+    cells = [cell for row in data[:_SAMPLED_ROWS] for cell in row.cells]
+
+    def are_aligned(one: Span, other: Span) -> bool:
+        left, right = one.left - other.left, one.right - other.right
+        return one is not other and min(abs(left), abs(right), abs(left + right) / 2) < 1
+
+    aligned = sum(any(are_aligned(cell, other) for other in cells) for cell in cells)
+    return not data[2:] or 3 * aligned >= 2 * len(cells)
 
 
 def _reads_as_data(top: Row, data: Sequence[Row], has_figures: bool) -> bool:
@@ -136,7 +175,9 @@ def _reads_as_data(top: Row, data: Sequence[Row], has_figures: bool) -> bool:
     is_list = all(text[:2] in ("• ", "▪ ", "– ") for text in texts)
     is_enough = data[2:] or (data[1:] and (top.is_bold or len(texts) > 2 * len(data)))
     is_enough = is_enough or (top is not data[0] and len(top.cells) == len(texts) > 2)
-    return bool(is_enough) and _are_words(texts) and not is_formula and not is_list
+    # A form, such as a filing's cover, has what each field means in small print under it.
+    is_form = any(lower.size < 0.85 * upper.size for upper, lower in pairwise([top, *data]))
+    return bool(is_enough) and _are_words(texts) and not (is_formula or is_list or is_form)
 
 
 def _are_words(texts: Sequence[str]) -> bool:
@@ -180,7 +221,9 @@ def _first_data(rows: Sequence[Row], full: Sequence[int]) -> int:
     return full[-1]
 
 
-def _header_bounds(rows: Sequence[Row], first: int, columns: Sequence[Span]) -> tuple[int, int]:
+def _header_bounds(
+    rows: Sequence[Row], first: int, columns: Sequence[Span], bands: Sequence[Row]
+) -> tuple[int, int]:
     """Where the table starts and where its header ends. Titles above it are no part of it."""
 
     def is_over_values(row: Row) -> bool:
@@ -189,16 +232,18 @@ def _header_bounds(rows: Sequence[Row], first: int, columns: Sequence[Span]) -> 
         is_over = last.left > reach or (last.left > columns[1].left - row.size)
         return bool(row.cells[1:]) or (is_over and last.right > columns[1].left and not is_large)
 
-    over = [at for at in range(first) if is_over_values(rows[at])]
+    over = [at for at in range(first) if is_over_values(rows[at]) and rows[at] not in bands]
     if not over:
         is_label = (
             first and rows[first].text[0].islower() and not rows[first - 1].text.endswith(":")
         )
         return first - bool(is_label), first - bool(is_label)
     start = over[-1]
+    drops = (a.baseline - b.baseline for a, b in pairwise(rows[start : first + 3]))
+    furthest = max(2.8 * rows[start].size, 1.1 * median(drops))
     for at in reversed(over[:-1]):
         between = rows[at + 1 : start]
-        is_close = rows[at].baseline - rows[start].baseline < 2.8 * rows[at].size
+        is_close = rows[at].baseline - rows[start].baseline < furthest
         if not is_close or any(row.cells[0].right > columns[1].left for row in between):
             break
         start = at
@@ -212,18 +257,22 @@ def _header_bounds(rows: Sequence[Row], first: int, columns: Sequence[Span]) -> 
     return start, end
 
 
-def _texts(row: Row, columns: Sequence[Span]) -> list[str]:
+def _texts(row: Row, columns: Sequence[Span], is_band: bool) -> list[str]:
     """As `placed`, but words alone over the figures are a subheading of all their columns."""
     texts = pdf_grid.placed(row, columns)
-    if row.cells[1:] or row.values or texts.count(row.text) < 2:
+    if not is_band and (row.cells[1:] or row.values or texts.count(row.text) < 2):
         return texts
     return ["", *[row.text] * (len(columns) - 1)]
 
 
 def _whole_rows(
-    lines: Sequence[tuple[list[str], Row]], columns: Sequence[Span]
+    lines: Sequence[tuple[list[str], Row]], columns: Sequence[Span], unwrap: Unwrap
 ) -> list[tuple[list[str], Place]]:
     """Join the lines of cells that wrap."""
+
+    def joined(text: str, more: str) -> str:
+        return unwrap(text, more) + more if text and more else text or more
+
     drops = [a.baseline - b.baseline for (_, a), (_, b) in pairwise(lines)]
     starts = [drop for drop, (texts, _) in zip(drops, lines[1:], strict=True) if texts[0]]
     pitch = median(sorted(starts)[len(starts) // 3 :]) if starts else 0
@@ -233,9 +282,9 @@ def _whole_rows(
     for at, (texts, row) in enumerate(lines):
         if 0 < at < len(lines) - 1 and _is_shared(*lines[at - 1 : at + 2]):
             for other in (whole[-1][0], lines[at + 1][0]):
-                other[:] = map(_joined, other, texts)
+                other[:] = map(joined, other, texts)
         elif at and _wraps(whole[-1][0], lines[at - 1][1], texts, row, columns, numeric, pitch):
-            whole[-1][0][:] = map(_joined, whole[-1][0], texts)
+            whole[-1][0][:] = map(joined, whole[-1][0], texts)
         else:
             line = min(row.lines, key=lambda line: line.left)
             whole.append(([*texts], Place(None, line.page, line.left, line.bold > 0)))
@@ -271,7 +320,8 @@ def _wraps(
         return not any(texts[at] for at in numeric) or not any(above[1:])
     if any(above[1:]):
         if any(texts[1:]):
-            return not numeric.intersection(at for at, t in enumerate(texts) if t) and is_tight
+            is_rest = is_tight or (is_lower and not all(texts))
+            return is_rest and not any(texts[at] for at in numeric)
         return (
             is_lower
             or bool(_UNFINISHED.search(above[0]))
@@ -293,13 +343,9 @@ def _is_full(upper: Row, row: Row, columns: Sequence[Span]) -> bool:
     return upper.cells[0].right + word.right - word.left > columns[1].left - row.size / 2
 
 
-def _joined(text: str, more: str) -> str:
-    return text + more if re.search(r"\w-$", text) else f"{text} {more}".strip()
-
-
 def _spread_labels(rows: Sequence[list[str]]) -> None:
     """Repeat a label that is written once for several rows, at their top or in their middle."""
-    if not all(row[2:] and row[1] and not is_value(row[1]) for row in rows):
+    if not all(any(row[2:]) and row[1] and not is_value(row[1]) for row in rows):
         return
     runs = [[*run] for label, run in groupby(range(len(rows)), lambda at: rows[at][0]) if label]
     bounds = [0]

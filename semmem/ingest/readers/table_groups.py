@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from semmem.ingest.readers.table_headers import Row, distinct
-from semmem.text.figures import MISSING, is_figure
+from semmem.text.figures import is_value
 
 _MOST_IN_A_ROW = 2
 _DEEPEST = 3
@@ -74,8 +74,7 @@ def _is_one_text(row: Row) -> bool:
     said = distinct(row)
     if len(said) != 1 or not any(row[1:]):
         return len(said) == 1
-    is_value = is_figure(said[0]) or MISSING.fullmatch(said[0])
-    return row.count(said[0]) > 1 and not is_value and any(map(str.isalpha, said[0]))
+    return row.count(said[0]) > 1 and not is_value(said[0]) and any(map(str.isalpha, said[0]))
 
 
 def _is_subheading(rows: Sequence[Row], places: Sequence[Place], at: int) -> bool:
@@ -83,7 +82,7 @@ def _is_subheading(rows: Sequence[Row], places: Sequence[Place], at: int) -> boo
         return False
     later = range(at + 1, min(at + 1 + _MOST_IN_A_ROW, len(rows)))
     first = next((each for each in later if not _is_one_text(rows[each])), None)
-    if first is None or not any(is_figure(c) or MISSING.fullmatch(c) for c in rows[first][1:]):
+    if first is None or not any(map(is_value, rows[first][1:])):
         return False
     # An indented remark on the row before heads nothing, whereas a centred heading does.
     is_remark = 0 < places[at].indent - places[first].indent - _INDENT < _DEEPEST_INDENT

@@ -130,7 +130,8 @@ def _repeated_groups(columns: Sequence[int], names: Sequence[str]) -> list[Seque
     # A column after the last group, such as "Change", may belong to none.
     known = names[starts[0] : starts[1]]
     end = next((at for at in range(starts[-1], len(names)) if names[at] not in known), len(names))
-    return [columns[a:b] for a, b in pairwise([*starts, end])]
+    groups = [columns[a:b] for a, b in pairwise([*starts, end])]
+    return groups if groups[-1][1:] else []
 
 
 def sections(rows: Sequence[Row], header: list[Row]) -> Iterator[tuple[list[Row], int, int]]:

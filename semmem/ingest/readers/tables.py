@@ -20,7 +20,6 @@ from semmem.ingest.readers.table_headers import (
 )
 from semmem.text.cells import Cell
 from semmem.text.figures import CLOSING, CURRENCY, MISSING, NUMBER
-from semmem.text.figures import is_figure as is_figure
 
 _WIDEST_SPAN = 100
 _LONGEST_CAPTION = 150
