@@ -129,6 +129,8 @@ class Page:
     # As for a `Hit`.
     earlier: bool = False
     project: str | None = None
+    # For a PDF: where in `text` each of its pages starts, and that page's number.
+    pages: tuple[tuple[int, int], ...] = ()
 
     def __str__(self) -> str:
         return self.text

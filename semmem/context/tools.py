@@ -202,7 +202,7 @@ def _define(memory: _Memory, session: Session, usual: int, most: int) -> list[Ca
         columns: str | None = None,
         budget: int | None = None,
     ) -> str:
-        """Read a page of a stored result. With no source, list the latest.
+        """Read a page of a stored result. With no source, list what is stored.
 
         Args:
             source: A handle (R1), label or URL.

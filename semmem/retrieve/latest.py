@@ -1,4 +1,4 @@
-"""The latest tool results, for a model that has lost a handle."""
+"""The latest tool results and the documents, for a model that has lost a handle or a label."""
 
 from collections.abc import Sequence
 
@@ -18,18 +18,22 @@ _MICROSECONDS = {"days": 86_400e6, "hours": 3_600e6, "minutes": 60e6}
 
 
 def latest_results(scope: Scope, offset: int, budget: int) -> str:
-    """A line for each call's latest, the newest first, with its handle, source, age and size."""
+    """A line for each call's latest, the newest first, and then for each document."""
     checks.number(offset, "offset")
     with scope.read() as sql:
         every = repeats.listed(sql, scope.namespace)
         runs = [run for run in every if sees(scope.project, run.project)]
-        total, page = len(runs), runs[offset:][: budget // _TOKENS_AT_LEAST]
-        listed = [_described(sql, scope, run) for run in page]
+        stored = [*runs, *captures.documents_in(sql, scope.namespace)]
+        listed = [
+            _described(sql, scope, each) if isinstance(each, Run) else _document(sql, each)
+            for each in stored[offset:][: budget // _TOKENS_AT_LEAST]
+        ]
+    total, kinds = len(stored), "results" if stored == runs else "results and documents"
 
     def mark(shown: Sequence[Source]) -> list[Notice]:
         end = offset + len(shown)
         more = Say.CONTINUES(end) if end < total else None
-        return [joined(Say.SHOWN(len(shown), total, "results"), more)]
+        return [joined(Say.SHOWN(len(shown), total, kinds), more)]
 
     return fit(listed, list, budget, scope.count, mark=mark).text
 
@@ -42,6 +46,14 @@ def _described(sql: Sql, scope: Scope, run: Run) -> Source:
     size = captures.length(sql, [each.id for each in found])
     age = _age(scope.now() - run.seen_at)
     return Source(run.handle, f"{name}; {age}; {size:,} characters")
+
+
+def _document(sql: Sql, capture: int) -> Source:
+    source, size = (
+        source_of(captures.by_id(sql, [capture])[capture]),
+        captures.length(sql, [capture]),
+    )
+    return Source(source.label, f"{source.description}; {size:,} characters")
 
 
 def _age(microseconds: int) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import TypeVar
 
 from semmem.errors import BudgetError, InputError
@@ -55,12 +56,18 @@ def page_of(
 
 def _parts(page: Page) -> Iterator[Part]:
     source = Source.of(page.label, page.source, page.title)
-    if page.verbatim:
-        yield Lines(source=source, runs=(Run(page.text.removesuffix("\n"), page.line),))
-    elif lines := [*filter(str.strip, page.text.splitlines())]:
-        yield from (Excerpt(source=source, origin=page.origin, text=line) for line in lines)
-    else:
+    if not page.verbatim and not page.text.strip():
         yield source
+    places = {0: ""} | {start: f"p. {number}" for start, number in page.pages}
+    for start, end in pairwise([*places, len(page.text)]):
+        text, place = page.text[start:end], places[start]
+        if page.pages:
+            text = text.lstrip(" ").lstrip("\n")
+        if page.verbatim:
+            yield Lines(source=source, place=place, runs=(Run(text.removesuffix("\n"), page.line),))
+        else:
+            for line in filter(str.strip, text.splitlines()):
+                yield Excerpt(source=source, place=place, origin=page.origin, text=line)
 
 
 def _notices(page: Page) -> list[Notice]:

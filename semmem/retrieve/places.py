@@ -45,6 +45,18 @@ def line_at(sql: Sql, text: str, parts: Sequence[Part], offset: int) -> int | No
     return 1 + text.count("\n", 0, offset)
 
 
+def pages_from(sql: Sql, parts: Sequence[Part], offset: int) -> list[tuple[int, int]]:
+    """How far after `offset` each page starts, and its number. A heading goes with its text."""
+    starts: dict[int, int] = {}
+    for capture, start in parts:
+        last, end = None, 0
+        for page, span_end in occurrences.page_ends(sql, capture):
+            if page != last:
+                starts[max(start + end - offset, 0)] = page
+            last, end = page, span_end
+    return [*starts.items()]
+
+
 def _of_line(sql: Sql, text: str, parts: Sequence[Part], line: int) -> int | None:
     for capture, start in reversed(parts):
         if line_at(sql, text, parts, 0) is None and (

@@ -21,7 +21,7 @@ from semmem.retrieve.named import (
 )
 from semmem.retrieve.pages import page_of, render_page
 from semmem.retrieve.passages import Passage, in_time, parts_of
-from semmem.retrieve.places import Part, line_at, literal, offset_of
+from semmem.retrieve.places import Part, line_at, literal, offset_of, pages_from
 from semmem.retrieve.query.databases import queryable
 from semmem.retrieve.query.rows import pick
 from semmem.retrieve.runs import foreign
@@ -149,12 +149,14 @@ def _page_of_text(
     )
     verbatim_from = next(starts, len(everything)) if whole.parts else 0
     line = line_at(sql, everything, whole.parts, offset)
+    pages = pages_from(sql, whole.parts, offset)
 
     def page(text: str) -> Page:
         end = offset + len(text)
         following = end if end < len(everything) else None
         placed = replace(whole.page, text=text, offset=offset, next_offset=following)
-        return replace(placed, verbatim=verbatim_from < end, line=line)
+        own = tuple((start, number) for start, number in pages if start < len(text))
+        return replace(placed, verbatim=verbatim_from < end, line=line, pages=own)
 
     if asked.budget is None or not rest:
         return page(rest)

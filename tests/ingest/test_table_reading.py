@@ -270,3 +270,16 @@ def test_a_page_keeps_the_heading_and_the_unit_over_its_table(menu):
     paragraphs.insert(4, f"<h2>Income</h2><div>(in thousands)</div>{table}")
     page = f"<html><title>Our year</title><body>{menu}{''.join(paragraphs)}</body></html>"
     assert rows(page, "a.html") == [("Income > (in thousands)", "Dues; 2024: 1,200")]
+
+
+def test_a_title_that_is_centred_at_the_top_of_a_page_ends_the_section_before():
+    report = f"!AUDITOR'S REPORT\n\n{TEXT}"
+    statement = f"!{'Berths'.center(len(TEXT))}\n\n{TEXT}\n\n{HARBOURS}"
+    assert rows(drawn_pdf(report, statement))[0][0] == "Berths"
+
+
+def test_a_filing_is_named_by_its_cover():
+    cover = "FORM 10-K\nFor the year 2024\nArle Quays, Inc.\n(Exact name of registrant)"
+    assert (
+        read(drawn_pdf(TEXT, cover, title="Cover"), "a.pdf").title == "Arle Quays, Inc., Form 10-K"
+    )

@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 
 from semmem import BudgetError, InputError, NotFoundError, limits
+from tests.drawn import drawn_pdf
 from tests.support import ConstantEmbedder, records
 
 ORDERS = [
@@ -240,6 +241,21 @@ def test_reading_no_source_lists_the_latest_results(orders, clock):
     assert listing.startswith("[R2] pytest; just now; 8 characters\n[R1] orders; 3 hours ago; ")
     assert listing.endswith("[semmem: 2 of 2 results shown]")
     assert orders.ingest(listing).stored == 0
+
+
+def test_a_model_can_list_the_documents_and_sees_the_pages_of_one(memory):
+    pdf = drawn_pdf("The tide turns at noon.", "!Ferries\n\nThe ferry leaves at one.")
+    memory.ingest(pdf, source="tides.pdf")
+    tools = memory.tools()
+    listing, page = tools.call("read", {}), tools.call("read", {"source": "S1"})
+    assert listing.startswith("[S1] tides.pdf; ")
+    assert listing.endswith("[semmem: 1 of 1 results and documents shown]")
+    assert page.split("\n")[1:] == [
+        *("§ p. 1", "> The tide turns at noon."),
+        *("§ p. 2", "> Ferries", "> The ferry leaves at one."),
+    ]
+    assert memory.read("S1", at="p. 2").pages == ((0, 2),)
+    assert memory.ingest(listing).stored == memory.ingest(page).stored == 0
 
 
 def test_output_with_no_spaces_inside_json_stays_lines(memory):

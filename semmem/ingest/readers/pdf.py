@@ -23,6 +23,12 @@ _NO_TITLE = re.compile(
     r"|.+\.(?:dvi|docx?|pdf|tex|indd|qx[dp]|rtf|odt|pptx?|xlsx?|e?ps|txt|html?|md|fm|pages|tmp)",
     re.IGNORECASE,
 )
+# The cover of a filing with the SEC, such as an annual report. Its properties seldom name it.
+_FILING = re.compile(
+    r"^form +(?P<form>\d\d?-[A-Z]\S*)$(?:\n.*){1,40}?\n(?P<name>.+)\n\(exact name of registrant",
+    re.IGNORECASE | re.MULTILINE,
+)
+_FRONT_PAGES = 30
 _pdfium_lock = threading.Lock()  # PDFium is not thread-safe
 
 
@@ -52,6 +58,8 @@ def read(data: bytes, name: str) -> Document:
     if is_xfa:
         warnings += ("its XFA form and the values in it; print it to a new PDF first",)
     raw = "\f".join("\n".join(line.text for line in page) for page in pages)
+    if filing := _FILING.search("\n".join(raw.split("\f")[:_FRONT_PAGES])):
+        title = f"{filing['name']}, Form {filing['form']}"
     return Document(blocks, raw, title=_title(title, blocks), warnings=warnings)
 
 
@@ -70,6 +78,8 @@ def _title(stated: str, blocks: list[Block]) -> str | None:
         return stated
     opening = [block for block in blocks[:3] if block.page == 1]
     title = next((block.text for block in opening if block.level == 1), None)
+    if title and " " not in title:  # a cover may set one word of its title larger than the rest
+        return " ".join(block.text for block in opening if block.level in (1, 2))
     if not title and opening and opening[0].level == 2 and _LIKE_A_TITLE.match(opening[0].text):
         return opening[0].text  # set only a little larger than the text
     return title

@@ -79,7 +79,8 @@ def header_grid(header: Sequence[Row], columns: Sequence[Span]) -> list[list[str
         hits = [_hits(cell, columns) for cell in cells]
         # The lines of one column's name are set close, and a group's name stands further above.
         is_above = below and row.baseline - below.baseline > 1.3 * row.size
-        may_span = row is not fullest and bool(is_above or (are_years and not cells[1:]))
+        is_alone = not cells[1:] and (are_years or _is_over_all(cells[0], columns))
+        may_span = row is not fullest and bool(is_above or is_alone)
         spans = []
         for cell, hit in zip(cells, hits, strict=True):
             taken = {at for other in hits if other is not hit for at in other}
@@ -125,6 +126,13 @@ def _centred(
     free = (span for span in spans if set(hit) <= set(span) and taken.isdisjoint(span))
     centred = (span for span in free if _is_centred(cell, span, columns, size))
     return [*max(centred, key=len, default=())]
+
+
+def _is_over_all(cell: Span, columns: Sequence[Span]) -> bool:
+    """Whether it is nearer to the middle of all the figures than to that of any one column."""
+    middles = (_middle(_around(columns[1], columns[-1])), *map(_middle, columns))
+    whole, *own = (abs(_middle(cell) - middle) for middle in middles)
+    return whole + 1 < min(own)
 
 
 def _is_centred(cell: Span, span: Sequence[int], columns: Sequence[Span], size: float) -> bool:

@@ -16,7 +16,9 @@ from semmem.text.figures import is_unit, unit_in
 _ITEM = re.compile(r"(?i:item|note) \d{1,2}[A-C]?[.:] +[A-Z]")
 _LETTERED = re.compile(r"\(?[a-z][.)] [A-Z][^.]{2,80}")
 _ROMAN_HEADING = re.compile(r"[IVX]{1,4}\. [A-Z][A-Z -]+")
-_BULLET = re.compile(r"[•▪◦●○■‣∙\uf0b7\uf0a7–-] |\(?\d{1,2}[.)] (?=[A-Z])|\[\d{1,3}\] ")
+_BULLET = re.compile(
+    r"[•▪◦●○■‣∙\uf0b7\uf0a7–-] |\(?\d{1,2}[.)] (?=[A-Z])|\[\d{1,3}\] |\^\d{1,2}(?!\d)"
+)
 _NOTE_MARK = re.compile(r"(?:(?<=[^\W\d]{4})|(?<=[.,;:”’]))\^(\d+)\b")
 _ENDS_SENTENCE = re.compile(r"""[.!?:。！？](?:\^\S+)?["'”’)\]]*$""")
 _REFERENCES = re.compile(r"[\d. ]*(?:references|bibliography|works cited|literatur\w*)", re.I)
@@ -40,14 +42,27 @@ def blocks_of(pages: Sequence[Sequence[Line]], outline: Collection[str]) -> list
     units = {line.page: unit for line in heads if (unit := unit_in(line.text))}
     in_tables: dict[int, list[Block]] = {}
     unwrap = partial(_unwrapped, _whole_words(lines))
-    for table in tables_in(ordered, unwrap):
+    titles = {id(title) for page in ordered if (title := _page_title(page))}
+    untitled = [[line for line in page if id(line) not in titles] for page in ordered]
+    for table in tables_in(untitled, unwrap):
         blocks = table.blocks(units)
         in_tables |= dict.fromkeys(map(id, table.lines), blocks)
-    return _Flow(lines, sizes.most_common(1)[0][0], outline, unwrap).blocks(in_tables)
+    return _Flow(lines, sizes.most_common(1)[0][0], outline, unwrap).blocks(in_tables, titles)
 
 
 def letters(title: str) -> str:
     return re.sub(r"[\W\d_]+", "", title.casefold())
+
+
+def _page_title(page: Sequence[Line]) -> Line | None:
+    """A bold line that is centred at a page's top, as over a financial statement or an annex."""
+    top = max(page, key=lambda line: line.baseline)
+    left, right = min(line.left for line in page), max(line.right for line in page)
+    margins = top.left - left, right - top.right
+    is_centred = min(margins) > 2 * top.size > abs(margins[0] - margins[1])
+    is_alone = sum(len(line.spans) for line in page if top.baseline - line.baseline < 2) == 1
+    is_new = top.is_bold and "continued" not in top.text.casefold()
+    return top if is_centred and is_alone and is_new else None
 
 
 def _without_running_heads(pages: Sequence[Sequence[Line]]) -> list[Line]:
@@ -119,16 +134,16 @@ class _Flow:
         # Whether a table stands right under the open paragraph, which then most likely has ended.
         self._is_over_table = False
 
-    def blocks(self, in_tables: Mapping[int, list[Block]]) -> list[Block]:
-        """`in_tables` has, by the `id` of each line in a table, that table's blocks."""
+    def blocks(self, in_tables: Mapping[int, list[Block]], titles: Collection[int]) -> list[Block]:
+        """Both take lines by their `id`: those of each table, and those that head a page."""
         placed: set[int] = set()
         for group in self._groups(in_tables):
             if table := in_tables.get(id(group[0])):
                 self._waiting += () if id(table) in placed else table
                 self._is_over_table |= self._is_under(group[0])
                 placed.add(id(table))
-            elif self._is_heading(group):
-                self._heading(self._paragraph(group).text, group[0])
+            elif self._is_heading(group, is_title := id(group[0]) in titles):
+                self._heading(self._paragraph(group).text, group[0], is_title)
             elif self._is_flowing(group):
                 self._flow(group)
             else:
@@ -171,7 +186,7 @@ class _Flow:
             for last in self._open[-1:]
         )
 
-    def _is_heading(self, group: Sequence[Line]) -> bool:
+    def _is_heading(self, group: Sequence[Line], is_title: bool) -> bool:
         first, text = group[0], " ".join(line.text for line in group)
         is_large = first.size > 1.12 * self._size
         if is_unit(text):
@@ -192,7 +207,7 @@ class _Flow:
         if numbered and numbered[1].isalpha() and self._is_lettered_heading(text, group):
             return True
         if (
-            first.size < 0.95 * self._size
+            (first.size < 0.95 * self._size and not is_title)
             or (text[0].islower() and (first.size < 1.5 * self._size or text.startswith("arXiv:")))
             or (len(first.spans) > 1 and not numbered)
         ):
@@ -209,7 +224,7 @@ class _Flow:
         is_title = text.isupper() or (is_short and self._is_body(group[0]))
         return is_title and not self._in_references and not re.search(r"[.,;]", text[4:])
 
-    def _heading(self, text: str, line: Line) -> None:
+    def _heading(self, text: str, line: Line, is_title: bool) -> None:
         self._close()
         numbered = NUMBERING.match(text)
         if numbered:
@@ -220,10 +235,9 @@ class _Flow:
             level = 1 + sum(line.size <= growth * self._size for growth in (1.3, 1.12, 1.04))
             if level == 4 and not text.isupper():
                 level = 5  # among headings of the text's own size, capitals rank higher
-        is_usual = _REFERENCES.fullmatch(text) or _USUAL_HEADING.fullmatch(text)
-        self._done.append(
-            Block(text, "heading", level=min(level, 2) if is_usual else level, page=line.page)
-        )
+        if is_title or _REFERENCES.fullmatch(text) or _USUAL_HEADING.fullmatch(text):
+            level = min(level, 2)
+        self._done.append(Block(text, "heading", level=level, page=line.page))
         self._in_references = bool(_REFERENCES.fullmatch(text))
 
     def _flow(self, group: Sequence[Line]) -> None:

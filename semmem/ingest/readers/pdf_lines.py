@@ -148,7 +148,8 @@ def _strokes(page: Any) -> Iterator[tuple[int, float, float]]:
 def _characters(layer: Any) -> Iterator[_Character]:
     box, matrix, font = pdfium.FS_RECTF(), pdfium.FS_MATRIX(), ctypes.create_string_buffer(200)
     x, y, flags = ctypes.c_double(), ctypes.c_double(), ctypes.c_int()
-    size, is_bold, after_space, is_new_word, first_half = 1.0, False, False, True, 0
+    size, is_bold, after_space, is_new_word = 1.0, False, False, True
+    first_half, after_ligature = 0, False
     for at in range(pdfium.FPDFText_CountChars(layer)):
         code = pdfium.FPDFText_GetUnicode(layer, at)
         if 0xD800 <= code < 0xDC00:
@@ -161,7 +162,10 @@ def _characters(layer: Any) -> Iterator[_Character]:
             # PDFium inserts line breaks around superscripts, so they do not count as spaces.
             after_space, is_new_word = after_space or text not in "\r\n", True
             continue
+        start, end = box.left, box.right
         pdfium.FPDFText_GetLooseCharBox(layer, at, box)
+        if after_ligature and text.islower() and box.left - end < 0.05 * size:
+            after_space = False  # some programs hide a space inside a ligature
         pdfium.FPDFText_GetCharOrigin(layer, at, x, y)
         pdfium.FPDFText_GetMatrix(layer, at, matrix)
         size = abs(pdfium.FPDFText_GetFontSize(layer, at)) * hypot(matrix.c, matrix.d) or size
@@ -169,10 +173,12 @@ def _characters(layer: Any) -> Iterator[_Character]:
             pdfium.FPDFText_GetFontInfo(layer, at, font, len(font), flags)
             is_bold = bool(_BOLD.search(font.value))
         if abs(matrix.b) > abs(matrix.a):  # text rotated by 90 degrees
+            after_ligature = False
             turn = 1 if matrix.b > 0 else -1
             left, right = sorted((turn * box.bottom, turn * box.top))
             yield _Character(text, left, right, -turn * x.value, size, is_bold, after_space)
         else:
+            after_ligature = box.left == start and box.right == end  # its letters share one box
             yield _Character(text, box.left, box.right, y.value, size, is_bold, after_space)
         after_space = is_new_word = False
 

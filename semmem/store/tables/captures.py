@@ -224,6 +224,13 @@ def newest_sources(sql: Sql, namespace: int, limit: int) -> list[tuple[int, str,
     )
 
 
+def documents_in(sql: Sql, namespace: Namespace) -> list[int]:
+    """The current capture of each source that was ingested whole, the newest first."""
+    condition = "namespace = ? AND ingested = 1 AND whole = 1 AND origin = 'source'"
+    statement = f"SELECT id FROM captures WHERE {condition} AND valid_to IS NULL ORDER BY id DESC"
+    return sql.column(statement, namespace.id)
+
+
 def ids_in(sql: Sql, namespace: Namespace) -> list[int]:
     return sorted(sql.column("SELECT id FROM captures WHERE namespace = ?", namespace.id))
 

@@ -159,6 +159,13 @@ def spans(sql: Sql, capture: int) -> list[tuple[int, int, int]]:
     return [(start, end, id_) for id_, start, end in found]
 
 
+def page_ends(sql: Sql, capture: int) -> list[tuple[int, int]]:
+    """The page and the end of each fact that has a page, in order."""
+    condition = "id BETWEEN ? AND ? AND origin != 'model' AND page IS NOT NULL"
+    found = fields(sql, ("page", "span_end"), condition, *id_range(capture))
+    return [(page, end) for _, page, end in found]
+
+
 def types_in(sql: Sql, capture: int) -> set[str]:
     statement = "SELECT DISTINCT type FROM occurrences WHERE id BETWEEN ? AND ?"
     return set(sql.column(statement, *id_range(capture)))
