@@ -10,15 +10,17 @@ from typing import Any
 from semmem import limits
 from semmem.errors import InputError
 
-# SQLite cannot store a lone surrogate, nor PostgreSQL a NUL.
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-
 # Characters invalid in a path. U+DC80 to U+DCFF are allowed: they escape undecodable bytes.
 _NO_PATH = re.compile("[\x00\ud800-\udc7f\udd00-\udfff]")
 
 
 def storable(text: str) -> str:
-    return _UNSTORABLE.sub("\ufffd", text)
+    """SQLite cannot store a lone surrogate, nor PostgreSQL a NUL."""
+    try:
+        text.encode()  # far quicker than looking for one
+    except UnicodeEncodeError:
+        text = re.sub("[\ud800-\udfff]", "\ufffd", text)
+    return text.replace("\0", "\ufffd")
 
 
 def text(value: object, argument: str, limit: int = limits.NAME_CHARACTERS) -> str:

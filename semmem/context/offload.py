@@ -169,5 +169,6 @@ def _stored(batch: Batch, written: Written) -> Iterator[Stored]:
     """Taken from the batch and not the store, so that later writes cannot alter a digest."""
     for draft, found, document in zip(batch.drafts, written.captures, batch.documents, strict=True):
         capture = found._replace(folders=0)
-        rows = (row._replace(id=occurrence_id(capture.id, row.id)) for row in draft.rows)
-        yield Stored(source_of(capture), document, [Passage(row, capture) for row in rows])
+        first_id = occurrence_id(capture.id, 0)
+        passages = [Passage(row.moved(first_id), capture) for row in draft.rows]
+        yield Stored(source_of(capture), document, passages)

@@ -28,7 +28,7 @@ def as_occurrences(
         day = its_day if said_at is None else day_in_words(said_at)
         context = _context_terms(title, day, statement.heading, statement.speaker)
         own = terms(statement.text)
-        names = terms(" ".join(statement.names)) if statement.names else []
+        added = [*terms(" ".join(statement.names)), *context] if statement.names else context
         claim = "" if statement.type in ("code", "line") else claim_of(own)
         row = Occurrence(
             id=position,
@@ -50,7 +50,7 @@ def as_occurrences(
             importance=statement.importance,
             key=statement.key,
             names="\n".join(statement.names) or None,
-            terms=" ".join(dict.fromkeys([*own, *names, *context])),
+            terms=" ".join(dict.fromkeys(own + added) if added else own),
             type=statement.type,
             line=statement.line,
             layout=statement.layout,

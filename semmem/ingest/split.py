@@ -18,7 +18,7 @@ from semmem.text.kinds import Role, stated_kind
 from semmem.text.names import subject_of, words
 from semmem.text.pronouns import opens_with_pronoun
 from semmem.text.sentences import bounded_spans, sentence_spans
-from semmem.text.templates import LineLayout, grouped, template
+from semmem.text.templates import LineLayout, grouped, template, templates
 
 _LONGEST_HEADING = 150
 _LONGEST_PART_TITLE = 50
@@ -122,6 +122,9 @@ def _sentences(block: Block) -> Iterator[_Part]:
 def _verbatim(block: Block) -> Iterator[_Part]:
     """Keep the block whole or, if too long, split it at line breaks (mid-line if necessary)."""
     text, start, lines_before = block.text, 0, 0
+    if 0 < len(text) <= _LONGEST_VERBATIM:
+        yield _Part(0, len(text))
+        return
     while start < len(text):
         end = len(text)
         if end - start > _LONGEST_VERBATIM:
@@ -184,9 +187,8 @@ def _mark_extent(statements: list[Statement], table: list[tuple[int, int]]) -> N
 def _share_vectors(statements: list[Statement]) -> None:
     """Link each log line to the first one with the same template. Only that one is embedded."""
     lines = [(at, each) for at, each in enumerate(statements) if each.type == "line"]
-    most = max(_FEW_TEMPLATES, len(lines) // 8)
-    keys = grouped([each.text for _, each in lines], most)
-    exact = keys if len(lines) <= most else [template(each.text) for _, each in lines]
+    exact = templates([each.text for _, each in lines])
+    keys = grouped(exact, max(_FEW_TEMPLATES, len(lines) // 8))
     counts, firsts = Counter(exact), dict[str, int]()
     for (at, line), key, own in zip(lines, keys, exact, strict=True):
         line.twin = at - firsts.setdefault(key, at)
@@ -225,10 +227,14 @@ def _under_headings(document: Document) -> Iterator[tuple[int, Block, str | None
             if not heads_nothing and len(block.text) <= _LONGEST_HEADING:
                 above.append(block)
                 continue
-        path = [outer.text for outer in above if outer.text not in ("", document.title)]
-        if path[1:] and block.page:  # a part's title stands over many pages, and in every place
-            path[0] = textwrap.shorten(path[0], _LONGEST_PART_TITLE, placeholder="…")
-        yield offset, block, " > ".join(path[-3:]) or None
+        yield offset, block, _path(above, document.title, block.page) if above else None
+
+
+def _path(above: list[Block], title: str | None, page: int | None) -> str | None:
+    path = [outer.text for outer in above if outer.text not in ("", title)]
+    if path[1:] and page:  # a part's title stands over many pages, and in every place
+        path[0] = textwrap.shorten(path[0], _LONGEST_PART_TITLE, placeholder="…")
+    return " > ".join(path[-3:]) or None
 
 
 def _antecedent(statement: Statement, earlier: list[Statement], subject: str | None) -> int:

@@ -73,7 +73,7 @@ def write(
         rows = []
         if first_id is not None:
             known = with_kept_ids(sql, scope.namespace.id, draft.rows)
-            rows = [row._replace(id=first_id + row.id) for row in known]
+            rows = [row.moved(first_id) for row in known]
         facts = {row.fact for row in rows}
         new = len(facts - occurrences.open_facts(sql, facts))
         occurrences.add(sql, rows)

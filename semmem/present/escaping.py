@@ -4,11 +4,10 @@ import re
 
 from semmem.text.printing import printable
 
-_OUR_BRACKETS = re.compile(r"\[(?=\s*(?:[SR]\d+\s*[\],;]|semmem\b))", re.IGNORECASE)
+_OF_OURS = r"(?=\s*(?:[SR]\d+\s*[\],;]|semmem\b))"
+_OUR_BRACKETS = re.compile(rf"\[{_OF_OURS}", re.IGNORECASE)
 # Like `_OUR_BRACKETS`, but skips indexing such as `registers[R0]`. JSON's \n is no name.
-_OUR_BRACKETS_IN_CODE = re.compile(
-    rf"(?:(?<![\w\])])|(?<=\\[nrt])){_OUR_BRACKETS.pattern}", re.IGNORECASE
-)
+_OUR_BRACKETS_IN_CODE = re.compile(rf"\[(?:(?<![\w\])].)|(?<=\\[nrt].)){_OF_OURS}", re.IGNORECASE)
 _OTHER_LINE_BREAKS = re.compile("[\r\x1c-\x1e\x85\u2028\u2029]")
 _MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|~]|(?<!\w)_|_(?!\w)|&(?=#?\w+;)|^[#+=-]|(?<=^\d)[.)]")
 _BRACKET = "⟦"

@@ -56,6 +56,10 @@ class Occurrence(NamedTuple):
     # The time of the message that it is from, if that has one of its own.
     said_at: int | None = None
 
+    def moved(self, by: int) -> Occurrence:
+        """It with its id raised by so much. `_replace` takes four times as long."""
+        return Occurrence._make((self.id + by, *self[1:]))
+
     @property
     def is_verbatim(self) -> bool:
         return self.type in ("code", "line")

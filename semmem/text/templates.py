@@ -11,9 +11,10 @@ _VARIABLE = lazy(
     r"|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\b"
 )
 _MASKED_RUN = lazy(r"#(?:[\W_]*#)+")
-_PATH_OR_QUOTE = lazy(r"""(?<!\S)\S*?[/\\@]\S*|"[^"]*"|'[^']*'|(?<==)\S+""")
+_PATH_OR_QUOTE = lazy(r"""(?<!\S)[^\s/\\@]*+\S+|"[^"]*"|'[^']*'|(?<==)\S+""")
 _WORD = lazy(r"[^\W\d_]+")
 _LONGEST = 400
+_DIGITS_ALIKE = bytes.maketrans(b"123456789", b"000000000")
 _HEXADECIMAL = b"0123456789abcdef"
 # In an access log, one digit is all that tells a failure from a success.
 _HTTP_FAILURE = re.compile(rb'" ([45])\d\d ')
@@ -70,6 +71,13 @@ def template(line: str) -> str:
     return " ".join(_MASKED_RUN.sub("#", _VARIABLE.sub("#", line[:_LONGEST])).split())
 
 
+def templates(lines: Sequence[str]) -> list[str]:
+    """The `template` of each. Lines that differ only in their digits share one."""
+    keys = [line[:_LONGEST].encode(errors="replace").translate(_DIGITS_ALIKE) for line in lines]
+    known = {key: template(line) for key, line in dict(zip(keys, lines, strict=True)).items()}
+    return [known[key] for key in keys]
+
+
 def steady(line: str) -> str:
     """A line as any run would print it: without timings, temporary paths and addresses."""
     return " ".join(_PASSING.sub(r"\g<kept> ", line).split())
@@ -90,17 +98,20 @@ def stamp_length(line: str) -> int:
 
 def coarse_template(line: str) -> str:
     """The words of `template` that are outside paths, quotes and the values of key=value."""
-    return " ".join(_WORD.findall(_PATH_OR_QUOTE.sub(" ", template(line))))
+    return " ".join(_plain_words(template(line)))
 
 
-def grouped(lines: Sequence[str], most: int) -> list[str]:
-    """A grouping key for each line: its template, shortened until at most `most` keys remain."""
-    keys = [*map(template, lines)]
-    if len(set(keys)) <= most:
-        return keys
-    words = {key: coarse_template(key).split() for key in set(keys)}
+def grouped(templates: Sequence[str], most: int) -> Sequence[str]:
+    """A grouping key for each template: itself, shortened until at most `most` keys remain."""
+    if len(distinct := set(templates)) <= most:
+        return templates
+    words = {each: _plain_words(each) for each in distinct}
     for length in (40, 12, 8, 6, 4, 3, 2, 1, 0):
         shorter = {key: " ".join(each[:length]) for key, each in words.items()}
         if len(set(shorter.values())) <= most:
             break
-    return [shorter[key] for key in keys]
+    return [shorter[each] for each in templates]
+
+
+def _plain_words(template: str) -> list[str]:
+    return _WORD.findall(_PATH_OR_QUOTE.sub(" ", template))

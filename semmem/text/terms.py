@@ -3,7 +3,6 @@
 import re
 import threading
 from functools import lru_cache
-from itertools import chain
 
 import Stemmer
 
@@ -17,7 +16,10 @@ UNSPACED = (
 )
 _INDIC_SIGNS = "\u0900-\u0963\u0966-\u0dff"  # `\w` leaves out their vowel signs
 _WORD = rf"(?:[^\W_{UNSPACED}]|[{_INDIC_SIGNS}])+"
-_TOKEN = lazy(rf"([{UNSPACED}]+)|({_WORD}(?:[-_./:]{_WORD})*(?:\+\+|#(?!\w))?)")
+_JOINED = r"{0}(?:[-_./:]{0})*(?:\+\+|#(?!\w))?"
+_TOKEN = lazy(f"([{UNSPACED}]+)|({_JOINED.format(_WORD)})")
+# The same for ASCII. It compiles and matches several times as fast.
+_ASCII_TOKEN = lazy(_JOINED.format("[a-zA-Z0-9]+"))
 # Most runs are this simple, and need none of the rules for identifiers or other scripts.
 _PLAIN_WORD = lazy(r'[("]*([A-Z]?[a-z]{1,40})[)",.;:]*')
 _JOINER = lazy(r"[-_./:]")
@@ -51,9 +53,10 @@ def fold(text: str) -> str:
 
 def terms(text: str) -> list[str]:
     """The distinct terms of `text`, in order."""
-    runs = text.split()
-    of_run = _known_terms if max(map(len, runs), default=0) <= _LONGEST_CACHED else _terms_of
-    return list(dict.fromkeys(chain.from_iterable(map(of_run, runs))))
+    found: list[str] = []
+    for run in text.split():
+        found += _known_terms(run) if len(run) <= _LONGEST_CACHED else _terms_of(run)
+    return [*dict.fromkeys(found)]
 
 
 def whole_terms(text: str) -> list[str]:
@@ -64,8 +67,12 @@ def whole_terms(text: str) -> list[str]:
 def _terms_of(run: str) -> tuple[str, ...]:
     """The terms of a run of characters without white space."""
     if plain := _PLAIN_WORD.fullmatch(run):
-        return _plain_terms(plain[1].lower())
+        return _plain_terms(plain[1])
     found: list[str] = []
+    if run.isascii():
+        for word in _ASCII_TOKEN.findall(run):
+            found += _word_terms(word[:1000])
+        return tuple(found)
     for unspaced, word in _TOKEN.findall(fold(run)):
         if word:
             found += _word_terms(word[:1000])
@@ -93,22 +100,26 @@ def _word_terms(word: str) -> tuple[str, ...]:
     parts = _JOINER.split(word.replace("++", "plusplus").replace("#", "sharp"))
     found = []
     if len(parts) > 1:  # an identifier such as CVE-2024-3094 is also a term as a whole
-        found.append("_".join(parts).casefold())
-        if re.match(r"[vV]\d", word):  # v2.4.1 is 2.4.1
-            found.append(found[0][1:])
-    humps = [hump for part in parts if _HUMP.search(part) for hump in _HUMP.split(part)]
-    for part in (*parts, *humps):
-        lowered = part.casefold()
-        is_acronym = len(part) > 1 and part.isupper()
-        found += _plain_terms(lowered, is_acronym)
-    return tuple(term[:_LONGEST_TERM] for term in found if term)
+        whole = "_".join(parts).casefold()
+        found.append(whole[:_LONGEST_TERM])
+        if word[0] in "vV" and word[1].isdecimal():  # v2.4.1 is 2.4.1
+            found.append(whole[1:][:_LONGEST_TERM])
+    for part in parts:
+        found += _plain_terms(part)
+    if not word.islower():
+        for part in filter(_HUMP.search, parts):
+            for hump in _HUMP.split(part):
+                found += _plain_terms(hump)
+    return tuple(found)
 
 
-def _plain_terms(lowered: str, is_acronym: bool = False) -> tuple[str, ...]:
-    if lowered in STOP_WORDS and not is_acronym:
+@lru_cache(maxsize=50_000)
+def _plain_terms(part: str) -> tuple[str, ...]:
+    lowered, is_acronym = part.casefold(), len(part) > 1 and part.isupper()
+    if not part or (lowered in STOP_WORDS and not is_acronym):
         return ()
     with _stemmer_lock:
-        stem: str = _stemmer.stemWord(lowered)
+        stem: str = _stemmer.stemWord(lowered)[:_LONGEST_TERM]
     # Add a prefix term, to match inflections in languages that the stemmer does not support.
     has_prefix = len(lowered) >= _PREFIX_LENGTH and lowered.isalpha()
     return (stem, f"{lowered[:_PREFIX_LENGTH]}_") if has_prefix else (stem,)

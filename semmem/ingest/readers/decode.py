@@ -7,12 +7,11 @@ from semmem.errors import InputError
 from semmem.text.unicode import normalized
 
 _BINARY_SIGNS = re.compile("[\x00-\x06\x0e-\x1a\x1c-\x1f]")
-_LINE_ENDS = re.compile("\r\n?")
 _OTHER_BREAKS = re.compile("[\x0b\x0c\x85\u2028\u2029]")
 _TERMINAL_CODES = (
-    r"(?:\x1b\(B)?\x1b\[[0-?]{0,60}[ -/]?[@-~]\x0f?"  # colours and cursor moves (ECMA-48)
-    r"|\x1b\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)"  # window titles and links
-    r"|\x1b[78=>]"
+    r"\x1b(?:(?:\(B\x1b)?\[[0-?]{0,60}[ -/]?[@-~]\x0f?"  # colours and cursor moves (ECMA-48)
+    r"|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)"  # window titles and links
+    r"|[78=>])"
 )
 _TERMINAL_CODE = re.compile(_TERMINAL_CODES)
 # A manual page makes a letter bold, or underlines it, by going back and typing over it.
@@ -48,7 +47,7 @@ def looks_binary(text: str) -> bool:
 
 def plain_lines(text: str) -> str:
     """Normalise line endings, strip terminal codes and a BOM, and replace unstorable characters."""
-    return _LINE_ENDS.sub("\n", _without_codes(text))
+    return _without_codes(text).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def printed_lines(text: str) -> str:

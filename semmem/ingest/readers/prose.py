@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from semmem.text.patterns import lazy
-from semmem.text.templates import template
+from semmem.text.templates import templates
 
 _URL = lazy(r"https?://\S+")
 _ASCII_RUN = lazy(r"[!-~]+")
@@ -52,13 +52,13 @@ _LONGEST_SENTENCE = 8  # in wrapped lines
 def written_share(lines: Sequence[str]) -> float:
     """How much of `lines` is sentences or Markdown, from 0 to 1."""
     lines = [_URL.sub("", line[:_LOOKED_AT]).rstrip() for line in lines]
-    templates = [*map(template, lines)]
-    alike = Counter(templates)
+    keys = templates(lines)
+    alike = Counter(keys)
     in_table = any(map(_TABLE_RULE.match, lines))
     written = other = 0.0
     # Read upwards, since a wrapped line is prose only if a sentence ends below it.
     to_end, is_paragraph_end = _LONGEST_SENTENCE, True
-    for line, key in zip(reversed(lines), reversed(templates), strict=True):
+    for line, key in zip(reversed(lines), reversed(keys), strict=True):
         is_worded = _is_worded(line)
         if is_worded and (_has_sentence(line) or (is_paragraph_end and line.endswith(":"))):
             to_end = 0

@@ -101,9 +101,11 @@ def _code_or_writing(text: str, giver: Giver) -> str | None:
 
 
 def _is_written(lines: list[str], filled: list[str], giver: Giver, has_report: bool) -> bool:
-    printed = printed_share(filled)
     if giver == "tool":
-        return written_share(lines) >= (0.7 if has_report else min(0.4 + printed, 0.7))
+        if (written := written_share(lines)) >= 0.7:
+            return True
+        return not has_report and written >= 0.4 and written >= 0.4 + printed_share(filled)
+    printed = printed_share(filled)
     # A person's text needs no sentences, unless enough of its lines look printed.
     if printed <= (0.05 if len(filled) >= _FEW_LINES else 0.4):
         return True
