@@ -17,6 +17,7 @@ from semmem.cli.output import complain
 from semmem.context.interception import Budgets
 from semmem.errors import SemmemError
 from semmem.integrations.hook import Store, reply_to
+from semmem.models import tokens
 
 if TYPE_CHECKING:
     from semmem.ingest.session import Session
@@ -51,6 +52,7 @@ def hook(
 
             @cache
             def session() -> "Session":
+                tokens.start_loading()
                 from semmem.memory import session_of
 
                 return session_of(opened.enter_context(target.open(background=False)))

@@ -15,6 +15,7 @@ from semmem.cli.output import complain, say, say_json
 from semmem.context.calls import Call
 from semmem.context.shell import placed, quoted
 from semmem.errors import SemmemError
+from semmem.models import tokens
 from semmem.runtime.projects import working_folder
 from semmem.text.printing import shorten
 
@@ -89,6 +90,7 @@ def _digest(
     query: str | None,
     budget: int,
 ) -> str:
+    tokens.start_loading()
     from semmem.context.offload import offload
     from semmem.memory import scope_of
 

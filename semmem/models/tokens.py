@@ -3,9 +3,10 @@
 import math
 import os
 import re
+import threading
 from bisect import bisect_left
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from typing import TYPE_CHECKING, TypeAlias
 
 from semmem.checks import storable
@@ -29,13 +30,30 @@ def resolve_tokenizer(tokenizer: str | Tokenizer | None) -> Tokenizer:
     """The token counter for an encoding or model name. Its vocabulary loads on first use."""
     if callable(tokenizer):
         return tokenizer
-    name = tokenizer or os.environ.get("SEMMEM_TOKENIZER") or "o200k_base"
-    if re.search(r"^anthropic:|\bclaude", str(name)):
-        return lambda text: math.ceil(_count("o200k_base", text) * _CLAUDE_MARGIN)
-    model = re.sub(r"^(openai[:/])?(ft:)?", "", str(name))
+    encoding, margin = _encoding_for(tokenizer)
+
+    def count(text: str) -> int:
+        return math.ceil(margin * len(_vocabulary(encoding).encode_ordinary(storable(text))))
+
+    return count
+
+
+def start_loading() -> None:
+    """Have another core load the default vocabulary, for a short command that is about to count."""
+    # Most of it is built for the first unknown word, and only a batch lets other threads run.
+    encode_batch = _vocabulary(_encoding_for(None)[0]).encode_batch
+    threading.Thread(target=encode_batch, args=[["xqzjkw"]]).start()
+
+
+def _encoding_for(tokenizer: str | None) -> tuple[str, float]:
+    """An encoding, and what to multiply its counts by."""
+    name = str(tokenizer or os.environ.get("SEMMEM_TOKENIZER") or "o200k_base")
+    if re.search(r"^anthropic:|\bclaude", name):
+        return "o200k_base", _CLAUDE_MARGIN
+    model = re.sub(r"^(openai[:/])?(ft:)?", "", name)
     for encoding, models in _MODELS.items():
         if name == encoding or re.match(models, model):
-            return partial(_count, encoding)
+            return encoding, 1
     raise ConfigurationError(
         f"Unknown tokenizer {name!r}; use o200k_base, cl100k_base, a function, "
         "or the name of a current OpenAI or Claude model."
@@ -57,10 +75,6 @@ def within(text: str, budget: int, count: Tokenizer) -> bool:
     """Whether `text` fits, without counting all of a text that is far too long."""
     head = text[: 40 * budget + 1000]
     return count(head) <= budget and (len(head) == len(text) or count(text) <= budget)
-
-
-def _count(encoding: str, text: str) -> int:
-    return len(_vocabulary(encoding).encode_ordinary(storable(text)))
 
 
 @cache
