@@ -42,6 +42,7 @@ IN_LISTS = f"semmem, {_SOURCES_PER_TURN} sources a call"
 BARE_ONE_BY_ONE = "Bare embedder, one source a call"
 ONE_BY_ONE = "semmem, one source a call"
 FAST = f'semmem with `embedder="fast"`, {_SOURCES_PER_TURN} sources a call'
+FAST_ONE_BY_ONE = 'semmem with `embedder="fast"`, one source a call'
 _BUILD_PROCESS = "import sys; from benchmarks.speed import build; build(*sys.argv[1:])"
 _QUERY_PROCESS = "import sys; from benchmarks.speed import time_queries; time_queries(sys.argv[1])"
 
@@ -135,6 +136,11 @@ class _RecordingEmbedder(MiniLM):
         return super().embed(texts)
 
 
+def _one_by_one(memory: AgentMemory, sources: list[Source]) -> None:
+    for source in sources:
+        memory.ingest(source.content, source=source.name, title=source.title)
+
+
 def measure_ingest(folder: Path, sources: list[Source]) -> tuple[dict[str, float], list[str]]:
     """Sentences a second, really embedded, through `flush`. Also returns the sentences."""
     embedder, bare = _RecordingEmbedder(), FloatMiniLM()
@@ -144,23 +150,22 @@ def measure_ingest(folder: Path, sources: list[Source]) -> tuple[dict[str, float
         AgentMemory(folder, embedder=embedder) as memory,
         AgentMemory(folder.with_suffix(".lists")) as other,
         AgentMemory(folder.with_suffix(".fast"), embedder="fast") as fast,
+        AgentMemory(folder.with_suffix(".fast-single"), embedder="fast") as fast_single,
     ):
-        fast.count_tokens(fast.remember("Its table loads before the clock starts.").text)
-
-        def one_by_one(batch: list[Source]) -> None:
-            for source in batch:
-                memory.ingest(source.content, source=source.name, title=source.title)
-
+        fast.remember("Its table loads before the clock starts.")
         for start in range(0, len(sources), _SOURCES_PER_TURN):
             batch, embedder.calls = sources[start : start + _SOURCES_PER_TURN], []
             results = synthetic.as_results(batch)
-            spent[ONE_BY_ONE] += seconds(partial(one_by_one, batch))
+            # It goes first, since it would gain most from the words that another has cached.
+            spent[FAST_ONE_BY_ONE] += seconds(partial(_one_by_one, fast_single, batch))
+            spent[ONE_BY_ONE] += seconds(partial(_one_by_one, memory, batch))
             spent[BARE_ONE_BY_ONE] += sum(seconds(partial(bare.embed, c)) for c in embedder.calls)
             spent[IN_LISTS] += seconds(partial(other.ingest, results))
             spent[BARE] += seconds(partial(bare.embed, [*chain(*embedder.calls)]))
             spent[FAST] += seconds(partial(fast.ingest, results))
         spent[ONE_BY_ONE] += seconds(memory.flush)
         spent[IN_LISTS] += seconds(other.flush)
+        spent[FAST_ONE_BY_ONE] += seconds(fast_single.flush)
         spent[FAST] += seconds(fast.flush)
         texts = peers.Sentences(memory).texts
     return {way: len(texts) / total for way, total in spent.items()}, texts

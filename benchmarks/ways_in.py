@@ -1,4 +1,4 @@
-"""What the gateway saves, and what it, the hook and `sync` cost beside their yardsticks."""
+"""What the gateway saves, and what it, `offload`, the hook and `sync` cost beside yardsticks."""
 
 from __future__ import annotations
 
@@ -18,10 +18,12 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+import tiktoken
 from mcp import Client, StdioServerParameters
 
 import semmem
 from benchmarks import gateway_job, reporting, synthetic
+from benchmarks.builds import builds
 from benchmarks.gateway_job import Job, text_of
 from benchmarks.speed import seconds
 from semmem import AgentMemory
@@ -72,6 +74,18 @@ async def gateway(job: Job, folder: Path) -> dict[str, float]:
     return totals
 
 
+def offload(store: Path, logs: list[str]) -> dict[str, float]:
+    """Until the digest is returned. Embedding, which follows in the background, is left queued."""
+    tokenize = tiktoken.get_encoding("o200k_base").encode_ordinary
+    totals: defaultdict[str, float] = defaultdict(float)
+    with AgentMemory(store, background=False) as memory:
+        memory.offload("".join(f"error: the scorer loads at line {n}\n" for n in range(500)))
+        for log in logs:
+            totals["tiktoken"] += seconds(partial(tokenize, log))
+            totals["offload"] += seconds(partial(memory.offload, log))
+    return totals
+
+
 def command(store: Path, *arguments: str | Path, given: object = None) -> float:
     words = [sys.executable, "-m", "semmem", *arguments, "--store", store]
     sent = json.dumps(given).encode()
@@ -110,6 +124,8 @@ def main() -> None:
         with gateway_job.prepared(scratch) as job:
             steps = job.steps[:3] if given.quick else job.steps
             calls = asyncio.run(gateway(job._replace(steps=steps), scratch / "gateway"))
+        logs = [each["log"] for each in builds(given.data, "measure")][: 1 if given.quick else None]
+        of_logs = offload(scratch / "logs", logs)
         synced = sync(scratch / "files", scratch / "store", given.data, files)
         git = ["git", "-C", str(scratch / "semmem"), "log", "--stat"]
         log = subprocess.check_output(git, encoding="utf-8")[:30_000]
@@ -121,6 +137,7 @@ def main() -> None:
         ("Values reached", calls["values reached"], "needed", len(steps)),
         ("Follow-up searches", calls["searches"], "calls", len(steps)),
         ("Seconds that the gateway adds", added, "offload", calls["offload seconds"]),
+        ("Seconds to offload the logs", of_logs["offload"], "tiktoken", of_logs["tiktoken"]),
         *((f"Seconds for a {name}", took, "cold search", search) for name, took in hooked.items()),
         (f"Seconds to sync {files:,} unchanged files", synced["second"], "first", synced["first"]),
     ]
