@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from semmem.text.templates import template, templates
 from tests.support import all_facts, holds, texts
 
 # Each definition has a blank line inside and none between, so only a parser cuts these rightly.
@@ -115,3 +116,9 @@ def test_a_quoted_fence_or_table_is_an_echo_and_is_erased(memory, store, name, t
     memory.erase(fact=memory.search(secret, k=1)[0])
     assert not holds(store, secret)
     assert memory.ingest(wrap(shown)).stored == 0
+
+
+def test_templates_made_together_are_those_of_each_line():
+    lines = ["Mon 09:15 job 17 took 3s", "Mon 11:42 job 58 took 9s", "job ٣ é9", "job ٤ è9 ?", ""]
+    lines += [f"{'x ' * 199}{end}" for end in ("1a", "ab", "ab and what is cut off")]
+    assert templates(lines) == [*map(template, lines)]

@@ -29,7 +29,7 @@ _OPENS = lazy(
 )
 _CLOSES = lazy(rf"(?P<name>.*[^ .])[ .]++[\[(]?(?:{_OUTCOME})[\])]?")
 _MAY_TELL = lazy(_OUTCOME)
-_AT_AN_END = lazy(r"^\[[^\]]*\]\s+|\s+(?:\([^()]*\)|\[[^\[\]]*\]|\S+)$")
+_AT_AN_END = lazy(r"^\[[^\]]*\]\s+|\s(?<!\s\s)\s*+(?:\([^()]*\)|\[[^\[\]]*\]|\S++)$")
 _BEFORE_REASON = lazy(r"(?:\[[^\]]*\]|[^\[])*?(?= - )")
 _NAME_IN_CODE = lazy(r"[^\s\[]*(?:_|\w\.\w|::|[a-z][A-Z])[^\s\[]*(?:\[.*\]| ?\(.*\))?")
 # A file or a package, which has an outcome too, and perhaps a remark such as "(cached)".
