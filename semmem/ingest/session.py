@@ -118,9 +118,12 @@ class Session:
         ids = [capture.id for capture in written.captures]
         self.embed_now(ids, progress)
         with self.scope.read() as sql:
-            pending = jobs.pending_captures(sql, self.scope.namespace.id).intersection(ids)
-        self.wrote()
-        return receipt_for(written, len(pending))
+            pending = jobs.pending_captures(sql, self.scope.namespace.id)
+        if pending:
+            self.wrote()
+        elif self._background:
+            self.runtime.tidier.wake()
+        return receipt_for(written, len(pending.intersection(ids)))
 
     def embed_now(self, captures: Sequence[int], progress: Progress | None = None) -> None:
         scope = self.scope

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import TypeGuard
 
 import numpy as np
 
@@ -30,6 +31,11 @@ def embedded_text(capture: Capture, row: Occurrence) -> str:
     elif row.type == "code":
         heading, text = as_words(heading or ""), as_words(text[:_LONGEST_CODE])
     return ": ".join(filter(None, (title, heading, row.speaker, text))) or row.text
+
+
+def _is_paid(embedder: Embedder) -> TypeGuard[PaidEmbedder]:
+    # `isinstance` alone takes as long as the fast embedder does for a sentence.
+    return hasattr(embedder, "embed_paying") and isinstance(embedder, PaidEmbedder)
 
 
 class Embedding:
@@ -61,11 +67,11 @@ class Embedding:
 
     @property
     def is_paid(self) -> bool:
-        return isinstance(self.embedder, PaidEmbedder)
+        return _is_paid(self.embedder)
 
     def documents(self, texts: Sequence[str], meter: Meter) -> Vectors:
         embedder = self.embedder
-        if isinstance(embedder, PaidEmbedder):
+        if _is_paid(embedder):
             pay = partial(meter.pay, "embedding")
             return self._checked(len(texts), lambda: embedder.embed_paying(texts, pay))
         return self._checked(len(texts), lambda: embedder.embed(texts))

@@ -134,7 +134,8 @@ def _embed(meter: Meter, embedding: Embedding, batch: list[Job]) -> list[occurre
     new = {digest: text for digest, text in zip(digests, texts, strict=True) if digest not in known}
     if new:
         known |= zip(new, vectors.encode(embedding.documents([*new.values()], meter)), strict=True)
-    with meter.database.write(meter.namespace) as sql:
+    # If this is undone, the jobs are queued again.
+    with meter.database.write(meter.namespace, redoable=not embedding.is_paid) as sql:
         made = [(row.id, digest, known[digest]) for row, digest in zip(rows, digests, strict=True)]
         vectors.add(sql, embedding.name, made)
         for job in batch:

@@ -54,7 +54,7 @@ class Runtime:
         self.process = os.getpid()
         self._place = place
         self._stop = threading.Event()
-        self._tidier = Worker(self._stop, self.tidy, _TIDY_DELAY_SECONDS)
+        self.tidier = Worker(self._stop, self.tidy, _TIDY_DELAY_SECONDS)
         self._queues: WeakValueDictionary[int, EmbeddingQueue] = WeakValueDictionary()
         self._making_queue = threading.Lock()
         self._resumer = Worker(self._stop, self._resume_embedding)
@@ -113,7 +113,7 @@ class Runtime:
                 if not queue.worker.wait(max(deadline - time.monotonic(), 0)):
                     _log.warning("The embedder has not answered; its work stays queued.")
             self._resumer.wait(0.1)
-            self._tidier.wait()
+            self.tidier.wait()
             self.store.close()
         finally:
             _live.discard(self)
@@ -133,7 +133,7 @@ class Runtime:
         with self._making_queue:
             queue = self._queues.get(namespace)
             if queue is None:
-                queue = EmbeddingQueue(self.store, namespace, self._stop, self._tidier.wake)
+                queue = EmbeddingQueue(self.store, namespace, self._stop, self.tidier.wake)
                 self._queues[namespace] = queue
             return queue
 

@@ -90,6 +90,7 @@ _LANGUAGES = [
     for common, _, short in [words.partition("|")]
 ]
 ENGLISH = _LANGUAGES[0]
+_FOREIGN = {word for each in _LANGUAGES for word in each.common} - ENGLISH.common
 # Words in lower case, and the first of a sentence. A capital elsewhere marks a name or an initial.
 _WORD = re.compile(r"(?:^|(?<=[.!?] ))[^\W\d_]+(?= )|(?<=[ (])[^\W\dA-Z_]+(?=[ ,])")
 _BEFORE_A_STOP = re.compile(r"\b([^\W\d_]{2,5})\. ")
@@ -101,6 +102,8 @@ def language_of(text: str) -> Language:
     """English, unless the text has more signs of another language."""
     sample = text[:_SAMPLE]
     words = {word.lower() for word in _WORD.findall(sample)}
+    if sample.isascii() and words.isdisjoint(_FOREIGN):
+        return ENGLISH
     stopped = {word.lower() for word in _BEFORE_A_STOP.findall(sample)}
     letters = set(sample)
 

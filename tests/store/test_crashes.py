@@ -14,7 +14,7 @@ import pytest
 
 from benchmarks import faults
 from semmem import InputError, StoreError
-from semmem.store.tables import vectors
+from semmem.store.tables import occurrences, vectors
 from tests.support import (
     BAKERY,
     LIGHTHOUSE,
@@ -391,3 +391,30 @@ def test_a_plain_copy_of_a_closed_store_is_small_and_needs_no_rebuild(
     assert memory._scope.store.local_index.count() == 10
     assert memory.doctor(repair=False).problems == []
     assert "Rebuilding" not in caplog.text
+
+
+def test_only_vectors_that_are_free_to_make_again_are_not_waited_for(open_memory, monkeypatch):
+    """SQLite's level 2 waits for the disk on each commit, and level 1 does not."""
+    levels = []
+
+    def spy(module, name):
+        original = getattr(module, name)
+
+        def noting_the_level(sql, *arguments):
+            levels.append((module, sql.value("PRAGMA synchronous")))
+            return original(sql, *arguments)
+
+        monkeypatch.setattr(module, name, noting_the_level)
+
+    class Paid(ConstantEmbedder):
+        price = None
+
+        def embed_paying(self, texts, pay):
+            return self.embed(texts)
+
+    spy(occurrences, "add")
+    spy(vectors, "add")
+    for embedder, text in ((ConstantEmbedder(), LIGHTHOUSE), (Paid(), BAKERY)):
+        with open_memory(embedder=embedder) as memory:
+            memory.ingest(text)
+    assert levels == [(occurrences, 2), (vectors, 1), (occurrences, 2), (vectors, 2)]

@@ -62,8 +62,11 @@ def _each_alone(
     # No thread can start once the program is ending.
     if len(rows) == 1 or not threading.main_thread().is_alive():
         return np.concatenate([*map(run, rows)])
+    # The longest go first, so that the cores finish together.
+    order = np.argsort([-row.size for row in rows])
     with ThreadPoolExecutor(usable_cores(), "semmem-embedder") as threads:
-        return np.concatenate([*threads.map(run, rows)])
+        vectors: Vectors = np.concatenate([*threads.map(run, (rows[at] for at in order))])
+    return vectors[np.argsort(order)]
 
 
 def _unlock_in_child() -> None:

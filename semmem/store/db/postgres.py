@@ -149,7 +149,7 @@ class Postgres:
             yield PostgresSql(connection)
 
     @contextmanager
-    def write(self, part: int | None = None) -> Iterator[Sql]:
+    def write(self, part: int | None = None, *, redoable: bool = False) -> Iterator[Sql]:
         of_part = f"{self._lock_on(shared=True)}; {self._lock_on('part', part)}"
         locks = self._lock_on() if part is None else of_part
         begin = f"BEGIN ISOLATION LEVEL READ COMMITTED; {self._settings}; {locks}"

@@ -102,8 +102,13 @@ class Database(Protocol):
 
     def read(self) -> AbstractContextManager[Sql]: ...
 
-    def write(self, part: int | None = None) -> AbstractContextManager[Sql]:
-        """Writers of one `part`, such as a namespace, take turns. `None` is the whole store."""
+    def write(
+        self, part: int | None = None, *, redoable: bool = False
+    ) -> AbstractContextManager[Sql]:
+        """Writers of one `part`, such as a namespace, take turns. `None` is the whole store.
+
+        A `redoable` write need not wait for the disk, so a power cut may undo it, as a whole.
+        """
 
     def lock(self, name: str, *, wait: bool = True) -> AbstractContextManager[bool]:
         """A cross-process lock, released if its holder dies. Yields whether it was acquired."""

@@ -152,10 +152,11 @@ class Sqlite:
             yield SqliteSql(connection)
 
     @contextmanager
-    def write(self, part: int | None = None) -> Iterator[Sql]:
+    def write(self, part: int | None = None, *, redoable: bool = False) -> Iterator[Sql]:
         if self.read_only_at:
             raise StoreError(f"{self.read_only_at} is read-only; {_ADVICE['SQLITE_READONLY']}.")
         with self._writing, self._connection() as connection:
+            connection.execute(f"PRAGMA synchronous = {'NORMAL' if redoable else 'FULL'}")
             connection.execute("BEGIN IMMEDIATE")
             yield SqliteSql(connection)
             connection.commit()
