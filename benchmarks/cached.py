@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.float_minilm import FloatMiniLM
 from semmem.models.embedders import resolve_embedder
 from semmem.models.embedders.minilm import MiniLM
 from semmem.models.embedders.protocol import Vectors
@@ -65,3 +66,14 @@ class CachedEmbedder:
 
         vector: Vectors = self._cache.rows([text], make, self._query_prefix)[0]
         return vector
+
+
+class OldStoreEmbedder(CachedEmbedder):
+    """As in a store of an earlier release: its facts have float vectors, and queries are int8."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._floats, self._float_model = _Cache("float-embeddings"), FloatMiniLM()
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        return self._floats.rows(texts, self._float_model.embed)

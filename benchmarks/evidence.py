@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks import peers, reporting, suites
-from benchmarks.cached import CachedEmbedder, CachedReranker
+from benchmarks.cached import CachedEmbedder, CachedReranker, OldStoreEmbedder
 from benchmarks.corpus import Question
 from semmem import AgentMemory
 from semmem.retrieve import trees
@@ -204,11 +204,13 @@ def main() -> None:
     parser.add_argument("--reranker", action="store_true", help=f"also with {RERANKER}; slow")
     parser.add_argument("--postgres", metavar="URL", help="keep the records there, not in SQLite")
     parser.add_argument("--brief", action="store_true", help="only semmem, at 500 tokens")
-    parser.add_argument("--embedder", help="another than the default")
+    vectors = parser.add_mutually_exclusive_group()
+    vectors.add_argument("--embedder", help="another than the default")
+    vectors.add_argument("--old-store", action="store_true", help="float vectors, int8 queries")
     parser.add_argument("--scorer", type=Path, help="a file written by python -m training")
     options = parser.parse_args()
     trees.SHIPPED = options.scorer or trees.SHIPPED
-    embedder = CachedEmbedder(options.embedder)
+    embedder = OldStoreEmbedder() if options.old_store else CachedEmbedder(options.embedder)
     usual = QUICK_SUITES if options.quick else list(suites.SUITES)[:-1]
     names = options.suites.split(",") if options.suites else usual
     report({name: score_suite(name, options, embedder) for name in names}, options)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from benchmarks import suites
@@ -44,21 +45,26 @@ def as_results(sources: Sequence[Source]) -> list[dict[str, str | None]]:
 def build(folder: Path, data: Path, sources: Sequence[Source], facts: int) -> None:
     """A store of the real `sources` and spliced ones, all really embedded by the fast embedder."""
     with AgentMemory(folder, embedder="fast", background=False) as memory:
-        stored, spliced = memory.ingest(as_results(sources)).stored, _spliced(data)
+        stored, spliced = memory.ingest(as_results(sources)).stored, _spliced(data, sources)
         while stored < facts:
             wanted = min(_SOURCES_PER_CALL, (facts - stored) // _SENTENCES_A_SOURCE + 1)
             stored += memory.ingest(as_results([next(spliced) for _ in range(wanted)])).stored
         memory.flush()
 
 
-def _spliced(data: Path) -> Iterator[Source]:
-    """Each sentence and title is the first half of one real one, and the second half of another."""
-    real = [
-        source
-        for name in ("hotpotqa", "2wiki", "musique", "squad", "qasper")
-        for corpus in suites.load(data, name)
-        for source in corpus.sources
+def _spliced(data: Path, stored: Sequence[Source]) -> Iterator[Source]:
+    """Each sentence and title is the first half of one real one, and the second half of another.
+
+    None comes from a page that is `stored`: a question's evidence would get dozens of half copies.
+    """
+    corpora = [
+        *chain(*(suites.load(data, name) for name in ("2wiki", "musique", "squad", "qasper"))),
+        *suites.hotpotqa(data / "hotpotqa_train" / "train.json"),
+        *suites.hotpotqa(data / "2wiki" / "train.json"),
+        *suites.musique(data / "musique" / "train.json"),
     ]
+    taken = {source.title for source in stored}
+    real = [each for corpus in corpora for each in corpus.sources if each.title not in taken]
     titles = [source.title.split() for source in real if source.title]
     every = (each.split() for source in real for each in SENTENCE_BREAK.split(source.content))
     sentences, rng = [words for words in every if 8 <= len(words) <= 50], random.Random(0)
