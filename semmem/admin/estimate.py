@@ -65,7 +65,7 @@ def estimate(load: Workload) -> dict[str, Any]:
     held = codes + originals / 8 if BITS[load.quantization] < 4 else codes
     ram = (held + load.facts * _INDEX_BYTES / _GB) * load.replicas
     index_disk = (held + load.facts * _INDEX_DISK_BYTES / _GB) * load.replicas
-    records = load.facts * (_RECORD_BYTES + 2 * load.dimensions) / _GB
+    records = load.facts * (_RECORD_BYTES + load.dimensions) / _GB
     bill = _model_costs(load, visits, reads) | {
         "ram": ram * load.ram_price / _DAYS_PER_MONTH,
         "disk": (index_disk + records) * load.disk_price / _DAYS_PER_MONTH,

@@ -5,10 +5,11 @@ import json
 import random
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from benchmarks import disk
-from semmem.store.tables import occurrences
+from semmem.store.tables import occurrences, vectors
 from tests.support import holds, records
 
 both = pytest.mark.both_record_stores
@@ -94,6 +95,15 @@ def test_a_shared_vector_outlives_the_source_that_first_had_it(memory, store):
     memory.erase(source="north")
     assert memory.search("gearbox", source="west")[0].similarity == similarity > 0
     assert memory.doctor(repair=False).problems == []
+
+
+def test_a_vector_takes_a_byte_a_number_and_is_read_beside_those_of_earlier_formats(embedder):
+    made = embedder.embed([FAULT, "The tide turns at noon."])
+    blobs = vectors.encode(np.vstack([made, np.zeros_like(made[:1])]))
+    assert {len(blob) for blob in blobs} == {2 + made.shape[1]}
+    first, second, blank, old = vectors.decode([*blobs, made[0].astype("<f2").tobytes()])
+    assert [first @ made[0], second @ made[1], old @ made[0]] == pytest.approx([1] * 3, abs=1e-4)
+    assert not blank.any()
 
 
 def test_records_that_differ_only_in_numbers_share_a_vector(memory, store):

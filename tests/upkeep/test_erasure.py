@@ -5,11 +5,11 @@ import subprocess
 import sys
 import textwrap
 
-import numpy as np
 import pytest
 
 from semmem import InputError, NotFoundError, Researcher
 from semmem.store.index import local
+from semmem.store.tables import vectors
 from semmem.threads import thread as thread_module
 from tests.histories import tool_round
 from tests.support import BAKERY, LIGHTHOUSE, all_facts, holds, records, survey, texts
@@ -102,8 +102,8 @@ def test_an_erased_vector_leaves_the_index_files(open_memory, embedder, tmp_path
     memory.ingest(BAKERY)
     fact = memory.remember(MARKED)
     memory.flush()
-    stored = embedder.embed([MARKED])[0].astype(np.float16)
-    forms = stored[:16].tobytes(), stored.astype(np.float32)[:16].tobytes()
+    stored = vectors.encode(embedder.embed([MARKED]))
+    forms = stored[0][:32], vectors.decode(stored)[0, :16].tobytes()
     assert all(holds(tmp_path / "own", form) for form in forms)
     memory.erase(fact=fact)
     assert not any(holds(tmp_path / "own", form) for form in forms)
@@ -340,7 +340,7 @@ def test_a_large_index_is_not_called_scrubbed_until_it_is_rebuilt(
     memory.ingest(BAKERY)
     fact = memory.remember(MARKED)
     memory.flush()
-    vector = embedder.embed([MARKED])[0].astype(np.float16).astype(np.float32)[:16].tobytes()
+    vector = vectors.decode(vectors.encode(embedder.embed([MARKED])))[0, :16].tobytes()
     assert not memory.erase(fact=fact).scrubbed
     memory.flush()
     assert not holds(tmp_path / "own", vector)

@@ -1,5 +1,6 @@
-"""The float16 vectors in the record store, from which any index can be built.
+"""The unit vectors in the record store, from which any index can be built.
 
+A vector is `_INT8` and a byte for each number. Those from formats 1 and 2 stay float16.
 The same text has the same vector, whose bytes are kept once: the other rows name their `original`.
 """
 
@@ -8,6 +9,7 @@ from dataclasses import replace
 from operator import neg
 
 import numpy as np
+from numpy.typing import NDArray
 
 from semmem.errors import ModelError
 from semmem.store.db.protocol import Sql
@@ -17,15 +19,32 @@ from semmem_backends.protocol import Points, Vectors
 
 # Codes put near neighbours slightly out of order, so this many more are fetched, and rescored.
 SPARE_CANDIDATES = 20
+# As float16 this is a NaN, which no vector has.
+_INT8 = b"\xff\xff"
 _BYTES = "COALESCE((SELECT vector FROM vectors WHERE id = v.original), v.vector)"
 
 
 def encode(vectors: Vectors) -> list[bytes]:
-    return [row.tobytes() for row in vectors.astype("<f2")]
+    """Each vector's largest number becomes ±127. Its length, which is 1, gives the scale back."""
+    largest = np.abs(vectors).max(axis=1, keepdims=True).clip(1e-12)
+    return [_INT8 + row.tobytes() for row in (vectors * (127 / largest)).round().astype(np.int8)]
 
 
 def decode(blobs: Sequence[bytes]) -> Vectors:
-    return np.frombuffer(b"".join(blobs), "<f2").reshape(len(blobs), -1).astype(np.float32)
+    rows = np.array([*map(_numbers, blobs)], np.float32)
+    rows /= np.sqrt(np.einsum("nd,nd->n", rows, rows)).clip(1e-12)[:, None]
+    return rows
+
+
+def _numbers(blob: bytes) -> NDArray[np.int8 | np.float16]:
+    if blob.startswith(_INT8):
+        return np.frombuffer(blob, np.int8, offset=len(_INT8))
+    return np.frombuffer(blob, "<f2")
+
+
+def _sizes(dimensions: int) -> list[int]:
+    """The bytes that a sound vector has, in either form."""
+    return [len(_INT8) + dimensions, 2 * dimensions]
 
 
 def known(sql: Sql, digests: Iterable[int]) -> dict[int, bytes]:
@@ -45,7 +64,8 @@ def by_id(sql: Sql, ids: list[int]) -> dict[int, bytes]:
 
 def nearest_of(sql: Sql, ids: list[int], vector: Vectors, count: int) -> list[int]:
     """The `count` of `ids` that are nearest to `vector`, by the stored vectors."""
-    found = {id_: blob for id_, blob in by_id(sql, ids).items() if len(blob) == 2 * len(vector)}
+    sizes = _sizes(len(vector))
+    found = {id_: blob for id_, blob in by_id(sql, ids).items() if len(blob) in sizes}
     cosines = np.einsum("nd,d->n", decode([*found.values()]), vector).tolist() if found else []
     return [id_ for _, id_ in sorted(zip(map(neg, cosines), found, strict=True))[:count]]
 
@@ -62,7 +82,7 @@ def add(sql: Sql, embedder: str, rows: Sequence[tuple[int, int, bytes]]) -> None
         return
     stored = settings.load(sql)
     settings.refuse_conflict(stored, embedder=embedder)
-    dimensions = len(rows[0][2]) // 2
+    dimensions = len(_numbers(rows[0][2]))
     if not stored.dimensions:
         settings.save(sql, replace(stored, dimensions=dimensions))
     check_dimensions(stored, dimensions)
@@ -122,9 +142,9 @@ def count(sql: Sql) -> int:
 def unsound(sql: Sql) -> list[int]:
     """The vectors that have the wrong length, or no occurrence."""
     return sql.column(
-        f"""SELECT id FROM vectors v WHERE length({_BYTES}) != ?
+        f"""SELECT id FROM vectors v WHERE length({_BYTES}) NOT IN (?, ?)
         OR NOT EXISTS (SELECT 1 FROM occurrences o WHERE {packs.holds("v.id")})""",
-        2 * settings.load(sql).dimensions,
+        *_sizes(settings.load(sql).dimensions),
     )
 
 
