@@ -99,7 +99,7 @@ def lost(store: str, outcome: Outcome) -> int:
 
 def measure(store: str, options: Any) -> dict[str, tuple[Outcome, float]]:
     sources = synthetic.real_sources(options.data)
-    questions = synthetic.real_questions(options.data)
+    questions = [each.text for each in synthetic.real_questions(options.data)]
     seconds, each = (2, 3) if options.quick else (40, _SOURCES_EACH)
     for number, name in enumerate(_NAMESPACES):
         with AgentMemory(store, namespace=name, embedder=options.embedder) as memory:

@@ -23,7 +23,7 @@ import psutil
 
 import semmem
 from benchmarks import exact, peers, reporting, synthetic
-from benchmarks.corpus import Source
+from benchmarks.corpus import Question, Source
 from benchmarks.float_minilm import FloatMiniLM
 from semmem import AgentMemory
 from semmem.admin.quantization import Measurement, compare, disk_bytes, table
@@ -102,15 +102,18 @@ def cold_seconds(folder: Path, question: str, runs: int) -> dict[str, float]:
     return {name: statistics.median(turn[name] for turn in turns[1:]) for name in commands}
 
 
-def measure_store(folder: Path, questions: list[str], runs: int) -> dict[str, Any]:
+def measure_store(folder: Path, asked: list[Question], runs: int) -> dict[str, Any]:
+    questions = [each.text for each in asked]
     with AgentMemory(folder) as memory:
         facts, index_recall = memory.stats().facts, exact.index_recall(memory, questions)
+        evidence = statistics.mean(each.score(memory.recall(each.text).text) for each in asked)
     command = [sys.executable, "-c", _QUERY_PROCESS, str(folder)]
     queries = subprocess.run(
         command, input=json.dumps(questions), stdout=subprocess.PIPE, text=True, check=True
     )
     return {
         "facts": facts,
+        "evidence": evidence,
         "index_recall": index_recall,
         **json.loads(queries.stdout),
         **cold_seconds(folder, questions[0], runs),
@@ -245,6 +248,7 @@ def report(ingest: dict[str, float], stores: list[dict[str, Any]], others: dict[
         [
             "Embedder",
             "Facts",
+            "Evidence found",
             "`recall` ms, median / p95",
             "× bare embedding",
             "× smallest store",
@@ -259,6 +263,7 @@ def report(ingest: dict[str, float], stores: list[dict[str, Any]], others: dict[
             [
                 "default" if s is first else "fast",
                 f"{s['facts']:,}",
+                f"{s['evidence']:.3f}",
                 f"{s['recall_ms']:.1f} / {s['recall_p95_ms']:.1f}",
                 f"{s['recall_ms'] / s['embed_ms']:.2f}",
                 f"{s['times_smallest']:.2f}" if "times_smallest" in s else "",
@@ -282,28 +287,26 @@ def main() -> None:
         "--keep", type=Path, help="a folder where large stores are kept for next time"
     )
     options = parser.parse_args()
-    sources, questions = (
-        synthetic.real_sources(options.data),
-        synthetic.real_questions(options.data),
-    )
+    sources, asked = synthetic.real_sources(options.data), synthetic.real_questions(options.data)
     sizes, runs, files = [int(each) for each in options.sizes.split(",") if each], 7, 2_000
     settings = [Setting("qdrant", codes, codes != "none") for codes in DATATYPES]
     if options.quick:
-        sources, questions, sizes, runs, files = sources[:40], questions[:10], [400], 1, 10
+        sources, asked, sizes, runs, files = sources[:40], asked[:10], [400], 1, 10
         settings = settings[:1]
+    questions = [each.text for each in asked]
     with tempfile.TemporaryDirectory() as scratch:
         small = Path(scratch, "real")
         ingest, texts = measure_ingest(small, sources)
         of_files = measure_folder(Path(scratch), options.data, files)
         fast = small.with_suffix(".fast")
-        stores = [measure_store(each, questions, runs) for each in (small, fast)]
+        stores = [measure_store(each, asked, runs) for each in (small, fast)]
         large = [Path(options.keep or scratch, f"{size}") for size in sizes]
         for size, folder in zip(sizes, large, strict=True):
             if not (built := folder / "built.json").exists():
                 given = map(str, (folder, options.data, len(sources), size))
                 peak = peak_mb_of([sys.executable, "-c", _BUILD_PROCESS, *given])
                 built.write_text(json.dumps({"build_mb": peak}))
-            stores.append(measure_store(folder, questions, runs) | json.loads(built.read_text()))
+            stores.append(measure_store(folder, asked, runs) | json.loads(built.read_text()))
             stores[-1]["times_smallest"] = times_as_long(folder, fast, questions)
         indexes = measure_index(large[0], questions, settings) if large else []
         others = {

@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from benchmarks import suites
-from benchmarks.corpus import SENTENCE_BREAK, Source
+from benchmarks.corpus import SENTENCE_BREAK, Question, Source
 from semmem import AgentMemory
 
 _SOURCES_PER_CALL = 200
@@ -34,8 +34,8 @@ def write_files(folder: Path, data: Path, count: int) -> None:
         (place / f"{number}.md").write_text(text, encoding="utf-8")
 
 
-def real_questions(data: Path) -> list[str]:
-    return [question.text for question in suites.load(data, "hotpotqa")[0].questions]
+def real_questions(data: Path) -> list[Question]:
+    return suites.load(data, "hotpotqa")[0].questions
 
 
 def as_results(sources: Sequence[Source]) -> list[dict[str, str | None]]:
