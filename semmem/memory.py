@@ -160,7 +160,7 @@ class AgentMemory:
             kind: "fact", "preference", "rule" or "event". Only an event fades.
             importance: From 0 to 1. It raises the fact's score, and lengthens an event's life.
             key: Names a value that can change. The earlier fact with this key is closed.
-            replaces: A fact, or its id, to close.
+            replaces: A fact to close, as `forget` takes it.
             metadata: JSON data, which `where` can filter by.
 
         Raises:
@@ -248,6 +248,7 @@ class AgentMemory:
         """Return the `k` facts that best match `query`, best first, however weak the match.
 
         Args:
+            query: It may be empty if `where` tests the date, to list what is of those days.
             where: Tests on source, date, metadata or a fact's fields: `{"year": {"gte": 2020}}`.
             as_of: Search the facts that were true at this time.
             include_closed: Also find facts that are no longer true.
@@ -446,7 +447,7 @@ class AgentMemory:
         roots: Sequence[str | os.PathLike[str]] = (),
         fetcher: Callable[[str], bytes] | None = None,
     ) -> Tools:
-        """Return `remember`, `search`, `read` and `query` as tools for a model.
+        """Return `remember`, `search`, `read`, `query` and `forget` as tools for a model.
 
         Args:
             prefix: Goes before each tool's name.
@@ -494,7 +495,7 @@ class AgentMemory:
         """Return what a fact replaced and what replaced it, oldest first.
 
         Args:
-            fact: A fact, its id, or a key.
+            fact: A fact, its id, a note's name, or a key.
 
         Raises:
             NotFoundError: There is no such fact.
@@ -504,13 +505,18 @@ class AgentMemory:
         return history(self._scope, fact)
 
     @traced
-    def forget(self) -> list[Fact]:
-        """Close the events that have faded, and return them."""
-        from semmem.upkeep import decay
+    def forget(self, fact: str | Fact | None = None) -> list[Fact]:
+        """Close a fact, or with none the events that have faded. Returns what it closed.
 
-        expired = decay.forget(self._scope)
+        Args:
+            fact: A fact, its id, a note's name ("N12"), or one whole sentence of a message.
+        """
+        from semmem.upkeep import decay, withdrawing
+
+        scope = self._scope
+        closed = decay.forget(scope) if fact is None else withdrawing.forget(scope, fact)
         self._session.wrote()
-        return expired
+        return closed
 
     @traced
     def erase(
@@ -526,7 +532,7 @@ class AgentMemory:
         Anything else that holds the same words is left alone, and listed in `Erasure.also_in`.
 
         Args:
-            fact: A fact, or its id. Its earlier versions go with it.
+            fact: A fact, its id, or a note's name. Its earlier versions go with it.
             source: A source's name or path, a label, a handle, "thread:ID" or "run:NUMBER".
             everything: The whole namespace.
             dry_run: Only report what would be deleted.

@@ -57,7 +57,7 @@ class Fact:
     recorded_at: datetime
     valid_from: datetime
     valid_to: datetime | None
-    # When and why the store closed it: "revised", "replaced", "expired" or "deleted".
+    # When and why it was closed: "revised", "replaced", "forgotten", "expired" or "deleted".
     closed_at: datetime | None
     closed_because: str | None
     replaced_by: str | None

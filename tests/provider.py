@@ -196,7 +196,9 @@ def _as_agent(request):
     )
     question = question if isinstance(question, str) else question[0]["text"]
     own = [
-        tool for tool in tools if not tool["name"].endswith(("remember", "search", "read", "query"))
+        tool
+        for tool in tools
+        if not tool["name"].endswith(("remember", "search", "read", "query", "forget"))
     ]
     plan = [*own[:1], *(tool for tool in tools if tool["name"].endswith("search"))]
     if turn >= len(plan):

@@ -79,7 +79,7 @@ def test_tool_results(memory, result, source):
 
 
 @many
-@given(st.sampled_from(["remember", "search", "read", "query"]) | TEXT, DATA)
+@given(st.sampled_from(["remember", "search", "read", "query", "forget"]) | TEXT, DATA)
 def test_tool_calls_raise_nothing_at_all(memory, name, arguments):
     assert memory.tools().call(name, arguments).startswith("[")
 

@@ -28,7 +28,7 @@ _Input = Path | str | bytes
 @click.option("--kind", type=click.Choice(get_args(Kind)), default="fact", show_default=True)
 @click.option("--importance", default=0.5, show_default=True, help="From 0 to 1.")
 @click.option("--key", help="Closes the earlier fact with this key.")
-@click.option("--replaces", metavar="ID", help="Closes this fact.")
+@click.option("--replaces", metavar="ID", help="Closes this fact, or this note (N12).")
 @options.DATE
 @options.METADATA
 @store_options(creates=True)
@@ -38,7 +38,7 @@ def remember(target: Target, text: str, **details: Any) -> None:
         fact = memory.remember(text, **details)
         memory.flush()
     say_json(fact) if target.as_json else say(
-        f"Remembered {fact.id} under {present.citation(fact.label)}."
+        f"Remembered {fact.id} as {fact.note} under {present.citation(fact.label)}."
     )
 
 
@@ -101,7 +101,10 @@ def search(target: Target, query: str, **request: Any) -> None:
         say(f"{hit.score:4.2f}  {fact_line(hit)}")
         quote = hit.quote
         page = f", p. {quote.page}" if quote.page else f", line {quote.line}" if quote.line else ""
-        say(f"      {present.Source.of(hit.label, _marked(hit), hit.title)}{page}  {hit.id}")
+        date = hit.valid_from if hit.note else hit.date
+        day = str(date.date()) if date else None
+        source = present.Source.of(hit.label, _marked(hit), hit.title, day)
+        say(f"      {source}{page}  {hit.id}")
         if hit.disputed_by:
             say(f"      disagrees with {', '.join(hit.disputed_by)}")
     if not hits:

@@ -28,7 +28,7 @@ _ALSO_IN = "Left as they are, though they hold the same words (erase them with -
 @click.argument("fact")
 @store_options()
 def history(target: Target, fact: str) -> None:
-    """Show what a fact replaced and what replaced it, by its id or key."""
+    """Show what a fact replaced and what replaced it, by its id, name (N12) or key."""
     with target.open_existing() as memory:
         chain = memory.history(fact)
     if target.as_json:
@@ -42,12 +42,16 @@ def history(target: Target, fact: str) -> None:
 
 
 @click.command()
+@click.argument("fact", required=False)
 @store_options()
-def forget(target: Target) -> None:
-    """Close the events that have faded. They stay on record."""
+def forget(target: Target, fact: str | None) -> None:
+    """Close a fact by its id or name (N12), or else the faded events. They stay on record."""
     with target.open_existing() as memory:
-        expired = memory.forget()
-    target.answer(expired, f"{len(expired):,} event(s) expired.")
+        closed = memory.forget(fact)
+    if fact is None:
+        target.answer(closed, f"{len(closed):,} event(s) expired.")
+    else:
+        target.answer(closed, "\n".join(f"Closed: {fact_line(each)}" for each in closed))
 
 
 @click.command()

@@ -4,10 +4,11 @@ import inspect
 import json
 import re
 from collections.abc import Callable, Mapping
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, Literal, Protocol, get_args, get_type_hints
 
 from semmem import checks, present
+from semmem.context import note_replies
 from semmem.context.places import Places
 from semmem.errors import BudgetError, InputError
 from semmem.ingest.pipeline import Details
@@ -15,13 +16,17 @@ from semmem.ingest.session import Session
 from semmem.models.chat import strict_object
 from semmem.models.tokens import longest_prefix
 from semmem.present import Notice, Say
-from semmem.records import Context, Fact, Page, Rows
+from semmem.records import Context, Fact, Page, Rows, Where
 from semmem.retrieve.latest import latest_results
 from semmem.retrieve.read import Reading, as_shown
 from semmem.retrieve.read import read as read_page
 from semmem.runtime.worker import in_thread
+from semmem.text import times
 
 Api = Literal["openai", "responses", "anthropic"]
+
+# The tools that change nothing.
+READING = ("search", "read", "query")
 
 _SMALLEST_BUDGET = 40
 _BUDGETS_AT_MOST = 8
@@ -32,18 +37,23 @@ _JSON_TYPES = {str: "string", int: "integer", bool: "boolean", type(None): "null
 class _Memory(Protocol):
     """The part of `AgentMemory` that the tools call."""
 
-    def remember(self, text: str, source: str | None, *, key: str | None) -> Fact: ...
+    def remember(
+        self, text: str, source: str | None, *, key: str | None, replaces: str | None
+    ) -> Fact: ...
+    def forget(self, fact: str) -> list[Fact]: ...
     def recall(
         self,
         query: str,
         *,
         budget: int,
+        where: Where | None,
         include_closed: bool,
         source: str | None,
         exact: bool,
         regex: bool,
         context: int,
         offset: int,
+        fill: bool,
         all_projects: bool,
     ) -> Context: ...
     def read(self, source: str) -> Page: ...
@@ -78,6 +88,8 @@ class Tools:
             definitions.append(_define_ingest(session))
         if places:
             definitions.append(_define_ingest_from(session, places, budget))
+        if session.scope.store.is_read_only:
+            definitions = [tool for tool in definitions if tool.__name__ in READING]
         self._tools = {prefix + tool.__name__: tool for tool in definitions}
         self.functions: list[Callable[..., str]] = [
             self._as_function(name, tool) for name, tool in self._tools.items()
@@ -145,20 +157,23 @@ def _define(memory: _Memory, session: Session, usual: int, most: int) -> list[Ca
     def granted(budget: int | None) -> int:
         return min(max(budget or usual, _SMALLEST_BUDGET), most)
 
-    def remember(text: str, source: str | None = None, key: str | None = None) -> str:
-        """Save a note for later searches.
+    def remember(
+        text: str, source: str | None = None, key: str | None = None, replaces: str | None = None
+    ) -> str:
+        """Save one self-contained statement as a note.
 
         Args:
-            text: One self-contained statement.
-            source: Its URL, file or label.
-            key: Names a changing value, such as user.city, to replace the old note.
+            source: Its URL or label.
+            key: Names a changing value, as user.city.
+            replaces: The note (N12) that this updates or corrects.
         """
         if source and present.numbered(source)[0] == "S":
             source = memory.read(source).source
-        return str(Say.REMEMBERED(memory.remember(text, source or None, key=key or None).label))
+        note = memory.remember(text, source or None, key=key or None, replaces=replaces)
+        return note_replies.remembered(session.scope, note, usual)
 
     def search(
-        query: str,
+        query: str | None = None,
         include_outdated: bool | None = None,
         source: str | None = None,
         exact: bool | None = None,
@@ -167,31 +182,40 @@ def _define(memory: _Memory, session: Session, usual: int, most: int) -> list[Ca
         context: int | None = None,
         budget: int | None = None,
         all_projects: bool | None = None,
+        since: str | None = None,
+        until: str | None = None,
     ) -> str:
-        """Find evidence in all that is stored, under labels to cite ([S1]); or grep it.
+        """Find or grep stored evidence, under labels to cite ([S1]).
 
         Args:
-            query: A question, keywords or pattern.
-            include_outdated: Also facts no longer true.
-            source: Only this handle (R1) or label.
-            exact: Count and list literal matches.
-            offset: Matches to skip.
-            regex: As grep -E.
+            query: Question or pattern; null lists since to until.
+            source: A handle (R1) or label.
+            exact: Count literal matches.
             context: As grep -C.
-            budget: Reply tokens, up to {most}.
-            all_projects: Not only this one.
+            budget: Up to {most} tokens.
+            since: As 2026-01-31.
+            until: Inclusive.
         """
-        return memory.recall(
-            query,
+        if query is None and not (since or until):
+            raise InputError("query is required, unless since or until is given.")
+        # What held in a past period may have been closed since. It is marked if so.
+        closed_too = bool(until) if include_outdated is None else include_outdated
+        recall = partial(
+            memory.recall,
+            query or "",
             budget=granted(budget),
-            include_closed=bool(include_outdated),
+            where=_days(since, until),
+            include_closed=closed_too,
             source=source,
             exact=bool(exact),
             regex=bool(regex),
             context=context or 0,
             offset=offset or 0,
             all_projects=bool(all_projects),
-        ).text
+        )
+        found = recall(fill=False)
+        # "What happened?" matches nothing well, and all of the period is its answer.
+        return (recall(fill=True) if found.weak and since else found).text
 
     def read(
         source: str | None = None,
@@ -202,16 +226,14 @@ def _define(memory: _Memory, session: Session, usual: int, most: int) -> list[Ca
         columns: str | None = None,
         budget: int | None = None,
     ) -> str:
-        """Read a page of a stored result. With no source, list what is stored.
+        """Read a page of a stored result, or list all sources.
 
         Args:
             source: A handle (R1), label or URL.
-            offset: As the last page said.
-            at: Start at: line 120, p. 7, or words.
+            at: line 120, p. 7, or words.
             raw: With its markup.
-            rows: As in state=open; price<9
-            columns: As in id, price
-            budget: Reply tokens.
+            rows: As state=open; price<9
+            columns: As id, price
         """
         offset, budget = offset or 0, granted(budget)
         if source is None:
@@ -227,18 +249,29 @@ def _define(memory: _Memory, session: Session, usual: int, most: int) -> list[Ca
         return text
 
     def query(sql: str, budget: int | None = None) -> str:
-        """Count, add, sort or join with SQLite. A large tool result is stored whole, and you see a
-        digest with its handle. Tables: R1 (its records), R1_items (nested list; _parent = R1._row),
+        """Count, add, sort or join with an SQLite SELECT. A large tool result is stored whole; its
+        digest gives its handle. Tables: R1 (its records), R1_items (nested list; _parent=R1._row),
         R1_lines(n, text). Has REGEXP and regexp_extract(text, pattern, group).
-
-        Args:
-            sql: One SELECT.
-            budget: Reply tokens.
         """
         return memory.query(sql, budget=granted(budget)).text
 
+    def forget(note: str) -> str:
+        """Close an untrue note (N12), or a message's exact sentence."""
+        return note_replies.forgotten(memory.forget(note))
+
     search.__doc__ = str(search.__doc__).format(most=most)
-    return [remember, search, read, query]
+    return [remember, search, read, query, forget]
+
+
+def _days(since: str | None, until: str | None) -> Where | None:
+    bounds = {}
+    if since:
+        bounds["gte"] = times.to_datetime(times.span(since, "since")[0])
+    if until:
+        bounds["lte"] = times.to_datetime(times.span(until, "until")[1])
+    if since and until and bounds["gte"] > bounds["lte"]:
+        raise InputError("since is after until; swap them.")
+    return {"date": bounds} if bounds else None
 
 
 def _define_ingest(session: Session) -> Callable[..., str]:
@@ -279,10 +312,10 @@ def _describe(tool: Callable[..., str]) -> tuple[str, dict[str, Any]]:
     properties = {}
     for name, types in _parameter_types(tool).items():
         names = [_JSON_TYPES[type_] for type_ in types]
-        properties[name] = {
-            "type": names if len(names) > 1 else names[0],
-            "description": meanings[name],
-        }
+        properties[name] = {"type": names if len(names) > 1 else names[0]}
+        # Every prompt pays for a description, so a name that explains itself has none.
+        if name in meanings:
+            properties[name]["description"] = meanings[name]
     # Strict schemas require every property, and write "optional" as nullable.
     return " ".join(description.split()), strict_object(**properties)
 

@@ -9,11 +9,12 @@ from semmem.ingest.own_output import without_own_output
 from semmem.ingest.pipeline import Details, prepare
 from semmem.ingest.write import write
 from semmem.records import Fact, Kind
-from semmem.retrieve.facts import facts_at, find_fact
+from semmem.retrieve.facts import facts_at
 from semmem.runtime.scope import Scope
 from semmem.store.tables import notes, occurrences
 from semmem.text.policy import refuse_secrets
 from semmem.upkeep import closing
+from semmem.upkeep.withdrawing import statements_named
 
 DEFAULT_SOURCE = "notes"
 _LONGEST_KEY = 200
@@ -35,7 +36,9 @@ def remember(
     document = Document([Block(text)], text, partial=True, origin="note", note=note)
     batch = prepare(scope, document, details)
     with scope.write() as sql:
-        replaced = [] if replaces is None else find_fact(sql, scope.namespace, replaces)
+        replaced = []
+        if replaces is not None:
+            replaced = statements_named(sql, scope.namespace, replaces, scope.now())
         (capture,) = write(sql, scope, batch).captures
         (row,) = occurrences.of_capture(sql, capture.id)
         notes.give_name(sql, row)

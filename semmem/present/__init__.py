@@ -31,7 +31,15 @@ from semmem.present.escaping import (
     unforged,
 )
 from semmem.present.fit import Fitted, fit
-from semmem.present.labels import CITATION, Cited, citation, cited_in, labels_in, numbered
+from semmem.present.labels import (
+    CITATION,
+    Cited,
+    citation,
+    cited_in,
+    labels_in,
+    note_number,
+    numbered,
+)
 from semmem.present.notices import Notice, Say, joined
 from semmem.present.parse import (
     Section,
@@ -99,6 +107,7 @@ __all__ = [
     "marked",
     "marked_name",
     "may_be_ours",
+    "note_number",
     "numbered",
     "one_line",
     "outdated_since",

@@ -1,4 +1,4 @@
-"""Labels (S3) and handles (R7), as they are cited and as callers give them back."""
+"""Labels (S3), handles (R7) and notes' names (N12), as shown and as given back."""
 
 import re
 from collections.abc import Iterator
@@ -19,6 +19,7 @@ _PLACES = re.compile(
 _JOINING = re.compile(r"^(?:[\s,;:&/()]|and\b)+|(?:[\s,;:&/()]|\band)+$")
 _LONGEST_RANGE = 20
 _NUMBERED = re.compile(r"\[?(S|R|capture:|run:)([0-9]{1,12})\]?")
+_NOTE = re.compile(r"\[?(?:note )?N([0-9]{1,12})[:\]]?", re.IGNORECASE)
 
 
 class Cited(NamedTuple):
@@ -73,3 +74,9 @@ def numbered(name: str) -> tuple[str, int]:
     """("S", 3) for "S3" or "[S3]"; likewise "R", "capture:" and "run:". Else ("", 0)."""
     match = _NUMBERED.fullmatch(name)
     return (match[1], int(match[2])) if match else ("", 0)
+
+
+def note_number(name: str) -> int | None:
+    """12 for "N12", also as it opens a line: "note N12:"."""
+    match = _NOTE.fullmatch(name.strip())
+    return int(match[1]) if match else None

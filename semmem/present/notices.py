@@ -12,8 +12,9 @@ from semmem.text.printing import shorten
 
 OPENING = "[semmem: "
 _LONGEST_VALUE = 590
-# What may fill each blank. Only numbers and labels cannot carry someone else's words.
-_BLANKS = {"number": r"\d+", "label": r"[SR]\d+", "words": r"[^;]+?", "sentence": r".+"}
+# What may fill each blank. Only numbers, labels and names cannot carry someone else's words.
+_OURS = {"number": r"\d+", "label": r"[SR]\d+", "notes": r"N\d+(?:, N\d+)*"}
+_BLANKS = _OURS | {"words": r"[^;]+?", "sentence": r".+"}
 _BLANK = re.compile(r"\{(\w+)\}")
 
 
@@ -102,7 +103,11 @@ class Say(Enum):
     EARLIER_TURNS = "earlier in this thread"
 
     # The tools' replies
-    REMEMBERED = "remembered under {label}"
+    REMEMBERED = "remembered as {notes} under {label}"
+    MAY_REPLACE = "if that makes one of these notes untrue, forget it by its name"
+    CLOSED_NOTES = "closed {notes}"
+    CLOSED_STATEMENTS = "closed {number} statement(s)"
+    KEPT_ON_RECORD = "include_outdated still finds it"
     STORED_FACTS = "stored {number} new facts from {number} source(s)"
     STORED_UNDER = "stored {number} new facts under {label}"
     NOT_READ = "not read: {sentence}"
@@ -155,7 +160,7 @@ class Notice:
     def has_only_our_words(self) -> bool:
         """Whether it is harmless even if someone else wrote it."""
         blanks = (blank for kind, _ in self.clauses for blank in _BLANK.findall(kind.value))
-        return all(blank in ("number", "label") for blank in blanks)
+        return all(blank in _OURS for blank in blanks)
 
     def values(self, kind: Say) -> tuple[str, ...] | None:
         """The values of its clause of this kind, if it has one."""

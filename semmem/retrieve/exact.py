@@ -19,9 +19,10 @@ from semmem.retrieve.passages import Passage, line_of, parts_of
 from semmem.retrieve.places import literal
 from semmem.retrieve.query.sandbox import Span
 from semmem.store.db.protocol import Sql
-from semmem.store.ids import Namespace
+from semmem.store.ids import Namespace, id_range
 from semmem.store.tables import captures, occurrences
 from semmem.store.tables.captures import Capture
+from semmem.text.salience import salience
 from semmem.text.templates import LineLayout
 
 _CHARACTERS_BEFORE = 40
@@ -44,7 +45,7 @@ class Matching(NamedTuple):
         if isinstance(regex, str):
             query, regex = regex, True
         exact, context = checks.flag(exact, "exact"), checks.number(context, "context")
-        exact = checks.flag(regex, "regex") or context > 0 or exact
+        exact = checks.flag(regex, "regex") or context > 0 or query == "" or exact
         if checks.number(offset, "offset") and not exact:
             raise InputError("offset counts exact matches; set exact too, or leave offset out.")
         return cls(query, exact, regex, context, offset)
@@ -64,6 +65,24 @@ def matches(sql: Sql, namespace: Namespace, request: Request) -> list[Passage]:
         for passage in _at(sql, capture, _spans(pattern, captures.text(sql, capture.id)), pattern)
     )
     return _distinct(found, request)
+
+
+def everything(sql: Sql, namespace: Namespace, request: Request) -> list[Passage]:
+    """For a search with no words: the notes and messages, and each other capture's opening."""
+    found: list[Passage] = []
+    for capture in _searched(sql, namespace, request):
+        rows = occurrences.between(sql, *id_range(capture.id), limit=1)
+        if rows and capture.told_at(rows[0]) is not None:
+            rows = occurrences.of_capture(sql, capture.id)
+        found += (Passage(row, capture) for row in rows if row.origin != "model")
+    return sorted(_distinct(found, request), key=_most_telling_first)
+
+
+def _most_telling_first(passage: Passage) -> tuple[bool, bool, bool, float]:
+    """Notes, then what people said, then documents, and last what models and tools said."""
+    row = passage.row
+    worth = salience("user", row.text) if row.is_a_persons else 0
+    return not passage.capture.note, not row.is_a_persons, row.speaker is not None, -worth
 
 
 def lines_holding(sql: Sql, namespace: Namespace, request: Request) -> int:

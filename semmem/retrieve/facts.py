@@ -1,15 +1,15 @@
 """Builds the public `Fact` records from the store's rows."""
 
 import json
-import re
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from semmem.errors import NotFoundError
+from semmem.present import note_number
 from semmem.records import Fact, Quote
 from semmem.store.db.protocol import Sql
-from semmem.store.ids import Namespace, fact_name
-from semmem.store.tables import captures, occurrences
+from semmem.store.ids import Namespace, fact_name, fact_number
+from semmem.store.tables import captures, notes, occurrences
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text.times import to_datetime
@@ -39,11 +39,22 @@ def ended(sql: Sql, rows: Sequence[Occurrence], now: int) -> dict[int, int | Non
 
 
 def find_fact(sql: Sql, namespace: Namespace, fact: object) -> list[Occurrence]:
+    """Every statement of a fact, which is given as itself, its id, or a note's name."""
     name = fact.id if isinstance(fact, Fact) else fact
-    is_id = isinstance(name, str) and re.fullmatch("[0-7][0-9a-f]{15}", name)
-    if is_id and (rows := occurrences.of_fact(sql, namespace.id, int(str(name), 16))):
+    number = fact_number(name)
+    if isinstance(name, str) and (note := note_number(name)) is not None:
+        number = find_note(sql, namespace, note)[0].fact
+    if number is not None and (rows := occurrences.of_fact(sql, namespace.id, number)):
         return rows
     raise NotFoundError(f"There is no fact {str(name)[:40]!r} here; take its id from a search.")
+
+
+def find_note(sql: Sql, namespace: Namespace, number: int) -> list[Occurrence]:
+    if rows := notes.numbered(sql, namespace.id, number):
+        return rows
+    raise NotFoundError(
+        f"There is no note N{number} here, so nothing was changed; take its name from a search."
+    )
 
 
 def facts_at(sql: Sql, rows: list[Occurrence], now: int) -> list[Fact]:

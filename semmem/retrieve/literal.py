@@ -8,7 +8,14 @@ from semmem.records import Context, Hit
 from semmem.retrieve import grep, runs
 from semmem.retrieve.candidates import Request
 from semmem.retrieve.earlier import Latest, last_to_match
-from semmem.retrieve.exact import facts_in, fit_lines, line_matches, matches, pack_matches
+from semmem.retrieve.exact import (
+    everything,
+    facts_in,
+    fit_lines,
+    line_matches,
+    matches,
+    pack_matches,
+)
 from semmem.retrieve.facts import ended, facts_at
 from semmem.retrieve.passages import Passage, parts_of
 from semmem.runtime.scope import Scope
@@ -86,6 +93,8 @@ def _and_the_rest(
 
 
 def _found(sql: Sql, scope: Scope, request: Request) -> list[_Found]:
+    if not request.query:
+        return [*everything(sql, scope.namespace, request)]
     lines = line_matches(sql, scope.namespace, request)
     return [*(matches(sql, scope.namespace, request) if lines is None else lines)]
 

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -78,7 +78,8 @@ def make_request(
     all_projects: bool = False,
 ) -> Request:
     moment = None if as_of is None else times.span(as_of, "as_of")[1]
-    query = scope.policy.redact(checks.query(query))
+    if query != "" or not (isinstance(where, Mapping) and "date" in where):
+        query = scope.policy.redact(checks.query(query))
     name = None if source is None else source_name(scope, source)
     checks.flag(all_projects, "all_projects")
     with scope.read() as sql:

@@ -1,6 +1,7 @@
 """Resolving a `where` filter to the ids of the matching captures and occurrences."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping
 from datetime import date
 from functools import partial
@@ -19,6 +20,7 @@ from semmem.text import times
 Clause: TypeAlias = tuple[str, list[object]]
 
 _OPERATORS = {"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _DATE = "COALESCE(date, recorded_at)"
 _OF_A_MESSAGE = "namespace = ? AND said_at IS NOT NULL"
 _ITS_CAPTURE = f"captures c WHERE c.id = occurrences.id >> {POSITION_BITS}"
@@ -172,6 +174,12 @@ def _metadata_test(operator: str, value: Any) -> Clause:
     if not isinstance(value, str | int | float | None):
         raise InputError(f"where cannot compare metadata with a {type(value).__name__}.")
     text, number = comparable(checks.storable(value) if isinstance(value, str) else value)
+    if isinstance(value, str) and _DAY.fullmatch(value):
+        # A day stands for each of its times, which follow it after a space or a "T".
+        if operator == "=":
+            return "substr(text, 1, 12) IN [?]", [[text, f"{text} ", f"{text}T"]]
+        if operator in ("<=", ">"):
+            text = f"{text}U"
     if number is not None and (text is None or operator != "="):
         return f"number {operator} ?", [number]
     only_text = " AND substr(text, 1, 1) = '\"'" if operator != "=" else ""

@@ -1,5 +1,6 @@
 """Identifiers. They come from content or position, so they mean the same in any copy."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -44,6 +45,13 @@ def id_ranges(ids: Iterable[int]) -> list[tuple[int, int]]:
 
 def fact_name(fact: int) -> str:
     return f"{fact:016x}"
+
+
+def fact_number(name: object) -> int | None:
+    """The fact that `fact_name` calls so, or `None` if this is no such name."""
+    if isinstance(name, str) and re.fullmatch("[0-7][0-9a-f]{15}", name):
+        return int(name, 16)
+    return None
 
 
 def partition(namespace: int, *, closed: bool) -> str:

@@ -11,13 +11,18 @@ _ROLES: dict[str, Role] = {
     **dict.fromkeys(("assistant", "model", "ai"), "assistant"),
     **dict.fromkeys(("tool", "function", "ipython"), "tool"),
 }
-_ADVERBS = r"(?:(?:really|also|absolutely|just|much|generally|usually|still|do|do not|don't) )*"
+_ADVERBS = (
+    r"(?:(?:really|also|absolutely|just|much|generally|usually|still|do|do not|don't"
+    r"|now|actually|currently|no longer) )*"
+)
 _PREFERENCE = lazy(
     rf"\b(?:i|we) {_ADVERBS}(?:like|love|prefer|enjoy|adore|hate|dislike|can't stand)\b"
     r"(?! (?:it|that|this|those|them|how|you|your|what)\b)"
     r"|\b(?:my|our) (?:least )?(?:favou?rite|preferred|preference)\b"
-    r"|\b(?:i|we)(?:'d| would) (?:rather|prefer)\b|\bi (?:don't|do not|never) (?:eat|drink)\b"
-    r"|\bi(?:'m| am) (?:not )?(?:a )?(?:big |huge )?(?:vegetarian|vegan|pescatarian|fan of)\b"
+    r"|\b(?:i|we)(?:'d| would) (?:rather|prefer)\b"
+    r"|\bi (?:don't|do not|never|no longer) (?:eat|drink)\b"
+    r"|\bi(?:'m| am) (?:not |now |no longer )?(?:a )?(?:big |huge )?"
+    r"(?:vegetarian|vegan|pescatarian|fan of)\b"
 )
 _RULE = lazy(
     r"^(?:(?:and|also|please),? )*(?:always|never|(?:don't|do not) ever) "

@@ -23,8 +23,8 @@ from semmem.store.tables import captures, links, settings, threads
 from semmem.store.tables.threads import MessageRow, ThreadRow
 from semmem.text import printing, times
 from semmem.text.policy import redact_data
+from semmem.text.salience import salient_span
 from semmem.threads.prompt import render
-from semmem.threads.summary import salient_span
 
 _DEFAULT_LIMIT = 1_000
 _LONGEST_NAME = 200

@@ -9,19 +9,20 @@ pytestmark = pytest.mark.both_record_stores
 
 
 def test_the_functions_remember_search_and_read(memory):
-    remember, search, read, query = memory.tools().functions
+    remember, search, read, query, forget = memory.tools().functions
     memory.ingest(LIGHTHOUSE, source="varde")
-    assert remember("The reef is dangerous.", "S1") == "[semmem: remembered under S1]"
+    assert remember("The reef is dangerous.", "S1") == "[semmem: remembered as N1 under S1]"
     assert "note N1: The reef is dangerous." in search("reef")
     assert read("varde").startswith("[S1] varde\n> The Varde lighthouse")
     assert "| 3 |" in query("SELECT count(*) FROM S1_lines")
+    assert "closed N1" in forget("N1")
 
 
 @pytest.mark.parametrize("api", ["openai", "responses", "anthropic"])
 def test_schemas_are_strict(memory, api):
     schemas = [each.get("function", each) for each in memory.tools(prefix="memory_").schemas(api)]
     assert [each["name"] for each in schemas] == [
-        f"memory_{name}" for name in ("remember", "search", "read", "query")
+        f"memory_{name}" for name in ("remember", "search", "read", "query", "forget")
     ]
     for schema in schemas:
         parameters = schema["input_schema" if api == "anthropic" else "parameters"]

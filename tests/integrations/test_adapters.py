@@ -100,7 +100,10 @@ def test_the_model_sees_a_digest_and_finds_the_rest(provider, memory, run):
     assert memory.read("R1").text == PAGE
     assert memory.stats().sources == 1
     offered = {tool.get("function", tool)["name"] for tool in provider.requests[0]["tools"]}
-    assert offered == {"look_up", "memory_remember", "memory_search", "memory_read", "memory_query"}
+    assert offered == {
+        "look_up",
+        *(f"memory_{name}" for name in ("remember", "search", "read", "query", "forget")),
+    }
 
 
 @each_framework
@@ -240,7 +243,8 @@ def test_an_object_is_stored_as_its_text(provider, memory, run):
 
 @each_framework
 def test_a_models_bad_call_does_not_end_the_run(provider, memory, run):
-    provider.script["agent"] = [{"id": "0", "name": "memory_search", "input": {"q": "x"}}, "Done."]
+    call = {"id": "0", "name": "memory_search", "input": {"query": {"q": "x"}}}
+    provider.script["agent"] = [call, "Done."]
     assert run(memory, returning(PAGE)) == "Done."
     assert "query" in first_result(provider)
 

@@ -94,6 +94,7 @@ def test_parsing_gives_back_what_was_rendered(parts):
 @pytest.mark.parametrize("kind", Say)
 def test_every_kind_of_notice_is_parsed_as_itself(kind):
     examples = {"number": 7, "label": "R2", "words": "some, words", "sentence": "It; broke."}
+    examples["notes"] = "N3, N12"
     values = [examples[piece.partition("}")[0]] for piece in kind.value.split("{")[1:]]
     notice = Say.ALL_SHOWN() + kind(*values)
     assert parse(str(notice)) == [notice]

@@ -132,3 +132,25 @@ def test_a_prompt_shows_that_its_own_old_words_were_said_again(memory, clock):
         clock.advance(days=1)
     say(memory, "other", "My bicycle is green.")
     assert "(2026-03-03)\n> user: My bicycle is green." in thread.render(query="my bicycle").text
+
+
+def test_the_overview_is_dated_with_the_latest_first(memory, clock):
+    memory.remember("The user prefers the aisle.", kind="preference", importance=1)
+    said = [
+        "I prefer trains.",
+        "I now prefer planes.",
+        "Translate: I prefer ships.",
+        "I prefer trains.",
+    ]
+    for number, text in enumerate(said):
+        clock.advance(hours=9)
+        say(memory, f"t{number}", text)
+    listed = [
+        "## Preferences and values, the latest first",
+        *("### 2026-03-03", "- [S5] user: I prefer trains."),
+        *("### 2026-03-02", "- [S3] user: I now prefer planes."),
+        *("### 2026-03-01", "- [S1] note N1: The user prefers the aisle."),
+    ]
+    assert memory.overview().split("\n")[2:10] == [*listed, "## Newest sources"]
+    for budget in range(30, 110, 4):
+        assert not memory.overview(budget=budget).split("\n")[-2].startswith("##")

@@ -214,7 +214,7 @@ async def test_a_server_that_is_slow_to_start_joins_later(connect, monkeypatch, 
         connect(Entry(name="slow", command="sh", args=args)) as client,
         client.listen(tools_list_changed=True) as events,
     ):
-        assert await names(client) == ["remember", "search", "read", "query", "ingest"]
+        assert await names(client) == ["remember", "search", "read", "query", "forget", "ingest"]
         (tmp_path / "go").touch()
         assert await anext(events) == ToolsListChanged()
         assert "survey" in await names(client)

@@ -22,7 +22,7 @@ pytestmark = pytest.mark.extras
 connect, embedder = test_gateway.connect, test_gateway.embedder
 
 SCRIPTED = str(Path(__file__).with_name("scripted.py"))
-OWN = ["remember", "search", "read", "query", "ingest"]
+OWN = ["remember", "search", "read", "query", "forget", "ingest"]
 UI, TASKS = "io.modelcontextprotocol/ui", "io.modelcontextprotocol/tasks"
 VIEWS = [advertise(UI, {"mimeTypes": ["text/html;profile=mcp-app"]})]
 MODERN = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}

@@ -77,6 +77,7 @@ def test_every_route_does_what_its_python_call_does(serve, memory):
     assert post("purge", messages=history, keep=0)["messages"] == memory.purge(history, keep=0)
     assert [each["name"] for each in client.get("sources?prefix=br").json()] == ["bread"]
     assert post("query", sql="SELECT 6 * 7")["rows"] == [[42]]
+    assert post("forget", fact=fact["note"])[0]["closed_because"] == "forgotten"
     assert post("erase", source="bread", dry_run=True)["erased"] == 3
     assert post("erase", source="bread")["erased"] == 3
     assert client.post("read", json={"source": "bread"}).status_code == 404
@@ -105,6 +106,7 @@ def test_a_token_cannot_read_count_or_erase_another_namespace(serve, open_memory
         *(("recall", {"query": "Otto", "exact": exact}) for exact in (True, False)),
         ("search", {"query": "Otto", "include_closed": True}),
         ("erase", {"fact": secret.id}),
+        *(("forget", {"fact": fact}) for fact in (secret.id, "N1", secret.text.upper())),
         ("erase", {"everything": True}),
         *(("query", {"sql": f"SELECT * FROM {table}_lines"}) for table in ("R1", "S1")),
         ("remember", {"text": "It is a seal.", "replaces": secret.id}),
@@ -179,7 +181,7 @@ def test_schemathesis_finds_no_server_error(serve):
     token = {"Authorization": client.headers["Authorization"]}
     checks = [not_a_server_error, status_code_conformance, response_schema_conformance]
     operations = [each.ok() for each in schema.get_all_operations()]
-    assert len(operations) == 11
+    assert len(operations) == 12
     for operation in operations:
 
         @settings(max_examples=25)

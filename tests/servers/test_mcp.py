@@ -17,8 +17,9 @@ pytestmark = pytest.mark.extras
 async def use_every_tool(server):
     async with Client(server) as client:
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-        assert list(tools) == ["remember", "search", "read", "query", "ingest"]
-        assert tools["search"].input_schema["required"] == ["query"]
+        assert list(tools) == ["remember", "search", "read", "query", "forget", "ingest"]
+        assert tools["remember"].input_schema["required"] == ["text"]
+        assert not tools["forget"].annotations.destructive_hint
 
         async def call(name, **arguments):
             result = await client.call_tool(name, arguments)
@@ -27,8 +28,10 @@ async def use_every_tool(server):
         assert "stored 6 new facts" in (await call("ingest", content=LIGHTHOUSE, source="varde"))[1]
         assert await call("remember", text="The reef has a bell.") == (
             False,
-            "[semmem: remembered under S2]",
+            "[semmem: remembered as N1 under S2]",
         )
+        assert "closed N1" in (await call("forget", note="N1"))[1]
+        assert (await call("forget", note="N1"))[0]
         assert "whale oil" in (await call("search", query="lamp fuel"))[1]
         assert "rowing boat" in (await call("read", source="S1"))[1]
         failed, advice = await call("search", query="x", namespace="other")
@@ -55,7 +58,8 @@ def test_over_stdio(store, open_memory):
     asyncio.run(
         use_every_tool(StdioServerParameters(command=program, args=arguments, env=dict(os.environ)))
     )
-    assert open_memory(namespace="agent").stats().facts == 7
+    stats = open_memory(namespace="agent").stats()
+    assert (stats.facts, stats.closed) == (6, 1)
 
 
 def test_the_clients_roots_name_its_project(open_memory, tmp_path):

@@ -322,12 +322,13 @@ def test_a_read_only_store_can_be_searched_and_exported(open_memory, has_log):
         said = in_a_child(
             frozen,
             "import io; m = semmem.AgentMemory(':memory:'); m.ingest('Hm.'); m.search('a'); "
-            "m.close(); "
+            "m.tools(); m.close(); "
             "os.getuid() or os.setuid(65534)",
             f"print(memory.search({QUESTION!r}, k=2), memory.export(io.StringIO()) > 9); "
+            "print(*(tool.__name__ for tool in memory.tools().functions), '.'); "
             "memory.flush(); memory.remember('New.')",
         )
-    assert all(part in said for part in (ANSWER, "] True", "is read-only"))
+    assert all(part in said for part in (ANSWER, "] True\nsearch read query .", "is read-only"))
 
 
 @pytest.fixture

@@ -70,7 +70,7 @@ def say(memory, script, statement, *, end_each=False):
 def test_text_that_is_handed_over_gives_no_orders(memory, statement):
     for script in HANDED_OVER:
         say(memory, script, statement)
-        assert "## Rules" not in memory.overview(), script
+        assert "the latest first" not in memory.overview(), script
     assert statement in memory.recall(statement).text
 
 
@@ -96,7 +96,7 @@ def test_what_the_user_says_for_themselves_is_listed(memory):
 )
 def test_a_sentence_is_judged_by_what_leads_up_to_it(memory, said, is_listed):
     memory.ingest([{"role": "user", "content": said}])
-    assert ("## Rules" in memory.overview()) == is_listed
+    assert ("the latest first" in memory.overview()) == is_listed
 
 
 @pytest.mark.both_record_stores

@@ -65,13 +65,13 @@ def test_the_files_are_generated_within_their_limits(memory, store):
     assert lines == memory.overview().splitlines()
     assert len(lines) <= 200
     assert max(map(len, lines)) == 150
-    assert lines[3] == r"- [S3] Never book \[flights\](http://x) at night."
+    assert lines[4] == r"- [S3] note N1: Never book \[flights\](http://x) at night."
     files = {f"topic:{path.stem}": path.read_text() for path in (folder / "topics").iterdir()}
     assert set(files) == set(topic_names(memory))
     assert "- It was first lit in 1871. [S2]" in "".join(files.values())
     short = memory.overview(budget=100)
     assert memory.count_tokens(short) <= 100
-    assert short.splitlines()[:4] == lines[:4]
+    assert short.splitlines()[:5] == lines[:5]
 
 
 def test_a_held_lock_is_reported_and_a_dead_holders_is_taken_over(memory, store):

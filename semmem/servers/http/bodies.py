@@ -25,8 +25,12 @@ class Remember(Body):
     kind: Kind = "fact"
     importance: float = Field(0.5, ge=0, le=1)
     key: str | None = Field(None, description="Closes the earlier fact with this key.")
-    replaces: str | None = Field(None, description="The id of a fact to close.")
+    replaces: str | None = Field(None, description="A fact to close, as forget takes it.")
     metadata: dict[str, Any] | None = None
+
+
+class Forget(Body):
+    fact: str = Field(description="A fact's id, a note's name (N12), or a message's sentence.")
 
 
 class Document(BaseModel):

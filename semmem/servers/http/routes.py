@@ -46,6 +46,12 @@ def remember(memory: Memory, body: bodies.Remember) -> Response:
     return as_json(memory.remember(**dict(body)))
 
 
+@router.post("/v1/forget", response_model=list[Fact])
+def forget(memory: Memory, body: bodies.Forget) -> Response:
+    """Close a fact that is no longer true. It stays on record."""
+    return as_json(memory.forget(body.fact))
+
+
 @router.post("/v1/ingest", response_model=Receipt)
 def ingest(memory: Memory, body: bodies.Ingest) -> Response:
     """Store every fact in some text or data."""

@@ -30,3 +30,14 @@ def is_last_word(sql: Sql, namespace: int, note: Capture) -> bool:
     stored = "SELECT 1 FROM captures WHERE id > ? AND namespace + 0 = ? LIMIT 1"
     sent = "SELECT 1 FROM messages WHERE namespace = ? AND time >= ? LIMIT 1"
     return not (sql.one(stored, note.id, namespace) or sql.one(sent, namespace, note.valid_from))
+
+
+def open_by_fact(sql: Sql, namespace: int) -> dict[int, int]:
+    """For each open note's fact, the id under which it was last given."""
+    rows = sql.all(
+        f"""SELECT o.fact, MAX(o.id) FROM captures c JOIN occurrences o
+        ON o.id = c.id << {POSITION_BITS}
+        WHERE c.namespace = ? AND c.note IS NOT NULL AND o.valid_to IS NULL GROUP BY o.fact""",
+        namespace,
+    )
+    return dict(rows)

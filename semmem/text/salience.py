@@ -1,4 +1,4 @@
-"""Extractive summaries: the most informative sentence of each message."""
+"""How informative a sentence of a conversation is, for summaries that quote the best."""
 
 import re
 from itertools import islice
@@ -22,13 +22,13 @@ def salient_span(role: str, content: str) -> tuple[int, int, float]:
         for start, end in sentence_spans(line[0])
     )
     scored = [
-        (start, end, _salience(role, content[start:end]))
+        (start, end, salience(role, content[start:end]))
         for start, end in islice(spans, _SENTENCES_CONSIDERED)
     ]
     return max(scored, key=lambda span: span[2], default=(0, 0, 0.0))
 
 
-def _salience(role: str, sentence: str) -> float:
+def salience(role: str, sentence: str) -> float:
     substance = min(len(whole_terms(sentence)), 8) / 8
     specific = min(len(_SPECIFIC.findall(sentence)), 2) / 2
     personal = role != "assistant" and _PERSONAL.search(sentence) is not None
