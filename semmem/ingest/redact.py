@@ -74,8 +74,9 @@ def _blocks(policy: Policy, document: Document, secrets: list[Secret]) -> Iterat
     starts, ends = [each.start for each in secrets], [each.end for each in secrets]
     for offset, block in document.placed_blocks():
         inside = secrets[bisect_right(ends, offset) : bisect_left(starts, offset + len(block.text))]
-        text = replaced(block.text, inside, offset)
-        if text or not block.text:
+        if not inside and not block.speaker:
+            yield block
+        elif (text := replaced(block.text, inside, offset)) or not block.text:
             speaker, cells = (
                 block.speaker and policy.redact(block.speaker),
                 _cells(block, inside, offset, text),

@@ -38,8 +38,9 @@ class _Block(NamedTuple):
 
 def grids_in(facts: Iterable[Fact]) -> list[Grid]:
     """Tables in their order, then aligned columns, then JSON's records."""
-    blocks = [*_blocks(facts)]
-    lines = [fact for block in blocks if block.type == "line" for fact in block.facts]
+    facts = [*facts]
+    lines = [fact for fact in facts if fact.type == "line"]
+    blocks = [*_blocks(facts)] if len(lines) < len(facts) else []
     grids = [*_row_grids(blocks), aligned_grid([*_whole_lines(lines)])]
     if any(block.type == "record" for block in blocks):
         grids.append(grid_of(_as_json(blocks)))

@@ -58,7 +58,8 @@ def printed_lines(text: str) -> str:
 def _without_codes(text: str) -> str:
     text = _TERMINAL_CODE.sub("", storable(text))
     if "\x08" in text:
-        text = _TYPED_OVER.sub("", text)
+        lines = text.split("\n")
+        text = "\n".join(_TYPED_OVER.sub("", line) if "\x08" in line else line for line in lines)
     return text.removeprefix("\ufeff")
 
 

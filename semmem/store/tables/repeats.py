@@ -74,11 +74,6 @@ def source_name(sql: Sql, run: Run) -> str | None:
     return name
 
 
-def of_series(sql: Sql, namespace: Namespace, series: int) -> list[Run]:
-    """Every run that is left, the newest first."""
-    return _select(sql, namespace, "series = ?", series)
-
-
 def latest_of(sql: Sql, namespace: Namespace, series: Iterable[int]) -> list[Run]:
     return _select(sql, namespace, "series IN [?] AND repeated_at IS NULL", [*series])
 
