@@ -12,7 +12,6 @@ from semmem.cli import options
 from semmem.cli.options import Target, store_options
 from semmem.cli.output import complain, progress_bar, say, say_json
 from semmem.errors import InputError, NotFoundError, SemmemError
-from semmem.ingest.readers.binary import piped
 from semmem.ingest.session import receipt_for
 from semmem.memory import AgentMemory, session_of
 from semmem.records import Fact, Hit, Kind, Page, Receipt
@@ -225,6 +224,8 @@ def _inputs(paths: Sequence[str], failed: list[str]) -> Iterator[_Input]:
 
 
 def _standard_input() -> str | bytes:
+    from semmem.ingest.readers.binary import piped
+
     data = sys.stdin.buffer.read(limits.SOURCE_BYTES + 1)
     checks.source_size(len(data), "Standard input")
     return piped(data)
