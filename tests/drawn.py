@@ -4,10 +4,11 @@
 _WIDTH = 6
 
 
-def drawn_pdf(*pages, title="", notes=()):
+def drawn_pdf(*pages, title="", notes=(), pitch=14, gap=2):
     """Each page is a picture in fixed width. A line of dashes is a rule; "!" first means bold.
 
-    `notes` are the entries of annotations on the first page. Widgets make up a form.
+    `notes` are the entries of annotations on the first page. Widgets make up a form. `pitch` is the
+    distance between lines, and two spaces are as wide as `gap` characters.
     """
     fonts = "/F1 <</Subtype/Type1/BaseFont/Courier>> /F2 <</Subtype/Type1/BaseFont/Courier-Bold>>"
     first = 4 + len(notes)
@@ -21,7 +22,7 @@ def drawn_pdf(*pages, title="", notes=()):
         *(f"<</Type/Annot {note}>>" for note in notes),
     ]
     for number, page in enumerate(pages):
-        stream = "\n".join(_operators(page))
+        stream = "\n".join(_operators(page, pitch, gap))
         objects += [
             f"<</Type/Page /Parent 2 0 R /MediaBox [0 0 612 792] /Contents {len(objects) + 2} 0 R "
             f"/Resources <</Font <<{fonts}>>>> /Annots [{'' if number else listed}]>>",
@@ -36,11 +37,11 @@ def drawn_pdf(*pages, title="", notes=()):
     return f"{body}xref\n0 {size}\n0000000000 65535 f \n{table}{trailer}".encode("latin-1")
 
 
-def _operators(page):
+def _operators(page, pitch, gap):
     height = 764
     for line in page.strip("\n").split("\n"):
         is_rule = set(line.strip()) in ({"-"}, {"-", " "})
-        height -= 0 if is_rule else 14
+        height -= 0 if is_rule else pitch
         font, line, at = "F2" if line[:1] == "!" else "F1", line.removeprefix("!"), 0
         for piece in line.split("  "):
             left, text = 50 + _WIDTH * (at + piece.startswith(" ")), piece.strip()
@@ -48,7 +49,7 @@ def _operators(page):
                 yield f"{left} {height - 3} {_WIDTH * len(text)} 0.5 re f"
             elif text:
                 yield f"BT /{font} 10 Tf {left} {height} Td ({_escaped(text)}) Tj ET"
-            at += len(piece) + 2
+            at += len(piece) + gap
 
 
 def _escaped(text):

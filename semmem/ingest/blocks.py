@@ -1,7 +1,7 @@
 """What every reader produces: a document, as a list of typed blocks."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from semmem.records import FactType, Kind, Origin
@@ -98,6 +98,23 @@ def cell_block(
     line: int | None = None,
 ) -> Block:
     return Block(row_text(cells), type, "\n", section=section, line=line, cells=tuple(cells))
+
+
+def entry_blocks(title: str, fields: Mapping[str, str], body: Iterable[Block]) -> list[Block]:
+    """A message or an item of a feed: its title, a record of its fields, and its text."""
+    cells = [Cell(at, name, value) for at, (name, value) in enumerate(fields.items()) if value]
+    record = [cell_block(cells, "record")] if cells else []
+    below = (replace(block, level=block.level + 1) for block in unplaced(body))
+    return [Block(title, "heading", level=1), *record, *below]
+
+
+def unplaced(blocks: Iterable[Block]) -> list[Block]:
+    """Without the line numbers of a text that is only a part of its source."""
+    return [replace(block, line=None, breaks=()) for block in blocks]
+
+
+def opening_title(blocks: Sequence[Block]) -> str | None:
+    return blocks[0].text if blocks and blocks[0].level == 1 else None
 
 
 def link_blocks(links: Sequence[tuple[str, str]]) -> list[Block]:

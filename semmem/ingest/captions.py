@@ -5,13 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from semmem.ingest.blocks import Block, squeeze
-from semmem.text.figures import has_scale, is_figure, is_unit, unit_in
+from semmem.text.figures import TABLE_CAPTION, has_scale, is_figure, is_unit, unit_in
 from semmem.text.printing import shorten
 from semmem.text.sentences import sentence_spans
 
-_CAPTION = re.compile(
-    r"(?i:table|tab\.|tabelle|tableau|tabla) ?[A-Z]?[\dIVX]+(?:[.-]\d+)?(?:[:.](?!\d)| [A-Z–—-]|$)"
-)
 _ANNOUNCES = re.compile(r"\bfollowing (?:\w+ )?tables?\b|\btables? below\b", re.IGNORECASE)
 _OF_ALL_TABLES = re.compile(r"\b(?:tabular|tables|all (?:\w+ )?(?:amounts|figures))\b", re.I)
 _NUMBERED = re.compile(r"(?i:note )?\(?(?:\d{1,2}|[A-Z])\b[.):\d]* ")
@@ -81,7 +78,7 @@ def _captions(blocks: Sequence[Block], runs: Sequence[range]) -> Iterator[str]:
 
     def is_caption(at: int) -> bool:
         is_text = 0 <= at < len(blocks) and blocks[at].type == "prose"
-        return is_text and bool(_CAPTION.match(blocks[at].text))
+        return is_text and bool(TABLE_CAPTION.match(blocks[at].text))
 
     above, below = [run.start - 1 for run in runs], [run.stop for run in runs]
     are_below = sum(map(is_caption, below)) > sum(map(is_caption, above))
@@ -108,7 +105,7 @@ def _lead_in(blocks: Sequence[Block], start: int) -> tuple[str, str]:
         is_title = not sentences[1:] and len(last) <= _LONGEST_TITLE and last[-1:] not in ".!?"
         is_title = is_title and last[:1].isalnum() and 2 * sum(map(str.isalpha, last)) > len(last)
         lead = last if last.endswith(":") or is_title else "".join(announced[-1:])
-        if _CAPTION.match(block.text):
+        if TABLE_CAPTION.match(block.text):
             break
         return lead.rstrip(":."), unit or unit_in(lead) or unit_in(last)
     return "", unit

@@ -2,40 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Protocol
 
 from semmem.present.parts import Table
-from semmem.text.cells import Cell, Extent
+from semmem.text.cells import StoredRow, headings_of
 
 # A table's column names, by their positions.
 Header = dict[int, str]
-
-
-class StoredRow(Protocol):
-    """What is needed of a stored occurrence."""
-
-    @property
-    def id(self) -> int: ...
-    @property
-    def capture(self) -> int: ...
-    @property
-    def type(self) -> str: ...
-    @property
-    def block(self) -> int: ...
-    @property
-    def block_size(self) -> int: ...
-    @property
-    def heading(self) -> str | None: ...
-    @property
-    def page(self) -> int | None: ...
-    def cells(self) -> list[Cell]: ...
-    def table(self) -> Extent | None: ...
-
-
-def headings_of(row: StoredRow) -> tuple[str, str]:
-    """The headings above a row's table, and those inside it."""
-    table = row.table()
-    return table.split(row.heading) if table else (row.heading or "", "")
 
 
 def place_of(row: StoredRow, *, in_table: bool = False) -> str:

@@ -4,18 +4,15 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple, Self
 
 from semmem import checks
 from semmem.errors import InputError
-from semmem.models.tokens import Tokenizer
-from semmem.present import Fitted, Notice, Say, fit, joined
 from semmem.retrieve import grep
 from semmem.retrieve.candidates import Request
-from semmem.retrieve.pack import Packed
-from semmem.retrieve.passages import Passage, line_of, parts_of
+from semmem.retrieve.passages import Passage, line_of
 from semmem.retrieve.places import literal
 from semmem.retrieve.query.sandbox import Span
 from semmem.store.db.protocol import Sql
@@ -25,7 +22,8 @@ from semmem.store.tables.captures import Capture
 from semmem.text.salience import salience
 from semmem.text.templates import LineLayout
 
-_CHARACTERS_BEFORE = 40
+Found = Passage | grep.Match
+
 # Signs of JSON and CSV that their clean text lacks.
 _SIGNS = re.compile(r'["{}\[\],;\t\\]')
 _MOST_WORDINGS = 200
@@ -92,70 +90,33 @@ def lines_holding(sql: Sql, namespace: Namespace, request: Request) -> int:
     return sum(word in line for text in texts for line in text.casefold().splitlines())
 
 
-def line_matches(sql: Sql, namespace: Namespace, request: Request) -> list[grep.Match] | None:
-    """The matches in the text as it came, or `None` if the facts that match say as much."""
+def found_for(sql: Sql, namespace: Namespace, request: Request) -> list[Found]:
+    """The matches in the text as it came, unless the facts that match say as much."""
+    if not request.query:
+        return [*everything(sql, namespace, request)]
     wants_lines = request.regex or request.context
-    if not wants_lines and not _SIGNS.search(request.query):
-        return None
-    found = grep.matches(sql, _searched(sql, namespace, request), request.query, request.regex)
-    if not wants_lines and not any(each.found.text.is_raw for each in found):
-        return None
-    if request.only is not None or request.as_of is not None:
-        raise InputError("Lines cannot be filtered by as_of or by a fact's fields; leave that out.")
-    return found
+    if wants_lines or _SIGNS.search(request.query):
+        lines = grep.matches(sql, _searched(sql, namespace, request), request.query, request.regex)
+        if wants_lines or any(each.found.text.is_raw for each in lines):
+            if request.only is not None or request.as_of is not None:
+                raise InputError(
+                    "Lines cannot be filtered by as_of or by a fact's fields; leave that out."
+                )
+            return [*lines]
+    return [*matches(sql, namespace, request)]
 
 
-def facts_in(sql: Sql, lines: Sequence[grep.Match], request: Request) -> list[Passage]:
-    """The facts that these matches stand in."""
+def facts_in(sql: Sql, matched: Sequence[Found], request: Request) -> list[Passage]:
+    """The facts among these matches, and those that the lines among them stand in."""
     passages: list[Passage] = []
+    lines = (each for each in matched if isinstance(each, grep.Match))
     for found, own in groupby(lines, lambda match: match.found):
         spans = [match.span for match in own]
         if found.text.is_raw:
             spans = _in_clean_text(sql, found, spans)
         passages += _at(sql, found.capture, spans, None)
-    return _distinct(passages, request)
-
-
-def fit_lines(
-    found: Sequence[grep.Match], request: Request, budget: int, count: Tokenizer, most: int | None
-) -> Fitted[grep.Match]:
-    def mark(shown: Sequence[grep.Match]) -> list[Notice]:
-        return [_counted(len(shown), len(found), request)]
-
-    rest = found[request.offset :][:most]
-    # With no room for the lines around even one match, the matches are shown alone.
-    for context in (request.context, 0):
-        fitted = fit(rest, partial(grep.show, context=context), budget, count, mark=mark)
-        if fitted.chosen:
-            break
-    return fitted
-
-
-def pack_matches(
-    found: list[Passage], request: Request, budget: int, count: Tokenizer, most: int | None
-) -> Packed:
-    rest = found[request.offset :]
-
-    def mark(shown: Sequence[Passage]) -> list[Notice]:
-        return [_counted(len(shown), len(found), request)]
-
-    fitted = fit(rest[:most], parts_of, budget, count, mark=mark)
-    if rest and not fitted.chosen:  # an oversized match is cut, or paging could never pass it
-        match = literal(request.query).search(rest[0].row.text)
-        start = max(match.start() - _CHARACTERS_BEFORE, 0) if match else 0
-        ends = range(start + 1, len(rest[0].row.text) + 1)
-
-        def cut(taken: Sequence[int]) -> list[Passage]:
-            return [rest[0].cut(start, end) for end in taken[-1:]]
-
-        part = fit(ends, lambda t: parts_of(cut(t)), budget, count, mark=lambda t: mark(cut(t)))
-        fitted = Fitted(part.text, part.tokens, cut(part.chosen))
-    return Packed(fitted.text, fitted.tokens, fitted.chosen, rest[len(fitted.chosen) :])
-
-
-def _counted(shown: int, total: int, request: Request) -> Notice:
-    end = request.offset + shown
-    return joined(Say.MATCHES(shown, total), Say.SEARCH_ON(end) if end < total else None)
+    facts = (each for each in matched if isinstance(each, Passage))
+    return [*_distinct(passages, replace(request, captures=None)), *facts]
 
 
 def _searched(sql: Sql, namespace: Namespace, request: Request) -> list[Capture]:

@@ -23,7 +23,7 @@ def latest_results(scope: Scope, offset: int, budget: int) -> str:
     with scope.read() as sql:
         every = repeats.listed(sql, scope.namespace)
         runs = [run for run in every if sees(scope.project, run.project)]
-        stored = [*runs, *captures.documents_in(sql, scope.namespace)]
+        stored: list[Run | int] = [*runs, *captures.documents_in(sql, scope.namespace)]
         listed = [
             _described(sql, scope, each) if isinstance(each, Run) else _document(sql, each)
             for each in stored[offset:][: budget // _TOKENS_AT_LEAST]

@@ -2,29 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
-from semmem.present import Notice, Part, Say, fit, joined
+from semmem.models.tokens import Tokenizer
+from semmem.present import Fitted, Notice, Part, Say, fit, joined
 from semmem.records import Context, Hit
 from semmem.retrieve import grep, runs
 from semmem.retrieve.candidates import Request
 from semmem.retrieve.earlier import Latest, last_to_match
-from semmem.retrieve.exact import (
-    everything,
-    facts_in,
-    fit_lines,
-    line_matches,
-    matches,
-    pack_matches,
-)
+from semmem.retrieve.exact import Found, facts_in, found_for
 from semmem.retrieve.facts import ended, facts_at
 from semmem.retrieve.passages import Passage, parts_of
+from semmem.retrieve.places import literal
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
 from semmem.store.tables import jobs, occurrences, repeats
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.repeats import Run
 
-_Found = Passage | grep.Match
+_CHARACTERS_BEFORE = 40
 # Earlier runs may take this share of a budget, and only what the latest leave.
 _EARLIER_SHARE = 2
 
@@ -32,24 +28,19 @@ _EARLIER_SHARE = 2
 def search(scope: Scope, request: Request) -> list[Hit]:
     """The list's length is a count, so an earlier run is in it only if nothing else matches."""
     with scope.read() as sql:
-        found = _found(sql, scope, request)
+        found = found_for(sql, scope.namespace, request)
         if not found and (last := _in_earlier_runs(sql, scope, request)):
             found = last[1]
-        ids = dict.fromkeys(each.row.id for each in _passages(sql, found, request))
+        ids = dict.fromkeys(each.row.id for each in facts_in(sql, found, request))
         return _hits(sql, scope, [*ids][request.offset :][: request.wanted])
 
 
 def recall(scope: Scope, request: Request, budget: int, most: int | None) -> Context:
     with scope.read() as sql:
-        found = _marked(sql, scope, _found(sql, scope, request))
-        if lines := [each for each in found if isinstance(each, grep.Match)]:
-            fitted = fit_lines(lines, request, budget, scope.count, most)
-            text, shown = fitted.text, facts_in(sql, fitted.chosen, request)
-            omitted = len(lines[request.offset :]) - len(fitted.chosen)
-        else:
-            facts = [each for each in found if isinstance(each, Passage)]
-            packed = pack_matches(facts, request, budget, scope.count, most)
-            text, shown, omitted = packed.text, packed.passages, len(packed.left_out)
+        found = _marked(sql, scope, found_for(sql, scope.namespace, request))
+        fitted = _fitted(found, request, budget, scope.count, most)
+        text, shown = fitted.text, facts_in(sql, fitted.chosen, request)
+        omitted = len(found[request.offset :]) - len(fitted.chosen)
         if text and not omitted:
             room = None if most is None else max(most - len(shown), 0)
             text, earlier = _and_the_rest(sql, scope, request, text, bool(found), budget, room)
@@ -57,6 +48,39 @@ def recall(scope: Scope, request: Request, budget: int, most: int | None) -> Con
         hits = _hits(sql, scope, [passage.row.id for passage in shown])
         pending = len(jobs.pending_captures(sql, scope.namespace.id))
     return Context(text, scope.count(text), hits, omitted, pending)
+
+
+def _fitted(
+    found: list[Found], request: Request, budget: int, count: Tokenizer, most: int | None
+) -> Fitted[Found]:
+    def mark(shown: Sequence[object]) -> list[Notice]:
+        end = request.offset + len(shown)
+        more = Say.SEARCH_ON(end) if end < len(found) else None
+        return [joined(Say.MATCHES(len(shown), len(found)), more)]
+
+    rest = found[request.offset :][:most]
+    # With no room for the lines around even one match, the matches are shown alone.
+    for context in dict.fromkeys((request.context, 0)):
+        fitted = fit(rest, partial(_shown, context=context), budget, count, mark=mark)
+        if fitted.chosen or not rest:
+            return fitted
+    if not isinstance(first := rest[0], Passage):
+        return fitted
+    # An oversized match is cut, or paging could never pass it.
+    match = literal(request.query).search(first.row.text)
+    start = max(match.start() - _CHARACTERS_BEFORE, 0) if match else 0
+
+    def cut(ends: Sequence[int]) -> list[Found]:
+        return [first.cut(start, end) for end in ends[-1:]]
+
+    ends = range(start + 1, len(first.row.text) + 1)
+    part = fit(ends, lambda t: _shown(cut(t), 0), budget, count, mark=lambda t: mark(t[-1:]))
+    return Fitted(part.text, part.tokens, cut(part.chosen))
+
+
+def _shown(found: Sequence[Found], context: int) -> list[Part]:
+    lines = grep.show([each for each in found if isinstance(each, grep.Match)], context)
+    return [*lines, *parts_of(each for each in found if isinstance(each, Passage))]
 
 
 def _and_the_rest(
@@ -75,42 +99,30 @@ def _and_the_rest(
         return text, []
     latest = Latest.of(sql, scope.namespace, run).notice(run) if run else None
 
-    def mark(chosen: Sequence[_Found]) -> list[Notice]:
+    def mark(chosen: Sequence[Found]) -> list[Notice]:
         counted = Say.IN_EARLIER_RUN(len(chosen), len(found), run.handle) if run else None
         return [joined(counted, latest, *notices)]
 
-    def show(chosen: Sequence[_Found]) -> list[Part]:
-        lines = grep.show(
-            [each for each in chosen if isinstance(each, grep.Match)], request.context
-        )
-        return [*lines, *parts_of(each for each in chosen if isinstance(each, Passage))]
-
+    show = partial(_shown, context=request.context)
     if has_matches:
         budget = min(budget, scope.count(text) + budget // _EARLIER_SHARE)
     choices = _marked(sql, scope, found)[:most]
     fitted = fit(choices, show, budget, lambda more: scope.count(f"{text}\n{more}"), mark=mark)
-    return f"{text}\n{fitted.text}".rstrip("\n"), _passages(sql, fitted.chosen, request)
+    return f"{text}\n{fitted.text}".rstrip("\n"), facts_in(sql, fitted.chosen, request)
 
 
-def _found(sql: Sql, scope: Scope, request: Request) -> list[_Found]:
-    if not request.query:
-        return [*everything(sql, scope.namespace, request)]
-    lines = line_matches(sql, scope.namespace, request)
-    return [*(matches(sql, scope.namespace, request) if lines is None else lines)]
-
-
-def _in_earlier_runs(sql: Sql, scope: Scope, request: Request) -> tuple[Run, list[_Found]] | None:
-    def find(ids: list[int]) -> list[_Found]:
-        return _found(sql, scope, replace(request, captures=ids))
+def _in_earlier_runs(sql: Sql, scope: Scope, request: Request) -> tuple[Run, list[Found]] | None:
+    def find(ids: list[int]) -> list[Found]:
+        return found_for(sql, scope.namespace, replace(request, captures=ids))
 
     return last_to_match(sql, request.earlier, find, lambda each: _capture_of(each).id)
 
 
-def _capture_of(found: _Found) -> Capture:
+def _capture_of(found: Found) -> Capture:
     return found.capture if isinstance(found, Passage) else found.found.capture
 
 
-def _marked(sql: Sql, scope: Scope, found: list[_Found]) -> list[_Found]:
+def _marked(sql: Sql, scope: Scope, found: list[Found]) -> list[Found]:
     own = {_capture_of(each).id: _capture_of(each) for each in found}
     cited = runs.all_marked(sql, scope, own)
     for grepped in {each.found for each in found if isinstance(each, grep.Match)}:
@@ -122,12 +134,6 @@ def _marked(sql: Sql, scope: Scope, found: list[_Found]) -> list[_Found]:
         else each
         for each in found
     ]
-
-
-def _passages(sql: Sql, found: Sequence[_Found], request: Request) -> list[Passage]:
-    lines = [each for each in found if isinstance(each, grep.Match)]
-    anywhere = replace(request, captures=None)
-    return [*facts_in(sql, lines, anywhere), *(each for each in found if isinstance(each, Passage))]
 
 
 def _hits(sql: Sql, scope: Scope, ids: list[int]) -> list[Hit]:

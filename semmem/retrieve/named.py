@@ -120,12 +120,11 @@ def own_raw(sql: Sql, namespace: Namespace, handle: str | None) -> str | None:
 def as_it_came(sql: Sql, capture: Capture) -> Text:
     """The raw text of JSON or a table, the lines of output, and the clean text of a document."""
     clean, raw = captures.texts(sql, capture.id)
-    if raw is None or capture.origin != "source":
-        return Text(clean, is_raw=False)
-    types = occurrences.types_in(sql, capture.id)
-    is_json = "record" in types and _JSON.match(raw)
-    if is_json or (types == {"row"} and not _MARKUP.match(raw)):
-        return Text(raw, is_raw=True)
+    if raw is not None and capture.origin == "source":
+        types = occurrences.types_in(sql, capture.id)
+        is_json = "record" in types and _JSON.match(raw)
+        if is_json or (types == {"row"} and not _MARKUP.match(raw)):
+            return Text(raw, is_raw=True)
     return Text(clean, is_raw=False)
 
 

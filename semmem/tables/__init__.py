@@ -8,6 +8,5 @@ S3_2            a document's second table
 
 from semmem.tables.build import tables_of
 from semmem.tables.model import PARENT, ROW, Column, ColumnType, Table, Value
-from semmem.tables.stored import Fact
 
-__all__ = ["PARENT", "ROW", "Column", "ColumnType", "Fact", "Table", "Value", "tables_of"]
+__all__ = ["PARENT", "ROW", "Column", "ColumnType", "Table", "Value", "tables_of"]

@@ -11,8 +11,8 @@ from semmem.tables.model import Column, Grid, Table
 from semmem.tables.names import distinct_names
 from semmem.tables.nested import DEEPEST_FIELD, grid_of, json_values
 from semmem.tables.numbers import DecimalMark
-from semmem.tables.stored import Fact, grids_in
-from semmem.text.cells import Cell, identifying
+from semmem.tables.stored import grids_in
+from semmem.text.cells import Cell, StoredRow, identifying
 from semmem.text.printing import ERASED
 
 _OPENS_JSON = re.compile(r"\s*[\[{]")
@@ -30,7 +30,7 @@ _CONTENT_BLOCK = {"type", "text"}
 _MOST_ENVELOPE_FIELDS = 5
 
 
-def tables_of(name: str, raw: str | None, facts: Iterable[Fact]) -> list[Table]:
+def tables_of(name: str, raw: str | None, facts: Iterable[StoredRow]) -> list[Table]:
     """The tables of a result or source, with the main one first. It is called `name`.
 
     Args:

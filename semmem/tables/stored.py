@@ -2,41 +2,23 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from semmem.tables.aligned import aligned_grid
 from semmem.tables.model import Grid
 from semmem.tables.nested import grid_of
-from semmem.text.cells import EMPTY, Cell, Extent, identifying
+from semmem.text.cells import EMPTY, Cell, StoredRow, headings_of, identifying
 from semmem.text.printing import ERASED
-
-
-class Fact(Protocol):
-    """What is needed of a stored occurrence."""
-
-    @property
-    def type(self) -> str: ...
-    @property
-    def text(self) -> str: ...
-    @property
-    def block(self) -> int: ...
-    @property
-    def heading(self) -> str | None: ...
-    @property
-    def line(self) -> int | None: ...
-    @property
-    def layout(self) -> str | None: ...
-    def cells(self) -> list[Cell]: ...
 
 
 class _Block(NamedTuple):
     type: str
     heading: str
     cells: list[Cell]
-    facts: list[Fact]
+    facts: list[StoredRow]
 
 
-def grids_in(facts: Iterable[Fact]) -> list[Grid]:
+def grids_in(facts: Iterable[StoredRow]) -> list[Grid]:
     """Tables in their order, then aligned columns, then JSON's records."""
     facts = [*facts]
     lines = [fact for fact in facts if fact.type == "line"]
@@ -47,7 +29,7 @@ def grids_in(facts: Iterable[Fact]) -> list[Grid]:
     return [grid for grid in grids if grid]
 
 
-def _blocks(facts: Iterable[Fact]) -> Iterator[_Block]:
+def _blocks(facts: Iterable[StoredRow]) -> Iterator[_Block]:
     """Joins the parts in which a wide row is stored."""
     for (type, _), members in groupby(facts, lambda fact: (fact.type, fact.block)):
         parts, cells = [*members], list[Cell]()
@@ -62,21 +44,21 @@ def _blocks(facts: Iterable[Fact]) -> Iterator[_Block]:
         yield _Block(type, parts[0].heading or "", cells, parts)
 
 
-def _whole_lines(facts: Sequence[Fact]) -> Iterator[str]:
+def _whole_lines(facts: Sequence[StoredRow]) -> Iterator[str]:
     for number, parts in groupby(facts, lambda fact: fact.line):
         texts = [part.text for part in parts]
         yield from ["".join(texts)] if number else texts
 
 
 def _row_grids(blocks: Sequence[_Block]) -> Iterator[Grid]:
-    for (type, _), members in groupby(blocks, lambda block: (block.type, _headings(block)[0])):
+    runs = groupby(blocks, lambda block: (block.type, headings_of(block.facts[0])[0]))
+    for (type, heading), members in runs:
         if type != "row":
             continue
         run = [*members]
-        if any(_headings(block)[1] for block in run):
+        if any(headings_of(block.facts[0])[1] for block in run):
             last = max(max(cell.column, ~cell.column) for block in run for cell in block.cells)
             run = [_with_section(block, last + 1) for block in run]
-        heading = _headings(run[0])[0]
         names: dict[int, str] = {}
         rows: list[list[Cell]] = []
         for block in run:
@@ -89,14 +71,9 @@ def _row_grids(blocks: Sequence[_Block]) -> Iterator[Grid]:
         yield _row_grid(heading, names, rows)
 
 
-def _headings(block: _Block) -> tuple[str, str]:
-    table = Extent.of(block.facts[0].layout or "") if block.type == "row" else None
-    return table.split(block.heading) if table else (block.heading, "")
-
-
 def _with_section(block: _Block, column: int) -> _Block:
     """The subheadings above a row, as a last column."""
-    inner = _headings(block)[1]
+    inner = headings_of(block.facts[0])[1]
     return block._replace(cells=[*block.cells, Cell(column, "section", inner)]) if inner else block
 
 

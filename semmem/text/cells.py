@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 
 class Cell(NamedTuple):
@@ -41,6 +41,37 @@ class Extent(NamedTuple):
         """`None` for a record, and for a row that was stored without it."""
         numbers = layout.partition("/")[2]
         return Extent(*map(int, numbers.split(":"))) if numbers else None
+
+
+class StoredRow(Protocol):
+    """What is needed of a stored occurrence."""
+
+    @property
+    def id(self) -> int: ...
+    @property
+    def capture(self) -> int: ...
+    @property
+    def type(self) -> str: ...
+    @property
+    def text(self) -> str: ...
+    @property
+    def line(self) -> int | None: ...
+    @property
+    def block(self) -> int: ...
+    @property
+    def block_size(self) -> int: ...
+    @property
+    def heading(self) -> str | None: ...
+    @property
+    def page(self) -> int | None: ...
+    def cells(self) -> list[Cell]: ...
+    def table(self) -> Extent | None: ...
+
+
+def headings_of(row: StoredRow) -> tuple[str, str]:
+    """The headings above a row's table, and those inside it."""
+    table = row.table()
+    return table.split(row.heading) if table else (row.heading or "", "")
 
 
 SEPARATOR = "; "

@@ -14,6 +14,11 @@ MISSING = lazy(rf"n/?a|n[./][am]\.?|nan|null|none|tbd|[{_SIGNS}]? ?[?–—-]+ ?
 # What closes a figure, and is often set apart from it so that the digits line up.
 CLOSING = lazy(r"\)|%|\)%|%\)")
 
+_NUMBERED = r" ?[A-Z]?\.?[\dIVX]+(?:[.-]\d+)?(?:[:.](?!\d)| [A-Z–—|-]|$)"
+_TABLE = r"table|tab\.|tabelle|tableau|tabla"
+TABLE_CAPTION = lazy(rf"(?i:{_TABLE}){_NUMBERED}")
+CAPTION = lazy(rf"(?i:{_TABLE}|figure|fig\.|abbildung|algorithm){_NUMBERED}")
+
 # What may follow a figure: a spread, a note's mark, stars, or more figures in brackets.
 _MARKS = r"(?: ?(?:±[\d ,.%]{1,20}|\^\S{1,8}|[*†‡]{1,4}|[(\[][\d\s,.;%±+−–-]{1,30}[)\]])){0,3}"
 _FIGURE = lazy(rf"(?!\s*{YEAR.pattern}{_MARKS}\s*$){NUMBER.pattern}{_MARKS}")

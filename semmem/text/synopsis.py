@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Protocol
 
+from semmem.text.cells import StoredRow
 from semmem.text.patterns import lazy
 
 
@@ -42,18 +42,7 @@ _SHORT_DOCUMENT = 200
 _FIRST_TURN, _LATER_TURN, _LONGEST_PART = 8, 3, 12
 
 
-class Sentence(Protocol):
-    @property
-    def text(self) -> str: ...
-    @property
-    def type(self) -> str: ...
-    @property
-    def heading(self) -> str | None: ...
-    @property
-    def block(self) -> int: ...
-
-
-def synopsis(rows: Sequence[Sentence]) -> list[int]:
+def synopsis(rows: Sequence[StoredRow]) -> list[int]:
     """Positions of the abstract, the conclusion and the opening, the most telling first."""
     prose = _running_prose(rows)
     if not prose:
@@ -75,20 +64,20 @@ def synopsis(rows: Sequence[Sentence]) -> list[int]:
     return [*dict.fromkeys(at for part in (*turns, first, conclusion, opening) for at in part)]
 
 
-def is_mostly_prose(rows: Sequence[Sentence]) -> bool:
+def is_mostly_prose(rows: Sequence[StoredRow]) -> bool:
     """Whether there is so much prose that any tables and code are parts of a document."""
     prose = sum(len(row.text) for row in rows if row.type == "prose")
     is_json = any(row.type == "record" for row in rows)
     return not is_json and 3 * prose >= sum(len(row.text) for row in rows)
 
 
-def section_openings(rows: Sequence[Sentence]) -> list[int]:
+def section_openings(rows: Sequence[StoredRow]) -> list[int]:
     """The position of each section's first sentence."""
     sections = groupby(_running_prose(rows), lambda at: rows[at].heading)
     return [next(positions) for _, positions in sections]
 
 
-def _running_prose(rows: Sequence[Sentence]) -> list[int]:
+def _running_prose(rows: Sequence[StoredRow]) -> list[int]:
     """Positions of whole sentences that are no legal notice, address, caption or list of pages."""
     found = []
     for _, positions in groupby(range(len(rows)), lambda at: rows[at].block):
@@ -107,16 +96,16 @@ def _is_a_sentence(text: str) -> bool:
     return is_long and bool(_SENTENCE_END.search(text)) and not is_a_list_of_names
 
 
-def _heading(row: Sentence) -> str:
+def _heading(row: StoredRow) -> str:
     return (row.heading or "").rpartition(" > ")[2]
 
 
-def _is_under(row: Sentence, heading: str | None) -> bool:
+def _is_under(row: StoredRow, heading: str | None) -> bool:
     return row.heading == heading or (row.heading or "").startswith(f"{heading} > ")
 
 
 def _part(
-    rows: Sequence[Sentence], prose: list[int], name: re.Pattern[str], within: range
+    rows: Sequence[StoredRow], prose: list[int], name: re.Pattern[str], within: range
 ) -> list[int]:
     """The first sentences of the first section or paragraph `within` that has this name."""
 

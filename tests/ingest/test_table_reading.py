@@ -1,5 +1,7 @@
 """A table's values stand under their own headers, with its caption and unit, in any format."""
 
+from pathlib import Path
+
 import pytest
 
 from semmem.ingest.readers.content import read_content
@@ -283,3 +285,29 @@ def test_a_filing_is_named_by_its_cover():
     assert (
         read(drawn_pdf(TEXT, cover, title="Cover"), "a.pdf").title == "Arle Quays, Inc., Form 10-K"
     )
+
+
+def test_cells_that_are_set_close_stay_apart():
+    page = "!Boats  Year  Flag\nTerns  1998  Oman\nGulls  2011  Peru\nSkuas  2024  Mali"
+    assert rows(drawn_pdf(page, gap=1.35))[-1][1] == "Boats: Skuas; Year: 2024; Flag: Mali"
+
+
+def test_a_table_with_wide_spacing_keeps_its_spanning_header():
+    page = """
+!           Quarter             Year
+!        2024     2023     2024     2023
+Dues    1,200    1,100    4,800    4,400
+Fines     300      250    1,300    1,250
+"""
+    assert rows(drawn_pdf(page, pitch=36))[0][1].endswith("Year 2024: 4,800; Year 2023: 4,400")
+
+
+def test_a_hyphen_at_a_lines_end_stays_only_between_words():
+    page = "The rate is fixed, and so the fixed-\nrate loan of the har-\nbour is safe."
+    (block,) = read(drawn_pdf(page), "a.pdf").blocks
+    assert block.text.endswith("the fixed-rate loan of the harbour is safe.")
+
+
+def test_a_tracked_deletion_in_an_old_word_file_is_marked():
+    file = Path(__file__).parents[1] / "fixtures" / "tracked-deletion.doc.gz"
+    assert read(file, "a.doc").raw == "The fee is [struck: 900]950 euros."

@@ -10,7 +10,7 @@ from semmem.ingest.readers.content import read_content
 from semmem.ingest.split import split
 from semmem.tables import tables_of
 from semmem.tables.aligned import aligned_grid
-from semmem.text.cells import cells_in
+from semmem.text.cells import Extent, cells_in
 
 
 class Fact:
@@ -20,6 +20,9 @@ class Fact:
 
     def cells(self):
         return cells_in(self.text, self.layout) if self.layout else []
+
+    def table(self):
+        return Extent.of(self.layout or "")
 
 
 def read(content, name="result", *, keeps_raw=True):

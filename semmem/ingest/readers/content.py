@@ -15,7 +15,7 @@ from uuid import UUID
 
 from semmem import checks, limits
 from semmem.errors import InputError
-from semmem.ingest.blocks import Block, Content, Document
+from semmem.ingest.blocks import Block, Content, Document, unplaced
 from semmem.ingest.readers import BINARY, FORMATS, binary, messages, reader
 from semmem.ingest.readers.decode import decode, looks_binary, plain_lines, printed_lines
 from semmem.ingest.readers.json import map_texts, parse_json
@@ -175,8 +175,7 @@ class _Reader:
         finally:
             self._depth -= 1
         blocks = (block for each in documents for block in messages.as_hearsay(each).blocks)
-        # Drop line numbers: they refer to the embedded string, not the source.
-        found = [replace(b, line=None, breaks=()) for b in blocks if b.text or b.type == "heading"]
+        found = unplaced(block for block in blocks if block.text or block.type == "heading")
         return [replace(found[0], gap="\n\n"), *found[1:]] if found else []
 
 

@@ -42,6 +42,7 @@ _STYLES = {"sup": raised, "sub": lowered, "del": struck, "s": struck, "strike": 
 _HELD = "⟪⟫"
 _UNWRITABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _MOST_LINKS = 2_000
+_DEEPEST = 250
 
 
 def read(text: str, name: str) -> Document:
@@ -106,17 +107,11 @@ def _parse(text: str, name: str) -> Any:
     tree = etree.fromstring(text.replace(_HELD, "").encode(), parser)
     # At its depth limit the parser silently drops the rest of the page.
     too_deep = any("depth" in entry.message for entry in parser.error_log)
-    if too_deep or (tree is not None and _depth(tree) > 250):
-        raise InputError(f"{name} nests its tags more than 250 deep; save it as text instead.")
+    if too_deep or (tree is not None and tree.xpath("/*" * (_DEEPEST + 1))):
+        raise InputError(
+            f"{name} nests its tags more than {_DEEPEST} deep; save it as text instead."
+        )
     return tree
-
-
-def _depth(tree: Any) -> int:
-    depth = deepest = 0
-    for event, _ in etree.iterwalk(tree, events=("start", "end")):
-        depth += 1 if event == "start" else -1
-        deepest = max(deepest, depth)
-    return deepest
 
 
 def _visible(tree: Any) -> Any:
@@ -144,14 +139,14 @@ def _prepare(tree: Any) -> list[list[Block]]:
     for element in reversed([*tree.iter(*_STYLES)]):
         _replace(element, "span", _STYLES[element.tag]("".join(element.itertext())))
     for numbered in tree.iter("ol"):
-        number, style = _integer(numbered.get("start"), 1), _list_style(numbered)
+        number = _integer(numbered.get("start"), 1)
+        style = numbered.get("type") or f"{numbered.get('style')} {numbered.get('class')}"
         for item in numbered.iterchildren("li"):
             number = _integer(item.get("value"), number) + 1
-            first = (
-                item[0]
-                if len(item) and item[0].tag == "p" and not (item.text or "").strip()
-                else item
+            opens_with_paragraph = (
+                len(item) and item[0].tag == "p" and not (item.text or "").strip()
             )
+            first = item[0] if opens_with_paragraph else item
             first.text = f"{label(number - 1, style)}. {(first.text or '').lstrip()}"
     held: list[list[Block]] = []
     for element in [*tree.iter("table", "pre")]:
@@ -163,16 +158,6 @@ def _prepare(tree: Any) -> list[list[Block]]:
             continue
         _replace(element, "p", f"{_HELD}{len(held) - 1} {_text(element)[:1000]}")
     return held
-
-
-def _list_style(numbered: Any) -> str:
-    styled = re.search(
-        r"(lower|upper)-?(alpha|latin|roman)", f"{numbered.get('style')} {numbered.get('class')}"
-    )
-    if not styled:
-        return str(numbered.get("type", "1"))
-    first = "i" if styled[2] == "roman" else "a"
-    return first.upper() if styled[1] == "upper" else first
 
 
 def _replace(element: Any, tag: str, text: str) -> None:

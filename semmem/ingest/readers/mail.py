@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from email import message_from_bytes, policy
 from email.headerregistry import HeaderRegistry
 from email.message import Message
@@ -10,11 +9,10 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from semmem.errors import InputError
-from semmem.ingest.blocks import Block, Document, cell_block, squeeze
+from semmem.ingest.blocks import Block, Document, entry_blocks, squeeze
 from semmem.ingest.readers.decode import decode, normalize, plain_lines
 from semmem.ingest.readers.html import read_fragment
 from semmem.ingest.readers.plain import plain_blocks
-from semmem.text.cells import Cell
 from semmem.text.times import stated_date
 
 _NEXT_MESSAGE = re.compile(rb"^From \S+ .*\d{4}\r?\n", re.MULTILINE)
@@ -60,12 +58,8 @@ class _Reader:
         for key, value in message.raw_items():
             if key.title() in _HEADERS and len(value) > _LONGEST_HEADER:
                 self._drop(f"the end of a very long {key} header")
-        cells = [Cell(at, key, _header(message, key)) for at, key in enumerate(_HEADERS)]
-        yield Block(_header(message, "Subject"), "heading", level=1)
-        if filled := [cell for cell in cells if cell.value]:
-            yield cell_block(filled, "record")
-        for block in self._part(message):
-            yield replace(block, level=block.level + 1, line=None)
+        fields = {key: _header(message, key) for key in _HEADERS}
+        yield from entry_blocks(fields["Subject"], fields, self._part(message))
 
     def _part(self, part: Message) -> Iterator[Block]:
         kind, file = part.get_content_type(), part.get_filename()

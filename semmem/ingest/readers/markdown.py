@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
-from semmem.ingest.blocks import Block, Document, link_blocks, squeeze
+from semmem.ingest.blocks import Block, Document, link_blocks, opening_title, squeeze
 from semmem.ingest.readers.code import code_blocks
 from semmem.ingest.readers.decode import normalize
 from semmem.ingest.readers.lists import item_starts
@@ -58,7 +58,7 @@ def read(text: str, name: str) -> Document:
         if value
     ]
     blocks = [block for block in _blocks(iter(tokens)) if block.text.strip()]
-    title = fields.get("title") or (blocks[0].text if blocks and blocks[0].level == 1 else None)
+    title = fields.get("title") or opening_title(blocks)
     date = next((each for each in dates.values() if each is not None), None)
     return Document([*head, *blocks, *link_blocks([*_links(tokens)])], text, title=title, date=date)
 
@@ -71,17 +71,14 @@ def _fields(front_matter: str) -> dict[str, str] | None:
         return None
     if not isinstance(found, dict):
         return None
+    return {key: squeeze(normalize(_as_text(value))) for key, value in found.items()}
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, str):
+        return value
     # Dump nested values instead of walking them: expanding YAML aliases could exhaust memory.
-    return {
-        key: squeeze(
-            normalize(
-                value
-                if isinstance(value, str)
-                else yaml.safe_dump(value, default_flow_style=True, allow_unicode=True)
-            )
-        )
-        for key, value in found.items()
-    }
+    return yaml.safe_dump(value, default_flow_style=True, allow_unicode=True)
 
 
 def _blocks(tokens: Iterator[Token]) -> Iterator[Block]:
@@ -91,19 +88,16 @@ def _blocks(tokens: Iterator[Token]) -> Iterator[Block]:
     for token in tokens:
         line = token.map[0] + 1 if token.map else None
         if token.type == "heading_open":
-            yield Block(
-                squeeze(_inline(next(tokens))), "heading", level=int(token.tag[1]), line=line
-            )
+            title = squeeze(_inline(next(tokens)))
+            yield Block(title, "heading", level=int(token.tag[1]), line=line)
         elif token.type == "list_item_open":
             items.append("")
             number = f"{token.info}{token.markup} " if token.info else ""
         elif token.type == "list_item_close":
             items.pop()
         elif token.type == "inline":
-            text, parents = (
-                number + _inline(token),
-                (p for p in items[:-1] if len(p) <= _LONGEST_PARENT),
-            )
+            text = number + _inline(token)
+            parents = (parent for parent in items[:-1] if len(parent) <= _LONGEST_PARENT)
             section = " > ".join(parent.rstrip(":") for parent in parents) or None
             for lines in _paragraphs(text):
                 yield replace(joined(lines, line), section=section)
@@ -122,9 +116,8 @@ def _blocks(tokens: Iterator[Token]) -> Iterator[Block]:
             yield from code_blocks(f"$${token.content}$$", first_line=line)
         elif token.type == "table_open":
             rows = _rows(tokens)
-            yield from table_blocks(
-                [*rows.values()], 1 if any(rows[min(rows)]) else None, lines=[*rows]
-            )
+            header_rows = 1 if any(rows[min(rows)]) else None
+            yield from table_blocks([*rows.values()], header_rows, lines=[*rows])
         elif token.type == "html_block":
             from semmem.ingest.readers.html import read_fragment
 

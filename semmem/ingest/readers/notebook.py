@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from semmem.errors import InputError
-from semmem.ingest.blocks import Block, Document
+from semmem.ingest.blocks import Block, Document, opening_title, unplaced
 from semmem.ingest.readers import markdown
 from semmem.ingest.readers.code import code_blocks
 from semmem.ingest.readers.decode import plain_lines
@@ -27,13 +27,13 @@ def read(text: str, name: str) -> Document:
         raise
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{name} is a damaged notebook: {error!r}.") from error
-    return Document(blocks, text, title=blocks[0].text if blocks and blocks[0].level == 1 else None)
+    return Document(blocks, text, title=opening_title(blocks))
 
 
 def _cell(cell: dict[str, Any], number: int, language: str) -> Iterator[Block]:
     source = _joined(cell.get("source", ""))
     if cell["cell_type"] == "markdown":
-        yield from (replace(block, line=None) for block in markdown.read(source, "").blocks)
+        yield from unplaced(markdown.read(source, "").blocks)
         return
     yield from (replace(b, section=f"cell {number}") for b in code_blocks(source, language))
     for output in cell.get("outputs", []):
@@ -59,8 +59,7 @@ def _output(output: dict[str, Any]) -> list[Block]:
     else:
         return line_blocks(text)
     # A heading in one cell's output does not apply to the cells after it.
-    flat = (replace(b, type="prose", level=0) if b.type == "heading" else b for b in shown)
-    return [replace(block, line=None, breaks=()) for block in flat]
+    return unplaced(replace(b, type="prose", level=0) if b.type == "heading" else b for b in shown)
 
 
 def _joined(lines: str | list[str]) -> str:

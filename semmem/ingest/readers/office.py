@@ -7,23 +7,16 @@ from dataclasses import replace
 import anydoc
 
 from semmem.errors import InputError
-from semmem.ingest.blocks import Block, Document, link_blocks, squeeze
+from semmem.ingest.blocks import Block, Document, link_blocks, opening_title, squeeze
 from semmem.ingest.readers.code import code_blocks
 from semmem.ingest.readers.decode import normalize
-from semmem.ingest.readers.lists import label
+from semmem.ingest.readers.lists import label, labelled
 from semmem.ingest.readers.office_archive import Prepared, prepared
 from semmem.ingest.readers.office_margins import margin_blocks
 from semmem.ingest.readers.scripts import struck
 from semmem.ingest.readers.sheets import sheet_blocks
 from semmem.ingest.readers.tables import table_blocks
 
-_LIST_STYLES = {
-    "decimal": "1",
-    "lower_alpha": "a",
-    "upper_alpha": "A",
-    "lower_roman": "i",
-    "upper_roman": "I",
-}
 _RTF_MARGIN = re.compile(rb"\\(?:annotation|header[lrf]?|footer[lrf]?|shptxt)\b")
 _RTF_DELETED = re.compile(rb"(?<!\\)\\deleted(?![a-z])")
 # In a .doc file: the property that marks text as deleted, before those that say by whom and when.
@@ -58,8 +51,8 @@ def read(data: bytes, name: str) -> Document:
     blocks = [block for part in parts for block in reader.blocks(part) if block.text.strip()]
     if len(blocks) > 1 and blocks[0].text == title:
         blocks[0] = replace(blocks[0], type="heading", level=0)
-    if blocks and blocks[0].level == 1 and not is_spreadsheet:  # one sheet does not name them all
-        title = title or blocks[0].text
+    if not is_spreadsheet:  # one sheet does not name them all
+        title = title or opening_title(blocks)
     blocks += margin_blocks(archive.margins, blocks) + link_blocks(reader.links)
     return Document(
         blocks, Document(blocks, "").clean_text(), title=title, warnings=archive.warnings
@@ -85,7 +78,6 @@ class _Reader:
         self.links: list[tuple[str, str]] = []
 
     def blocks(self, parts: Sequence[anydoc.Block]) -> Iterator[Block]:
-        caption = ""
         for part in parts:
             text = self._text(part.content)
             if part.kind == "heading":
@@ -95,27 +87,19 @@ class _Reader:
             elif part.kind == "math":
                 yield from code_blocks(f"$${part.text}$$", first_line=None)
             elif part.table:
-                yield from self._table(part.table, caption)
+                yield from self._table(part.table)
             elif part.list:
                 yield from self._list(part.list)
             else:
                 yield from map(Block, map(squeeze, text.split("\n")))
                 yield from self.blocks(part.blocks or [])
-            caption = text if text.startswith("Table ") else ""
 
     def _list(self, items: anydoc.List) -> Iterator[Block]:
         for number, item in enumerate(items.items, items.start):
-            style = _LIST_STYLES.get(items.marker)
-            marker = item.marker_label or (f"{label(number, style)}." if style else "")
-            for block in self.blocks(item.blocks):
-                yield (
-                    replace(block, text=f"{marker} {block.text}")
-                    if marker and block.type == "prose"
-                    else block
-                )
-                marker = ""
+            own = "" if items.marker == "bullet" else f"{label(number, items.marker)}."
+            yield from labelled(item.marker_label or own, self.blocks(item.blocks))
 
-    def _table(self, table: anydoc.Table, caption: str) -> Iterator[Block]:
+    def _table(self, table: anydoc.Table) -> Iterator[Block]:
         if table.kind == "layout":
             cells = (slot.cell for row in table.grid for slot in row if slot.cell)
             yield from (block for cell in cells for block in self.blocks(cell.blocks))
@@ -135,7 +119,7 @@ class _Reader:
         # anydoc treats any first row as a header. In a two-column table, trust only a bold one.
         is_marked = len(slots) > 1 and _is_bold(slots[0]) and not _is_bold(slots[1])
         is_sure = is_marked or (table.header_rows and len(grid[0]) > 2)
-        yield from table_blocks(grid, max(table.header_rows, 1) if is_sure else None, caption)
+        yield from table_blocks(grid, max(table.header_rows, 1) if is_sure else None)
 
     def _text(self, inlines: Sequence[anydoc.Inline] | None) -> str:
         pieces = []

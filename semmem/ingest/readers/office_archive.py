@@ -22,6 +22,7 @@ _MARKUP = (".xml", ".rels", ".html", ".xhtml", ".htm")
 _NEEDS_REWRITING = re.compile(
     rb'vertAlign|baseline="-?[1-9]|text-position|<su[pb][ >]|:sym |:annotation[ >]|:page-number'
 )
+_OF_A_BROKEN_ZIP = (EOFError, RuntimeError, OSError, ValueError)
 _OPEN_DOCUMENT = "urn:oasis:names:tc:opendocument:xmlns"
 _TEMPLATE_TITLES = ("Word Document", "PowerPoint Presentation", "")
 # Maps the Symbol font's character codes to the Greek letters and signs that it displays.
@@ -59,15 +60,7 @@ def prepared(data: bytes, name: str) -> Prepared:
         warnings = (*book.warnings, *unread(parts))
     except InputError:
         raise
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        etree.XMLSyntaxError,
-        EOFError,
-        RuntimeError,
-        OSError,
-        ValueError,
-    ) as error:
+    except (zipfile.BadZipFile, zlib.error, etree.XMLSyntaxError, *_OF_A_BROKEN_ZIP) as error:
         raise InputError(f"{name} is a damaged or encrypted zip archive; save it again.") from error
     if marked:
         with zipfile.ZipFile(copy := io.BytesIO(), "w") as archive:
@@ -109,14 +102,10 @@ def _rewritten(content: bytes) -> bytes:
     )
     etree.strip_elements(root, *unwanted, with_tail=False)
     for symbol in [*root.iter("{*}sym")]:
-        if (
-            re.fullmatch("(?i)[0f]0[0-9a-f]{2}", code := attribute(symbol, "char"))
-            and attribute(symbol, "font") == "Symbol"
-        ):
-            symbol.tag, symbol.text = (
-                symbol.tag.removesuffix("sym") + "t",
-                _SYMBOLS.get(int(code[2:], 16), "�"),
-            )
+        code = attribute(symbol, "char")
+        if attribute(symbol, "font") == "Symbol" and re.fullmatch("(?i)[0f]0[0-9a-f]{2}", code):
+            symbol.tag = symbol.tag.removesuffix("sym") + "t"
+            symbol.text = _SYMBOLS.get(int(code[2:], 16), "�")
     # OpenDocument sets super- and subscript in a named style; other formats mark the text itself.
     positions = {
         attribute(each.getparent(), "name"): attribute(each, "text-position")

@@ -153,10 +153,8 @@ def _open_document(parts: Parts) -> Iterator[Margin]:
         for shape in sheets.iter("{*}custom-shape", "{*}text-box"):
             yield Margin(_SHAPES, lines(shape, ".//{*}p"))
     for each in parse(parts.get("styles.xml")).iterfind(".//{*}master-page/*"):
-        if (
-            re.search(r"\}(?:header|footer)", str(each.tag))
-            and attribute(each, "display") != "false"
-        ):
+        is_margin = re.search(r"\}(?:header|footer)", str(each.tag))
+        if is_margin and attribute(each, "display") != "false":
             yield Margin(_PAGE_MARGINS, [*filter(_WORDS.match, lines(each, ".//{*}p"))])
 
 

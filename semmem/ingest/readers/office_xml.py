@@ -29,9 +29,6 @@ def attribute(element: Any, name: str) -> str:
 def related(parts: Parts, member: str) -> dict[str, str]:
     """The members that `member` refers to, by the id of each reference."""
     folder, file = posixpath.split(member)
-    return {
-        each.get("Id"): posixpath.normpath(posixpath.join(folder, each.get("Target", ""))).strip(
-            "/"
-        )
-        for each in parse(parts.get(f"{folder}/_rels/{file}.rels")).iter("{*}Relationship")
-    }
+    listed = parse(parts.get(f"{folder}/_rels/{file}.rels")).iter("{*}Relationship")
+    paths = {each.get("Id"): posixpath.join(folder, each.get("Target", "")) for each in listed}
+    return {key: posixpath.normpath(path).strip("/") for key, path in paths.items()}

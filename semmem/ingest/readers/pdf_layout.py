@@ -1,5 +1,6 @@
 """From a PDF's lines to its headings, paragraphs and tables."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -9,9 +10,9 @@ from itertools import accumulate, groupby, pairwise
 
 from semmem.ingest.blocks import Block
 from semmem.ingest.readers.pdf_columns import in_reading_order
-from semmem.ingest.readers.pdf_lines import CAPTION, NUMBERING, Line
+from semmem.ingest.readers.pdf_lines import NUMBERING, Line
 from semmem.ingest.readers.pdf_tables import Unwrap, tables_in
-from semmem.text.figures import is_unit, unit_in
+from semmem.text.figures import CAPTION, is_unit, unit_in
 
 _ITEM = re.compile(r"(?i:item|note) \d{1,2}[A-C]?[.:] +[A-Z]")
 _LETTERED = re.compile(r"\(?[a-z][.)] [A-Z][^.]{2,80}")
@@ -23,7 +24,9 @@ _NOTE_MARK = re.compile(r"(?:(?<=[^\W\d]{4})|(?<=[.,;:”’]))\^(\d+)\b")
 _ENDS_SENTENCE = re.compile(r"""[.!?:。！？](?:\^\S+)?["'”’)\]]*$""")
 _REFERENCES = re.compile(r"[\d. ]*(?:references|bibliography|works cited|literatur\w*)", re.I)
 _USUAL_HEADING = re.compile(
-    r"abstract|introduction|conclusions?|acknowledge?ments?|appendix.{0,3}", re.I
+    rf"abstract|introduction|conclusions?|acknowledge?ments?|appendix.{{0,3}}"
+    rf"|{_REFERENCES.pattern}",
+    re.I,
 )
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 _LONGEST_HEADING = 120
@@ -76,24 +79,18 @@ def _without_running_heads(pages: Sequence[Sequence[Line]]) -> list[Line]:
         heights = sorted({round(line.baseline) for line in page})
         outer = (*heights[:2], *heights[-2:]) if len(heights) > 6 else (*heights[:1], *heights[-1:])
         margins += [line for line in page if round(line.baseline) in outer and len(heights) > 1]
-    counts = Counter(map(key, margins))
 
     def is_running(line: Line) -> bool:
-        numbers = re.findall(r"\d+", line.text)
+        if re.fullmatch(r"[-– ]*\d{1,3}[-– ]*", line.text) and pages[1:]:
+            return True
         # In a running header at most one number (the page) varies; in a table row, more do.
         alike = [re.findall(r"\d+", each.text) for each in by_key[key(line)][:50]]
         varying = sum(len(set(column)) > 1 for column in zip(*alike, strict=True))
-        is_number = (
-            len(numbers) == 1 and line.text.strip("-– ") == numbers[0] and len(numbers[0]) < 4
-        )
-        return (is_number and len(pages) > 1) or (
-            counts[key(line)] >= min(3, max(len(pages), 2)) and varying <= 1
-        )
+        return len(alike) >= min(3, max(len(pages), 2)) and varying <= 1
 
     by_key: dict[tuple[str, int], list[Line]] = {}
     for line in margins:
         by_key.setdefault(key(line), []).append(line)
-    # Keep a running header's copy on page 1, since it may be the title.
     dropped = {id(line) for line in margins if is_running(line)}
     # A table's header may recur at the top of its pages too, but has rows right under it.
     dropped -= {
@@ -104,11 +101,9 @@ def _without_running_heads(pages: Sequence[Sequence[Line]]) -> list[Line]:
         and 1 < len(line.spans) <= len(below.spans)
         and 0 < line.baseline - below.baseline < (3.3 if line.spans[2:] else 2.6) * line.size
     }
-    dropped -= {
-        id(each[0])
-        for each in by_key.values()
-        if each[0].page == 1 and len(letters(each[0].text)) > 8
-    }
+    # Keep a running header's copy on page 1, since it may be the title.
+    firsts = (each[0] for each in by_key.values() if each[0].page == 1)
+    dropped -= {id(line) for line in firsts if len(letters(line.text)) > 8}
     every = [line for page in pages for line in page]
     return [line for line in every if id(line) not in dropped] or every
 
@@ -140,7 +135,7 @@ class _Flow:
         for group in self._groups(in_tables):
             if table := in_tables.get(id(group[0])):
                 self._waiting += () if id(table) in placed else table
-                self._is_over_table |= self._is_under(group[0])
+                self._is_over_table |= 0 < self._drop_to(group[0]) < 4
                 placed.add(id(table))
             elif self._is_heading(group, is_title := id(group[0]) in titles):
                 self._heading(self._paragraph(group).text, group[0], is_title)
@@ -173,18 +168,13 @@ class _Flow:
 
     def _is_beside(self, line: Line) -> bool:
         """Whether `line` is level with the open paragraph's last line, as in an inline formula."""
-        last = self._open[-1] if self._open else None
-        return bool(
-            last
-            and last.page == line.page
-            and abs(last.baseline - line.baseline) < 0.9 * self._size
-        )
+        return abs(self._drop_to(line)) < 0.9
 
-    def _is_under(self, line: Line) -> bool:
-        return any(
-            last.page == line.page and 0 < last.baseline - line.baseline < 4 * self._size
-            for last in self._open[-1:]
-        )
+    def _drop_to(self, line: Line) -> float:
+        """How far `line` is below the open paragraph, in units of the text's size."""
+        if not self._open or self._open[-1].page != line.page:
+            return math.inf
+        return (self._open[-1].baseline - line.baseline) / self._size
 
     def _is_heading(self, group: Sequence[Line], is_title: bool) -> bool:
         first, text = group[0], " ".join(line.text for line in group)
@@ -197,11 +187,7 @@ class _Flow:
             return False
         if len(letters(text)) < 3 or CAPTION.match(text) or len(first.spans) > 2 or "@" in text:
             return False
-        if (
-            letters(text) in self._outline
-            or _REFERENCES.fullmatch(text)
-            or _USUAL_HEADING.fullmatch(text)
-        ):
+        if letters(text) in self._outline or _USUAL_HEADING.fullmatch(text):
             return not text.endswith((".", ","))
         numbered = NUMBERING.match(text)
         if numbered and numbered[1].isalpha() and self._is_lettered_heading(text, group):
@@ -235,7 +221,7 @@ class _Flow:
             level = 1 + sum(line.size <= growth * self._size for growth in (1.3, 1.12, 1.04))
             if level == 4 and not text.isupper():
                 level = 5  # among headings of the text's own size, capitals rank higher
-        if is_title or _REFERENCES.fullmatch(text) or _USUAL_HEADING.fullmatch(text):
+        if is_title or _USUAL_HEADING.fullmatch(text):
             level = min(level, 2)
         self._done.append(Block(text, "heading", level=level, page=line.page))
         self._in_references = bool(_REFERENCES.fullmatch(text))
@@ -266,13 +252,8 @@ class _Flow:
         words = first.text.split()
         count = sum(end <= first.bold for end in accumulate(map(len, words)))
         title, rest = " ".join(words[:count]), " ".join(words[count:])
-        if (
-            not count
-            or count > 8
-            or not rest[:1].isupper()
-            or title.endswith((":", ","))
-            or not title[0].isupper()
-        ):
+        is_title = 0 < count <= 8 and title[0].isupper() and not title.endswith((":", ","))
+        if not is_title or not rest[:1].isupper():
             return [paragraph]
         skipped = len(title) + 1
         breaks = tuple(at - skipped for at in paragraph.breaks)

@@ -17,10 +17,6 @@ from semmem.ingest.readers.scripts import lowered, raised
 NUMBERING = re.compile(
     r"(\d{1,2}(?:\.\d{1,2})*|[A-Z](?:\.\d{1,2})+|(?:[IVX]{1,4}|[A-H])(?=\.))\.? +(?=[^\W\da-z])"
 )
-CAPTION = re.compile(
-    r"(?i:table|tab\.|figure|fig\.|tabelle|abbildung|algorithm) ?"
-    r"[\dIVX]+(?:\.\d+)?(?:[:.](?!\d)| [A-Z]|$)"
-)
 _BOLD = re.compile(rb"bold|black|demi|medi|-?bd\b|bx|heavy|CMB", re.IGNORECASE)
 _LINE_END_HYPHENS = "\x02\ufffe"  # how PDFium encodes a hyphen at a line's end
 # TeX's older fonts draw an accent as a character of its own, before its letter.
@@ -224,9 +220,13 @@ def _parts(characters: Sequence[_Character], size: float) -> list[Sequence[_Char
     return parts
 
 
+def _are_apart(before: _Character, each: _Character, size: float) -> bool:
+    return each.after_space or each.left - before.right > _WORD_GAP * size
+
+
 def _edges(characters: Sequence[_Character], size: float) -> list[tuple[float, float]]:
     pairs = enumerate(pairwise(characters), 1)
-    cuts = (at for at, (a, b) in pairs if b.after_space or b.left - a.right > _WORD_GAP * size)
+    cuts = (at for at, pair in pairs if _are_apart(*pair, size))
     bounds = pairwise([0, *cuts, len(characters)])
     return [(characters[start].left, characters[end - 1].right) for start, end in bounds]
 
@@ -239,12 +239,7 @@ def _words(characters: Sequence[_Character], size: float, baseline: float) -> st
 
     pieces = []
     for direction, run in groupby(pairwise([characters[0], *characters]), shift):
-        text = "".join(
-            f" {each.text}"
-            if each.after_space or each.left - before.right > _WORD_GAP * size
-            else each.text
-            for before, each in run
-        )
+        text = "".join(f" {b.text}" if _are_apart(a, b, size) else b.text for a, b in run)
         style = (str, raised, lowered)[direction]
         pieces.append(style(text.lstrip()) if direction else text)
     accented = _LOOSE_ACCENT.sub(lambda m: m[2].replace("ı", "i") + _ACCENTS[m[1]], "".join(pieces))

@@ -7,8 +7,8 @@ from functools import cached_property
 from itertools import pairwise, takewhile
 from statistics import median
 
-from semmem.ingest.readers.pdf_lines import CAPTION, NUMBERING, Line, Span, joined
-from semmem.text.figures import CLOSING, CURRENCY, YEAR, is_unit, is_value
+from semmem.ingest.readers.pdf_lines import NUMBERING, Line, Span, joined
+from semmem.text.figures import CAPTION, CLOSING, CURRENCY, YEAR, is_unit, is_value
 
 _MARKER = re.compile(r"[^\w$€£¥—–%#-]{1,3}|[–-]|\(?\w{1,2}[.)]|\[\d+\]|\^\w+")
 _NUMBER = re.compile(r"\d(?:\.\d+)*")
@@ -194,7 +194,9 @@ def _rows_across(seed: Row, lines: Sequence[Line]) -> list[Row]:
 
 
 def _is_near(upper: Row, lower: Row) -> bool:
-    widest = _WIDEST_PADDED_GAP if upper.cells[2:] and lower.values[1:] else _WIDEST_ROW_GAP
+    are_rows = upper.cells[2:] and lower.values[1:]
+    are_names = upper.cells[1:] and lower.cells[2:] and upper.is_bold and not upper.values
+    widest = _WIDEST_PADDED_GAP if are_rows or are_names else _WIDEST_ROW_GAP
     return upper.baseline - lower.baseline < widest * max(upper.size, lower.size)
 
 

@@ -4,7 +4,6 @@ import re
 import sys
 import textwrap
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from docutils import nodes
@@ -13,10 +12,10 @@ from docutils.parsers.rst import Parser
 from docutils.parsers.rst.states import Inliner
 
 from semmem.errors import InputError
-from semmem.ingest.blocks import Block, Document, link_blocks, squeeze
+from semmem.ingest.blocks import Block, Document, link_blocks, opening_title, squeeze
 from semmem.ingest.readers.code import code_blocks
 from semmem.ingest.readers.decode import normalize
-from semmem.ingest.readers.lists import label
+from semmem.ingest.readers.lists import label, labelled
 from semmem.ingest.readers.plain import joined
 from semmem.ingest.readers.scripts import lowered, raised
 from semmem.ingest.readers.tables import spread, table_blocks
@@ -38,7 +37,6 @@ _SETTINGS = {
 }
 _DIRECTIVE = re.compile(r"\.\. +([\w:-]+):: *(.*)\n?((?: +:[\w-]+:.*\n?)*)")
 _ROLE = re.compile(r":[\w:.-]{1,40}:`[~!]?([^`]{1,500}?)(?: ?<[^<>`]+>)?`")
-_LIST_STYLES = {"loweralpha": "a", "upperalpha": "A", "lowerroman": "i", "upperroman": "I"}
 _CODE_DIRECTIVES = ("code", "code-block", "sourcecode", "doctest", "testcode", "math")
 
 
@@ -53,8 +51,7 @@ def read(text: str, name: str) -> Document:
         for link in tree.findall(nodes.reference)
         if "refuri" in link
     ]
-    title = blocks[0].text if blocks and blocks[0].level == 1 else None
-    return Document(blocks + link_blocks(links), text, title=title)
+    return Document(blocks + link_blocks(links), text, title=opening_title(blocks))
 
 
 def _parse(source: str) -> Any:
@@ -81,7 +78,9 @@ def _blocks(node: Any, level: int) -> Iterator[Block]:
     elif isinstance(node, nodes.table):
         yield from _table(node)
     elif isinstance(node, nodes.enumerated_list):
-        yield from _items(node, level)
+        for number, item in enumerate(node.children, node.get("start", 1)):
+            marker = node["prefix"] + label(number, node["enumtype"]) + node["suffix"]
+            yield from labelled(marker, _blocks(item, level))
     elif isinstance(node, nodes.field):
         yield Block(": ".join(squeeze(_text(part)) for part in node.children))
     elif isinstance(node, nodes.TextElement):
@@ -90,18 +89,6 @@ def _blocks(node: Any, level: int) -> Iterator[Block]:
     elif "system-messages" not in node.get("classes", ()):
         for child in node.children:
             yield from _blocks(child, level + isinstance(node, nodes.section))
-
-
-def _items(items: Any, level: int) -> Iterator[Block]:
-    style = _LIST_STYLES.get(items["enumtype"], "1")
-    for number, item in enumerate(items.children, items.get("start", 1)):
-        marker = f"{items['prefix']}{label(number, style)}{items['suffix']} "
-        for block in _blocks(item, level):
-            if block.type == "prose":
-                yield replace(block, text=marker + block.text, breaks=())
-            else:
-                yield block
-            marker = ""
 
 
 def _directive(source: str, level: int) -> Iterator[Block]:

@@ -29,15 +29,8 @@ _RESULT_KEYS = {
     *("is_error", "structured_content", "result_type", "meta"),
 }
 _BLOCK_KEYS = {
-    "type",
-    "text",
-    "data",
-    "mimeType",
-    "mime_type",
-    "resource",
-    "annotations",
-    "_meta",
-    "meta",
+    *("type", "text", "data", "resource", "annotations"),
+    *("mimeType", "_meta", "mime_type", "meta"),
 }
 # JSON between a few words, such as "Found 3 results:", or in a fence.
 _FRAMED = re.compile(r"\s*+((?:[^\n]{0,200}?\n){0,4}?[^\n\[{]{0,100}?)(?=\[\s*[\[{]|\{\s*\")")
@@ -99,11 +92,8 @@ def _mcp_texts(value: Any) -> list[str]:
 
 
 def _is_content_block(part: Any) -> bool:
-    return (
-        isinstance(part, dict)
-        and part.get("type") in _CONTENT_BLOCKS
-        and part.keys() <= _BLOCK_KEYS
-    )
+    has_its_keys = isinstance(part, dict) and part.keys() <= _BLOCK_KEYS
+    return has_its_keys and part.get("type") in _CONTENT_BLOCKS
 
 
 def _without_echo(value: Any) -> Any:

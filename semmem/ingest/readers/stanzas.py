@@ -1,9 +1,8 @@
 """Records written as paragraphs of `Name: value` lines, as many MCP servers list their results."""
 
 import re
-from dataclasses import replace
 
-from semmem.ingest.blocks import Block, Document
+from semmem.ingest.blocks import Document, unplaced
 from semmem.ingest.readers.json import records
 from semmem.ingest.readers.plain import plain_blocks
 from semmem.ingest.readers.sniff import stanza_opening
@@ -14,7 +13,7 @@ _FIELD = re.compile(r"([A-Za-z][\w -]{0,23}): +(\S.*)\n?")
 def read(text: str, name: str) -> Document:
     opening = stanza_opening(text)
     introduction, *stanzas = re.split(f"(?m)^(?={opening})", text) if opening else [text]
-    listed = records([*map(_fields, stanzas)], "", _unplaced)
+    listed = records([*map(_fields, stanzas)], "", lambda value: unplaced(plain_blocks(value)))
     return Document([*plain_blocks(introduction), *listed], text)
 
 
@@ -26,7 +25,3 @@ def _fields(stanza: str) -> dict[str, str]:
     if rest := stanza[end:].strip("\n"):
         fields[f"{[*fields][-1]}, continued"] = rest
     return fields
-
-
-def _unplaced(text: str) -> list[Block]:
-    return [replace(block, line=None, breaks=()) for block in plain_blocks(text)]
