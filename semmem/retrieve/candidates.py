@@ -11,6 +11,8 @@ from itertools import chain, compress
 import numpy as np
 
 from semmem.models.embedders.protocol import Vectors
+from semmem.retrieve.conversation import Messages, as_wholes
+from semmem.retrieve.corrections import Successors
 from semmem.retrieve.keywords import Keywords, Postings, query_terms
 from semmem.retrieve.pool import Lead, Pool
 from semmem.retrieve.restated import last_times
@@ -36,6 +38,8 @@ _REACH = 2
 _LEADS = ((5, 0.05), (3, 0.04))
 _PER_LEAD = 8
 _MOST_BEARERS = 500
+# How many of a person's statements are searched for later ones, and through how many changes.
+_FEWEST_FOLLOWED, _MOST_FOLLOWED, _MOST_CHANGES = 3, 16, 6
 _NAMED_SOURCES = 12
 _OPENING_SENTENCES = 3
 # No leads are followed if the best fact exceeds this probability and has every query word.
@@ -150,7 +154,8 @@ def gather(
         found = [] if is_sure else rounds.by_leads(good, count)
         best = order[: max(_EXPANDED, request.depth // 3)] if stage == 0 else []
         around = [id_ for at in best for id_ in _surroundings(rows[at])]
-        if rounds.load([*found, *around]) or found:
+        has_followed = stage == 0 and rounds.load_successors(ranking)
+        if rounds.load([*found, *around]) or found or has_followed:
             ranking = Ranking(rounds.pool(), model, scope.weights)
         if not found:
             break
@@ -196,6 +201,7 @@ class _Rounds:
         self._vectors: dict[int, Vectors] = {}
         self._captures: dict[int, Capture] = {}
         self._leads: dict[int, Lead] = {}
+        self._said = self._postings.of([])
 
     def by_query(self) -> list[int]:
         """Candidate ids from the query's keywords, and the titles, things and dates it names."""
@@ -233,6 +239,25 @@ class _Rounds:
             if bearers:
                 found += self._bearing(row, bearers)
         return found
+
+    def load_successors(self, ranking: Ranking) -> bool:
+        """Load what may correct the best statements, and so on. Returns whether it looked."""
+        first = pool = ranking.pool
+        count = min(_FEWEST_FOLLOWED + self._request.wanted // 2, _MOST_FOLLOWED)
+        done: dict[int, list[str]] = {}
+        for _ in range(_MOST_CHANGES):
+            if not (messages := Messages.of(pool)):
+                break
+            log_odds = np.full(len(pool.rows), ranking.log_odds(0).min())
+            log_odds[pool.ids.searchsorted(first.ids)] = ranking.log_odds(0)
+            log_odds += as_wholes(messages, log_odds, ranking.weights)
+            if not (new := Successors(messages).to_follow(log_odds, count, done)):
+                break
+            done.update(new)
+            self._said = self._postings.of(sorted({*chain(*done.values())}))
+            self.load(chain(*(self._best(each.later(self._said), _PER_LEAD) for each in new)))
+            pool = self.pool()
+        return bool(done)
 
     def was_led_to(self, row: Occurrence) -> bool:
         return all(capture_of(anchor) != row.capture for anchor in self._leads)
@@ -288,6 +313,7 @@ class _Rounds:
             ],
             facts=self._facts,
             now=self._now,
+            said=self._said,
         )
 
     def _best(

@@ -47,6 +47,8 @@ class Pool:
     # The size of the namespace.
     facts: int
     now: int
+    # The terms of the statements whose later corrections were looked for.
+    said: Keywords
 
     @cached_property
     def similarity(self) -> Scores:

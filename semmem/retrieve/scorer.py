@@ -15,7 +15,9 @@ from typing import Any
 import numpy as np
 
 from semmem.retrieve import trees
-from semmem.retrieve.adjustments import adjustments, speaker_asked
+from semmem.retrieve.adjustments import adjustments
+from semmem.retrieve.conversation import Messages, as_wholes, speakers_asked
+from semmem.retrieve.corrections import Successors
 from semmem.retrieve.cues import Cues
 from semmem.retrieve.disputes import rivals_in
 from semmem.retrieve.features import Features, own_features
@@ -107,9 +109,12 @@ class Ranking:
         linked = self._without_unwanted(self.links.features(probability(so_far)))
         return self.features | linked, so_far
 
-    def log_odds(self, stage: int = STAGES - 1) -> Scores:
+    def log_odds(self, stage: int | None = None) -> Scores:
+        """After a stage of the trees, or else in the end."""
         if not self.pool.rows:
             return np.zeros(0)
+        if stage is None:
+            return sum(self._in_conversation.values(), self.log_odds(STAGES - 1))
         for number in range(len(self._stages), stage + 1):
             each, (features, so_far) = self.model.stages[number], self.inputs(number)
             self._reached.append((each, each.leaves(features, len(so_far))))
@@ -123,7 +128,10 @@ class Ranking:
 
     @cached_property
     def about_question(self) -> Features:
-        return question_features(self.pool, self.features, self.chances, self.order)
+        # The gate was trained on what the trees alone give.
+        order = self.order_after(STAGES - 1) if self._in_conversation else self.order
+        chances = probability(self.log_odds(STAGES - 1))
+        return question_features(self.pool, self.features, chances, order)
 
     @cached_property
     def answerable(self) -> float:
@@ -132,7 +140,9 @@ class Ranking:
             return 0.0
         gate = self.model.gate
         log_odds = gate.total(gate.leaves(self.about_question, 1), np.ones(len(PARTS)))
-        return float(probability(log_odds + _SPEAKER_ASKED * speaker_asked(self.pool).max())[0])
+        if speakers_asked(self.pool):
+            log_odds += _SPEAKER_ASKED
+        return float(probability(log_odds)[0])
 
     def parts(self, positions: Sequence[int]) -> list[dict[str, float]]:
         """Each candidate's score by part. The sum ranks candidates as their probability does."""
@@ -141,6 +151,8 @@ class Ranking:
         by_part = dict(zip(PARTS, (learned * self._part_weights / _LOG_ODDS).T, strict=True))
         for name, values in self._added.items():
             by_part[name] = by_part.get(name, 0) + values[[*positions]]
+        for name, values in self._in_conversation.items():
+            by_part[name] = values[[*positions]] / _LOG_ODDS
         columns = [values.tolist() for values in by_part.values()]
         return [dict(zip(by_part, row, strict=True)) for row in zip(*columns, strict=True)]
 
@@ -150,9 +162,9 @@ class Ranking:
 
     @cached_property
     def order(self) -> list[int]:
-        return self.order_after(STAGES - 1)
+        return self.order_after(None)
 
-    def order_after(self, stage: int) -> list[int]:
+    def order_after(self, stage: int | None) -> list[int]:
         """Positions in the pool, best first, with each fact once."""
         rows = self.pool.rows
         best: dict[int, int] = {}
@@ -172,14 +184,22 @@ class Ranking:
         added = {
             part: np.asarray(self.features[name]) * share for part, (name, share) in _START.items()
         }
-        match = sum(added.values()) / sum(share for _, share in _START.values())
-        for part, values in adjustments(self.pool, np.asarray(match)).items():
+        for part, values in adjustments(self.pool).items():
             added[part] = added.get(part, 0) + values
         if self.opinion is not None:
             lent = _LENT_TO_PARAGRAPH * self.pool.blocks.best(self.opinion)
             added["neighbours"] = added.get("neighbours", 0) + lent
         added = {part: values * getattr(self.weights, part) for part, values in added.items()}
         return added if self.opinion is None else added | {"reranker": self.opinion}
+
+    @cached_property
+    def _in_conversation(self) -> dict[str, Scores]:
+        """The log-odds that messages and notes get after the trees, by part."""
+        if not (messages := Messages.of(self.pool)):
+            return {}
+        learned = self.log_odds(STAGES - 1)
+        change = as_wholes(messages, learned, self.weights)
+        return {"conversation": change, "later": Successors(messages).lift(learned + change)}
 
     @cached_property
     def _usual(self) -> float:
