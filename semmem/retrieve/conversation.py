@@ -26,7 +26,7 @@ from semmem.text.terms import terms
 _SCORER = 0.5
 _MEANING = 4.0
 # For the query's terms in the message itself, and for the others in what was said around it.
-_OWN_TERMS, _TERMS_AROUND = 1.0, 3.0
+_OWN_TERMS, _TERMS_AROUND = 1.5, 3.5
 _FADING_PER_SENTENCE = 0.8
 _ANOTHER_SPEAKER = -1.5
 # A question that matches says less than its answer does.
@@ -74,9 +74,9 @@ class Messages:
     def shares(self) -> Scores:
         """Each term's share of the query's weight, in which a speaker's name has none."""
         keywords = self.pool.keywords
-        weights = keywords.weights * [term not in self.speakers_terms for term in keywords.terms]
-        shares: Scores = weights / max(weights.sum(), 1e-9)
-        return shares
+        is_speaker = np.array([term in self.speakers_terms for term in keywords.terms], bool)
+        total = max(keywords.total - keywords.weights[is_speaker].sum(), 1e-9)
+        return np.where(is_speaker, 0, keywords.weights / total)
 
     @cached_property
     def held(self) -> NDArray[np.bool_]:

@@ -22,7 +22,7 @@ from semmem.text.terms import terms, whole_terms
 
 _ANY_LINK = -1.4
 _NEAR_THE_QUERY, _NEAR_EACH_OTHER = 11.0, 11.0
-_RARE_TERM, _RARE_ENOUGH = 2.5, 0.2
+_RARE_TERM, _RARE_ENOUGH = 3.0, 0.2
 _ONLY_ASKS = -6.0
 _LACKS_A_NAME = -1.5
 # A subject that comes up all the time is talk, and no chain of changes. It is crowded by as much
