@@ -1,13 +1,17 @@
-"""Two simulated years of repeats, updates and events, with upkeep and without."""
+"""Two simulated years of repeats, updates and events, with upkeep and without.
+
+Then a year of changes that are told with no keys.
+"""
 
 from __future__ import annotations
 
 import random
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
-from benchmarks import reporting
+from benchmarks import changes, reporting
 from benchmarks.cached import CachedEmbedder
 from semmem import AgentMemory
 
@@ -74,6 +78,21 @@ def _sample(memory: AgentMemory, day: int, truth: dict[tuple[str, str], str]) ->
     return Sample(day, memory.stats().facts, stale / len(truth), outdated)
 
 
+def report_changes(embedder: CachedEmbedder, out: Path, *, quick: bool) -> None:
+    halves = ["tuning"] if quick else ["tuning", "unseen"]
+    outcomes = {half: changes.simulate(half, embedder, quick=quick) for half in halves}
+    header = ["Questions", "Current value shown", "Outdated one alone"]
+    reporting.print_table(
+        f"A year with no keys, at {changes.BUDGET} tokens",
+        ["Stories", *header, "Best hit is current", "Best hit is outdated"],
+        [
+            [half, outcome.questions, *(f"{share:.3f}" for share in astuple(outcome)[1:])]
+            for half, outcome in outcomes.items()
+        ],
+    )
+    reporting.write_json(out, "changes", {half: asdict(each) for half, each in outcomes.items()})
+
+
 def main() -> None:
     options = reporting.arguments(__doc__, data=False).parse_args()
     days, embedder = 60 if options.quick else 720, CachedEmbedder()
@@ -103,6 +122,7 @@ def main() -> None:
         size.set(xlabel="Day", ylabel="Open facts")
         stale.set(xlabel="Day", ylabel="Share of answers that are stale")
         size.legend(frameon=False)
+    report_changes(embedder, options.out, quick=options.quick)
     if any(sample.outdated_hits for sample in runs["With upkeep"]):
         raise SystemExit("An outdated fact was returned as current.")
 

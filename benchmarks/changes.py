@@ -87,6 +87,8 @@ def live_a_year(
         clock.now = _START + timedelta(days=day)
         for text in notes[day]:
             tools.call("remember", {"text": text})
+        if not exchanges[day]:
+            continue
         thread = memory.thread(f"chat-{day}")
         for said, reply in chance.sample(exchanges[day], len(exchanges[day])):
             thread.add("user", said)

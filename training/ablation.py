@@ -16,9 +16,14 @@ from semmem import AgentMemory
 # Each amount, and the value at which it has no effect.
 _AMOUNTS = {
     "adjustments._IN_PERIOD": 0,
-    "adjustments._SPEAKER_ASKED": 0,
-    "adjustments._REPLY": 0,
-    "adjustments._ANSWER": 0,
+    "conversation._SCORER": 1,
+    "conversation._MEANING": 0,
+    "conversation._OWN_TERMS": 0,
+    "conversation._TERMS_AROUND": 0,
+    "conversation._ANOTHER_SPEAKER": 0,
+    "conversation._ASKING": 0,
+    "corrections._GAIN": 0,
+    "corrections._CROWDED": 0,
     "scorer._SPEAKER_ASKED": 0,
 }
 
