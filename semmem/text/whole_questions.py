@@ -95,7 +95,10 @@ _FILLER = _any_of(
     "这 那 篇 份 个 项 本 的 了 是 有 些 什么 哪 请 一下 帮 给 我 简要 简单 该 "
     "この は の を 何 です か して ください 教えて 書かれています",
 )
-_POINTER = rf"\b(?:this|these|that|the) (?:whole |entire |annual |research )?(?:{_SOURCE.pattern})"
+_POINTER = (
+    r"\b(?:this|these|that|the) (?-i:[A-Z\d][\w.-]* ){0,4}(?:whole |entire |annual |research )?"
+    rf"(?:{_SOURCE.pattern})"
+)
 _POINTS = lazy(_POINTER, re.IGNORECASE)
 # An order whose object is the source, as "Boil this paper down" and "Walk me through the report".
 _ORDER = lazy(

@@ -96,6 +96,7 @@ def test_the_source_is_the_one_that_is_given_or_named(memory):
     for context in (
         memory.recall("What is it about?", source="harbour.txt"),
         memory.recall("Summarize S2"),
+        memory.recall("Boil the Sulaport report down"),
         memory.recall("Give me an overview of the Sulaport annual report"),
     ):
         assert {hit.source for hit in context.hits} == {"harbour.txt"}
