@@ -8,7 +8,7 @@ from itertools import filterfalse
 
 from semmem.models.tokens import Tokenizer
 from semmem.present import Notice, fit
-from semmem.retrieve.passages import Passage, parts_of
+from semmem.retrieve.passages import Built, Passage, parts_of
 from semmem.text.pronouns import is_interjection, opens_with_pronoun
 
 # Given the passages shown and the number left out, what to say after the evidence.
@@ -62,9 +62,10 @@ def pack(
         # The best fact's table comes before other facts, unless it would crowd them out.
         is_first = groups[0][0] in table and 2 * sum(least((id_,)) for id_ in rows) <= budget
         groups.insert(1 if is_first else len(groups), rows)
+    built: Built = {}
     fitted = fit(
         groups,
-        lambda groups: parts_of(passages_in(groups), count_rows=True),
+        lambda groups: parts_of(passages_in(groups), count_rows=True, built=built),
         budget,
         count,
         mark=lambda groups: mark(passages_in(groups)),

@@ -24,6 +24,9 @@ from semmem.store.tables.occurrences import Occurrence
 from semmem.text.templates import LineLayout
 from semmem.text.times import iso_day
 
+# The parts for one source's rows, kept by a caller that tries many choices of the same passages.
+Built = dict[tuple[Occurrence, ...], list[Part]]
+
 
 class Passage(NamedTuple):
     row: Occurrence
@@ -54,12 +57,14 @@ class Passage(NamedTuple):
         return self._replace(row=row)
 
 
-def parts_of(passages: Iterable[Passage], *, count_rows: bool = False) -> list[Part]:
+def parts_of(
+    passages: Iterable[Passage], *, count_rows: bool = False, built: Built | None = None
+) -> list[Part]:
     """The parts that show passages, with sources in the order of their first passage.
 
     Those that hold notes or messages form one list, in which the latest word comes last.
     """
-    shown = [*passages]
+    shown, built = [*passages], {} if built is None else built
     told = [each for each in shown if each.told_at is not None]
     telling = {each.capture.label_number for each in told}
     groups: dict[int | None, list[Passage]] = {}
@@ -69,8 +74,10 @@ def parts_of(passages: Iterable[Passage], *, count_rows: bool = False) -> list[P
     parts: list[Part] = []
     for key, group in groups.items():
         group.sort(key=in_time)
-        for _, run in groupby(group, lambda each: each.capture.label_number):
-            parts += _parts_of_source([*run], count_rows)
+        for run in ([*run] for _, run in groupby(group, lambda each: each.capture.label_number)):
+            if (rows := tuple(each.row for each in run)) not in built:
+                built[rows] = [*_parts_of_source(run, count_rows)]
+            parts += built[rows]
         if key is None and _share_a_day(told):
             parts.append(Say.OLDEST_FIRST())
     return parts
