@@ -166,7 +166,8 @@ def by_keywords(sql: Sql, scope: Scope, request: Request) -> list[int]:
     """The ids that have the most of the query's words, found without reading a row."""
     facts = settings.counter(sql, scope.namespace.id, "occurrences")
     postings = Postings(sql, request.partitions(scope.namespace.id), request.captures, facts)
-    return postings.of(query_terms(request.query)).best(_PER_LEAD, request.captures, request.only)
+    keywords = postings.of_query(query_terms(request.query))
+    return keywords.best(_PER_LEAD, request.captures, request.only)
 
 
 def _holds_all(pool: Pool, at: int) -> bool:
@@ -194,7 +195,7 @@ class _Rounds:
         self._asked = query_terms(request.query)
         partitions = request.partitions(scope.namespace.id)
         self._postings = Postings(sql, partitions, request.captures, self._facts)
-        self._keywords = self._postings.of(self._asked)
+        self._keywords = self._postings.of_query(self._asked)
         self._mentions = mentions(request.query, any_case=True)
         self._tried: set[int] = set()
         self._rows: dict[int, Occurrence] = {}

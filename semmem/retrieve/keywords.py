@@ -22,6 +22,9 @@ Scores = NDArray[np.float64]
 # The most postings read per term, newest first. Older facts are reached by their rarer terms, or
 # by having several common ones.
 _MOST_POSTINGS = 2_500
+# The query's own terms are read further, for up to one in so many facts. Else in a large store
+# nearly all would be cut short, and only new facts would be found by them.
+_COMMON_ONE_IN, _MOST_FOR_THE_QUERY = 40, 50_000
 _MOST_TERMS, _MOST_TOGETHER = 96, 6
 _LOOSE_WEIGHT = 0.5
 _VERSION = re.compile(r"v?\d+(?:_\d+){2,}")
@@ -39,29 +42,42 @@ class Keywords:
     postings: Sequence[Ids]
     # The weight of all the query's terms, found or not.
     total: float
+    # The terms that have older postings than these.
+    cut_short: Set[str]
 
     @classmethod
-    def of(cls, asked: Sequence[str], postings: Sequence[Ids], facts: int) -> Keywords:
+    def of(
+        cls, asked: Sequence[str], postings: Sequence[Ids], cut_short: Set[str], facts: int
+    ) -> Keywords:
         found = [position for position, ids in enumerate(postings) if len(ids)]
         held = [asked[at] for at in found]
         # Where 2.4.1 itself is stored, its figures are only parts of a word: 1.2.4 has them too.
         parts = {part for term in held if _VERSION.fullmatch(term) for part in term.split("_")}
         weights = [
-            _rarity(ids, facts) * (_LOOSE_WEIGHT if is_loose(term) or term in parts else 1)
+            _rarity(len(ids), facts, term in cut_short)
+            * (_LOOSE_WEIGHT if is_loose(term) or term in parts else 1)
             for term, ids in zip(asked, postings, strict=True)
         ]
-        return cls(held, np.array(weights)[found], [postings[at] for at in found], sum(weights))
+        lists = [postings[at] for at in found]
+        return cls(held, np.array(weights)[found], lists, sum(weights), cut_short)
 
     def only(self, wanted: Container[str]) -> Keywords:
         kept = [at for at, term in enumerate(self.terms) if term in wanted]
         terms, weights = [self.terms[at] for at in kept], self.weights[kept]
-        return Keywords(terms, weights, [self.postings[at] for at in kept], weights.sum())
+        postings = [self.postings[at] for at in kept]
+        return Keywords(terms, weights, postings, sum(weights.tolist()), self.cut_short)
 
     def common(self) -> Ids:
         """The ids that have every term, or may have one whose postings were cut short."""
-        ids, *others = sorted(self.postings, key=len) or [np.zeros(0, np.int64)]
-        for other in others:
-            ids = ids[among(ids, other) | ((ids < other[0]) & _is_cut_short(other))]
+        if not self.terms:
+            return np.zeros(0, np.int64)
+        lists = zip(self.postings, self.terms, strict=True)
+        (ids, _), *others = sorted(lists, key=lambda each: len(each[0]))
+        for other, term in others:
+            may_have = among(ids, other)
+            if term in self.cut_short:
+                may_have |= ids < other[0]
+            ids = ids[may_have]
         return ids
 
     def completed(self, holders: Mapping[str, Ids]) -> Keywords:
@@ -77,7 +93,8 @@ class Keywords:
     def __add__(self, other: Keywords) -> Keywords:
         weights = np.concatenate([self.weights, other.weights])
         terms, postings = [*self.terms, *other.terms], [*self.postings, *other.postings]
-        return Keywords(terms, weights, postings, self.total + other.total)
+        cut_short = self.cut_short | other.cut_short
+        return Keywords(terms, weights, postings, self.total + other.total, cut_short)
 
     @cached_property
     def _lanes(self) -> tuple[Ids, Ids]:
@@ -120,8 +137,9 @@ class Keywords:
             return []
         ids, own = self._matches
         if captures is not None:
-            allowed = among(ids >> POSITION_BITS, np.sort(captures))
-            allowed &= only is None or np.isin(ids, [*only])
+            allowed = _in_captures(ids, captures)
+            if only is not None:
+                allowed = allowed[np.isin(ids[allowed], [*only])]
             ids, own = ids[allowed], own[allowed]
         if len(ids) > 5 * count:
             enough = own >= np.partition(own, -5 * count)[-5 * count]
@@ -145,6 +163,16 @@ def among(ids: Ids, known: Ids) -> NDArray[np.bool_]:
     return found
 
 
+def _in_captures(ids: Ids, captures: Sequence[int]) -> Ids:
+    """The positions in `ids`, which is sorted, of those that belong to `captures`."""
+    numbers = np.sort(np.array(captures, np.int64))
+    numbers = numbers[starts_a_run(numbers)]
+    starts, ends = ids.searchsorted([numbers << POSITION_BITS, (numbers + 1) << POSITION_BITS])
+    counts = ends - starts
+    positions: Ids = np.arange(counts.sum()) + (ends - counts.cumsum()).repeat(counts)
+    return positions
+
+
 def query_terms(query: str) -> list[str]:
     found = terms(query)
     if len(found) > _MOST_TERMS:  # longer terms are the rarer ones
@@ -160,15 +188,22 @@ class Postings:
     ) -> None:
         self._sql, self._partitions, self._captures, self._facts = sql, partitions, captures, facts
         self._known: dict[str, Ids] = {}
+        self._cut_short: set[str] = set()
+
+    def of_query(self, asked: Sequence[str]) -> Keywords:
+        share = min(self._facts // _COMMON_ONE_IN, _MOST_FOR_THE_QUERY)
+        self._read(asked, max(share, _MOST_POSTINGS))
+        return self.of(asked)
 
     def of(self, asked: Sequence[str]) -> Keywords:
         if new := [term for term in asked if term not in self._known]:
-            self._known.update(zip(new, self._read(new), strict=True))
-        return Keywords.of(asked, [self._known[term] for term in asked], self._facts)
+            self._read(new, _MOST_POSTINGS)
+        postings = [self._known[term] for term in asked]
+        return Keywords.of(asked, postings, self._cut_short.intersection(asked), self._facts)
 
     def with_common_terms(self, keywords: Keywords, count: int) -> list[int]:
         """Ids, however old, with all or all but one of the terms whose postings were cut short."""
-        common = keywords.only([t for t, ids in self._known.items() if _is_cut_short(ids)])
+        common = keywords.only(self._cut_short)
         whole = [term for term in common.terms if not is_loose(term)][:_MOST_TOGETHER]
         if len(whole) < 2 or keywords.most_in_one() >= common.total:
             return []
@@ -179,23 +214,27 @@ class Postings:
 
     def holders(self, rows: Sequence[Occurrence]) -> dict[str, Ids]:
         """For each term whose postings were cut short, those of `rows` that have it."""
-        found: dict[str, list[int]] = {
-            t: [] for t, ids in self._known.items() if _is_cut_short(ids)
-        }
-        common = set(found)
-        for row in rows if common else ():
-            for term in common.intersection(row.terms.split()):
+        found: dict[str, list[int]] = {term: [] for term in self._cut_short}
+        for row in rows if found else ():
+            for term in self._cut_short.intersection(row.terms.split()):
                 found[term].append(row.id)
         return {term: np.array(ids, np.int64) for term, ids in found.items() if ids}
 
-    def _read(self, asked: Sequence[str]) -> list[Ids]:
+    def _read(self, asked: Sequence[str], limit: int) -> None:
+        found = self._newest(asked, 0, 2**62, limit)
+        common = [term for term in asked if len(found[term]) >= limit]
+        if self._captures and common:
+            within = self._newest(common, *self._span(), limit)
+            found |= {term: np.union1d(found[term], within[term]) for term in common}
+        self._known |= found
+        self._cut_short.update(common)
+
+    def _newest(self, asked: Sequence[str], first: int, last: int, limit: int) -> dict[str, Ids]:
         tokens = [partition + term for term in asked for partition in self._partitions]
-        found = self._sql.postings(tokens, 0, 2**62, _MOST_POSTINGS)
-        if self._captures and any(map(_is_cut_short, found)):
-            within = self._sql.postings(tokens, *self._span(), _MOST_POSTINGS)
-            found = [*map(np.union1d, found, within)]
-        step = len(self._partitions)
-        return [np.sort(np.concatenate(found[at : at + step])) for at in range(0, len(found), step)]
+        found, step = self._sql.postings(tokens, first, last, limit), len(self._partitions)
+        joined = (np.concatenate(found[at : at + step]) for at in range(0, len(found), step))
+        # A stable sort is the quickest for runs that are in order already, or in reverse.
+        return {term: np.sort(ids, kind="stable") for term, ids in zip(asked, joined, strict=True)}
 
     def _span(self) -> tuple[int, int]:
         if not self._captures:
@@ -203,13 +242,8 @@ class Postings:
         return id_range(self._captures[0])[0], id_range(self._captures[-1])[1]
 
 
-def _is_cut_short(postings: Ids) -> bool:
-    return len(postings) >= _MOST_POSTINGS
-
-
-def _rarity(postings: Ids, facts: int) -> float:
+def _rarity(matches: float, facts: int, is_cut_short: bool) -> float:
     """BM25's inverse document frequency."""
-    matches: float = len(postings)
-    if _is_cut_short(postings):  # the true number lies between this and all the facts
+    if is_cut_short:  # the true number lies between this and all the facts
         matches = math.sqrt(matches * max(facts, matches))
     return math.log(1 + (max(facts - matches, 0) + 0.5) / (matches + 0.5))

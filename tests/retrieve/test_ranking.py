@@ -183,6 +183,18 @@ def test_an_old_fact_is_found_by_common_words_that_only_it_has_together(
     assert by_keyword.search(query, k=1)[0].source == "old"
 
 
+def test_a_larger_store_has_more_of_a_querys_postings_read(by_keyword, monkeypatch):
+    monkeypatch.setattr(keywords, "_MOST_POSTINGS", 5)
+    words = ("harbour", "crane", "night", "repair", "ferry")
+    by_keyword.ingest(survey("A", 200), source="before")
+    by_keyword.ingest("The crane left the harbour at night.", source="old")
+    by_keyword.ingest(survey("B", 200), source="after")
+    for word in words:
+        entries = (f"Entry {n} is about the {word}." for n in range(8))
+        by_keyword.ingest("\n\n".join(entries), source=f"newer {word}")
+    assert by_keyword.search(" ".join(words), k=1)[0].source == "old"
+
+
 @pytest.mark.parametrize("embedder", [None, ConstantEmbedder()])
 @pytest.mark.parametrize(
     ("query", "versions"),
