@@ -132,7 +132,7 @@ def _quote(each: Excerpt | str) -> Node:
     if isinstance(each, str):
         return _node("p.gap", each, title="The source has more here")
     tag = "pre.quote" if each.type in ("code", "line") else "blockquote.quote"
-    text = f"Note: {each.spoken}" if each.is_note else each.spoken
+    text = f"{each.voice} {each.spoken}" if each.is_note else each.spoken
     return _node(tag, text, id=f"quote-{each.number}", dir="auto")
 
 

@@ -81,4 +81,4 @@ def _passage(passage: Passage) -> str:
 def _quote(each: Excerpt | str) -> str:
     if isinstance(each, str):
         return each
-    return f"{'Note:' if each.is_note else '>'} {as_markdown(each.spoken)}"
+    return f"{each.voice if each.is_note else '>'} {as_markdown(each.spoken)}"

@@ -70,7 +70,7 @@ class _Quote:
         self.number, self.label = excerpt.number, excerpt.label
         self.said = Wording(" ; ".join(filter(None, (excerpt.gist, excerpt.text))))
         around = (excerpt.name, excerpt.source, excerpt.heading, excerpt.date, excerpt.speaker)
-        self.around = Wording(" ; ".join(filter(None, around)))
+        self.around = Wording(" ; ".join(filter(None, (*around, excerpt.note))))
         self.numbers = self.said.implied_numbers | self.around.numbers
         self.position = excerpt.position
         self._page, self._line = excerpt.page, excerpt.line

@@ -26,6 +26,8 @@ class Excerpt:
     type: FactType = "prose"
     # Whether it was saved with `remember`, and so is not its source's own words.
     is_note: bool = False
+    # Such a note's name, as in "N12".
+    note: str | None = None
     # What the writer was shown in its place, if a model had distilled it.
     gist: str | None = None
     # The fact's id, and where `text` starts in `read(capture).text`.
@@ -42,6 +44,11 @@ class Excerpt:
     def spoken(self) -> str:
         """Its text, after its speaker's name if it has one."""
         return f"{self.speaker}: {self.text}" if self.speaker else self.text
+
+    @property
+    def voice(self) -> str:
+        """What opens it, if it is a note."""
+        return f"Note {self.note}:" if self.note else "Note:"
 
     @property
     def position(self) -> str:
@@ -65,10 +72,11 @@ def excerpts_of(hits: Iterable[Hit], first: int) -> list[Excerpt]:
             heading=hit.heading,
             page=hit.quote.page,
             line=hit.quote.line,
-            date=hit.date.date().isoformat() if hit.date else None,
+            date=_day(hit),
             speaker=hit.speaker,
             type=hit.type,
             is_note=hit.origin == "note",
+            note=hit.note,
             gist=hit.text if hit.origin == "model" else None,
             fact=hit.id,
             capture=hit.quote.capture,
@@ -76,3 +84,8 @@ def excerpts_of(hits: Iterable[Hit], first: int) -> list[Excerpt]:
         )
         for number, hit in enumerate(hits, first)
     ]
+
+
+def _day(hit: Hit) -> str | None:
+    date = hit.date or (hit.valid_from if hit.note else None)
+    return date.date().isoformat() if date else None

@@ -1,6 +1,6 @@
 """Listings of what is stored. The web page's use keyset pagination, so late pages stay quick."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ from semmem.store.db.protocol import Sql
 from semmem.store.ids import POSITION_BITS, capture_of, id_range
 from semmem.store.tables import occurrences, packs
 from semmem.store.tables.occurrences import Occurrence
+from semmem.store.tables.repeats import Run
 from semmem.text.terms import fold
 
 END = 2**62
@@ -20,26 +21,20 @@ class SourceRow(NamedTuple):
     name: str
     title: str | None
     recorded_at: int
-    sentences: int
+    facts: int
+    open_facts: int
 
 
 def sources(
-    sql: Sql, namespace: int, text: str, number: int | None, start: int, limit: int
+    sql: Sql, namespace: int, text: str, labels: Collection[int], now: int, start: int, limit: int
 ) -> list[SourceRow]:
-    """Sources with the label `number`, or `text` in their name or a title, from `start` down."""
-    rows = sql.all(
-        f"""SELECT label, name, newest.title, newest.recorded_at,
-            (SELECT COALESCE(SUM(o.more + 1), 0) FROM captures c JOIN occurrences o ON {_IN_CAPTURE}
-            WHERE c.source = s.id)
-        FROM sources s JOIN captures newest
-        ON newest.id = (SELECT MAX(id + 0) FROM captures WHERE source = s.id)
-        WHERE s.id IN [?] ORDER BY label DESC""",
-        [*islice(_matching(sql, namespace, text, number, start), limit)],
-    )
-    return [*map(SourceRow._make, rows)]
+    """Sources with one of `labels`, or `text` in their name or a title, from `start` down."""
+    return _described(sql, [*islice(_matching(sql, namespace, text, labels, start), limit)], now)
 
 
-def _matching(sql: Sql, namespace: int, text: str, number: int | None, start: int) -> Iterator[int]:
+def _matching(
+    sql: Sql, namespace: int, text: str, labels: Collection[int], start: int
+) -> Iterator[int]:
     """In Python, since SQL's `lower` knows only ASCII in SQLite and in some PostgreSQL locales."""
     wanted = " ".join(fold(text).casefold().split())
     while rows := sql.all(
@@ -51,29 +46,32 @@ def _matching(sql: Sql, namespace: int, text: str, number: int | None, start: in
         yield from dict.fromkeys(
             id_
             for label, id_, name, title in rows
-            if label == number or wanted in fold(f"{name}\n{title or ''}").casefold()
+            if label in labels or wanted in fold(f"{name}\n{title or ''}").casefold()
         )
         start = rows[-1][0] - 1
 
 
 def sources_starting(
     sql: Sql, namespace: int, prefix: str, now: int, limit: int, offset: int
-) -> list[tuple[int, str, str | None, int, int, int]]:
-    """Rows of (label, name, title, last stored, facts, open facts), the newest source first."""
-    page = sql.all(
-        """SELECT page.id, label, name, newest.title, newest.recorded_at
-        FROM (SELECT id, label, name FROM sources
-            WHERE namespace = ? AND substr(name, 1, CAST(? AS INTEGER)) = ?
-            ORDER BY label DESC LIMIT ? OFFSET ?) AS page
-        JOIN captures newest
-        ON newest.id = (SELECT MAX(id + 0) FROM captures WHERE source = page.id)
-        ORDER BY label DESC""",
+) -> list[SourceRow]:
+    """The newest source first."""
+    page = sql.column(
+        """SELECT id FROM sources WHERE namespace = ? AND substr(name, 1, CAST(? AS INTEGER)) = ?
+        ORDER BY label DESC LIMIT ? OFFSET ?""",
         *(namespace, len(prefix), prefix, limit, offset),
     )
-    return [
-        (label, name, title, stored, *_count_facts(sql, id_, now))
-        for id_, label, name, title, stored in page
-    ]
+    return _described(sql, page, now)
+
+
+def _described(sql: Sql, ids: list[int], now: int) -> list[SourceRow]:
+    rows = sql.all(
+        """SELECT s.id, label, name, newest.title, newest.recorded_at
+        FROM sources s JOIN captures newest
+        ON newest.id = (SELECT MAX(id + 0) FROM captures WHERE source = s.id)
+        WHERE s.id IN [?] ORDER BY label DESC""",
+        ids,
+    )
+    return [SourceRow._make((*row, *_count_facts(sql, id_, now))) for id_, *row in rows]
 
 
 def _count_facts(sql: Sql, source: int, now: int) -> tuple[int, int]:
@@ -87,7 +85,36 @@ def _count_facts(sql: Sql, source: int, now: int) -> tuple[int, int]:
     )
 
 
-def facts_of(sql: Sql, source: int, start: int, limit: int) -> list[Occurrence]:
+def runs_of(sql: Sql, source: int) -> list[tuple[int, Run]]:
+    """The results that hold a capture of this source, each with that capture, the newest first."""
+    rows = sql.all(
+        f"""SELECT c.id, {", ".join(f"r.{name}" for name in Run._fields)} FROM captures c
+        JOIN result_captures h ON h.capture = c.id
+        JOIN results r ON r.namespace = h.namespace AND r.number = h.number
+        WHERE c.source = ? ORDER BY r.number DESC, h.position""",
+        source,
+    )
+    return [(row[0], Run._make(row[1:])) for row in rows]
+
+
+def projects(sql: Sql, namespace: int) -> list[str]:
+    statement = "SELECT DISTINCT project FROM results WHERE namespace = ? AND project IS NOT NULL"
+    return sorted(sql.column(statement, namespace))
+
+
+def labels_in_projects(sql: Sql, namespace: int, folders: list[str]) -> list[int]:
+    return sql.column(
+        """SELECT DISTINCT s.label FROM results r
+        JOIN result_captures h ON h.namespace = r.namespace AND h.number = r.number
+        JOIN captures c ON c.id = h.capture JOIN sources s ON s.id = c.source
+        WHERE r.namespace = ? AND r.project IN [?]""",
+        *(namespace, folders),
+    )
+
+
+def facts_of(
+    sql: Sql, source: int, start: int, limit: int, without: Collection[int] = ()
+) -> list[Occurrence]:
     """A page of a source's facts from id `start`: newest capture first, then in text order."""
     rows: list[Occurrence] = []
     newest = capture_of(start)
@@ -95,7 +122,7 @@ def facts_of(sql: Sql, source: int, start: int, limit: int) -> list[Occurrence]:
         "SELECT id FROM captures WHERE source = ? AND id + 0 <= ? ORDER BY id + 0 DESC LIMIT ?"
     )
     while found := sql.column(listing, source, newest, limit):
-        for capture in found:
+        for capture in (each for each in found if each not in without):
             first, last = id_range(capture)
             first = start if capture == capture_of(start) else first
             rows += occurrences.between(sql, first, last, limit - len(rows))

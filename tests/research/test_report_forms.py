@@ -6,7 +6,7 @@ import pytest
 from lxml import html
 from markdown_it import MarkdownIt
 
-from semmem import Bill, BillLine
+from semmem import Bill, BillLine, Researcher
 from semmem.research.citations import checked_claims
 from semmem.research.excerpts import Excerpt
 from semmem.research.report import Report, stored_report
@@ -104,3 +104,13 @@ def test_the_worst_case_of_an_unconfirmed_call_is_not_shown_as_spent():
 
 def test_a_tiny_cost_is_not_shown_as_nothing():
     assert Bill((BillLine("embedding", "m", 2e-6, 1, 90, 0, 0, 0, 0, 0),)).total() == "<$0.0001"
+
+
+def test_a_note_is_quoted_with_its_name_and_day(memory):
+    memory.remember("The harbour master is Ines.")
+    made = Researcher(memory).run("Who is the harbour master?")
+    for page in pages(made):
+        assert "2026-03-01" in page.text_content()
+        assert "Note N1: The harbour master is Ines." in page.text_content()
+    sentence = "As of 1 March 2026 the harbour master is Ines [S1, N1]."
+    assert checked_claims(sentence, made.sections[0].excerpts, "")[0].flags == []

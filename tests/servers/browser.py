@@ -37,6 +37,11 @@ def port(memory, open_memory):
 
 @pytest.fixture
 def page(browser, port):
+    yield from watched_page(browser, port)
+
+
+def watched_page(browser, port):
+    """A page on which no script may fail, and nothing may be loaded from elsewhere."""
     home, errors, requests = f"http://127.0.0.1:{port}{HOME}", [], []
     page = browser.new_page(base_url=home)
     page.on("pageerror", errors.append)

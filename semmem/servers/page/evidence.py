@@ -18,9 +18,11 @@ from semmem.retrieve.search import explain, facts_within, make_request
 from semmem.runtime.scope import Weights
 from semmem.servers.app import Memory
 from semmem.servers.page.arguments import Records, Whole
+from semmem.servers.page.versions import marks_of
+from semmem.store import browsing
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import fact_name
-from semmem.store.tables import captures, occurrences
+from semmem.store.tables import captures, occurrences, repeats
 from semmem.store.tables.occurrences import Occurrence
 from semmem.upkeep.history import history
 
@@ -35,10 +37,12 @@ def settings(memory: Memory, scope: Records) -> dict[str, Any]:
     place = ["--store", scope.store.name, "--namespace", memory.namespace]
     with scope.read() as sql:
         names = {name for _, name in captures.namespaces(sql)}
+        projects = browsing.projects(sql, scope.namespace.id)
     return {
         "path": scope.store.name,
         "namespace": memory.namespace,
         "namespaces": sorted({*names, memory.namespace}),
+        "projects": projects,
         "is_empty": not memory.sources(limit=1),
         "weights": scope.weights,
         # What goes before and after the words of a suggested command.
@@ -62,8 +66,9 @@ def recall(
     budget: Whole = limits.BUDGET,
     as_of: str | None = None,
     include_closed: bool = False,
+    project: str = "",
 ) -> dict[str, Any]:
-    scope = replace(scope, weights=weights)
+    scope = replace(scope, weights=weights, own_project=checks.storable(project) or None)
     wanted = facts_within(checks.number(budget, "budget"))
     request = make_request(scope, query, wanted, as_of=as_of or None, include_closed=include_closed)
     context, left_out = explain(scope, request, budget, _LEFT_OUT_SHOWN)
@@ -72,8 +77,8 @@ def recall(
         undated = make_request(scope, request.query, request.wanted)
         is_too_early = not explain(scope, undated, budget, 0)[0].weak
     with scope.read() as sql:
-        shown = json_form(context) | {"hits": with_cells(sql, context.hits)}
-        unshown = with_cells(sql, left_out)
+        shown = json_form(context) | {"hits": described(sql, context.hits)}
+        unshown = described(sql, left_out)
     return {"context": shown, "left_out": unshown, "budget": budget, "is_too_early": is_too_early}
 
 
@@ -100,7 +105,7 @@ def fact(
         places = [
             {"fact": each, "is_open": row.holds_at(scope.now()), **_around(sql, row)}
             for row, each in zip(
-                shown, with_cells(sql, facts_at(sql, shown, scope.now())), strict=True
+                shown, described(sql, facts_at(sql, shown, scope.now())), strict=True
             )
         ]
     return {
@@ -110,11 +115,16 @@ def fact(
     }
 
 
-def with_cells(sql: Sql, facts: Sequence[Fact]) -> list[dict[str, Any]]:
-    """The facts as plain data, with the cells of each that is a table's row or a record."""
+def described(sql: Sql, facts: Sequence[Fact]) -> list[dict[str, Any]]:
+    """The facts as plain data, each with its cells if it is a row or a record, and its run."""
     tabular = {int(fact.id, 16) for fact in facts if fact.type in ("row", "record")}
     cells = {fact_name(row.fact): row.cells() for row in occurrences.of_facts(sql, tabular)}
-    return [json_form(fact) | {"cells": cells.get(fact.id)} for fact in facts]
+    ids = [present.numbered(fact.quote.capture)[1] for fact in facts]
+    runs = repeats.holding(sql, ids)
+    return [
+        json_form(fact) | {"cells": cells.get(fact.id)} | marks_of(runs.get(id_))
+        for fact, id_ in zip(facts, ids, strict=True)
+    ]
 
 
 def _around(sql: Sql, row: Occurrence) -> dict[str, str]:

@@ -1,7 +1,9 @@
 """The web page's view of one research run, and its downloads."""
 
+from dataclasses import asdict
 from typing import Any
 
+from semmem.records import Bill
 from semmem.research import as_html
 from semmem.research.report import Report, layout_of, stored_report
 from semmem.servers.page.arguments import Records, Whole, required
@@ -14,7 +16,14 @@ def shown(scope: Records, id: Whole) -> dict[str, Any]:
     report = _report(scope, id)
     layout = layout_of(report)
     article = as_html.article(layout, with_account=False)
-    return report.to_dict() | {"article": article, "excerpts": layout.excerpts}
+    built = {"article": article, "excerpts": layout.excerpts, "bill": itemized(report.bill)}
+    return report.to_dict() | built
+
+
+def itemized(bill: Bill) -> dict[str, Any]:
+    """Each `cost` is text: what was spent, and then what may come on top of it."""
+    lines = [asdict(line) | {"cost": Bill((line,)).parts()} for line in bill.lines]
+    return {"lines": lines, "cost": bill.parts()}
 
 
 def exported(scope: Records, id: Whole, format: str) -> str:

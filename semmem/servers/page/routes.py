@@ -9,7 +9,16 @@ from fastapi.responses import FileResponse
 
 from semmem.research import as_html
 from semmem.servers.guard import as_json
-from semmem.servers.page import erasure, evidence, listings, reports, sources, uploads
+from semmem.servers.page import (
+    erasure,
+    evidence,
+    listings,
+    queries,
+    reports,
+    sources,
+    uploads,
+    versions,
+)
 
 # A view's parameters come from the request, as in any FastAPI route. It returns records or data.
 _VIEWS: list[tuple[str, str, Callable[..., object]]] = [
@@ -23,7 +32,11 @@ _VIEWS: list[tuple[str, str, Callable[..., object]]] = [
     ("POST", "sources", uploads.add),
     ("GET", "embedding", uploads.still_to_embed),
     ("POST", "embedding", uploads.embed),
-    ("GET", "source", sources.text),
+    ("GET", "source", versions.about),
+    ("GET", "source/text", sources.text),
+    ("GET", "source/changes", versions.changes),
+    ("GET", "source/tables", queries.tables),
+    ("GET", "query", queries.query),
     ("GET", "source/facts", listings.facts_of_source),
     ("GET", "threads", listings.threads),
     ("GET", "thread", listings.thread),

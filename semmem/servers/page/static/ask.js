@@ -3,7 +3,7 @@
 import { api, oneAtATime } from "./api.js";
 import { empty, h, problem, put } from "./dom.js";
 import { factList } from "./fact.js";
-import { count, number } from "./format.js";
+import { count, folderName, number, sentence } from "./format.js";
 
 const HINTS = {
   meaning: "Closeness of the embeddings",
@@ -55,7 +55,7 @@ function score(hit, best) {
 }
 
 function results({ context, left_out: leftOut, budget, is_too_early: isTooEarly }) {
-  const { hits, tokens, omitted, pending, weak } = context;
+  const { hits, tokens, omitted, pending, partial, weak } = context;
   const advice = isTooEarly ? " Better ones hold today: choose a later date, or clear “As of”." : "";
   if (!hits.length && !omitted) return empty(`There are no facts to show.${advice}`);
   const best = Math.max(0.01, ...[...hits, ...leftOut].map(gains));
@@ -64,21 +64,29 @@ function results({ context, left_out: leftOut, budget, is_too_early: isTooEarly 
   return [
     h(
       "section.included",
-      h("h2", "In the prompt", h("span.quiet", { role: "status" }, used)),
+      h("h2", weak ? "Weak matches" : "In the prompt", h("span.quiet", { role: "status" }, used)),
       weak && h("p.caution", `These are weak matches, which may be beside the point.${advice}`),
+      partial && h("p.caution", sentence(`searched in part by keyword alone: ${partial}`)),
       pending > 0 && h("p.quiet", `${count(pending, "source")} still being embedded or distilled.`),
-      hits.length ? factList(hits, scored) : empty("The budget is too small for any of it."),
+      hits.length ? factList(hits, scored, weak) : empty("The budget is too small for any of it."),
     ),
     omitted > 0 &&
       h(
         "section.left-out",
         h("h2", "Left out", h("span.quiet", `the next ${leftOut.length} of ${number(omitted)}`)),
-        factList(leftOut, scored),
+        factList(leftOut, scored, weak),
       ),
   ];
 }
 
-export async function ask(given, { weights }) {
+// An agent sees only its own project's tool results.
+function projectPicker(projects, chosen) {
+  const isAmbiguous = (folder) => projects.some((other) => other !== folder && folderName(other) === folderName(folder));
+  const option = (folder) => h("option", { value: folder, selected: folder === chosen }, isAmbiguous(folder) ? folder : folderName(folder));
+  return projects.length > 0 && h("label.row", "Project", h("select", { name: "project" }, h("option", { value: "" }, "All"), projects.map(option)));
+}
+
+export async function ask(given, { weights, projects }) {
   let asked = given.query;
   const answer = h("div.answer", { tabindex: -1 });
   const prompt = h("section.prompt");
@@ -123,6 +131,7 @@ export async function ask(given, { weights }) {
     h(
       "aside.card",
       slider("budget", "Budget", { min: 20, max: 3000, step: 10 }, given.budget, 500, (value) => `${value} tokens`),
+      projectPicker(projects, given.project),
       h("label.row", "As of", h("input", { type: "date", name: "as_of", value: given.as_of })),
       h("label.row", "Show outdated", h("input", { type: "checkbox", name: "include_closed", checked: !!given.include_closed })),
       h(

@@ -1,7 +1,7 @@
 // Sources, threads and topics, a page at a time.
 
 import { api, oneAtATime } from "./api.js";
-import { badge, command, empty, h, link, problem, put, table } from "./dom.js";
+import { badge, command, empty, h, link, problem, projectBadge, put, table } from "./dom.js";
 import { factList } from "./fact.js";
 import { count, minute, number, sourceName } from "./format.js";
 
@@ -18,17 +18,15 @@ export function paged(view, given, page, render, nothing) {
   ];
 }
 
+function named(row) {
+  const name = sourceName({ title: row.title, source: row.name });
+  const marks = [row.handle && badge(`result ${row.handle}`), row.earlier_runs > 0 && badge(count(row.earlier_runs, "earlier run")), projectBadge(row.project)];
+  return h("div.labelled", badge(row.label, "label"), h("div", link("source", { id: row.label }, name), h("span.meta", name !== row.name && h("bdi", row.name), marks)));
+}
+
 const SOURCE_COLUMNS = [
-  ["Label", (row) => badge(row.label, "label")],
-  [
-    "Source",
-    (row) => [
-      link("source", { id: row.label }, sourceName({ title: row.title, source: row.name })),
-      row.title && h("span.meta", row.name),
-    ],
-    "wide",
-  ],
-  ["Facts", (row) => number(row.sentences), "number"],
+  ["Source", named, "wide"],
+  ["Open facts", (row) => number(row.open_facts), "number"],
   ["Last read (UTC)", (row) => minute(row.recorded_at), "number"],
 ];
 
@@ -43,7 +41,7 @@ export async function sources(given) {
     if (filter.isConnected) history.replaceState(null, "", `#sources?${new URLSearchParams(request)}`);
     put(list, await load(request).catch(problem));
   });
-  const label = "Filter by name, title or label";
+  const label = "Filter by name, label or project";
   const filter = h("input", { type: "search", value: given.filter, placeholder: label, "aria-label": label, oninput });
   return [h("div.heading", h("h1", "Sources"), filter), put(list, await load(given))];
 }

@@ -1,6 +1,7 @@
 // Building elements. A string is only ever a text node, so stored text cannot become markup.
 
 import { queryOf } from "./api.js";
+import { folderName } from "./format.js";
 
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -33,35 +34,13 @@ export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, text);
 export const link = (view, parameters, ...children) =>
   h("a", { href: `#${view}?${queryOf(parameters)}` }, children);
 
-// A column is [heading, cell, class].
-export function table(columns, rows) {
-  const row = (tag, content) =>
-    h("tr", columns.map((column) => h(tag, { class: column[2] }, content(column))));
-  return h(
-    "div.scrolls",
-    h(
-      "table",
-      h("thead", row("th", ([heading]) => heading)),
-      h("tbody", rows.map((item) => row("td", ([, cell]) => cell(item)))),
-    ),
-  );
-}
+export const projectBadge = (folder) => folder && h("span.badge.outlined", { title: folder }, `project ${folderName(folder)}`);
 
-// Rows of [column, name, value] cells, as a table. Rows with other columns get a header of their own.
-export function cellTable(rows, attributesOf = () => ({})) {
-  const tables = [];
-  rows.forEach((cells, at) => {
-    const fits = tables.length && cells.every(([column, name]) => (tables.at(-1).names.get(column) ?? name) === name);
-    if (!fits) tables.push({ names: new Map(), rows: [] });
-    for (const [column, name] of cells) tables.at(-1).names.set(column, name);
-    tables.at(-1).rows.push(at);
-  });
-  return tables.map(({ names, rows: own }) => {
-    const columns = [...names].sort(([a], [b]) => a - b);
-    const row = (at) => h("tr", attributesOf(at), columns.map(([column]) => h("td", rows[at].find((cell) => cell[0] === column)?.[2])));
-    const header = columns.some(([, name]) => name) && h("thead", h("tr", columns.map(([, name]) => h("th", name))));
-    return h("div.scrolls.cells", h("table", header, h("tbody", own.map(row))));
-  });
+// A column is [heading, cell, class]. In a narrow window each row is stacked, and names its cells.
+export function table(columns, rows, attributesOf = () => ({})) {
+  const cells = (item) => columns.map(([heading, cell, kind]) => h("td", { class: kind, "data-name": heading }, cell(item)));
+  const header = h("thead", h("tr", columns.map(([heading, , kind]) => h("th", { class: kind }, heading))));
+  return h("div.scrolls.listing", h("table", header, h("tbody", rows.map((item) => h("tr", attributesOf(item), cells(item))))));
 }
 
 // Enter and Space do to an element with role="button" what they do to a real one.
@@ -74,8 +53,9 @@ export function activate(event, action) {
 // A command that works as shown, on this store and namespace.
 export const command = ({ program, flags }, words) => h("code.command", `${program} ${words} ${flags}`);
 
+// An entry is [name, value, ...remarks].
 export const tiles = (entries) =>
-  h("dl.tiles", entries.map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+  h("dl.tiles", entries.map(([name, value, ...remarks]) => h("div", h("dt", name), h("dd", value), remarks.map((each) => each && h("dd.quiet", each)))));
 
 let toastTimer;
 export function toast(text) {

@@ -1,7 +1,8 @@
 // Facts in a list, and one fact with its quote, sources and history.
 
 import { api } from "./api.js";
-import { badge, cellTable, h, link, problem, put } from "./dom.js";
+import { pairs } from "./cells.js";
+import { badge, h, link, problem, projectBadge, put } from "./dom.js";
 import { confirmErasure } from "./erase.js";
 import { count, day, sourceName } from "./format.js";
 
@@ -11,13 +12,15 @@ const panel = document.getElementById("fact");
 const isVerbatim = (fact) => ["code", "line"].includes(fact.type);
 const quoted = ({ quote }) => ({ capture: quote.capture, at: quote.start });
 const words = (fact) =>
-  fact.cells?.length ? cellTable([fact.cells]) : h(isVerbatim(fact) ? "span.words.verbatim" : "span.words", { dir: "auto" }, fact.speaker ? `${fact.speaker}: ` : "", fact.text);
+  fact.cells?.length ? pairs(fact.cells) : h(isVerbatim(fact) ? "span.words.verbatim" : "span.words", { dir: "auto" }, fact.speaker ? `${fact.speaker}: ` : "", fact.text);
 
 function marks(fact) {
   return [
-    VOICES[fact.origin] && badge(VOICES[fact.origin]),
+    VOICES[fact.origin] && badge([VOICES[fact.origin], fact.note].filter(Boolean).join(" ")),
     fact.kind !== "fact" && badge(fact.kind),
     fact.valid_to && badge(`outdated as of ${day(fact.valid_to)}`, "warning"),
+    fact.earlier && badge(fact.label === fact.handle ? "earlier run" : `earlier run ${fact.handle}`, "warning"),
+    projectBadge(fact.project),
     fact.disputed_by?.length > 0 && badge("sources disagree", "warning"),
     fact.sources.length > 1 && badge(count(fact.sources.length, "source")),
   ];
@@ -25,24 +28,25 @@ function marks(fact) {
 
 function place(fact) {
   const line = isVerbatim(fact) && fact.quote.line && `line ${fact.quote.line}`;
-  const parts = [sourceName(fact), fact.heading, fact.quote.page && `p. ${fact.quote.page}`, line, fact.date && day(fact.date)];
+  const date = fact.date ?? (fact.origin === "note" && fact.valid_from);
+  const parts = [sourceName(fact), fact.heading, fact.quote.page && `p. ${fact.quote.page}`, line, date && day(date)];
   return h("bdi", parts.filter(Boolean).join(" · "));
 }
 
-export function factList(facts, extra = () => null) {
+export function factList(facts, extra = () => null, isWeak = false) {
   const item = (fact) =>
     h(
       "button.fact",
       { type: "button", onclick: () => openFact(fact.id, quoted(fact), fact.disputed_by) },
       words(fact),
-      h("span.meta", badge(fact.label, "label"), place(fact), marks(fact)),
+      h("span.meta", badge(fact.label, "label"), place(fact), isWeak && badge("weak match", "warning"), marks(fact)),
       extra(fact),
     );
   return h("ol.facts.card", facts.map((fact) => h("li", item(fact))));
 }
 
 function inSource({ fact, before, after, is_open: isOpen }, position) {
-  const heading = [badge(fact.label, "label"), place(fact), !isOpen && badge("no longer says it", "warning")];
+  const heading = [badge(fact.label, "label"), place(fact), fact.earlier && badge("earlier run", "warning"), !isOpen && badge("no longer says it", "warning")];
   return h(
     "details.place",
     { open: position === 0 },
@@ -56,7 +60,7 @@ function period(fact, current) {
   const span = `${day(fact.valid_from)} to ${fact.valid_to ? day(fact.valid_to) : "now"}`;
   const why = fact.closed_because ? `, ${fact.closed_because} ${day(fact.closed_at)}` : "";
   const said = fact.id === current.id ? words(fact) : h("button.plain", { onclick: () => openFact(fact.id) }, words(fact));
-  return h(fact.valid_to ? "li.closed" : "li", said, h("span.meta", `${span} · recorded ${day(fact.recorded_at)}${why}`));
+  return h(fact.valid_to ? "li.closed" : "li", said, h("span.meta", fact.note && badge(fact.note), `${span} · recorded ${day(fact.recorded_at)}${why}`));
 }
 
 function details([{ places, sources, history }, ...rivals]) {

@@ -2,21 +2,33 @@
 
 import { api } from "./api.js";
 import { paged } from "./browse.js";
-import { billTable, lineChart } from "./charts.js";
+import { billTable, costCell, costTile, lineChart } from "./charts.js";
 import { activate, command, empty, h, link, table, tiles, toast } from "./dom.js";
 import { openFact } from "./fact.js";
-import { dollars, minute, number } from "./format.js";
+import { minute, number } from "./format.js";
+
+const account = ({ tokens_read: read, tokens_carried: carried }, cost) => [
+  read ? ["Tokens read", number(read), "from documents and searches"] : ["Tokens read", "None", "the evidence was stored already"],
+  ["Tokens carried", number(carried), "as evidence for the answer"],
+  costTile(cost),
+];
 
 export async function runs(given, settings) {
   const columns = [
     ["Question", (row) => link("run", { id: row.run }, row.question), "wide"],
-    ["Tokens read", (row) => number(row.tokens_read), "number"],
+    ["Tokens read", (row) => (row.tokens_read ? number(row.tokens_read) : "none new"), "number"],
     ["Carried", (row) => number(row.tokens_carried), "number"],
-    ["Cost", (row) => dollars(row.bill.cost), "number"],
+    ["Spent", (row) => costCell(row.cost), "number"],
     ["Ended (UTC)", (row) => minute(row.ended_at), "number"],
   ];
   const nothing = empty("No run has ended here. Try ", command(settings, 'research "What are the main findings?"'));
-  return [h("h1", "Research runs"), paged("runs", given, await api("runs", given), (rows) => table(columns, rows), nothing)];
+  const page = await api("runs", given);
+  const { totals } = page;
+  return [
+    h("h1", "Research runs"),
+    totals.runs > 0 && tiles([["Finished runs", number(totals.runs)], ...account(totals, totals.cost)]),
+    paged("runs", given, page, (rows) => table(columns, rows), nothing),
+  ];
 }
 
 // The server gives the report as [tag, attributes, ...children], the same tree that it exports.
@@ -36,25 +48,28 @@ function built(node, excerpts) {
   return h(tag, { ...attributes, ...behaviour }, children.map((child) => built(child, excerpts)));
 }
 
-function promptSizes(steps) {
+// A run that read nothing new has nothing to compare its prompts with.
+function stepSizes({ steps, tokens_read: read }) {
   const describe = (at) => `${at + 1}. ${steps[at].action} ${steps[at].subject}`;
   const columns = [
     ["Step", (step) => describe(steps.indexOf(step)), "wide"],
-    ["Without semmem", (step) => number(step.read), "number"],
-    ["With semmem", (step) => number(step.carried), "number"],
+    read > 0 && ["Read so far", (step) => number(step.read), "number"],
+    ["Carried by this step", (step) => number(step.carried), "number"],
   ];
+  const listed = table(columns.filter(Boolean), steps);
+  if (!read) return listed;
   return [
     lineChart({
-      title: "Tokens in the prompt at each step",
+      title: "Tokens at each step",
       xs: [...steps.keys()],
       series: [
-        { name: "Without semmem: everything read so far", colour: "var(--keywords)", values: steps.map((step) => step.read) },
-        { name: "With semmem", colour: "var(--accent)", values: steps.map((step) => step.carried) },
+        { name: "Read so far", colour: "var(--keywords)", values: steps.map((step) => step.read) },
+        { name: "Carried by this step", colour: "var(--accent)", values: steps.map((step) => step.carried) },
       ],
       ends: ["step 1", `step ${steps.length}`],
       describe,
     }),
-    h("details", h("summary", "The steps as a table"), table(columns, steps)),
+    h("details", h("summary", "The steps as a table"), listed),
   ];
 }
 
@@ -67,20 +82,14 @@ async function save(id, format) {
 
 export async function run(given) {
   const report = await api("run", given);
-  const ratio = report.tokens_read / report.tokens_carried;
   const download = ([format, name]) => h("button", { onclick: () => save(given.id, format).catch((error) => toast(error.message)) }, name);
   return [
     h("p.downloads", h("span.quiet", "Download"), Object.entries({ html: "HTML", md: "Markdown", json: "JSON" }).map(download)),
     h("div.sheet.card", built(report.article, report.excerpts)),
     h("h2", "Account"),
-    tiles([
-      ["Tokens read", number(report.tokens_read)],
-      ["Tokens carried", number(report.tokens_carried)],
-      ["Read for each carried", Number.isFinite(ratio) ? number(Math.round(ratio)) : "–"],
-      ["Cost", dollars(report.bill.cost)],
-    ]),
-    h("h2", "Prompt size at each step", h("span.quiet", "tokens")),
-    promptSizes(report.steps),
+    tiles(account(report, report.bill.cost)),
+    h("h2", "Steps", h("span.quiet", "tokens")),
+    stepSizes(report),
     h("h2", "The bill"),
     billTable(report.bill),
   ];
