@@ -2,9 +2,10 @@
 
 import os
 import shutil
+from urllib.parse import urljoin
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Page, expect, sync_playwright
 
 from semmem.servers.app import build_app
 from semmem.servers.page.routes import router
@@ -41,13 +42,26 @@ def page(browser, port):
 
 
 def watched_page(browser, port):
-    """A page on which no script may fail, and nothing may be loaded from elsewhere."""
+    """A page on which no script may fail, and nothing may be loaded from elsewhere.
+
+    A new window costs more than most tests do, so they share one. Each has its own origin.
+    """
     home, errors, requests = f"http://127.0.0.1:{port}{HOME}", [], []
-    page = browser.new_page(base_url=home)
-    page.on("pageerror", errors.append)
-    page.on("request", lambda request: requests.append(request.url))
+    page = browser.contexts[0].pages[0] if browser.contexts else browser.new_page()
+    page.set_viewport_size({"width": 1280, "height": 720})
+    page.emulate_media(color_scheme="light")
+    listeners = {
+        "pageerror": errors.append,
+        "request": lambda request: requests.append(request.url),
+    }
+    for event, listener in listeners.items():
+        page.on(event, listener)
+    page.goto = lambda address: Page.goto(page, urljoin(home, address))
     yield page
-    page.close()
+    page.unroute_all()
+    page.goto("about:blank")
+    for event, listener in listeners.items():
+        page.remove_listener(event, listener)
     assert errors == []
     assert [url for url in requests if not url.startswith(home)] == []
 

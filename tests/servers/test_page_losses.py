@@ -67,6 +67,10 @@ def test_an_erasure_leaves_a_waiting_question_in_the_list(page, memory):
 
 
 def test_a_reload_while_uploads_wait_asks_and_then_names_what_was_dropped(page, memory):
+    def accept(dialog):
+        asked.append(dialog.type)
+        dialog.accept()
+
     asked = []
     page.goto("./#add")
     page.get_by_role("heading").click()  # a browser asks only once the page has been touched
@@ -74,13 +78,14 @@ def test_a_reload_while_uploads_wait_asks_and_then_names_what_was_dropped(page, 
     expect(page.locator(".progress")).to_contain_text("Ready")
     page.route("**/api/sources?*", lambda _: None)
     upload(page, ("tide.txt", TIDE), ("varde.txt", LIGHTHOUSE))
-    page.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.accept()))
+    page.on("dialog", accept)
     page.reload()
     assert asked == ["beforeunload"]
     dropped = [re.compile(f"{name}.*Add it again") for name in ("tide.txt", "varde.txt")]
     expect(page.locator(".uploads li")).to_have_text(dropped)
     expect(page.locator("#toast")).to_contain_text("2 uploads did not finish")
     page.reload()
+    page.remove_listener("dialog", accept)
     assert asked == ["beforeunload"]
 
 
