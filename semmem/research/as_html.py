@@ -131,7 +131,7 @@ def _passage(passage: Passage) -> Node:
 def _quote(each: Excerpt | str) -> Node:
     if isinstance(each, str):
         return _node("p.gap", each, title="The source has more here")
-    tag = "pre.quote" if each.type in ("code", "line") else "blockquote.quote"
+    tag = {"code": "pre.quote code", "line": "pre.quote"}.get(each.type, "blockquote.quote")
     text = f"{each.voice} {each.spoken}" if each.is_note else each.spoken
     return _node(tag, text, id=f"quote-{each.number}", dir="auto")
 

@@ -100,8 +100,9 @@ class Layout:
 
 def passages(excerpts: Sequence[Excerpt]) -> list[Passage]:
     def place(each: Excerpt) -> tuple[object, ...]:
-        line = each.line if each.type == "prose" else None
-        return each.label, each.title, each.date, each.heading, each.page, line, each.type
+        # A paragraph is cited by its line, and two listings must not read as one.
+        own = {"prose": each.line, "code": each.number}.get(each.type)
+        return each.label, each.title, each.date, each.heading, each.page, own, each.type
 
     return [[*group] for _, group in groupby(excerpts, place)]
 

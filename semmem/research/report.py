@@ -144,7 +144,8 @@ def stored_bill(data: dict[str, Any]) -> Bill:
     def line(saved: dict[str, Any]) -> BillLine:
         # Before format 3, a line did not say how much of its cost was a worst case.
         worst = saved["cost"] if saved["unconfirmed"] else None
-        return BillLine(**{"unconfirmed_cost": worst or 0.0} | saved)
+        saved = {"unconfirmed_cost": worst or 0.0, **saved}
+        return BillLine(**saved)
 
     return Bill(tuple(map(line, data["lines"])))
 

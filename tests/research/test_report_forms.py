@@ -90,6 +90,12 @@ def test_a_gap_between_lines_says_where_they_go_on():
         assert "step onestep two… line 4:step four" in "".join(page.text_content().split("\n"))
 
 
+def test_neighbouring_listings_stay_apart():
+    made = report(None, quotes("make", "make test", of="make\n\nmake test", type="code"))
+    assert [len(page.xpath("//pre")) for page in pages(made)] == [2, 2]
+    assert len(pages(made)[0].xpath("//figure")) == 2
+
+
 def test_the_worst_case_of_an_unconfirmed_call_is_not_shown_as_spent():
     made = report(None, [], BillLine("synthesis", "m", 0.0125, 2, 90, 9, 0, 0, 1, 0, 0.012))
     assert made.account() == (

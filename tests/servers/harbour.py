@@ -4,40 +4,36 @@ from semmem import Researcher
 from semmem.context.calls import Call
 from semmem.context.offload import offload
 from semmem.memory import scope_of
+from tests.drawn import drawn_pdf
 from tests.provider import Provider
-from tests.support import pdf_of
 
-REPORT, MANUAL, CALLS, BUILD, NOTES, OTHER_BUILD = (f"S{n}" for n in range(1, 7))
+REPORT, MANUAL, CALLS, BUILD, NOTES = "S1", "S2", "S3", "S4", "S5"
 QUESTION = "What were the harbour's total assets in 2025?"
 TRAP = '<img src="x" class="trap">'
 
-ANNUAL_REPORT = pdf_of(
-    "# Varde Harbour annual report\n"
-    "The harbour handled more timber in 2025 than in any earlier year.\n"
-    "Gulls nested on the new crane.\n"
-    "The board will dredge the northern channel in 2026.",
-    "# Balance sheet\n(in thousands of crowns)\n"
-    "Figure\t2025\t2024\t2023\t2022\t2021\n"
-    "Cash\t41,200\t38,950\t35,100\t30,420\t28,015\n"
-    "Quays\t612,480\t598,300\t570,115\t551,900\t540,060\n"
-    "Total assets\t653,680\t637,250\t605,215\t582,320\t568,075",
+ANNUAL_REPORT = drawn_pdf(
+    """
+The harbour handled more timber in 2025 than in any earlier year. Its total assets rose, since
+the new crane was finished in May. The board will dredge the northern channel in 2026.
+""",
+    """
+!Balance sheet
+
+(in thousands of crowns)
+
+                    2025       2024       2023       2022       2021
+                 -------    -------    -------    -------    -------
+Cash              41,200     38,950     35,100     30,420     28,015
+Quays            612,480    598,300    570,115    551,900    540,060
+Total assets     653,680    637,250    605,215    582,320    568,075
+""",
+    title="Varde Harbour annual report",
 )
-_COLUMNS = [
-    "berth",
-    "length",
-    "draught",
-    "bollards",
-    "fenders",
-    "electricity",
-    "freshwater",
-    "surveyed",
-    "remarks",
-]
 _REMARK = "Suitable for refrigerated cargo, though the westernmost fender needs replacing"
 MANUAL_TEXT = f"""# Berths
 
-| {" | ".join(_COLUMNS)} |
-|{"---|" * len(_COLUMNS)}
+| berth | length | draught | bollards | fenders | electricity | freshwater | surveyed | remarks |
+|---|---|---|---|---|---|---|---|---|
 | Northquay | 310 | 11.5 | 24 | pneumatic | available | available | 2025-04-02 | {_REMARK} |
 | Southquay | 180 | 7.0 | 12 | cylindrical | unavailable | available | 2024-09-17 | {_REMARK} |
 
@@ -114,9 +110,8 @@ def fill(memory, clock):
         "| Total assets | 653,680 | 673,250 | 605,215 | 582,320 | [S1, p. 2] |"
     )
     model = Provider(synthesis=[("timeout", ""), answer]).model("openai:gpt-6-luna")
-    written = Researcher(memory, model=model).run(QUESTION)
+    Researcher(memory, model=model).run(QUESTION)
     searched = Researcher(memory, sources=lambda _: "The pilot boat is called Tern.")
     searched.run("What is the pilot boat called?")
     memory.query("SELECT count(*) FROM R1")
     memory.flush()
-    return written

@@ -52,9 +52,9 @@ FAULTS = """() => {
 def shown(tmp_path_factory):
     clock, folder = Clock(), tmp_path_factory.mktemp("harbour")
     with AgentMemory(folder / "store", embedder=CountingEmbedder(), clock=clock) as memory:
-        report = harbour.fill(memory, clock)
+        harbour.fill(memory, clock)
         with serving(build_app(router, lambda _: memory, memory.namespace, TOKENS)) as port:
-            yield SimpleNamespace(memory=memory, report=report, port=port)
+            yield SimpleNamespace(memory=memory, port=port)
 
 
 @pytest.fixture(scope="module")
@@ -99,6 +99,14 @@ def test_a_view_is_readable_at_either_width_in_light_and_dark(page, address, wor
         assert page.evaluate(FAULTS) == [], (width, scheme)
 
 
+def test_the_check_of_a_view_sees_broken_words_and_faint_text(page):
+    visit(page, f"source?id={MANUAL}", 380)
+    spoiled = "color: #888; white-space: normal; overflow-wrap: anywhere; min-width: 0"
+    page.locator("td, th").evaluate_all(f"all => all.map(td => td.style.cssText = '{spoiled}')")
+    page.emulate_media(color_scheme="light")
+    assert {"broken: Northquay", "faint: Northquay"} <= {*page.evaluate(FAULTS)}
+
+
 def test_neighbouring_tables_and_listings_stay_apart_and_wide_ones_scroll(page):
     visit(page, f"source?id={MANUAL}", 380)
     tables, listings = page.locator(".text .cells"), page.locator(".text pre")
@@ -109,6 +117,9 @@ def test_neighbouring_tables_and_listings_stay_apart_and_wide_ones_scroll(page):
     assert listings.evaluate_all(scrolls) == [True, False, False]
     page.get_by_label("Wrap lines").check()
     assert not any(listings.evaluate_all(scrolls))
+    page.get_by_role("link", name="Facts").click()
+    expect(page.locator(".fact .code")).to_have_count(4)
+    assert page.locator(".fact .code").evaluate_all(scrolls) == [True, False, False, False]
 
 
 def test_going_back_finds_the_place_in_a_list_and_the_question(page):
@@ -231,7 +242,7 @@ def test_totals_are_named_for_what_they_are(page, shown):
     expect(tile(page, "Tokens read back").first).to_have_text(f"{stats.tokens_read_back:,}")
 
 
-def test_a_report_from_stored_evidence_claims_no_reading_and_keeps_its_marks(page, shown):
+def test_a_report_from_stored_evidence_claims_no_reading_and_keeps_its_marks(page):
     visit(page, "run?id=1")
     expect(tile(page, "Tokens read")).to_have_text(["None", "the evidence was stored already"])
     expect(page.locator(".chart")).to_have_count(0)

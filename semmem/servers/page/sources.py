@@ -25,7 +25,7 @@ def text(scope: Records, versions: InView, start: Whole = 0, at: Whole = 0) -> d
         digest = run and results.digest_of(sql, scope.namespace, run.number)
         clean = captures.text(sql, capture.id)
         page = _blocks(sql, scope, capture, clean, start or _opening_before(clean, at))
-    return {"digest": digest, **page}
+    return {"title": capture.title, "digest": digest, **page}
 
 
 def _opening_before(clean: str, at: int) -> int:

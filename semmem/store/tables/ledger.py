@@ -50,8 +50,8 @@ def bill(sql: Sql, namespace: int, run: int | None = None) -> Bill:
         namespace,
         *values,
     )
-    lines = (BillLine(*row[:3], *map(int, row[3:-1]), row[-1] or 0.0) for row in rows)
-    return Bill(tuple(lines))
+    lines = ([*row[:3], *map(int, row[3:-1]), row[-1] or 0.0] for row in rows)
+    return Bill(tuple(BillLine(*line) for line in lines))
 
 
 def cached_reply(sql: Sql, key: int) -> tuple[str, bool] | None:

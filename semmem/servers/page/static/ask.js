@@ -73,7 +73,7 @@ function results({ context, left_out: leftOut, budget, is_too_early: isTooEarly 
     omitted > 0 &&
       h(
         "section.left-out",
-        h("h2", "Left out", h("span.quiet", `the next ${leftOut.length} of ${number(omitted)}`)),
+        h("h2", "Left out", h("span.quiet", leftOut.length < omitted ? `the next ${leftOut.length} of ${number(omitted)}` : count(omitted, "fact"))),
         factList(leftOut, scored, weak),
       ),
   ];

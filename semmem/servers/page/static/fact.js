@@ -7,12 +7,13 @@ import { confirmErasure } from "./erase.js";
 import { count, day, sourceName } from "./format.js";
 
 const VOICES = { note: "note", model: "gist" };
+const STYLES = { line: ".verbatim", code: ".verbatim.code" };
 const panel = document.getElementById("fact");
 
 const isVerbatim = (fact) => ["code", "line"].includes(fact.type);
 const quoted = ({ quote }) => ({ capture: quote.capture, at: quote.start });
 const words = (fact) =>
-  fact.cells?.length ? pairs(fact.cells) : h(isVerbatim(fact) ? "span.words.verbatim" : "span.words", { dir: "auto" }, fact.speaker ? `${fact.speaker}: ` : "", fact.text);
+  fact.cells?.length ? pairs(fact.cells) : h(`span.words${STYLES[fact.type] ?? ""}`, { dir: "auto" }, fact.speaker ? `${fact.speaker}: ` : "", fact.text);
 
 function marks(fact) {
   return [
@@ -51,7 +52,7 @@ function inSource({ fact, before, after, is_open: isOpen }, position) {
     "details.place",
     { open: position === 0 },
     h("summary", heading),
-    h(isVerbatim(fact) ? "blockquote.verbatim" : "blockquote", { dir: "auto" }, before, h("mark", fact.quote.text), after),
+    h(`blockquote${STYLES[fact.type] ?? ""}`, { dir: "auto" }, before, h("mark", fact.quote.text), after),
     link("source", { id: fact.label, ...quoted(fact) }, "Read it in ", fact.source),
   );
 }

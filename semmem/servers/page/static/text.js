@@ -21,8 +21,8 @@ function marked(piece, capture, sought) {
 }
 
 // Text between facts: a heading, or something that is kept only for reading.
-function between(text, following) {
-  const headings = following?.heading?.split(" > ") ?? [];
+function between(text, title, following) {
+  const headings = [title, ...(following?.heading?.split(" > ") ?? [])];
   const paragraphs = text.split(/\n\s*\n/).map((each) => each.trim());
   return paragraphs.filter(Boolean).map((each) => h(headings.includes(each) ? "h3" : "p.aside", { dir: "auto" }, each));
 }
@@ -94,7 +94,7 @@ export function text(page, here, sought) {
     const [first] = pieces;
     const folio = first.page ? `p. ${first.page}` : first.day;
     const turn = folio && folio !== shownFolio && h("p.folio", (shownFolio = folio));
-    return [turn, between(first.before, first), drawn(pieces, (piece) => marked(piece, here.capture, sought))];
+    return [turn, between(first.before, page.title, first), drawn(pieces, (piece) => marked(piece, here.capture, sought))];
   };
   const content = [page.blocks.map(block), between(page.after)];
   const article = h("article.text.card", content);
