@@ -1,6 +1,7 @@
 // A tool result's runs, and what changed in the one in view.
 
 import { api } from "./api.js";
+import { breakable } from "./cells.js";
 import { badge, empty, h, link, table } from "./dom.js";
 import { count, inflected, minute, number, sentence } from "./format.js";
 
@@ -15,7 +16,7 @@ export const ending = ({ status }) => status != null && badge(status < 0 ? `kill
 
 function differences({ why_not: whyNot, summary, items, total }) {
   if (whyNot) return empty(WHY_NOT[whyNot]);
-  const item = ({ kind, text }) => h("li", badge(kind, TONES[kind]), h("bdi.verbatim", text));
+  const item = ({ kind, text }) => h("li", badge(kind, TONES[kind]), h("bdi.verbatim", breakable(text)));
   return h(
     "div.card",
     h("p.summary", sentence(inflected(summary))),
