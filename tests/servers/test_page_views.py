@@ -65,7 +65,10 @@ def page(browser, shown):
 def visit(page, address, width=1280):
     page.set_viewport_size({"width": width, "height": 600})
     page.evaluate("document.querySelector('main')?.replaceChildren()")
+    before = page.url
     page.goto(f"./#{address}")
+    if page.url == before:
+        page.reload()
     expect(page.locator("main:not([aria-busy]) > *").first).to_be_visible()
 
 
@@ -249,7 +252,7 @@ def test_a_report_from_stored_evidence_claims_no_reading_and_keeps_its_marks(pag
     expect(page.locator(".prose .flag")).to_have_text(["unsupported number 673250"])
     expect(page.locator(".prose td .flag")).to_be_visible()
     page.get_by_role("link", name="S1, p. 2").first.click()
-    expect(page.get_by_role("button", name="Total assets")).to_be_focused()
+    expect(page.get_by_role("button", name="653,680")).to_be_focused()
 
 
 @pytest.mark.both_record_stores
