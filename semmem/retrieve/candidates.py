@@ -243,21 +243,21 @@ class _Rounds:
 
     def load_successors(self, ranking: Ranking) -> bool:
         """Load what may correct the best statements, and so on. Returns whether it looked."""
-        first = pool = ranking.pool
+        if not (messages := Messages.of(ranking.pool)):
+            return False
+        scored = ranking.log_odds(0) + as_wholes(messages, ranking.log_odds(0), ranking.weights)
         count = min(_FEWEST_FOLLOWED + self._request.wanted // 2, _MOST_FOLLOWED)
         done: dict[int, list[str]] = {}
         for _ in range(_MOST_CHANGES):
-            if not (messages := Messages.of(pool)):
-                break
-            log_odds = np.full(len(pool.rows), ranking.log_odds(0).min())
-            log_odds[pool.ids.searchsorted(first.ids)] = ranking.log_odds(0)
-            log_odds += as_wholes(messages, log_odds, ranking.weights)
+            # What was loaded since has no score yet, and matters only for what is handed on to it.
+            log_odds = np.full(len(messages.pool.rows), scored.min())
+            log_odds[messages.pool.ids.searchsorted(ranking.pool.ids)] = scored
             if not (new := Successors(messages).to_follow(log_odds, count, done)):
                 break
             done.update(new)
             self._said = self._postings.of(sorted({*chain(*done.values())}))
             self.load(chain(*(self._best(each.later(self._said), _PER_LEAD) for each in new)))
-            pool = self.pool()
+            messages = Messages.of(self.pool()) or messages
         return bool(done)
 
     def was_led_to(self, row: Occurrence) -> bool:

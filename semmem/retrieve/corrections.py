@@ -83,8 +83,7 @@ class Successors:
         flow, messages = self._flow(log_odds), self.messages
         reach = np.where(self._is_own_voice, flow.own + flow.handed_on, 0)
         return [
-            # With the speaker's name, so that a document on the same subject does not crowd out.
-            Statement(id_, [*sorted(self._terms[at]), *whole_terms(str(messages.speakers[at]))])
+            Statement(id_, self._terms(at))
             for at in np.argsort(-reach, kind="stable")[:count].tolist()
             if reach[at] >= _LEAST_FOLLOWED and (id_ := messages.sentences[at][-1].id) not in done
         ]
@@ -110,10 +109,7 @@ class Successors:
         alike, such as where Maya lives and where Tomas does, have none.
         """
         messages, speakers = self.messages, self.messages.speakers
-        rarest = np.zeros(len(speakers))
-        for term in self._terms[at] & self._rare_terms.keys():
-            rarity, holders = self._rare_terms[term]
-            rarest[holders] = np.maximum(rarest[holders], rarity)
+        rarest = self._rarities[self._rarities[:, at] > 0].max(axis=0, initial=0)
         trust = np.minimum(messages.trust[at], messages.trust)
         cosines = trust * np.einsum("nd,d->n", messages.vectors, messages.vectors[at])
         cosines += (1 - trust) * _COSINE_OF_A_RARE_TERM * rarest
@@ -185,26 +181,27 @@ class Successors:
         may_follow: NDArray[np.bool_] = self._is_own_voice & is_open & (self._times < end)
         return may_follow
 
-    @cached_property
-    def _terms(self) -> list[set[str]]:
-        texts = (" ".join(row.text for row in each) for each in self.messages.sentences)
-        return [set(whole_terms(text)) - self.messages.speakers_terms for text in texts]
+    def _terms(self, at: int) -> list[str]:
+        """With the speaker's name, so that documents on the subject crowd out no statement."""
+        said = (row.text for row in self.messages.sentences[at])
+        return whole_terms(" ".join([*said, self.messages.speakers[at]]))
 
     @cached_property
-    def _rare_terms(self) -> dict[str, tuple[float, list[int]]]:
-        """For each term that was looked up and is not the query's: its rarity, and who has it."""
-        pool = self.messages.pool
-        # 1 is for a term that only two facts have.
-        rarities = np.minimum(pool.said.weights / np.log(1 + pool.facts / 2.5), 1) ** 3
-        found: dict[str, tuple[float, list[int]]] = {
-            term: (rarity, [])
-            for term, rarity in zip(pool.said.terms, rarities.tolist(), strict=True)
-            if term not in pool.keywords.terms
-        }
-        for at, own in enumerate(self._terms):
-            for term in own & found.keys():
-                found[term][1].append(at)
-        return found
+    def _rarities(self) -> Scores:
+        """For each term that was looked up and each message: how rare it is, if that has it.
+
+        1 is for a term that only two facts have. The query's terms are no values, and get 0.
+        """
+        messages, pool = self.messages, self.messages.pool
+        values = pool.said.only(
+            {*pool.said.terms} - {*pool.keywords.terms, *messages.speakers_terms}
+        )
+        if not values.terms:
+            return np.zeros((0, len(messages.speakers)))
+        held = values.distances(pool.ids[messages.positions]) == 0
+        rarities = np.minimum(values.weights / np.log(1 + pool.facts / 2.5), 1) ** 3
+        holds = np.logical_or.reduceat(held, messages.groups.starts, axis=1)
+        return np.where(holds, rarities[:, None], 0)
 
     @cached_property
     def _is_name(self) -> NDArray[np.bool_]:
