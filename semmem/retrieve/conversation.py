@@ -1,6 +1,6 @@
 """Messages and notes are judged again, each as a whole: the scorer was trained on documents.
 
-The amounts are log-odds, chosen on LoCoMo. `python -m training --ablate` shows what each is worth.
+The amounts are log-odds, chosen on LoCoMo and the tuning half of `benchmarks.ageing`.
 """
 
 from __future__ import annotations
@@ -130,7 +130,7 @@ class Messages:
 
 def as_wholes(messages: Messages, log_odds: Scores, weights: Weights) -> Scores:
     """What to add to each candidate's log-odds. The best message stays as probable as it was."""
-    odds = np.exp(log_odds)
+    odds = relative_odds(log_odds)
     before = np.log(messages.total(odds))
     after = (
         _SCORER * before
@@ -141,6 +141,12 @@ def as_wholes(messages: Messages, log_odds: Scores, weights: Weights) -> Scores:
         + _ASKING * messages.asking(odds)
     )
     return messages.spread((after - after.max()) - (before - before.max()))
+
+
+def relative_odds(log_odds: Scores) -> Scores:
+    """As shares of the best's. None is 0, however large a caller's weights are."""
+    odds: Scores = np.exp(np.maximum(log_odds - log_odds.max(), -100))
+    return odds
 
 
 def speakers_asked(pool: Pool) -> list[str]:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from semmem.retrieve.conversation import Messages
+from semmem.retrieve.conversation import Messages, relative_odds
 from semmem.retrieve.keywords import Keywords, Scores
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text.periods import period_in
@@ -89,7 +89,7 @@ class Successors:
         ]
 
     def _flow(self, log_odds: Scores) -> _Flow:
-        own = self.messages.total(np.exp(log_odds - log_odds.max()))
+        own = self.messages.total(relative_odds(log_odds))
         flow = _Flow(own, np.zeros_like(own), np.zeros_like(own), np.ones_like(own))
         for at in self._turns.argsort().tolist():
             reach = own[at] + flow.handed_on[at]
@@ -111,7 +111,7 @@ class Successors:
         messages, speakers = self.messages, self.messages.speakers
         rarest = self._rarities[self._rarities[:, at] > 0].max(axis=0, initial=0)
         trust = np.minimum(messages.trust[at], messages.trust)
-        cosines = trust * np.einsum("nd,d->n", messages.vectors, messages.vectors[at])
+        cosines = trust * np.einsum("nd,d->n", messages.vectors, messages.vectors[at]).clip(0)
         cosines += (1 - trust) * _COSINE_OF_A_RARE_TERM * rarest
         matched = messages.held[:, at] & (messages.shares > 0)
         lacks_a_name = ~messages.held[matched & self._is_name].all(axis=0)

@@ -1,5 +1,7 @@
 """What a person said later is shown with what it corrects, and messages are ranked as wholes."""
 
+import math
+
 import pytest
 
 from tests.support import texts
@@ -60,6 +62,18 @@ def test_with_room_for_one_statement_it_is_the_correction(memory, say):
     say(old, new)
     assert texts(memory.search("Which food can I not eat?", k=2)) == [new, old]
     assert texts(memory.recall("Which food can I not eat?", budget=50).hits) == [new]
+
+
+def test_a_shared_name_is_enough_in_a_memory_too_small_to_compare_meanings(memory):
+    for text in (CHAIN[0], TALK[0], "Annika sold up to the Novaks.", TALK[1]):
+        memory.remember(text)
+    assert memory.search(QUESTION)[1].text == "Annika sold up to the Novaks."
+
+
+def test_extreme_weights_give_finite_scores(open_memory, say):
+    say(*CHAIN)
+    hits = open_memory(weights={"meaning": 1e4, "keywords": 1e4}).search(QUESTION)
+    assert all(math.isfinite(hit.score) for hit in hits)
 
 
 def test_a_message_corrects_a_note_and_a_note_a_message(memory, say, clock):
