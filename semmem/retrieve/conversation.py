@@ -174,7 +174,7 @@ def _held_around(messages: Messages) -> Scores:
     """
     pool = messages.pool
     firsts, lasts = np.array([(each[0].id, each[-1].id) for each in messages.sentences]).T
-    voices = np.unique(messages.speakers, return_inverse=True)[1] + 1.0
+    voices = np.unique(messages.speakers, return_inverse=True)[1].astype(float) + 1
     goes_on = at_ids(firsts, lasts + 1, voices) == voices
     between = np.empty(messages.held.shape)
     for term, postings in enumerate(pool.keywords.postings):
