@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from semmem.records import Bill, BillLine
-from semmem.store.db.protocol import Sql
+from semmem.store.db.protocol import Row, Sql
 from semmem.store.tables import links
 from semmem.store.tables.settings import next_id
 
@@ -50,7 +50,7 @@ def bill(sql: Sql, namespace: int, run: int | None = None) -> Bill:
         namespace,
         *values,
     )
-    lines = ([*row[:3], *map(int, row[3:-1]), row[-1] or 0.0] for row in rows)
+    lines: list[Row] = [(*row[:3], *map(int, row[3:-1]), row[-1] or 0.0) for row in rows]
     return Bill(tuple(BillLine(*line) for line in lines))
 
 
