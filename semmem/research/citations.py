@@ -146,7 +146,11 @@ class _Evidence:
             return None
         written = ", ".join(each.place for each in places)
         found = ", ".join(dict.fromkeys(quote.position for quote in best if quote.position))
-        return f"{written} (it is on {found})" if found else f"{written} ({label} has none)"
+        if not found:
+            return f"{written} ({label} has none)"
+        if claim.numbers - _numbers_in(cited):
+            return f"{written} (the nearest quote is on {found})"
+        return f"{written} (it is on {found})"
 
     def _weight(self, roots: set[str]) -> float:
         return sum(1 / max(self._counts[root], 1) ** 0.5 for root in sorted(roots))

@@ -100,6 +100,11 @@ def test_what_a_citation_says_is_checked_too(citation, problem, detail):
     assert claim.excerpts == [2]
 
 
+def test_no_page_is_said_to_hold_a_figure_that_no_quote_has():
+    (claim,) = checked_claims("Peter Lund replaced its lamp in 1930 [S1, p. 4].", EXCERPTS, "")
+    assert [flag.detail for flag in claim.flags] == ["p. 4 (the nearest quote is on p. 2)", "1930"]
+
+
 def test_the_cited_page_picks_among_quotes_that_say_the_same():
     twice = [replace(EXCERPTS[2], number=n, page=page) for n, page in ((1, 3), (2, 8))]
     (claim,) = checked_claims("The keepers were not paid [S1, p. 8].", twice, "")
