@@ -77,6 +77,10 @@ class Earlier:
     def endings(self) -> list[int]:
         return [each.ending.id for each in self._latest.values() if each.ending]
 
+    @property
+    def has_a_word_asked(self) -> bool:
+        return bool(self._asked_in([self.ranked.pool.rows[at] for at in self.ranked.order[:1]]))
+
     def unsaid(self, positions: Sequence[int], main: Ranking) -> list[Occurrence]:
         """The facts at these positions that the latest runs lack, each from its last run."""
         said, rows = {row.fact for row in main.pool.rows}, self.ranked.pool.rows

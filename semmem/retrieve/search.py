@@ -196,8 +196,10 @@ def _wanted(found: _Ranked, budget: int, *, weak_too: bool) -> list[Occurrence]:
     )
     if first:
         first[1:1] = (main.pool.rows[main.pool.positions[id_]] for id_ in found.coverage.first())
-    if found.earlier and counts(found.earlier.ranked):
-        first = found.earlier.behind(first, main, budget, fill=fill)
+    # Among a few runs' lines, some line always stands out. That alone is no evidence.
+    earlier = found.earlier
+    if earlier and counts(earlier.ranked) and (first or weak_too or earlier.has_a_word_asked):
+        first = earlier.behind(first, main, budget, fill=fill)
     rest = [row for turn in zip_longest(*others) for row in turn if row]
     chosen: dict[int, Occurrence] = {}
     for row in (row for turn in zip_longest(first, rest) for row in turn if row):

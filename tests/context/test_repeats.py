@@ -10,6 +10,7 @@ from semmem import NotFoundError, Policy
 from semmem.context.calls import Call
 from semmem.context.interception import Digester, Text, with_digests
 from semmem.memory import session_of
+from semmem.retrieve import relevance
 from semmem.store.peek import may_have_run
 from tests.support import holds
 
@@ -52,6 +53,18 @@ def test_a_short_pass_replaces_a_long_failure(memory):
     assert [hit.earlier for hit in hits] == sorted(hit.earlier for hit in hits)
     assert (hits[0].label, hits[0].handle, hits[-1].label) == ("S1", "R2", "R1")
     assert not any(hit.closed for hit in hits)
+
+
+def test_an_earlier_run_is_no_evidence_for_a_question_that_shares_no_word_with_it(
+    memory, monkeypatch
+):
+    bash(memory, suite())
+    bash(memory, PASS)
+    memory.flush()
+    # The gate doubts the latest run, and is made to trust the earlier one, as it does some logs.
+    monkeypatch.setattr(relevance, "is_weak", lambda ranked: len(ranked.pool.rows) <= 3)
+    assert memory.recall("Who composed Tosca?").weak
+    assert not memory.recall("Which ledger is off?").weak
 
 
 def test_a_short_pass_through_the_hook(piped, semmem, tmp_path, monkeypatch):
