@@ -31,7 +31,11 @@ def encode(vectors: Vectors) -> list[bytes]:
 
 
 def decode(blobs: Sequence[bytes]) -> Vectors:
-    rows = np.array([*map(_numbers, blobs)], np.float32)
+    if all(blob.startswith(_INT8) for blob in blobs):  # twice as quick
+        joined = np.frombuffer(b"".join(blobs), np.int8).reshape(len(blobs), -1)
+        rows = joined[:, len(_INT8) :].astype(np.float32)
+    else:
+        rows = np.array([*map(_numbers, blobs)], np.float32)
     rows /= np.sqrt(np.einsum("nd,nd->n", rows, rows)).clip(1e-12)[:, None]
     return rows
 
