@@ -325,6 +325,7 @@ class AgentMemory:
         at: str | None = None,
         rows: RowTests | None = None,
         columns: Columns | None = None,
+        dated: bool = False,
     ) -> Page:
         """Return a page of stored text, or of the rows that are picked from its tables.
 
@@ -336,6 +337,7 @@ class AgentMemory:
             at: Start at these words, this heading, "p. 7" or "line 120".
             rows: Tests that a row must pass: "state=open; price<9", or a dict as for `where`.
             columns: The columns to show. With this or `rows`, `Page.matches` is the count.
+            dated: Show notes and messages as a context does. Offsets then count their facts.
 
         Raises:
             NotFoundError: It was never stored, has been erased, or does not hold `at`.
@@ -344,7 +346,7 @@ class AgentMemory:
         from semmem.retrieve.read import Reading, read
 
         asked = Reading(offset=offset, budget=budget, raw=raw, at=at, rows=rows, columns=columns)
-        page = read(self._scope, source, asked)
+        page = read(self._scope, source, replace(asked, dated=checks.flag(dated, "dated")))
         self._session.read_back.add_page(source, page, page.text)
         return page
 

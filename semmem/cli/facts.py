@@ -138,6 +138,7 @@ def recall(target: Target, query: str, **request: Any) -> None:
 @store_options()
 def read(target: Target, source: str, **request: Any) -> None:
     """Print a stored source, by its name, label (S1) or handle (R1)."""
+    request["dated"] = not target.as_json
     with target.open_existing() as memory:
         try:
             page = memory.read(source, **request)

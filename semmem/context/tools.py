@@ -241,7 +241,13 @@ def _define(memory: _Memory, session: Session, usual: int, most: int) -> list[Ca
             session.read_back.note_as_ours(text)
             return text
         asked = Reading(
-            offset=offset, budget=budget, raw=bool(raw), at=at, rows=rows, columns=columns
+            offset=offset,
+            budget=budget,
+            raw=bool(raw),
+            at=at,
+            rows=rows,
+            columns=columns,
+            dated=True,
         )
         page = read_page(session.scope, source, asked, is_shown=True)
         text = as_shown(session.scope, page)

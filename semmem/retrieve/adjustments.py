@@ -22,7 +22,10 @@ _CITATION = -4.0
 def adjustments(pool: Pool) -> dict[str, Scores]:
     """Adjustments keyed by the `Weights` field that scales them."""
     rows = pool.rows
-    dates = np.array([c.valid_from if c.date is None else c.date for c in pool.row_captures])
+    of_captures = (c.valid_from if c.date is None else c.date for c in pool.row_captures)
+    dates = np.array(
+        [row.said_at or date for row, date in zip(pool.rows, of_captures, strict=True)]
+    )
     start, end = period_in(pool.query, pool.now) or (0, 0)
     importance = np.array([row.importance for row in rows])
     is_citation = np.array([row.type == "line" for row in rows]) & (importance == 0)

@@ -154,6 +154,7 @@ def gather(
         found = [] if is_sure else rounds.by_leads(good, count)
         best = order[: max(_EXPANDED, request.depth // 3)] if stage == 0 else []
         around = [id_ for at in best for id_ in _surroundings(rows[at])]
+        around += last_times(sql, [rows[at] for at in best], request.allows)
         has_followed = stage == 0 and rounds.load_successors(ranking)
         if rounds.load([*found, *around]) or found or has_followed:
             ranking = Ranking(rounds.pool(), model, scope.weights)
@@ -289,10 +290,8 @@ class _Rounds:
         if unknown := {row.capture for row in rows} - self._captures.keys():
             self._captures |= captures.by_id(self._sql, unknown)
         dependent = (row for row in rows if row.antecedent or row.speaker or row.type == "line")
-        needed = {id_ for row in dependent for id_ in row.companions()}
-        needed.update(last_times(self._sql, rows, self._request.allows))
-        if needed := needed - self._tried:
-            self.load(needed)
+        if companions := {id_ for row in dependent for id_ in row.companions()} - self._tried:
+            self.load(companions)
         return bool(rows)
 
     def pool(self) -> Pool:

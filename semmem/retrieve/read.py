@@ -44,6 +44,7 @@ class Reading:
     at: str | None = None
     rows: RowTests | None = None
     columns: Columns | None = None
+    dated: bool = False
 
 
 class _Whole(NamedTuple):
@@ -77,8 +78,8 @@ def read(scope: Scope, source: str | Path, asked: Reading, *, is_shown: bool = F
             return page_of(blank, members, parts_of, asked.budget, scope.count, is_shown=is_shown)
         if not picks_rows:
             found = current_captures(sql, scope, name)
-            if is_shown and not asked.raw and _are_told(sql, scope, name, found):
-                return _page_of_told(sql, scope, name, found, asked)
+            if asked.dated and not asked.raw and _are_told(sql, scope, name, found):
+                return _page_of_told(sql, scope, name, found, asked, is_shown)
             whole = _everything(sql, scope, name, found, raw=asked.raw)
             return _page_of_text(sql, whole, name, asked, fits)
         tables = queryable(sql, scope, name)
@@ -113,7 +114,9 @@ def _are_told(sql: Sql, scope: Scope, name: str, found: list[Capture]) -> bool:
     return is_told and run_of(sql, scope.namespace, name, found) is None
 
 
-def _page_of_told(sql: Sql, scope: Scope, name: str, found: list[Capture], asked: Reading) -> Page:
+def _page_of_told(
+    sql: Sql, scope: Scope, name: str, found: list[Capture], asked: Reading, is_shown: bool
+) -> Page:
     """Notes or messages as a search shows them: dated, named, and marked if they are outdated."""
     rows = [row for capture in found for row in occurrences.of_capture(sql, capture.id)]
     outdated = ended(sql, rows, scope.now())
@@ -127,7 +130,7 @@ def _page_of_told(sql: Sql, scope: Scope, name: str, found: list[Capture], asked
         if (offset := next((at for at in places if at >= asked.offset), -1)) < 0:
             raise NotFoundError(f"{asked.at[:80]!r} was not found in {name}; search it instead.")
     blank = Page("", offset, None, found[-1].source, "", found[-1].title, found[-1].origin)
-    return page_of(blank, told, parts_of, asked.budget, scope.count, is_shown=True)
+    return page_of(blank, told, parts_of, asked.budget, scope.count, is_shown=is_shown)
 
 
 def _page_of_text(

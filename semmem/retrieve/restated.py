@@ -37,9 +37,11 @@ def as_last_told(
     copies.sort(key=lambda row: (row.valid_to is None, told[row.id], row.id))
     last = {what_it_says(row): row for row in copies}
     start, end = period_in(pool.query, pool.now) or (0, 0)
+    # "Keep it up!" is wanted for the rest of its message, which a later copy does not have.
+    asides = set(pool.ids[pool.cosines < pool.blocks.best(pool.cosines)].tolist())
 
     def latest(row: Occurrence) -> Occurrence:
-        stays = row.id not in told or start <= told[row.id] < end
+        stays = row.id not in told or row.id in asides or start <= told[row.id] < end
         return row if stays else last[what_it_says(row)]
 
     return [*dict.fromkeys(map(latest, rows))]

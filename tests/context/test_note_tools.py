@@ -123,6 +123,7 @@ def test_a_message_is_closed_by_its_words_but_a_document_is_not(call, memory):
 
 def test_the_command_forgets_a_note(semmem):
     assert " as N1 under [S1]" in semmem("remember", "The shed is unlocked.").out
+    assert semmem("read", "notes").out.endswith(")\nnote N1: The shed is unlocked.\n")
     assert semmem("forget", "N1").out.startswith("Closed: note N1: The shed is unlocked. (outdated")
     assert semmem("forget", "N1").status != 0
 

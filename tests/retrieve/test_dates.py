@@ -2,6 +2,11 @@
 
 import pytest
 
+from semmem.memory import scope_of
+from semmem.retrieve.candidates import gather
+from semmem.retrieve.restated import as_last_told, its_words
+from semmem.retrieve.scorer import shipped
+from semmem.retrieve.search import make_request
 from tests.support import texts
 
 OLDEST_FIRST = "[semmem: oldest first, also within a day]"
@@ -154,3 +159,15 @@ def test_the_overview_is_dated_with_the_latest_first(memory, clock):
     assert memory.overview().split("\n")[2:10] == [*listed, "## Newest sources"]
     for budget in range(30, 110, 4):
         assert not memory.overview(budget=budget).split("\n")[-2].startswith("##")
+
+
+def test_a_repeated_pleasantry_stays_with_its_message(memory, clock):
+    say(memory, "june", "My best to the family. I passed my welding exam.")
+    clock.advance(days=9)
+    say(memory, "july", "My best to the family. The plums are ripe.")
+    scope = scope_of(memory)
+    request = make_request(scope, "welding exam", 5)
+    with scope.read() as sql:
+        vector = scope.embedding.query(request.query, scope.meter)
+        pool = gather(sql, scope, request, vector, [], shipped()).pool
+    assert as_last_told(pool, pool.rows, its_words) == pool.rows

@@ -91,6 +91,7 @@ class Read(Body):
     at: str | None = Field(None, description='Words, a heading, "p. 7" or "line 120".')
     rows: str | dict[str, Any] | None = Field(None, examples=["state=open; price<9"])
     columns: str | list[str] | None = None
+    dated: bool = Field(False, description="Show notes and messages with their days and names.")
 
 
 class Query(Body):
