@@ -74,7 +74,10 @@ class Successors:
     def lift(self, log_odds: Scores) -> Scores:
         """What to add to each candidate's log-odds for being a later word on a match."""
         own, handed_on, plainly, is_last = self._flow(log_odds)
-        guessed = np.minimum(own + _GAIN * handed_on * is_last, _GUESS * own.max())
+        # Hits are sentences, so it is its best sentence that must stay behind the best of all.
+        odds = relative_odds(log_odds)[self.messages.positions]
+        best = np.maximum.reduceat(odds, self.messages.groups.starts)
+        guessed = np.minimum(own + _GAIN * handed_on * is_last, _GUESS * own * best.max() / best)
         lifted = np.maximum(guessed, own + _GAIN * plainly * is_last)
         return self.messages.spread(np.log(lifted / own))
 
@@ -125,7 +128,10 @@ class Successors:
         may_follow = self._may_follow & (self._turns > self._turns[at])
         if speakers[at]:
             may_follow &= (speakers == speakers[at]) | (speakers == "")
-        is_plain = (rarest > _RARE_ENOUGH) | (messages.held[matched].all(axis=0) & matched.any())
+        # A statement has other rare words than its value, and later talk takes those up too.
+        to_the_point = (messages.nearness > _UNRELATED_COSINE) | messages.held[matched].any(axis=0)
+        by_value = (rarest > _RARE_ENOUGH) & to_the_point
+        is_plain = by_value | (messages.held[matched].all(axis=0) & matched.any())
         # A note with a key is known to be current.
         is_plain &= ~lacks_a_name & (messages.sentences[at][0].key is None)
         return np.where(may_follow & (cosines > _UNRELATED_COSINE), np.exp(log_odds), 0), is_plain

@@ -148,3 +148,19 @@ def test_an_answer_in_several_short_messages_is_found_by_its_question(memory, sa
         thread.add("user", text, speaker="Maya")
     thread.end()
     assert "georgian" in memory.recall("Where did Maya go for her birthday?", budget=70).text
+
+
+@pytest.mark.parametrize("as_notes", [False, True])
+def test_later_talk_of_something_else_in_a_match_does_not_get_ahead(memory, say, as_notes):
+    said = ("I drive a Kia. My passport number is X4471902.", "The Kia broke down again.")
+    for text in said:
+        memory.remember(text) if as_notes else say(text)
+    for query in ("passport number", "What is my passport number?"):
+        assert "X4471902" in memory.search(query)[0].text
+        assert "X4471902" in memory.recall(query, budget=50).text
+
+
+def test_a_guess_stays_behind_the_best_sentence_of_a_longer_message(memory, say):
+    say("My sister Ilse is a vet. She lives in Ghent.", "Ilse got a puppy.")
+    for query in ("Ghent", "Where does my sister live?"):
+        assert "puppy" not in memory.search(query)[0].text
