@@ -16,6 +16,7 @@ from semmem.text.terms import terms
 from semmem.text.times import iso_day
 from semmem.upkeep import closing
 
+_BETWEEN_NAMES = re.compile(r"[,;]| and |(?<=\d) ")
 _TERMS_SOUGHT = 8
 _MOST_COMPARED = 2_000
 
@@ -37,8 +38,10 @@ def statements_named(sql: Sql, namespace: Namespace, fact: object, now: int) -> 
     if isinstance(fact, Fact) or fact_number(fact) is not None:
         return find_fact(sql, namespace, fact)
     given = checks.text(fact, "The note", limits.FACT_CHARACTERS)
-    numbers = [present.note_number(name) for name in re.split(r"[,;]| and ", given)]
-    if None in numbers:
+    # A note may be given as it was shown: its name, a colon and its words.
+    names = ",".join(line.partition(":")[0] for line in given.splitlines())
+    numbers = [present.note_number(name) for name in _BETWEEN_NAMES.split(names) if name.strip()]
+    if None in numbers or not numbers:
         return _saying(sql, namespace, given)
     return [
         row

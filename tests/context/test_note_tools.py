@@ -194,3 +194,11 @@ def test_a_day_covers_all_its_times_in_metadata(memory, day):
     assert (sent({"lte": day}), sent({"gt": day})) == (times[:4], times[4:])
     assert (sent({"lt": day}), sent({"gte": day})) == (times[:1], times[1:])
     assert sent(day) == sent([day, "never"]) == times[1:4]
+
+
+@pytest.mark.parametrize(
+    "names", ["N1 N3", "N1, and N3,", f"note N1: {KNOWN[0]}\nnote N3: {KNOWN[2]}"]
+)
+def test_notes_are_named_in_a_list_or_as_they_were_shown(call, names):
+    assert call("forget", note=names).startswith("[semmem: closed N1, N3;")
+    assert "nothing was changed" in call("forget", note=", ;")
