@@ -21,6 +21,7 @@ from semmem.store.tables import captures, occurrences
 from semmem.store.tables.captures import Capture
 from semmem.text.salience import salience
 from semmem.text.templates import LineLayout
+from semmem.text.times import iso_day
 
 Found = Passage | grep.Match
 
@@ -102,8 +103,28 @@ def found_for(sql: Sql, namespace: Namespace, request: Request) -> list[Found]:
                 raise InputError(
                     "Lines cannot be filtered by as_of or by a fact's fields; leave that out."
                 )
-            return [*lines]
+            return [*_dated(sql, lines, request)]
     return [*matches(sql, namespace, request)]
+
+
+def _dated(sql: Sql, lines: Sequence[grep.Match], request: Request) -> Iterator[grep.Match]:
+    """A line of a conversation goes by its own message: by its day, and whether it is outdated."""
+    for found, own in groupby(lines, lambda match: match.found):
+        capture = found.capture
+        opening = occurrences.between(sql, *id_range(capture.id), limit=1)
+        if found.text.is_raw or not any(row.speaker for row in opening):
+            yield from own
+            continue
+        rows = [row for row in occurrences.of_capture(sql, capture.id) if row.origin != "model"]
+        ends = [row.span_end for row in rows[:-1]]
+        usual_day = iso_day(capture.shown_date or 0)
+        parts: dict[tuple[str | None, int | None], grep.Grepped] = {}
+        for match in own:
+            row = rows[bisect_right(ends, match.span[0])]
+            day = None if row.said_at is None else iso_day(row.said_at)
+            if row.id not in request.excluded:
+                part = replace(found, day=None if day == usual_day else day, ended=row.valid_to)
+                yield match._replace(found=parts.setdefault((day, row.valid_to), part))
 
 
 def facts_in(sql: Sql, matched: Sequence[Found], request: Request) -> list[Passage]:

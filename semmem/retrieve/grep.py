@@ -34,6 +34,9 @@ class Grepped:
     spans: list[Span] = field(default_factory=list)
     # Whether `read` takes the numbers of this text's lines.
     is_numbered: bool = True
+    # For the matches in some of its messages: their day unless it is the capture's, and their end.
+    day: str | None = None
+    ended: int | None = None
 
     @cached_property
     def source(self) -> Source:
@@ -75,9 +78,9 @@ def matches(sql: Sql, captures: Sequence[Capture], query: str, is_regex: bool) -
 def show(shown: Sequence[Match], context: int) -> Iterator[Lines]:
     for found, own in groupby(shown, lambda match: match.found):
         runs = tuple(_runs(found, [match.span for match in own], context))
-        ended = found.capture.valid_to
+        ended = found.ended or found.capture.valid_to
         raw = "raw" if found.text.is_raw else ""
-        places = (found.capture.note, raw, ended and outdated_since(iso_day(ended)))
+        places = (found.capture.note, found.day, raw, ended and outdated_since(iso_day(ended)))
         yield Lines(source=found.source, place=", ".join(map(str, filter(None, places))), runs=runs)
 
 

@@ -171,3 +171,32 @@ def test_a_repeated_pleasantry_stays_with_its_message(memory, clock):
         vector = scope.embedding.query(request.query, scope.meter)
         pool = gather(sql, scope, request, vector, [], shipped()).pool
     assert as_last_told(pool, pool.rows, its_words) == pool.rows
+
+
+@pytest.mark.parametrize("scale", [1, 1.0, 1000])
+def test_a_message_may_give_its_time_as_a_number(memory, scale):
+    said = {1735732800: "My car is a Fiat.", 1751371200: "My car is a Volvo."}
+    memory.ingest([{"role": "user", "content": said[at], "created_at": at * scale} for at in said])
+    days = {hit.text: str(hit.date.date()) for hit in memory.search("car")}
+    assert days == {"My car is a Fiat.": "2025-01-01", "My car is a Volvo.": "2025-07-01"}
+
+
+def test_a_place_in_a_recording_is_no_date(memory):
+    memory.ingest([{"speaker": "Ada", "text": "Welcome to the show.", "time": 12.5}])
+    assert "(2026-03-01)" in memory.recall("show").text
+
+
+@pytest.mark.parametrize("asked", [{"regex": True}, {"context": 1}])
+def test_a_forgotten_sentence_is_marked_among_lines(memory, asked):
+    say(memory, "work", "I like mornings. I work at Bosch.")
+    memory.forget("I work at Bosch.")
+    assert "§ outdated as of 2026-03-01" in memory.recall("Bosch", **asked).text
+    assert "outdated" not in memory.recall("mornings", **asked).text
+
+
+def test_lines_go_by_their_own_messages_days(memory):
+    said = {"2025-02-01": "My boat is red.", "2025-09-01": "My boat is blue."}
+    memory.ingest([{"role": "user", "content": said[day], "time": day} for day in said])
+    reply = memory.tools().call("search", {"query": "bo.t", "regex": True, "until": "2025-03-01"})
+    assert "2025-02-01" in reply
+    assert "blue" not in reply

@@ -13,6 +13,8 @@ from semmem.text.times import stated_date
 
 _THINKING = re.compile(r"\A\s*<(think|thinking)>.*?</\1>\s*", re.DOTALL)
 _TIME_KEYS = ("time", "timestamp", "created_at", "date")
+# In seconds or milliseconds, from 2001 to 2286. A lower number is a place in a recording.
+_UNIX_TIME = re.compile(r"([1-9][0-9]{9})([0-9]{3})?(?:\.[0-9]+)?")
 _RESPONSES_ITEMS = ("message", "reasoning", "function_call", "function_call_output")
 
 
@@ -55,10 +57,16 @@ def _times(messages: list[dict[str, Any]]) -> list[int | None]:
     times: list[int | None] = []
     last = None
     for message in messages:
-        stated = (stated_date(message.get(key)) for key in _TIME_KEYS)
+        stated = (_time(message.get(key)) for key in _TIME_KEYS)
         last = next((time for time in stated if time is not None), last)
         times.append(last)
     return times
+
+
+def _time(value: object) -> int | None:
+    if match := _UNIX_TIME.fullmatch(str(value)):
+        return round(float(match[0]) * (1_000 if match[2] else 1_000_000))
+    return stated_date(value)
 
 
 def without_thinking(text: str) -> str:
