@@ -10,7 +10,6 @@ from semmem.errors import BudgetError, InputError, NotFoundError
 from semmem.models.tokens import longest_prefix
 from semmem.present import marked_name, render
 from semmem.records import Columns, Page, RowTests
-from semmem.retrieve.facts import ended
 from semmem.retrieve.named import (
     current_captures,
     handle_of,
@@ -119,9 +118,10 @@ def _page_of_told(
 ) -> Page:
     """Notes or messages as a search shows them: dated, named, and marked if they are outdated."""
     rows = [row for capture in found for row in occurrences.of_capture(sql, capture.id)]
-    outdated = ended(sql, rows, scope.now())
     spoken = _passages(sql, [row for row in rows if row.origin != "model" and not row.was_reread])
-    told = [each._replace(outdated=outdated.get(each.row.fact)) for each in spoken]
+    # A note that was withdrawn is outdated, though a document may say the same.
+    outdated = {row.id: row.valid_to for row in rows if not row.holds_at(scope.now())}
+    told = [each._replace(outdated=outdated.get(each.row.id)) for each in spoken]
     told.sort(key=in_time)
     offset = asked.offset
     if asked.at is not None:

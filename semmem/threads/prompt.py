@@ -9,7 +9,7 @@ from semmem.records import Context, Fact, ThreadPrompt
 from semmem.retrieve.facts import facts_at
 from semmem.retrieve.search import facts_within, make_request, recall
 from semmem.runtime.scope import Scope
-from semmem.store.tables import threads
+from semmem.store.tables import links, threads
 from semmem.store.tables.occurrences import Occurrence
 from semmem.store.tables.threads import MessageRow, ThreadRow
 from semmem.text import printing
@@ -104,10 +104,13 @@ def _summary(
     """Earlier messages, each cut down to its most informative sentence."""
     with scope.read() as sql:
         rows = threads.most_salient(sql, thread, turns[0].number if turns else 0, _SUMMARY_LINES)
+        closed = links.withdrawn_from(sql, thread.namespace, thread.id, (r.number for r in rows))
     taken: dict[str, MessageRow] = {}
     for row in rows:
         short = row._replace(content=row.content[row.span_start : row.span_end])
         if printing.ERASED in short.content or _line(short) in taken:
+            continue
+        if any(at == row.number and _plain(text) in _plain(short.content) for at, text in closed):
             continue
         if within(_summary_text([*taken.values(), short]), budget, scope.count):
             taken[_line(short)] = short

@@ -200,3 +200,20 @@ def test_lines_go_by_their_own_messages_days(memory):
     reply = memory.tools().call("search", {"query": "bo.t", "regex": True, "until": "2025-03-01"})
     assert "2025-02-01" in reply
     assert "blue" not in reply
+
+
+def test_a_threads_summary_leaves_out_what_was_forgotten(memory):
+    thread = memory.thread("trip")
+    thread.add("user", "My hotel is the Savoy in London.")
+    thread.end()
+    for _ in range(40):
+        thread.add("user", "Go on.")
+    assert "Savoy" in thread.render(budget=200).summary
+    memory.forget("My hotel is the Savoy in London.")
+    assert "Savoy" not in thread.render(budget=200).text
+
+
+def test_a_forgotten_note_is_read_as_outdated_though_a_document_agrees(memory):
+    memory.ingest("Porto is rainy.", source="guide")
+    memory.forget(memory.remember("Porto is rainy.").note)
+    assert "rainy. (outdated as of" in memory.read("notes", dated=True).text

@@ -57,6 +57,19 @@ def occurrences_of(sql: Sql, namespace: int, kind: LinkKind, owner: int) -> set[
     return {id_ for first, last in ranges for id_ in range(first, last + 1)}
 
 
+def withdrawn_from(
+    sql: Sql, namespace: int, thread: int, messages: Iterable[int]
+) -> list[tuple[int, str]]:
+    """The forgotten and replaced sentences of these messages, each after its message's number."""
+    return sql.all(
+        """SELECT l.part, o.text FROM links l
+        JOIN occurrences o ON o.id BETWEEN l.first_id AND l.last_id
+        WHERE l.namespace = ? AND l.kind = 'message' AND l.owner = ? AND l.part IN [?]
+        AND o.closed_because IN ('forgotten', 'replaced')""",
+        *(namespace, thread, [*messages]),
+    )
+
+
 def remove(sql: Sql, namespace: int, kind: LinkKind, owners: Iterable[int]) -> None:
     statement = "DELETE FROM links WHERE namespace = ? AND kind = ? AND owner IN [?]"
     sql.run(statement, namespace, kind, [*owners])
