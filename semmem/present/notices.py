@@ -40,6 +40,7 @@ class Say(Enum):
     SEARCH_EXACTLY = "search for that with exact=true for all"
     SEARCH_EXACTLY_IN = "search for that with exact=true and source={label} for all"
     MATCHES = "{number} of {number} matches"
+    OPENINGS_ONLY = "documents are listed by their openings; read them for the rest"
     SEARCH_ON = "search with offset={number} for more"
 
     # Runs and projects

@@ -53,10 +53,13 @@ def recall(scope: Scope, request: Request, budget: int, most: int | None) -> Con
 def _fitted(
     found: list[Found], request: Request, budget: int, count: Tokenizer, most: int | None
 ) -> Fitted[Found]:
+    has_openings = not request.query and any(map(_is_of_a_document, found))
+
     def mark(shown: Sequence[object]) -> list[Notice]:
         end = request.offset + len(shown)
         more = Say.SEARCH_ON(end) if end < len(found) else None
-        return [joined(Say.MATCHES(len(shown), len(found)), more)]
+        caution = Say.OPENINGS_ONLY() if has_openings else None
+        return [joined(Say.MATCHES(len(shown), len(found)), more, caution)]
 
     rest = found[request.offset :][:most]
     # With no room for the lines around even one match, the matches are shown alone.
@@ -76,6 +79,10 @@ def _fitted(
     ends = range(start + 1, len(first.row.text) + 1)
     part = fit(ends, lambda t: _shown(cut(t), 0), budget, count, mark=lambda t: mark(t[-1:]))
     return Fitted(part.text, part.tokens, cut(part.chosen))
+
+
+def _is_of_a_document(found: Found) -> bool:
+    return isinstance(found, Passage) and found.capture.told_at(found.row) is None
 
 
 def _shown(found: Sequence[Found], context: int) -> list[Part]:

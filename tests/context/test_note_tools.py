@@ -202,3 +202,11 @@ def test_a_day_covers_all_its_times_in_metadata(memory, day):
 def test_notes_are_named_in_a_list_or_as_they_were_shown(call, names):
     assert call("forget", note=names).startswith("[semmem: closed N1, N3;")
     assert "nothing was changed" in call("forget", note=", ;")
+
+
+def test_a_period_does_not_pass_a_documents_opening_for_all_of_it(memory):
+    tools, period = memory.tools(), {"since": "2026-02-01"}
+    memory.remember("The user rents a garage.")
+    assert "openings" not in tools.call("search", period)
+    memory.ingest("The lease runs a year. It renews itself. Notice is a month.", source="lease")
+    assert "2 of 2 matches; documents are listed by their openings" in tools.call("search", period)
