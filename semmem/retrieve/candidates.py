@@ -28,28 +28,29 @@ from semmem.text.periods import period_in
 from semmem.text.terms import is_loose, terms, whole_terms
 from semmem.text.things import things_in
 
+# These only limit the work. Which of the candidates are evidence is for the scorer to say.
 # The least number of candidates requested from each of the vector and keyword indexes.
 _DEPTH = 40
 # If many results are duplicates of the same facts, fetch this many times more and deduplicate.
 _PAST_COPIES = 16
-_EXPANDED = 12
-_REACH = 2
-# For rounds 2 and 3: the most leads to follow, and their minimum probability relative to the best.
-_LEADS = ((5, 0.05), (3, 0.04))
+# In a namespace of up to this many facts, every fact is a candidate.
+_FEW_FACTS = 300
+# How many of the best facts bring their neighbours, and from how many sentences away.
+_EXPANDED, _REACH = 12, 2
+# The most leads to follow in rounds 2 and 3, and their least probability beside the best fact's.
+_MOST_LEADS = (5, 3)
+_LEAST_LEAD = (0.05, 0.04)
 _PER_LEAD = 8
+_MOST_NAMES = 8
 _MOST_BEARERS = 500
 # How many of a person's statements are searched for later ones, and through how many changes.
 _FEWEST_FOLLOWED, _MOST_FOLLOWED, _MOST_CHANGES = 3, 16, 6
 _NAMED_SOURCES = 12
 _OPENING_SENTENCES = 3
-# No leads are followed if the best fact exceeds this probability and has every query word.
-_SURE = 0.5
-_NAME = re.compile(r"\b[^\W\d_a-z][\w'-]+(?:\.? (?:of |de |von |the )?[^\W\d_a-z][\w'-]*){0,3}")
-# In a namespace of up to this many facts, every fact is a candidate.
-_FEW_FACTS = 300
-_MOST_NAMES = 8
+
 # What a term that a lead lacks counts for, by its distance in sentences.
 _FADED = 0.6 ** np.arange(21)
+_NAME = re.compile(r"\b[^\W\d_a-z][\w'-]+(?:\.? (?:of |de |von |the )?[^\W\d_a-z][\w'-]*){0,3}")
 
 
 @dataclass(frozen=True)
@@ -142,24 +143,22 @@ def gather(
     rounds = _Rounds(sql, scope, request, vector)
     rounds.load([*nearest, *rounds.by_query()])
     ranking = Ranking(rounds.pool(), model, scope.weights)
-    for stage, (count, share) in enumerate(_LEADS):
-        if not ranking.pool.rows:
-            break
-        rows, order = ranking.pool.rows, ranking.order_after(stage)
-        chances = probability(ranking.log_odds(stage))
-        is_sure = stage == 0 and chances[order[0]] > _SURE and _holds_all(ranking.pool, order[0])
-        good = [rows[at] for at in order[:8] if chances[at] >= share * chances[order[0]]]
-        # Round 3 follows only facts from captures that have not yet supplied a lead.
-        good = [row for row in good if stage == 0 or rounds.was_led_to(row)]
-        found = [] if is_sure else rounds.by_leads(good, count)
-        best = order[: max(_EXPANDED, request.depth // 3)] if stage == 0 else []
-        around = [id_ for at in best for id_ in _surroundings(rows[at])]
-        around += last_times(sql, [rows[at] for at in best], request.allows)
-        has_followed = stage == 0 and rounds.load_successors(ranking)
-        if rounds.load([*found, *around]) or found or has_followed:
-            ranking = Ranking(rounds.pool(), model, scope.weights)
-        if not found:
-            break
+    if not ranking.pool.rows:
+        return ranking
+    # Stage 0 of the scorer chooses what round 2 looks for, and stage 1 does so for round 3.
+    best = ranking.order_after(0)[: max(_EXPANDED, request.depth // 3)]
+    around = [id_ for at in best for id_ in _surroundings(ranking.pool.rows[at])]
+    around += last_times(sql, [ranking.pool.rows[at] for at in best], request.allows)
+    found = [] if _is_settled(ranking) else rounds.by_leads(_likely(ranking, 0), _MOST_LEADS[0])
+    has_followed = rounds.load_successors(ranking)
+    if rounds.load([*found, *around]) or found or has_followed:
+        ranking = Ranking(rounds.pool(), model, scope.weights)
+    if found:
+        led_to = [row for row in _likely(ranking, 1) if rounds.was_led_to(row)]
+        found = rounds.by_leads(led_to, _MOST_LEADS[1])
+    if found:
+        rounds.load(found)
+        ranking = Ranking(rounds.pool(), model, scope.weights)
     return ranking
 
 
@@ -171,9 +170,18 @@ def by_keywords(sql: Sql, scope: Scope, request: Request) -> list[int]:
     return keywords.best(_PER_LEAD, request.captures, request.only)
 
 
-def _holds_all(pool: Pool, at: int) -> bool:
-    missing = compress(pool.keywords.terms, pool.distances[:, at] > 0)
-    return all(map(is_loose, missing))
+def _likely(ranking: Ranking, stage: int) -> list[Occurrence]:
+    best = ranking.order_after(stage)[:_PER_LEAD]
+    chances = probability(ranking.log_odds(stage))
+    least = _LEAST_LEAD[stage] * chances[best[0]]
+    return [ranking.pool.rows[at] for at in best if chances[at] >= least]
+
+
+def _is_settled(ranking: Ranking) -> bool:
+    """Whether the best fact is more likely evidence than not, and has every word of the query."""
+    pool, best = ranking.pool, ranking.order_after(0)[0]
+    missing = compress(pool.keywords.terms, ~pool.held[:, best])
+    return ranking.log_odds(0)[best] > 0 and all(map(is_loose, missing))
 
 
 def _openings(named: Iterable[int]) -> list[int]:
@@ -218,7 +226,8 @@ class _Rounds:
             own = self._keywords.only(terms(thing))
             homes = {capture_of(id_) for id_ in self._best(own, _PER_LEAD)}
             found += self._best(self._keywords + own + own, _PER_LEAD, sorted(homes))
-        if period := period_in(request.query, self._now):
+        period = period_in(request.query, self._now)
+        if period:
             dated = captures.dated(self._sql, self._scope.namespace, *period)
             dated = [*filter(request.allows, dated)]
             found += (*self._best(self._keywords, _DEPTH // 2, dated), *_openings(dated[-8:]))
@@ -236,7 +245,8 @@ class _Rounds:
         found = [*_openings(named), *self._best(self._keywords, _PER_LEAD, named)]
         for row in anchors:
             wholes = [names.only(name) for name in added[row.id]]
-            bearers = [(each.total, ids) for each in wholes if len(ids := each.common())]
+            bearers = [(each.total, each.common()) for each in wholes]
+            bearers = [(weight, ids) for weight, ids in bearers if len(ids)]
             self._leads[row.id] = Lead(row.id, names.only({*chain(*added[row.id])}), bearers)
             if bearers:
                 found += self._bearing(row, bearers)
@@ -287,10 +297,12 @@ class _Rounds:
         embedded = {row.id: vector for row, vector in found if vector}
         if embedded and self._vector.any():
             self._vectors |= zip(embedded, vectors.decode([*embedded.values()]), strict=True)
-        if unknown := {row.capture for row in rows} - self._captures.keys():
+        unknown = {row.capture for row in rows} - self._captures.keys()
+        if unknown:
             self._captures |= captures.by_id(self._sql, unknown)
         dependent = (row for row in rows if row.antecedent or row.speaker or row.type == "line")
-        if companions := {id_ for row in dependent for id_ in row.companions()} - self._tried:
+        companions = {id_ for row in dependent for id_ in row.companions()} - self._tried
+        if companions:
             self.load(companions)
         return bool(rows)
 

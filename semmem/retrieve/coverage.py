@@ -29,7 +29,8 @@ class Coverage:
         # "Model A" and "Model B" differ only in their last words.
         shared = set.intersection(*things.values()) if len(things) > 1 else set()
         homes = {thing: _home(ranked, own - shared or own) for thing, own in things.items()}
-        rows, about = ranked.pool.rows, {}
+        rows = ranked.pool.rows
+        about = {}
         for thing, own in things.items():
             is_alone = [*homes.values()].count(homes[thing]) == 1
             about[thing] = [

@@ -1,6 +1,7 @@
 """Which words a kind of question wants: "baselines" is answered by "compare", under "Results"."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import repeat
@@ -15,7 +16,7 @@ from semmem.text.terms import whole_terms
 _INTERROGATIVE = re.compile(r"\b(?:how(?= m) \w+|how|wh(?:at|en|ere|ich|o|y))\b")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Cues:
     # Terms of questions, terms of facts and headings, and the log-odds that each pair adds.
     asked: NDArray[np.str_]
@@ -23,18 +24,25 @@ class Cues:
     weights: NDArray[np.float16]
 
     @cached_property
-    def _numbers(self) -> tuple[dict[str, int], list[str]]:
+    def numbers(self) -> tuple[dict[str, int], list[str]]:
         return {term: at for at, term in enumerate(self.asked.tolist())}, self.stated.tolist()
 
     def scores(self, pool: Pool) -> tuple[Scores, Scores]:
         """For each candidate, the sum over its own terms, and that over its heading's."""
-        numbers, stated = self._numbers
-        known = [numbers[term] for term in asking_terms(pool.query) if term in numbers]
-        weight = dict(zip(stated, self.weights[known].sum(0, float).tolist(), strict=True)).get
-        own = [sum(map(weight, row.terms.split(), repeat(0.0))) for row in pool.rows]
+        score = _scorer(self, pool.query)
+        own = [score(row.terms) for row in pool.rows]
         headings = (heading_terms(pool.rows[at].heading) for at in pool.sections.starts.tolist())
-        above = [sum(map(weight, each, repeat(0.0))) for each in headings]
+        above = [score(" ".join(each)) for each in headings]
         return np.array(own, float), np.array(above, float)[pool.sections.numbers]
+
+
+@lru_cache(maxsize=8)
+def _scorer(cues: Cues, query: str) -> Callable[[str], float]:
+    """Sums a question's weights over spaced terms. Each round asks again for the same facts."""
+    numbers, stated = cues.numbers
+    known = [numbers[term] for term in asking_terms(query) if term in numbers]
+    weight = dict(zip(stated, cues.weights[known].sum(0, float).tolist(), strict=True)).get
+    return lru_cache(maxsize=4096)(lambda terms: sum(map(weight, terms.split(), repeat(0.0))))
 
 
 def asking_terms(query: str) -> list[str]:

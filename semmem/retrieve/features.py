@@ -170,7 +170,8 @@ def _term_counts(texts: list[str | None]) -> Scores:
 def _name_of(row: Occurrence) -> str | None:
     """What a definition is called, or a row's first cell."""
     if row.type == "code":
-        return signature[0] if (signature := _SIGNATURE.search(row.text)) else None
+        signature = _SIGNATURE.search(row.text)
+        return signature[0] if signature else None
     return row.cells()[0].value if row.layout and row.type != "line" else None
 
 

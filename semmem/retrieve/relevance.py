@@ -27,12 +27,14 @@ _UNRELATED_COSINE = 0.1
 # The fitted threshold alone would pad a small memory's answer with whatever else it holds.
 _LEAST_FAR, _LEAST_UNEMBEDDED = 0.01, 0.1
 _IMPORT = re.compile(r"import\b|from \S+ import |use \w+::|#include")
+# A limit on work: any further facts follow by probability alone.
 _MOST_REORDERED = 60
 
 
 def is_weak(ranked: Ranking) -> bool:
     """Whether even the best candidates are probably no evidence."""
-    chance, least = ranked.answerable, ranked.weights.floor**3 * ranked.model.bars.weak
+    chance = ranked.answerable
+    least = ranked.weights.floor**3 * ranked.model.bars.weak
     return not ranked.pool.rows or bool(chance < least * (1 - chance))
 
 
@@ -56,10 +58,13 @@ def _by_value(pool: Pool, among: Ids, values: Scores, sizes: Scores) -> list[int
     owners = [pool.row_captures[at] for at in among.tolist()]
     labels = np.array([_tokens(f"[S1] {each.title} {each.source[-60:]}") for each in owners])
     headings = np.array([_tokens(pool.rows[at].heading or "") for at in among.tolist()])
-    values, sizes, order = values[among], sizes[among], [0]
-    for _ in among[1:]:
-        values[last := order[-1]] = -1
-        labels[sources == sources[last]] = headings[sections == sections[last]] = 0
+    values, sizes = values[among], sizes[among]
+    order = [0]
+    while len(order) < len(among):
+        last = order[-1]
+        values[last] = -1
+        labels[sources == sources[last]] = 0
+        headings[sections == sections[last]] = 0
         order.append(int((values / (sizes + labels + headings) ** _PRICE_OF_LENGTH).argmax()))
     positions: list[int] = among[order].tolist()
     return positions
@@ -70,17 +75,19 @@ def values_and_sizes(ranked: Ranking) -> tuple[Scores, Scores]:
     pool = ranked.pool
     chances = (ranked.chances / ranked.chances.max()).round(7).tolist()
     own = [_tokens(row.text) for row in pool.rows]
-    values, sizes, repeats = [*chances], [*own], Counter[int]()
+    values, sizes = [*chances], [*own]
+    repeats = Counter[int]()
     is_unrelated = (pool.distances >= SAME_CAPTURE).all(axis=0) & (pool.cosines < _UNRELATED_COSINE)
     is_named = ranked.links.mentions[pool.sources.numbers].any(axis=1)
     is_far = ~pool.held.any(axis=0) & ~is_named & (pool.cosines < _UNRELATED_COSINE)
     least = np.where(np.isnan(pool.similarity), _LEAST_UNEMBEDDED, _LEAST_FAR)
     for at in ranked.order:
         row = pool.rows[at]
+        cells = row.cells()
         if row.type == "line" and LineLayout.decode(row.layout).alike:
             values[at] *= _REPEAT ** repeats[row.id - row.twin]
             repeats[row.id - row.twin] += 1
-        elif cells := row.cells():
+        elif cells:
             sizes[at] = sum(_tokens(cell.value) for cell in cells)
         elif row.speaker or row.antecedent:
             together = [pool.positions[id_] for id_ in row.companions() if id_ in pool.positions]

@@ -116,9 +116,11 @@ class Ranking:
         if stage is None:
             return sum(self._in_conversation.values(), self.log_odds(STAGES - 1))
         for number in range(len(self._stages), stage + 1):
-            each, (features, so_far) = self.model.stages[number], self.inputs(number)
-            self._reached.append((each, each.leaves(features, len(so_far))))
-            self._stages.append(so_far + each.total(self._reached[-1][1], self._part_weights))
+            own = self.model.stages[number]
+            features, so_far = self.inputs(number)
+            leaves = own.leaves(features, len(so_far))
+            self._reached.append((own, leaves))
+            self._stages.append(so_far + own.total(leaves, self._part_weights))
         return self._stages[stage]
 
     @cached_property
@@ -195,7 +197,8 @@ class Ranking:
     @cached_property
     def _in_conversation(self) -> dict[str, Scores]:
         """The log-odds that messages and notes get after the trees, by part."""
-        if not (messages := Messages.of(self.pool)):
+        messages = Messages.of(self.pool)
+        if not messages:
             return {}
         learned = self.log_odds(STAGES - 1)
         change = as_wholes(messages, learned, self.weights)
