@@ -10,7 +10,7 @@ from itertools import chain, compress
 
 import numpy as np
 
-from semmem.models.embedders.protocol import Vectors
+from semmem.models.embedders.protocol import UNRELATED_COSINES, Vectors
 from semmem.retrieve.conversation import Messages, as_wholes
 from semmem.retrieve.corrections import Successors
 from semmem.retrieve.keywords import Keywords, Postings, query_terms
@@ -326,6 +326,7 @@ class _Rounds:
             facts=self._facts,
             now=self._now,
             said=self._said,
+            unrelated_cosine=UNRELATED_COSINES.get(self._scope.embedding.name),
         )
 
     def _best(

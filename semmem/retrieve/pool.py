@@ -49,6 +49,8 @@ class Pool:
     now: int
     # The terms of the statements whose later corrections were looked for.
     said: Keywords
+    # What the embedder gives unrelated texts, if that is known.
+    unrelated_cosine: float | None = None
 
     @cached_property
     def similarity(self) -> Scores:
@@ -97,9 +99,11 @@ class Pool:
     @cached_property
     def cosines(self) -> Scores:
         """`similarity` rescaled so that unrelated text gets 0; some embedders give any text 0.7."""
-        known = self.similarity[~np.isnan(self.similarity)]
-        trust = min(max(len(known) - 2, 0) / _ENOUGH_FOR_A_BASELINE, 1)
-        baseline = float(known.min(initial=1).clip(0, 0.9)) * trust
+        baseline = self.unrelated_cosine
+        if baseline is None:
+            known = self.similarity[~np.isnan(self.similarity)]
+            trust = min(max(len(known) - 2, 0) / _ENOUGH_FOR_A_BASELINE, 1)
+            baseline = float(known.min(initial=1).clip(0, 0.9)) * trust
         return np.fmax((self.similarity - baseline) / (1 - baseline), 0)
 
     @cached_property

@@ -107,3 +107,12 @@ def test_without_its_extra_no_store_is_made(store, monkeypatch):
     with pytest.raises(ConfigurationError, match="'multilingual' extra"):
         AgentMemory(store, embedder="multilingual")
     assert not store.exists()
+
+
+def test_its_high_cosines_do_not_make_an_unrelated_question_look_answered(store):
+    with AgentMemory(store, embedder="multilingual") as memory:
+        for number, sentence in enumerate(SENTENCES):
+            memory.ingest(sentence, source=f"page {number}")
+        memory.flush()
+        assert not memory.recall("How do bees spend the winter?").weak
+        assert memory.recall("Who composed the opera Tosca?").weak

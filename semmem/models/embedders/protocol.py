@@ -14,6 +14,9 @@ Pay: TypeAlias = Callable[[PaidCall[Vectors]], Vectors]
 DEFAULT_EMBEDDER = "onnx:all-MiniLM-L6-v2"
 FAST_EMBEDDER = "static:all-MiniLM-L6-v2"
 MULTILINGUAL_EMBEDDER = "multilingual:granite-embedding-97m-r2"
+# The mean cosine of HotpotQA's training questions with other questions' sentences, where that is
+# far from 0. A search's candidates are too near to the query to show it.
+UNRELATED_COSINES = {MULTILINGUAL_EMBEDDER: 0.68}
 
 
 @runtime_checkable
