@@ -206,7 +206,7 @@ def _marked(found: Hit | Page) -> str:
 
 def fact_line(fact: Fact) -> str:
     voice = "" if fact.origin == "source" else present.voice(fact.origin, fact.note)
-    speaker = f"{fact.speaker}: " if fact.speaker else ""
+    speaker = present.speaking(fact.speaker)
     ended = str(fact.valid_to.date()) if fact.closed and fact.valid_to else None
     return str(present.Sentence(present.one_line(voice + speaker + fact.text), outdated=ended))
 

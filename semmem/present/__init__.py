@@ -29,6 +29,7 @@ from semmem.present.escaping import (
     one_line,
     squashed,
     unforged,
+    unremarked,
 )
 from semmem.present.fit import Fitted, fit
 from semmem.present.labels import (
@@ -69,6 +70,7 @@ from semmem.present.parts import (
     place_parts,
     short_title,
     shortened,
+    speaking,
     voice,
 )
 from semmem.present.render import PLACE, render, under_days
@@ -117,9 +119,11 @@ __all__ = [
     "sections",
     "short_title",
     "shortened",
+    "speaking",
     "squashed",
     "steps_in",
     "under_days",
     "unforged",
+    "unremarked",
     "voice",
 ]

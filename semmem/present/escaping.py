@@ -10,12 +10,20 @@ _OUR_BRACKETS = re.compile(rf"\[{_OF_OURS}", re.IGNORECASE)
 _OUR_BRACKETS_IN_CODE = re.compile(rf"\[(?:(?<![\w\])].)|(?<=\\[nrt].)){_OF_OURS}", re.IGNORECASE)
 _OTHER_LINE_BREAKS = re.compile("[\r\x1c-\x1e\x85\u2028\u2029]")
 _MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|~]|(?<!\w)_|_(?!\w)|&(?=#?\w+;)|^[#+=-]|(?<=^\d)[.)]")
-_BRACKET = "⟦"
+_OUR_REMARKS = re.compile(
+    r"\((?=[^\w(]*(?:outdated\W+as\W+of|disagrees\W+with\W+S\d))", re.IGNORECASE
+)
+_BRACKET, _PARENTHESIS = "⟦", "⦅"
 
 
 def inert(text: str) -> str:
     """`text` without control characters, or brackets that pass for a label or a notice."""
     return _OUR_BRACKETS.sub(_BRACKET, printable(text))
+
+
+def unremarked(text: str) -> str:
+    """`text` without a parenthesis that passes for semmem's remark on a sentence."""
+    return _OUR_REMARKS.sub(_PARENTHESIS, printable(text))
 
 
 def one_line(text: str) -> str:
@@ -54,5 +62,5 @@ def as_markdown(text: str) -> str:
 
 def squashed(text: str) -> str:
     """`text` without all that showing it may have changed, to compare it with what is stored."""
-    plain = printable(text).replace(_BRACKET, "[").replace("\\|", "|")
-    return "".join(plain.split())
+    plain = printable(text).replace(_BRACKET, "[").replace(_PARENTHESIS, "(")
+    return "".join(plain.replace("\\|", "|").split())

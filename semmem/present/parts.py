@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from semmem.present.escaping import one_line, unbroken, verbatim
+from semmem.present.escaping import one_line, unbroken, unremarked, verbatim
 from semmem.present.notices import Notice
 from semmem.text.printing import short_name, shorten
 
@@ -31,6 +31,8 @@ _REMARK = re.compile(r" \((?:outdated as of \d{4}-\d\d-\d\d|disagrees with S\d+(
 _OUR_PLACE = re.compile(
     r"raw|N\d+|p\. \d{1,5}|(?:lines? )?\d{1,7}(?:-\d{1,7})?|(?:outdated as of )?\d{4}-\d\d-\d\d"
 )
+# A name that opens as one of our lines does, or whose colon would end it early.
+_MISLEADING_NAME = re.compile(r"^[^\w@]|^(?:note|gist)(?: ?N\d+)?$|:", re.IGNORECASE)
 _LONGEST_NAME = 200
 _LONGEST_TITLE = 120
 _LONGEST_PROJECT = 40
@@ -90,11 +92,12 @@ class Sentence(NamedTuple):
     rivals: Sequence[str] = ()
 
     def __str__(self) -> str:
+        text = unremarked(self.text)
         if self.outdated:
-            return f"{self.text} ({outdated_since(self.outdated)})"
+            return f"{text} ({outdated_since(self.outdated)})"
         if self.rivals:
-            return f"{self.text} (disagrees with {', '.join(self.rivals)})"
-        return self.text
+            return f"{text} (disagrees with {', '.join(self.rivals)})"
+        return text
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,7 +120,7 @@ class Excerpt(Evidence):
             if text:
                 text += f" {ELLIPSIS} " if sentence.after_gap else " "
             text += str(sentence)
-        return f"{one_line(speaker)}: {text}" if speaker else text
+        return f"{unremarked(one_line(speaker))}: {text}" if speaker else text
 
     def stored_words(self) -> Iterator[str]:
         yield from super().stored_words()
@@ -194,6 +197,14 @@ Part: TypeAlias = Source | Excerpt | Table | Lines | Step | Notice
 def voice(origin: Origin, note: str | None = None) -> str:
     """What opens a line, and says whose words follow."""
     return f"note {note}: " if note else VOICES[origin]
+
+
+def speaking(speaker: str | None) -> str:
+    """What opens a speaker's line. A name that could pass for semmem's own words is quoted."""
+    if not speaker:
+        return ""
+    name = unremarked(one_line(speaker)).strip()
+    return f'"{name}": ' if _MISLEADING_NAME.search(name) else f"{name}: "
 
 
 def gaps_between(numbers: Sequence[int]) -> frozenset[int]:

@@ -7,7 +7,19 @@ from typing import TypeVar
 
 from semmem.errors import BudgetError, InputError
 from semmem.models.tokens import Tokenizer
-from semmem.present import Excerpt, Lines, Notice, Part, Run, Say, Source, fit, joined, render
+from semmem.present import (
+    Excerpt,
+    Lines,
+    Notice,
+    Part,
+    Run,
+    Say,
+    Source,
+    fit,
+    joined,
+    render,
+    unremarked,
+)
 from semmem.records import Page
 
 _Item = TypeVar("_Item")
@@ -66,7 +78,7 @@ def _parts(page: Page) -> Iterator[Part]:
         if page.verbatim:
             yield Lines(source=source, place=place, runs=(Run(text.removesuffix("\n"), page.line),))
         else:
-            for line in filter(str.strip, text.splitlines()):
+            for line in filter(str.strip, unremarked(text).splitlines()):
                 yield Excerpt(source=source, place=place, origin=page.origin, text=line)
 
 

@@ -60,9 +60,10 @@ def render(scope: Scope, thread: ThreadRow, budget: int, query: str | None) -> T
 
 
 def _line(row: MessageRow) -> str:
-    first, *rest = [*filter(str.strip, present.inert(row.content).splitlines())] or [""]
+    content = present.unremarked(present.inert(row.content))
+    first, *rest = [*filter(str.strip, content.splitlines())] or [""]
     # Indented, so that no message can pass for another speaker's turn.
-    return "\n  ".join([f"{present.one_line(row.speaker or row.role)}: {first}", *rest])
+    return "\n  ".join([present.speaking(row.speaker or row.role) + first, *rest])
 
 
 def _dated(heading: str, rows: Sequence[MessageRow]) -> str:

@@ -56,7 +56,7 @@ def _topic_lines(sql: Sql, topic: Topic, now: int) -> Iterator[str]:
         voice = "" if row.origin == "source" else present.voice(row.origin, capture.note)
         if (told_at := capture.told_at(row)) is not None:
             voice = f"{iso_day(told_at)}, {voice}"
-        said = f"{row.speaker}: {row.text}" if row.speaker else row.text
+        said = present.speaking(row.speaker) + present.unremarked(row.text)
         yield f"- {voice}{present.as_markdown(said)} {present.citation(capture.label)}"
     yield "\n## Sources\n"
     cited = {capture.label_number: capture for capture in found.values()}
