@@ -73,8 +73,8 @@ def parts_of(
         groups.setdefault(None if label in telling else label, []).append(passage)
     parts: list[Part] = []
     for key, group in groups.items():
-        group.sort(key=in_time)
-        for run in ([*run] for _, run in groupby(group, lambda each: each.capture.label_number)):
+        by_source = groupby(in_order(group), lambda each: each.capture.label_number)
+        for run in ([*run] for _, run in by_source):
             if (rows := tuple(each.row for each in run)) not in built:
                 built[rows] = [*_parts_of_source(run, count_rows)]
             parts += built[rows]
@@ -87,6 +87,21 @@ def in_time(passage: Passage) -> tuple[int, ...]:
     row, told_at = passage.row, passage.told_at
     time = passage.capture.valid_from if told_at is None else told_at
     return time, passage.capture.id, row.span_start, row.id
+
+
+def in_order(passages: Sequence[Passage]) -> list[Passage]:
+    """The oldest first, but a backdated replacement still comes after what it replaced."""
+    if not any(each.row.replaced_by for each in passages):
+        return sorted(passages, key=in_time)
+    placed: list[tuple[tuple[int, ...], Passage]] = []
+    times: dict[int | None, int] = {}
+    for each in sorted(passages, key=lambda each: -each.row.id):
+        row, (time, *rest) = each.row, in_time(each)
+        if row.valid_to is not None and row.valid_to <= time:
+            time = min(time, times.get(row.replaced_by, time))
+        times[row.fact] = time
+        placed.append(((time, *rest), each))
+    return [each for _, each in sorted(placed, key=lambda pair: pair[0])]
 
 
 def _share_a_day(told: Sequence[Passage]) -> bool:

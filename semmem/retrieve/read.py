@@ -19,7 +19,7 @@ from semmem.retrieve.named import (
     source_name,
 )
 from semmem.retrieve.pages import page_of, render_page
-from semmem.retrieve.passages import Passage, in_time, parts_of
+from semmem.retrieve.passages import Passage, in_order, parts_of
 from semmem.retrieve.places import Part, line_at, literal, offset_of, pages_from
 from semmem.retrieve.query.databases import queryable
 from semmem.retrieve.query.rows import pick
@@ -121,8 +121,7 @@ def _page_of_told(
     spoken = _passages(sql, [row for row in rows if row.origin != "model" and not row.was_reread])
     # A note that was withdrawn is outdated, though a document may say the same.
     outdated = {row.id: row.valid_to for row in rows if not row.holds_at(scope.now())}
-    told = [each._replace(outdated=outdated.get(each.row.id)) for each in spoken]
-    told.sort(key=in_time)
+    told = in_order([each._replace(outdated=outdated.get(each.row.id)) for each in spoken])
     offset = asked.offset
     if asked.at is not None:
         words = literal(checks.text(asked.at, "at"))

@@ -49,8 +49,12 @@ def with_spoken_quotes(sql: Sql, rows: Sequence[Occurrence]) -> list[Occurrence]
 def replace(
     sql: Sql, old: Sequence[Occurrence], new: Occurrence, at: int, now: int, because: str
 ) -> None:
-    others = [row for row in old if row.fact != new.fact]
-    close(sql, others, at=at, now=now, because=because, replaced_by=new.fact)
+    """Close `old` as of `at`. What was said after that, but before now, ends when it was said."""
+    found = captures.by_id(sql, {row.capture for row in old})
+    for row in old:
+        if row.fact != new.fact:
+            end = max(at, min(row.said_at or found[row.capture].valid_from, now))
+            close(sql, [row], at=end, now=now, because=because, replaced_by=new.fact)
 
 
 def settle_key(sql: Sql, note: Occurrence, since: int, now: int) -> None:

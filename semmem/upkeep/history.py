@@ -5,6 +5,7 @@ from dataclasses import replace
 from semmem import checks
 from semmem.records import Fact
 from semmem.retrieve.facts import Standing, fact_fields, find_fact
+from semmem.retrieve.passages import Passage, in_order
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
 from semmem.store.tables import captures, occurrences
@@ -22,9 +23,9 @@ def history(scope: Scope, fact: str | Fact) -> list[Fact]:
         found = captures.by_id(sql, {row.capture for row in rows})
     periods: list[Fact] = []
     latest: dict[str, int] = {}
-    for row in sorted(rows, key=lambda row: (found[row.capture].valid_from, row.id)):
+    for row, capture, *_ in in_order([Passage(row, found[row.capture]) for row in rows]):
         standing = Standing((), row.valid_to, not row.holds_at(scope.now()))
-        entry = Fact(**fact_fields(row, found[row.capture], standing))
+        entry = Fact(**fact_fields(row, capture, standing))
         at = latest.get(entry.id)
         if at is not None and (joined := _joined(periods[at], entry)):
             periods[at] = joined
