@@ -173,6 +173,7 @@ class AgentMemory:
 
         source = DEFAULT_SOURCE if source is None else source
         details = Details(source, date=date, metadata=metadata)
+        self._end_threads_saying(replaces)
         fact, capture = remember(self._scope, text, Note(kind, importance, key), details, replaces)
         self._session.embed_now([capture])
         self._session.wrote()
@@ -516,9 +517,18 @@ class AgentMemory:
         from semmem.upkeep import decay, withdrawing
 
         scope = self._scope
+        self._end_threads_saying(fact)
         closed = decay.forget(scope) if fact is None else withdrawing.forget(scope, fact)
         self._session.wrote()
         return closed
+
+    def _end_threads_saying(self, fact: str | Fact | None) -> None:
+        """Only what is stored can be closed, and a later `end` would store it as current."""
+        from semmem.upkeep.withdrawing import threads_awaited
+
+        if fact is not None:
+            for name in threads_awaited(self._scope, fact):
+                self.thread(name).end()
 
     @traced
     def erase(

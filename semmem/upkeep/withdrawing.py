@@ -10,8 +10,11 @@ from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
 from semmem.store.fact_ids import normal_form
 from semmem.store.ids import Namespace, fact_number, partition
-from semmem.store.tables import captures, occurrences
+from semmem.store.tables import captures, occurrences, threads
 from semmem.store.tables.occurrences import Occurrence
+from semmem.store.tables.threads import MessageRow
+from semmem.text.names import words
+from semmem.text.sentences import sentence_spans
 from semmem.text.terms import terms
 from semmem.text.times import iso_day
 from semmem.upkeep import closing
@@ -33,21 +36,51 @@ def forget(scope: Scope, fact: str | Fact) -> list[Fact]:
         return facts_at(sql, occurrences.by_id(sql, last.values()), now)
 
 
+def threads_awaited(scope: Scope, fact: object) -> list[str]:
+    """The threads that have said `fact` since their last end, so that it is not stored yet."""
+    with scope.read() as sql:
+        if isinstance(fact, Fact) or fact_number(fact) is not None:
+            rows = find_fact(sql, scope.namespace, fact)
+            wanted = {_plain(row.text) for row in rows if row.speaker}
+        else:
+            given = checks.text(fact, "The note", limits.FACT_CHARACTERS)
+            wanted = set() if _note_numbers(given) else {_plain(given.lstrip("> "))}
+        return [
+            thread.name
+            for thread in (threads.not_ended(sql, scope.namespace.id) if wanted else ())
+            if any(_says(row, wanted) for row in threads.messages(sql, thread, thread.ingested_to))
+        ]
+
+
+def _says(message: MessageRow, wanted: set[str]) -> bool:
+    """Whether a sentence ends in one of `wanted`. Readers drop markup, and join wrapped lines."""
+    name = f"{_plain(message.speaker or message.role)}: "
+    sought = tuple(_words(each.removeprefix(name)) for each in wanted)
+    texts = {" ".join(message.content.split()), *message.content.splitlines()}
+    sentences = (text[start:end] for text in texts for start, end in sentence_spans(text))
+    return any(_words(sentence).endswith(sought) for sentence in sentences)
+
+
 def statements_named(sql: Sql, namespace: Namespace, fact: object, now: int) -> list[Occurrence]:
     """An id stands for a fact in every source, and a name for the note alone."""
     if isinstance(fact, Fact) or fact_number(fact) is not None:
         return find_fact(sql, namespace, fact)
     given = checks.text(fact, "The note", limits.FACT_CHARACTERS)
-    # A note may be given as it was shown: its name, a colon and its words.
-    names = ",".join(line.partition(":")[0] for line in given.splitlines())
-    numbers = [present.note_number(name) for name in _BETWEEN_NAMES.split(names) if name.strip()]
-    if None in numbers or not numbers:
+    if not (numbers := _note_numbers(given)):
         return _saying(sql, namespace, given)
     return [
         row
-        for number in dict.fromkeys(numbers)
-        for row in _still_open(sql, find_note(sql, namespace, number or 0), f"N{number}", now)
+        for number in numbers
+        for row in _still_open(sql, find_note(sql, namespace, number), f"N{number}", now)
     ]
+
+
+def _note_numbers(given: str) -> list[int]:
+    """The notes that it names, or none if it is not a list of names."""
+    # A note may be given as it was shown: its name, a colon and its words.
+    names = ",".join(line.partition(":")[0] for line in given.splitlines())
+    numbers = [present.note_number(name) for name in _BETWEEN_NAMES.split(names) if name.strip()]
+    return [] if None in numbers else [number or 0 for number in dict.fromkeys(numbers)]
 
 
 def _still_open(sql: Sql, rows: list[Occurrence], name: str, now: int) -> list[Occurrence]:
@@ -65,21 +98,21 @@ def _still_open(sql: Sql, rows: list[Occurrence], name: str, now: int) -> list[O
     )
 
 
-def _saying(sql: Sql, namespace: Namespace, words: str) -> list[Occurrence]:
+def _saying(sql: Sql, namespace: Namespace, said: str) -> list[Occurrence]:
     """The open notes and sentences of messages that are these words, perhaps with a speaker."""
-    words = words.lstrip("> ")
+    said = said.lstrip("> ")
     prefix = partition(namespace.id, closed=False)
-    sought = " ".join(prefix + term for term in terms(words)[:_TERMS_SOUGHT])
+    sought = " ".join(prefix + term for term in terms(said)[:_TERMS_SOUGHT])
     ids = sql.postings([sought], 0, 2**62, _MOST_COMPARED)[0].tolist() if sought else []
     rows = [
         row
         for row in occurrences.by_id(sql, ids)
         if (row.speaker or row.origin == "note")
-        and _plain(words) in (_plain(row.text), _plain(f"{row.speaker}: {row.text}"))
+        and _plain(said) in (_plain(row.text), _plain(f"{row.speaker}: {row.text}"))
     ]
     if not rows:
         raise NotFoundError(
-            f"{words[:40]!r} is no current note or message, so nothing was changed. Search, and "
+            f"{said[:40]!r} is no current note or message, so nothing was changed. Search, and "
             "give a note's name, such as N12, or one whole sentence of a message."
         )
     if len(speakers := sorted({row.speaker for row in rows if row.speaker})) > 1:
@@ -91,3 +124,7 @@ def _saying(sql: Sql, namespace: Namespace, words: str) -> list[Occurrence]:
 
 def _plain(text: str) -> str:
     return normal_form(text).casefold()
+
+
+def _words(text: str) -> str:
+    return " " + " ".join(words(text))

@@ -96,6 +96,11 @@ def messages(sql: Sql, thread: ThreadRow, after: int = 0, limit: int = 2**62) ->
     return [MessageRow._make(row) for row in sql.all(statement, thread.id, after, limit)]
 
 
+def not_ended(sql: Sql, namespace: int) -> list[ThreadRow]:
+    statement = f"{_THREADS} WHERE namespace = ? AND ingested_to < length"
+    return [*map(ThreadRow._make, sql.all(statement, namespace))]
+
+
 def most_salient(sql: Sql, thread: ThreadRow, before: int, limit: int) -> list[MessageRow]:
     rows = sql.all(
         f"""{_MESSAGES} WHERE thread = ? AND number > ? AND number < ? AND salience > 0
