@@ -30,6 +30,11 @@ _RULE = lazy(
     r"|\bfrom now on\b|^please (?:don't|do not) |^do not "
     r"|\b(?:you|we) (?:must|(?:should|are to) (?:always|never))\b(?! (?:be|have)\b)"
 )
+# One with no question mark is known by its word order.
+_QUESTION = lazy(
+    r"[?？؟]|^(?:who|what|when|where|why|how|which|is|are|does|did|can|could|should|would"
+    r"|do(?! not))\b.*[^.!]$"
+)
 
 
 def role_of(name: str) -> Role:
@@ -51,3 +56,12 @@ def standing_at(plain: str) -> int | None:
     """Where a rule or a preference starts in a case-folded sentence, if it has one."""
     matches = (pattern.search(plain) for pattern in (_RULE, _PREFERENCE))
     return min((match.start() for match in matches if match), default=None)
+
+
+def without_stance(sentence: str) -> str:
+    """What a rule or a preference is about: the sentence, less the words that make it one."""
+    return _RULE.sub(" ", _PREFERENCE.sub(" ", sentence.casefold().replace("’", "'")))
+
+
+def is_question(sentence: str) -> bool:
+    return bool(_QUESTION.search(sentence.casefold()))

@@ -248,6 +248,13 @@ def open_rules_and_values(sql: Sql, namespace: int, limit: int) -> list[Occurren
     return [row for each in conditions for row in select(sql, f"{each} {best}", namespace, limit)]
 
 
+def last_said(sql: Sql, namespace: int, limit: int) -> list[Occurrence]:
+    """The latest open sentences of persons' messages."""
+    condition = """namespace = ? AND said_at IS NOT NULL AND valid_to IS NULL AND type = 'prose'
+        AND COALESCE(role, 'user') = 'user' ORDER BY said_at DESC LIMIT ?"""
+    return select(sql, condition, namespace, limit)
+
+
 def sample_of_open(sql: Sql, namespace: int, size: int) -> list[int]:
     """One occurrence each of `size` open facts. Fact ids are hashes, so their order is random."""
     stated = packs.stating("o.id", "o.namespace = ? AND o.valid_to IS NULL")
