@@ -1,4 +1,4 @@
-"""Fixed score adjustments for dates and importance, which the training sets lack.
+"""Fixed score adjustments for dates, speakers and importance, which the training sets lack.
 
 Each amount is in the units of a hit's score.
 """
@@ -6,9 +6,10 @@ Each amount is in the units of a hit's score.
 import numpy as np
 
 from semmem.retrieve.keywords import Scores
-from semmem.retrieve.pool import Pool
+from semmem.retrieve.pool import Pool, at_ids
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
+from semmem.text.names import words
 from semmem.text.periods import period_in
 from semmem.text.times import DAY
 
@@ -16,16 +17,15 @@ _HALF_LIFE_DAYS = 90
 # An event's lifetime at importance 0. At importance 1 it is three times as long.
 _SHORTEST_LIFE_DAYS = 30
 _IN_PERIOD = 1.0
+_SPEAKER_ASKED = 0.3
 _CITATION = -4.0
+_REPLY, _ANSWER = 0.45, 0.3
 
 
-def adjustments(pool: Pool) -> dict[str, Scores]:
-    """Adjustments keyed by the `Weights` field that scales them."""
+def adjustments(pool: Pool, match: Scores) -> dict[str, Scores]:
+    """Adjustments keyed by the `Weights` field that scales them. `match` is relevance, 0 to 1."""
     rows = pool.rows
-    of_captures = (c.valid_from if c.date is None else c.date for c in pool.row_captures)
-    dates = np.array(
-        [row.said_at or date for row, date in zip(pool.rows, of_captures, strict=True)]
-    )
+    dates = np.array([c.valid_from if c.date is None else c.date for c in pool.row_captures])
     start, end = period_in(pool.query, pool.now) or (0, 0)
     importance = np.array([row.importance for row in rows])
     is_citation = np.array([row.type == "line" for row in rows]) & (importance == 0)
@@ -39,6 +39,7 @@ def adjustments(pool: Pool) -> dict[str, Scores]:
         "recency": 0.5 ** (np.maximum(pool.now - dates, 0) // DAY / _HALF_LIFE_DAYS),
         "importance": np.where(is_citation, _CITATION, importance),
         "fading": -np.array(fading, float),
+        **_in_conversation(pool, match),
     }
 
 
@@ -46,3 +47,25 @@ def faded(event: Occurrence, capture: Capture, now: int) -> float:
     """The fraction of an event's lifetime that has elapsed."""
     life = _SHORTEST_LIFE_DAYS * (1 + 2 * event.importance)
     return min(max(now - capture.valid_from, 0) // DAY / life, 1)
+
+
+def speaker_asked(pool: Pool) -> Scores:
+    speakers = {row.speaker for row in pool.rows if row.speaker}
+    asked = set(words(pool.query)) if speakers else set()
+    named = {speaker for speaker in speakers if asked & set(words(speaker))}
+    return np.array([row.speaker in named for row in pool.rows], float)
+
+
+def _in_conversation(pool: Pool, match: Scores) -> dict[str, Scores]:
+    """Boost speakers the query names and replies to matching messages, most to questions."""
+    spoken = np.array([row.speaker is not None for row in pool.rows])
+    if not spoken.any():
+        return {}
+    in_message = pool.blocks.best(match)
+    before = at_ids(pool.ids, pool.block_ids - 1, in_message)
+    asks = np.array([row.text.endswith(("?", "？")) for row in pool.rows], float)
+    share = _REPLY + _ANSWER * at_ids(pool.ids, pool.block_ids - 1, asks)
+    return {
+        "names": _SPEAKER_ASKED * speaker_asked(pool),
+        "neighbours": np.where(spoken, share * before, 0),
+    }

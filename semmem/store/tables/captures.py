@@ -188,6 +188,10 @@ def open_and_whole(sql: Sql, namespace: Namespace, prefix: str) -> list[tuple[in
     )
 
 
+def set_note(sql: Sql, capture: int, number: int) -> None:
+    sql.run("UPDATE captures SET note = ? WHERE id = ?", number, capture)
+
+
 def end(sql: Sql, capture: int, at: int) -> None:
     """End its validity at `at`, unless that already ends sooner."""
     later = "(valid_to IS NULL OR valid_to > ?)"

@@ -2,7 +2,7 @@
 
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import POSITION_BITS, occurrence_id
-from semmem.store.tables import occurrences
+from semmem.store.tables import captures, occurrences
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
 from semmem.store.tables.settings import add_to_counter
@@ -16,7 +16,7 @@ def give_name(sql: Sql, note: Occurrence) -> None:
         note.fact,
     )
     number = known[0] if known else add_to_counter(sql, note.namespace, "notes")
-    sql.run("UPDATE captures SET note = ? WHERE id = ?", number, note.capture)
+    captures.set_note(sql, note.capture, number)
 
 
 def numbered(sql: Sql, namespace: int, number: int) -> list[Occurrence]:
