@@ -16,6 +16,9 @@ from semmem import AgentMemory
 # Each amount, and the value at which it has no effect.
 _AMOUNTS = {
     "adjustments._IN_PERIOD": 0,
+    "adjustments._SPEAKER_ASKED": 0,
+    "adjustments._REPLY": 0,
+    "adjustments._ANSWER": 0,
     "conversation._SCORER": 1,
     "conversation._MEANING": 0,
     "conversation._OWN_TERMS": 0,

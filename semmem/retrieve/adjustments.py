@@ -5,11 +5,11 @@ Each amount is in the units of a hit's score.
 
 import numpy as np
 
+from semmem.retrieve.conversation import speakers_asked
 from semmem.retrieve.keywords import Scores
 from semmem.retrieve.pool import Pool, at_ids
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
-from semmem.text.names import words
 from semmem.text.periods import period_in
 from semmem.text.times import DAY
 
@@ -25,7 +25,8 @@ _REPLY, _ANSWER = 0.45, 0.3
 def adjustments(pool: Pool, match: Scores) -> dict[str, Scores]:
     """Adjustments keyed by the `Weights` field that scales them. `match` is relevance, 0 to 1."""
     rows = pool.rows
-    dates = np.array([c.valid_from if c.date is None else c.date for c in pool.row_captures])
+    of_captures = (c.valid_from if c.date is None else c.date for c in pool.row_captures)
+    dates = np.array([row.said_at or date for row, date in zip(rows, of_captures, strict=True)])
     start, end = period_in(pool.query, pool.now) or (0, 0)
     importance = np.array([row.importance for row in rows])
     is_citation = np.array([row.type == "line" for row in rows]) & (importance == 0)
@@ -49,13 +50,6 @@ def faded(event: Occurrence, capture: Capture, now: int) -> float:
     return min(max(now - capture.valid_from, 0) // DAY / life, 1)
 
 
-def speaker_asked(pool: Pool) -> Scores:
-    speakers = {row.speaker for row in pool.rows if row.speaker}
-    asked = set(words(pool.query)) if speakers else set()
-    named = {speaker for speaker in speakers if asked & set(words(speaker))}
-    return np.array([row.speaker in named for row in pool.rows], float)
-
-
 def _in_conversation(pool: Pool, match: Scores) -> dict[str, Scores]:
     """Boost speakers the query names and replies to matching messages, most to questions."""
     spoken = np.array([row.speaker is not None for row in pool.rows])
@@ -65,7 +59,8 @@ def _in_conversation(pool: Pool, match: Scores) -> dict[str, Scores]:
     before = at_ids(pool.ids, pool.block_ids - 1, in_message)
     asks = np.array([row.text.endswith(("?", "？")) for row in pool.rows], float)
     share = _REPLY + _ANSWER * at_ids(pool.ids, pool.block_ids - 1, asks)
+    named = speakers_asked(pool)
     return {
-        "names": _SPEAKER_ASKED * speaker_asked(pool),
+        "names": np.where([row.speaker in named for row in pool.rows], _SPEAKER_ASKED, 0),
         "neighbours": np.where(spoken, share * before, 0),
     }

@@ -1,6 +1,6 @@
 """Messages and notes are judged again, each as a whole: the scorer was trained on documents.
 
-The amounts are log-odds, chosen on LoCoMo, both as it is and with a message for each sentence.
+The amounts are log-odds. They are half of what is best on LoCoMo, since those lost on other chats.
 """
 
 from __future__ import annotations
@@ -23,14 +23,14 @@ from semmem.text.names import words
 from semmem.text.terms import terms
 
 # The share of the scorer's log-odds that a message keeps.
-_SCORER = 0.7
-_MEANING = 2.0
+_SCORER = 0.85
+_MEANING = 1.0
 # For the query's terms in the message itself, and for the others in what was said around it.
-_OWN_TERMS, _TERMS_AROUND = 1.0, 4.5
+_OWN_TERMS, _TERMS_AROUND = 0.5, 2.25
 _FADING_PER_SENTENCE = 0.8
-_ANOTHER_SPEAKER = -2.0
+_ANOTHER_SPEAKER = -1.0
 # A question that matches says less than its answer does.
-_ASKING = -2.0
+_ASKING = -1.0
 # With no more vectors than this, what all have in common cannot be told from what each says.
 _TOO_FEW_VECTORS = 3
 

@@ -134,6 +134,8 @@ class Successors:
         is_plain = by_value | (messages.held[matched].all(axis=0) & matched.any())
         # A note with a key is known to be current.
         is_plain &= ~lacks_a_name & (messages.sentences[at][0].key is None)
+        if self._is_among_people:
+            may_follow &= is_plain | (rarest > _RARE_ENOUGH)
         return np.where(may_follow & (cosines > _UNRELATED_COSINE), np.exp(log_odds), 0), is_plain
 
     @cached_property
@@ -177,6 +179,11 @@ class Successors:
     @cached_property
     def _is_own_voice(self) -> NDArray[np.bool_]:
         return np.array([row.is_a_persons or row.origin == "note" for row in self._firsts])
+
+    @cached_property
+    def _is_among_people(self) -> bool:
+        """People who chat come back to a subject all the time, so meaning alone links nothing."""
+        return len({row.speaker for row in self._firsts if row.is_a_persons}) > 1
 
     @cached_property
     def _may_follow(self) -> NDArray[np.bool_]:

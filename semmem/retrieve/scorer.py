@@ -186,7 +186,8 @@ class Ranking:
         added = {
             part: np.asarray(self.features[name]) * share for part, (name, share) in _START.items()
         }
-        for part, values in adjustments(self.pool).items():
+        match = sum(added.values()) / sum(share for _, share in _START.values())
+        for part, values in adjustments(self.pool, np.asarray(match)).items():
             added[part] = added.get(part, 0) + values
         if self.opinion is not None:
             lent = _LENT_TO_PARAGRAPH * self.pool.blocks.best(self.opinion)

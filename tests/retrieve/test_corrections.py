@@ -164,3 +164,10 @@ def test_a_guess_stays_behind_the_best_sentence_of_a_longer_message(memory, say)
     say("My sister Ilse is a vet. She lives in Ghent.", "Ilse got a puppy.")
     for query in ("Ghent", "Where does my sister live?"):
         assert "puppy" not in memory.search(query)[0].text
+
+
+@pytest.mark.parametrize(("other", "is_linked"), [("user", True), ("Ravi", False)])
+def test_among_several_people_meaning_alone_links_nothing(memory, say, other, is_linked):
+    say("The tram was late again.", speaker=other)
+    say(CHAIN[0], later := "Chiara does the rehab exercises for my knee now.")
+    assert (lifts(memory)[later] > 0) == is_linked
