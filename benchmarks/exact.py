@@ -21,7 +21,10 @@ def index_recall(memory: AgentMemory, questions: Sequence[str]) -> float:
     found = [scope.store.local_index.search(query, RESCORED, partitions, None) for query in queries]
     best = np.full((K, len(queries)), -1, np.float32)
     with scope.read() as sql:
-        rows = sql.stream("SELECT vector FROM vectors")
+        rows = sql.stream(
+            """SELECT COALESCE(original.vector, v.vector)
+            FROM vectors v LEFT JOIN vectors original ON original.id = v.original"""
+        )
         while blobs := [blob for (blob,) in islice(rows, 20_000)]:
             scores = np.vstack([best, vectors.decode(blobs) @ queries.T])
             best = np.partition(scores, -K, axis=0)[-K:]
