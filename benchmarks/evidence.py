@@ -89,6 +89,12 @@ def variants(options: argparse.Namespace) -> Iterator[Variant]:
         yield Variant("reranked", {"reranker": CachedReranker(RERANKER)})
 
 
+def peers_of(options: argparse.Namespace) -> dict[str, peers.Peer]:
+    if options.brief and not options.peers:
+        return {}
+    return {peers.Chunks.name: peers.fused} | peers.chosen(options.peers, options.quick)
+
+
 @contextmanager
 def empty_store(postgres: str | None) -> Iterator[str]:
     if postgres is None:
@@ -131,24 +137,23 @@ def score_suite(name: str, options: argparse.Namespace, embedder: CachedEmbedder
             asked = random.Random(len(scores.own)).sample(strangers, min(len(questions), 100))
             contexts = [memory.recall(q.text, budget=HEADLINE[0]) for q in asked]
             scores.off_topic += ((each.tokens, each.weak) for each in contexts)
-            if options.brief:
+            if not (others := peers_of(options)):
                 continue
             sentences = peers.Sentences(memory)
             chunks = peers.Chunks(corpus.sources, memory._scope.count)
-        others = {chunks.name: peers.fused} | peers.chosen(options.peers, options.quick)
         for system, peer in others.items():
             held = chunks if system == chunks.name else sentences
             with peer(held.texts, embedder) as rank:
                 for question in questions:
                     ranking = rank(question.text)
-                    for budget in BUDGETS:
+                    for budget in HEADLINE[:1] if options.brief else BUDGETS:
                         score = question.score(held.packed(ranking, budget))
                         scores.by_run[system, budget].append(score)
     return scores
 
 
 def report(results: dict[str, Scores], options: argparse.Namespace) -> None:
-    systems = ["semmem", peers.Chunks.name, *peers.chosen(options.peers, options.quick)]
+    systems = ["semmem", *peers_of(options)]
 
     def row(label: str, system: str, budgets: tuple[int, ...], part: str = "mean") -> list[str]:
         cells = ([each.summary(system, b)[part] for b in budgets] for each in results.values())
@@ -169,6 +174,9 @@ def report(results: dict[str, Scores], options: argparse.Namespace) -> None:
         ],
     )
     if options.brief:
+        if systems[1:]:
+            rows = [row(system, system, HEADLINE[:1]) for system in systems]
+            reporting.print_table("Evidence found at 500 tokens", header, rows)
         return
     reporting.print_table(
         "Evidence found at 500 / 1,470 tokens",
@@ -203,7 +211,7 @@ def main() -> None:
     parser.add_argument("--peers", help="any of chroma,bm25,mem0; empty for none")
     parser.add_argument("--reranker", action="store_true", help=f"also with {RERANKER}; slow")
     parser.add_argument("--postgres", metavar="URL", help="keep the records there, not in SQLite")
-    parser.add_argument("--brief", action="store_true", help="only semmem, at 500 tokens")
+    parser.add_argument("--brief", action="store_true", help="at 500 tokens; only the --peers named")
     vectors = parser.add_mutually_exclusive_group()
     vectors.add_argument("--embedder", help="another than the default")
     vectors.add_argument("--old-store", action="store_true", help="float vectors, int8 queries")

@@ -167,7 +167,8 @@ class Chunks:
     def packed(self, ranking: Sequence[int], budget: int) -> str:
         text = ""
         for chunk in (self.texts[position] for position in ranking[: budget // 25]):
-            text += f"{chunk}\n\n" * (self._count(f"{text}{chunk}") <= budget)
+            if self._count(f"{text}{chunk}") <= budget:
+                text += f"{chunk}\n\n"
         return text
 
     def _chunks(self, content: Any) -> Iterator[str]:
