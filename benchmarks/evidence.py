@@ -211,7 +211,7 @@ def main() -> None:
     parser.add_argument("--peers", help="any of chroma,bm25,mem0; empty for none")
     parser.add_argument("--reranker", action="store_true", help=f"also with {RERANKER}; slow")
     parser.add_argument("--postgres", metavar="URL", help="keep the records there, not in SQLite")
-    parser.add_argument("--brief", action="store_true", help="at 500 tokens; only the --peers named")
+    parser.add_argument("--brief", action="store_true", help="500 tokens; only the --peers named")
     vectors = parser.add_mutually_exclusive_group()
     vectors.add_argument("--embedder", help="another than the default")
     vectors.add_argument("--old-store", action="store_true", help="float vectors, int8 queries")

@@ -15,10 +15,11 @@ from benchmarks.corpus import Corpus, Question
 from semmem import AgentMemory
 from semmem.models.embedders.protocol import unit
 from semmem.retrieve.candidates import Request, gather
+from semmem.retrieve.nearest import nearest_to
 from semmem.retrieve.pool import Pool
 from semmem.retrieve.relevance import USUAL_BUDGET
 from semmem.retrieve.scorer import shipped
-from semmem.retrieve.search import facts_within, nearest_to
+from semmem.retrieve.search import facts_within
 from semmem.runtime.scope import Scope
 from semmem.store.tables.occurrences import Occurrence
 from training.sets import corpora_of, is_evidence, strangers

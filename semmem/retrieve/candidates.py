@@ -19,7 +19,7 @@ from semmem.retrieve.restated import last_times
 from semmem.retrieve.scorer import Model, Ranking, probability
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Ids, Sql
-from semmem.store.ids import POSITION_BITS, capture_of, occurrence_id, partition
+from semmem.store.ids import POSITION_BITS, Namespace, capture_of, occurrence_id, partition
 from semmem.store.tables import captures, occurrences, settings, vectors
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
@@ -62,6 +62,8 @@ class Request:
     include_closed: bool = False
     # The only captures to look in, in order.
     captures: Sequence[int] | None = None
+    # The captures to leave out, if none are listed to look in.
+    hidden: frozenset[int] = frozenset()
     # The only occurrences that may be found.
     only: frozenset[int] | None = None
     # Occurrences that may not be found, though their captures are searched.
@@ -93,14 +95,22 @@ class Request:
         return [partition(namespace, closed=closed) for closed in states]
 
     def allows(self, capture: int) -> bool:
-        return self.captures is None or capture in self._allowed
+        if self.captures is None:
+            return capture not in self.hidden
+        return capture in self._allowed
+
+    def listed(self, sql: Sql, namespace: Namespace) -> Sequence[int]:
+        """Every capture that it allows, which in a large store is slow."""
+        if self.captures is not None:
+            return self.captures
+        return [*filter(self.allows, captures.ids_in(sql, namespace))]
 
     @cached_property
     def _allowed(self) -> set[int]:
         return set(self.captures or ())
 
     def admits(self, row: Occurrence) -> bool:
-        if self.captures is not None and not self.allows(row.capture):
+        if not self.allows(row.capture):
             return False
         if row.id in self.excluded or (self.only is not None and row.id not in self.only):
             return False
@@ -166,8 +176,17 @@ def by_keywords(sql: Sql, scope: Scope, request: Request) -> list[int]:
     """The ids that have the most of the query's words, found without reading a row."""
     facts = settings.counter(sql, scope.namespace.id, "occurrences")
     postings = Postings(sql, request.partitions(scope.namespace.id), request.captures, facts)
-    keywords = postings.of_query(query_terms(request.query))
-    return keywords.best(_PER_LEAD, request.captures, request.only)
+    return _best(postings.of_query(query_terms(request.query)), request, _PER_LEAD)
+
+
+def _best(
+    keywords: Keywords, request: Request, count: int, among: Sequence[int] | None = None
+) -> list[int]:
+    if among is not None:
+        return keywords.best(count, [*among], request.only)
+    if request.captures is None:
+        return keywords.best(count, hidden=request.hidden)
+    return keywords.best(count, request.captures, request.only)
 
 
 def _likely(ranking: Ranking, stage: int) -> list[Occurrence]:
@@ -332,9 +351,7 @@ class _Rounds:
     def _best(
         self, keywords: Keywords, count: int, among: Sequence[int] | None = None
     ) -> list[int]:
-        request = self._request
-        allowed = request.captures if among is None else [*among]
-        return keywords.best(count, allowed, request.only)
+        return _best(keywords, self._request, count, among)
 
     def _names_in(self, row: Occurrence) -> list[tuple[str, ...]]:
         """The terms of each name in `row` that is not in the query, multi-word names first."""

@@ -137,12 +137,11 @@ def facts_in(sql: Sql, matched: Sequence[Found], request: Request) -> list[Passa
             spans = _in_clean_text(sql, found, spans)
         passages += _at(sql, found.capture, spans, None)
     facts = (each for each in matched if isinstance(each, Passage))
-    return [*_distinct(passages, replace(request, captures=None)), *facts]
+    return [*_distinct(passages, replace(request, captures=None, hidden=frozenset())), *facts]
 
 
 def _searched(sql: Sql, namespace: Namespace, request: Request) -> list[Capture]:
-    ids = captures.ids_in(sql, namespace) if request.captures is None else request.captures
-    found = sorted(captures.by_id(sql, ids).values())
+    found = sorted(captures.by_id(sql, request.listed(sql, namespace)).values())
     return [capture for capture in found if capture.valid_to is None or request.sees_closed]
 
 

@@ -130,7 +130,11 @@ class Keywords:
         return float(self._matches[1].max())
 
     def best(
-        self, count: int, captures: Sequence[int] | None = None, only: Set[int] | None = None
+        self,
+        count: int,
+        captures: Sequence[int] | None = None,
+        only: Set[int] | None = None,
+        hidden: Set[int] = frozenset(),
     ) -> list[int]:
         """The top `count` ids by IDF sum, counting terms within two sentences as well."""
         if not self.postings or captures == []:
@@ -141,6 +145,9 @@ class Keywords:
             if only is not None:
                 allowed = allowed[np.isin(ids[allowed], [*only])]
             ids, own = ids[allowed], own[allowed]
+        elif hidden:
+            left_out = _in_captures(ids, [*hidden])
+            ids, own = np.delete(ids, left_out), np.delete(own, left_out)
         if len(ids) > 5 * count:
             enough = own >= np.partition(own, -5 * count)[-5 * count]
             ids, own = ids[enough], own[enough]

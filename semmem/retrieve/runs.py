@@ -17,6 +17,8 @@ from semmem.store.tables.repeats import Run
 
 # A page is the same source whichever project fetched it.
 _ADDRESS = re.compile(r"[a-z][\w+.-]*://")
+# With more captures than this to look in, those to leave out are listed instead.
+_MOST_LISTED = 1_000
 
 
 class Reach(NamedTuple):
@@ -25,6 +27,7 @@ class Reach(NamedTuple):
     captures: Sequence[int] | None
     earlier: Sequence[int] = ()
     leaves_projects_out: bool = False
+    hidden: frozenset[int] = frozenset()
 
 
 class _UnderHandle(Capture):
@@ -65,8 +68,11 @@ def reach(
             earlier.add(capture)
     if not foreign and not earlier:
         return Reach(among)
+    hidden = frozenset(foreign | earlier)
+    if among is None and captures.are_more_than(sql, scope.namespace, len(hidden) + _MOST_LISTED):
+        return Reach(None, sorted(earlier), bool(foreign), hidden)
     every = set(captures.ids_in(sql, scope.namespace) if among is None else among)
-    return Reach(sorted(every - foreign - earlier), sorted(every & earlier), bool(every & foreign))
+    return Reach(sorted(every - hidden), sorted(every & earlier), bool(every & foreign))
 
 
 def in_this_project(

@@ -10,16 +10,16 @@ from itertools import zip_longest
 from pathlib import Path
 
 from semmem import checks
-from semmem.models.embedders.protocol import Vectors
 from semmem.present import Notice, Say, joined, squashed
 from semmem.records import Context, Hit, Where
 from semmem.retrieve import literal, relevance, runs
-from semmem.retrieve.candidates import Request, gather, without_copies
+from semmem.retrieve.candidates import Request, gather
 from semmem.retrieve.coverage import Coverage
 from semmem.retrieve.earlier import Earlier, with_earlier
 from semmem.retrieve.facts import ended, fact_fields, standings
 from semmem.retrieve.lists import listing_in
 from semmem.retrieve.named import captures_cited, handle_of, source_name
+from semmem.retrieve.nearest import index_search, nearest_to
 from semmem.retrieve.pack import Packed, pack
 from semmem.retrieve.passages import Passage
 from semmem.retrieve.rerank import reranked
@@ -30,7 +30,7 @@ from semmem.runtime.scope import Scope
 from semmem.store import filters
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import capture_of, fact_name, fingerprint
-from semmem.store.tables import jobs, occurrences, repeats, settings, vectors
+from semmem.store.tables import jobs, repeats, settings
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text import times
@@ -106,6 +106,7 @@ def make_request(
         among.as_of,
         bool(include_closed),
         reach.captures,
+        reach.hidden,
         earlier=reach.earlier,
         leaves_projects_out=reach.leaves_projects_out,
         only=None if among.occurrences is None else frozenset(among.occurrences),
@@ -267,7 +268,8 @@ def _why_empty(found: _Ranked) -> Notice:
     request = found.request
     if not found.rankings[0].pool.facts:
         return Say.NOTHING_STORED()
-    if request.captures is None and request.only is None and request.as_of is None:
+    has_all = request.captures is None and not request.hidden
+    if has_all and request.only is None and request.as_of is None:
         return Say.NOTHING_CURRENT()
     return Say.NOTHING_PASSES()
 
@@ -293,7 +295,7 @@ def _ranked(scope: Scope, requests: Sequence[Request]) -> Iterator[_Ranked]:
     query_vector, behind = nearest[0][0], replace(requests[0], captures=requests[0].earlier)
     near: list[int] = []
     if query_vector is not None and behind.captures:
-        near = _index_search(scope, stored, behind, query_vector, behind.depth) or []
+        near = index_search(scope, stored, behind, query_vector, behind.depth) or []
     with scope.read() as sql:
         earlier = Earlier.of(sql, scope, behind, query_vector, near) if behind.captures else None
         if earlier:
@@ -307,43 +309,6 @@ def _ranked(scope: Scope, requests: Sequence[Request]) -> Iterator[_Ranked]:
             rankings = [reranked(each, scope.reranker) for each in rankings]
         now = max(scope.now(), rankings[0].pool.now)
         yield _Ranked(sql, requests[0], rankings, partial, now, earlier, synopsis)
-
-
-def nearest_to(
-    scope: Scope, stored: settings.Settings, request: Request
-) -> tuple[Vectors | None, list[int] | None]:
-    """The query's vector and its nearest ids. The ids are `None` if the index is unavailable."""
-    if not stored.dimensions or (request.captures == [] and not request.earlier):
-        return None, []
-    vector = scope.embedding.query(request.query, scope.meter)
-    vectors.check_dimensions(stored, len(vector))
-    answered: list[bool] = []
-
-    def find(count: int) -> list[int]:
-        ids = _index_search(scope, stored, request, vector, count)
-        answered.append(ids is not None)
-        return ids or []
-
-    def facts_of(ids: list[int]) -> dict[int, int]:
-        with scope.read() as sql:
-            return occurrences.facts_of(sql, ids)
-
-    ids = without_copies(find, facts_of, request.depth)
-    return vector, ids if all(answered) else None
-
-
-def _index_search(
-    scope: Scope, stored: settings.Settings, request: Request, vector: Vectors, count: int
-) -> list[int] | None:
-    if request.captures == []:
-        return []
-    partitions = request.partitions(scope.namespace.id)
-    spare = 0 if stored.quantization == "none" else vectors.SPARE_CANDIDATES
-    ids = scope.store.index(stored).search(vector, count + spare, partitions, request.captures)
-    if not ids or not spare:
-        return ids
-    with scope.read() as sql:
-        return vectors.nearest_of(sql, ids, vector, count)
 
 
 def _passages(

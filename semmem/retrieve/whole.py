@@ -32,7 +32,7 @@ def synopsis_for(sql: Sql, scope: Scope, request: Request) -> Synopsis | None:
     if asked.own:
         meant = _named(sql, scope, request, asked)
     else:
-        meant = [*(request.captures or captures.ids_in(sql, scope.namespace))]
+        meant = [*request.listed(sql, scope.namespace)]
     newest = sorted(filter(request.allows, meant), reverse=True)[:_NEWEST_CAPTURES]
     documents = filter(None, (_synopsis_of(sql, request, capture) for capture in newest))
     found = [*islice(documents, _FEW_DOCUMENTS + 1)]

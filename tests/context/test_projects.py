@@ -8,7 +8,12 @@ import pytest
 
 from semmem import NotFoundError, Policy
 from semmem.context.provenance import provenance
+from semmem.memory import scope_of
+from semmem.retrieve import runs
+from semmem.retrieve.nearest import index_search
+from semmem.retrieve.search import make_request
 from semmem.runtime import projects
+from semmem.store.tables import occurrences, settings, vectors
 from tests.context.test_repeats import PASS, bash, suite
 from tests.support import holds
 
@@ -208,3 +213,40 @@ def test_a_project_searches_the_repositories_inside_it(claude, open_memory, fold
     assert "coupon" in text.partition("earlier")[0] and "(project src)" in text
     assert "overdraft" not in text and "R2" in shop.tools().call("read", {})
     assert "coupon" in shop.read("Bash(make)").text
+
+
+@pytest.mark.parametrize("how", [{}, {"exact": True}, {"regex": True}])
+def test_a_large_store_lists_what_it_leaves_out_and_finds_the_same(two, folders, monkeypatch, how):
+    shop, _ = two
+    shop.ingest([{"url": f"https://x.test/{n}", "content": f"Till {n} jams."} for n in range(70)])
+    bash(shop, suite("receipt"), project=str(folders / "shop"))
+    shop.flush()
+    questions = ("overdraft ledger", "refund ledger", "receipt ledger", "till")
+    listed = [shop.recall(question, **how).text for question in questions]
+    monkeypatch.setattr(runs, "_MOST_LISTED", 0)
+    assert make_request(scope_of(shop), "till", 5).captures is None
+    assert [shop.recall(question, **how).text for question in questions] == listed
+    assert "overdraft" not in listed[0] and "(earlier)" in listed[1]
+
+
+def test_hidden_results_do_not_crowd_a_far_match_out_of_the_vector_search(
+    two, folders, monkeypatch
+):
+    shop, bank = two
+    words = [first + second for first in "klmnpqrstv" for second in ("alo", "eru", "imo", "uba")]
+    crowd = "".join(f"the {word} automobile will not start\n" for word in words)
+    bash(bank, crowd * 2, command="garage", project=str(folders / "bank"))
+    shop.ingest("The car's engine is dead.", source="diary")
+    shop.flush()
+    monkeypatch.setattr(runs, "_MOST_LISTED", 0)
+    scope = scope_of(shop)
+    request = make_request(scope, "the automobile will not start", 1)
+    with scope.read() as sql:
+        stored = settings.load(sql)
+    monkeypatch.setattr(vectors, "SPARE_CANDIDATES", 0)
+    vector = scope.embedding.query(request.query, scope.meter)
+    nearest = index_search(scope, stored, request, vector, 1)
+    with scope.read() as sql:
+        assert [row.text for row in occurrences.by_id(sql, nearest)] == [
+            "The car's engine is dead."
+        ]

@@ -235,6 +235,11 @@ def documents_in(sql: Sql, namespace: Namespace) -> list[int]:
     return sql.column(statement, namespace.id)
 
 
+def are_more_than(sql: Sql, namespace: Namespace, count: int) -> bool:
+    statement = "SELECT 1 FROM captures WHERE namespace = ? LIMIT 1 OFFSET ?"
+    return sql.one(statement, namespace.id, count) is not None
+
+
 def ids_in(sql: Sql, namespace: Namespace) -> list[int]:
     return sorted(sql.column("SELECT id FROM captures WHERE namespace = ?", namespace.id))
 
