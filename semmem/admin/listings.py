@@ -7,7 +7,7 @@ from semmem.records import NamespaceInfo, SourceInfo
 from semmem.retrieve.named import source_name
 from semmem.runtime.scope import Scope
 from semmem.store import browsing
-from semmem.store.tables import captures, occurrences
+from semmem.store.tables import catalog, validity
 from semmem.text.times import to_datetime
 
 
@@ -27,8 +27,8 @@ def namespaces(scope: Scope) -> list[NamespaceInfo]:
         return [
             NamespaceInfo(
                 name,
-                captures.count_sources(sql, id_),
-                occurrences.count_facts(sql, id_, scope.now())[0],
+                catalog.count_sources(sql, id_),
+                validity.count_facts(sql, id_, scope.now())[0],
             )
-            for id_, name in sorted(captures.namespaces(sql), key=lambda each: each[1])
+            for id_, name in sorted(catalog.namespaces(sql), key=lambda each: each[1])
         ]

@@ -4,7 +4,15 @@ from semmem.records import Stats
 from semmem.runtime import savings
 from semmem.runtime.scope import Scope
 from semmem.store import disk
-from semmem.store.tables import captures, jobs, ledger, occurrences, settings, threads, topics
+from semmem.store.tables import (
+    catalog,
+    jobs,
+    ledger,
+    settings,
+    threads,
+    topics,
+    validity,
+)
 from semmem.upkeep.consolidation import why_not_due
 
 
@@ -12,7 +20,7 @@ def stats(scope: Scope) -> Stats:
     namespace = scope.namespace.id
     with scope.read() as sql:
         stored = settings.load(sql)
-        still_open, closed = occurrences.count_facts(sql, namespace, scope.now())
+        still_open, closed = validity.count_facts(sql, namespace, scope.now())
         kept_out, read_back = savings.totals(sql, namespace)
         taken = disk.of_sources(sql, scope.store, namespace)
         return Stats(
@@ -21,7 +29,7 @@ def stats(scope: Scope) -> Stats:
             backend=stored.backend,
             quantization=stored.quantization,
             embedder=stored.embedder,
-            sources=captures.count_sources(sql, namespace),
+            sources=catalog.count_sources(sql, namespace),
             facts=still_open,
             closed=closed,
             pending=len(jobs.pending_captures(sql, namespace)),

@@ -16,7 +16,7 @@ from semmem.retrieve.runs import label_lines
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace, fingerprint
-from semmem.store.tables import checksums, occurrences
+from semmem.store.tables import checksums, positions
 from semmem.text.sentences import sentence_spans
 from semmem.upkeep import overview
 
@@ -108,7 +108,7 @@ class _Held:
     def __init__(self, sql: Sql, namespace: Namespace, label: str) -> None:
         found = captures_named(sql, namespace, label)
         titles = (present.short_title(capture.title or "") for capture in found)
-        headings = occurrences.headings(sql, [capture.id for capture in found])
+        headings = positions.headings(sql, [capture.id for capture in found])
         held = (*texts_under(sql, namespace, label), *titles, *headings)
         self._text = "\0".join(map(squashed, held))
         self._sources = label_lines(sql, label, found)

@@ -9,7 +9,7 @@ from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
 from semmem.store.fact_ids import with_kept_ids
 from semmem.store.ids import fingerprint, occurrence_id
-from semmem.store.tables import captures, jobs, notes, occurrences, results
+from semmem.store.tables import captures, jobs, notes, occurrences, results, validity
 from semmem.store.tables.captures import Capture, NewCapture
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text.times import DAY
@@ -75,7 +75,7 @@ def write(
             known = with_kept_ids(sql, scope.namespace.id, draft.rows)
             rows = [row.moved(first_id) for row in known]
         facts = {row.fact for row in rows}
-        new = len(facts - occurrences.open_facts(sql, facts))
+        new = len(facts - validity.open_facts(sql, facts))
         occurrences.add(sql, rows)
         jobs.add(sql, embedding_jobs(rows, scope.meter.run))
         if isinstance(draft.capture, NewCapture):

@@ -12,7 +12,7 @@ from semmem.retrieve.scorer import Ranking, shipped
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace, capture_of
-from semmem.store.tables import occurrences, repeats, results
+from semmem.store.tables import occurrences, positions, repeats, results
 from semmem.store.tables.occurrences import Occurrence
 from semmem.store.tables.repeats import Run
 
@@ -36,7 +36,7 @@ class Latest(NamedTuple):
     def of(cls, sql: Sql, namespace: Namespace, run: Run) -> "Latest":
         found = repeats.latest_of(sql, namespace, [run.series])[::-1]
         ids = [id_ for each in found for id_ in results.captures_of(sql, namespace, each.number)]
-        spans = next(filter(None, (occurrences.spans(sql, id_) for id_ in ids)), [])
+        spans = next(filter(None, (positions.spans(sql, id_) for id_ in ids)), [])
         last = occurrences.by_id(sql, [span[2] for span in spans[-1:]])
         ending = next((row for row in last if row.type == "line"), None)
         return cls([each.handle for each in found], ids, ending, not spans)

@@ -17,7 +17,7 @@ from semmem.retrieve.places import literal
 from semmem.retrieve.query.sandbox import Span
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace, id_range
-from semmem.store.tables import captures, occurrences
+from semmem.store.tables import captures, occurrences, positions
 from semmem.store.tables.captures import Capture
 from semmem.text.salience import salience
 from semmem.text.templates import LineLayout
@@ -179,7 +179,7 @@ def _at(
     sql: Sql, capture: Capture, places: Sequence[Span], pattern: re.Pattern[str] | None
 ) -> Iterator[Passage]:
     """The facts at these places of the clean text, or under a heading that `pattern` matches."""
-    spans = occurrences.spans(sql, capture.id) if places else []
+    spans = positions.spans(sql, capture.id) if places else []
     starts, ends = [span[0] for span in spans], [span[1] for span in spans]
     inside: dict[int, list[tuple[int, int]]] = {}
     for start, end in places:

@@ -9,7 +9,7 @@ from semmem.present import note_number
 from semmem.records import Fact, Quote
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace, fact_name, fact_number
-from semmem.store.tables import captures, notes, occurrences
+from semmem.store.tables import captures, notes, occurrences, validity
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text.times import to_datetime
@@ -27,7 +27,7 @@ def standings(sql: Sql, facts: Collection[int], now: int) -> dict[int, Standing]
     if not facts:
         return {}
     by_fact: dict[int, list[Standing]] = {}
-    for fact, source, valid_to, is_closed in occurrences.validity_by_source(sql, facts, now):
+    for fact, source, valid_to, is_closed in validity.validity_by_source(sql, facts, now):
         by_fact.setdefault(fact, []).append(Standing((source,), valid_to, bool(is_closed)))
     return {fact: _combined(by_source) for fact, by_source in by_fact.items()}
 

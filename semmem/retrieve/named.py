@@ -12,7 +12,15 @@ from semmem.retrieve import runs
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import FIRST_DISTILLED, Namespace, id_range, occurrence_id
-from semmem.store.tables import captures, occurrences, repeats, results, settings
+from semmem.store.tables import (
+    captures,
+    catalog,
+    occurrences,
+    positions,
+    repeats,
+    results,
+    settings,
+)
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.repeats import Run
 
@@ -48,7 +56,7 @@ def captures_numbered(sql: Sql, namespace: Namespace, name: str) -> list[Capture
         return [by_id[id_] for id_ in ids]
     if kind == "capture:" and (capture := captures.in_namespace(sql, namespace, number)):
         return [capture]
-    if kind == "S" and (source := captures.labelled(sql, namespace, number)):
+    if kind == "S" and (source := catalog.labelled(sql, namespace, number)):
         return captures.of_source(sql, namespace, source)
     return []
 
@@ -121,7 +129,7 @@ def as_it_came(sql: Sql, capture: Capture) -> Text:
     """The raw text of JSON or a table, the lines of output, and the clean text of a document."""
     clean, raw = captures.texts(sql, capture.id)
     if raw is not None and capture.origin == "source":
-        types = occurrences.types_in(sql, capture.id)
+        types = positions.types_in(sql, capture.id)
         is_json = "record" in types and _JSON.match(raw)
         if is_json or (types == {"row"} and not _MARKUP.match(raw)):
             return Text(raw, is_raw=True)
@@ -146,7 +154,7 @@ def heading_of(capture: Capture) -> str:
 
 def _file_as_cited(sql: Sql, namespace: Namespace, name: str) -> list[Capture]:
     """Find a file by the end of its path, since a label leaves out its folders."""
-    files = captures.files_named(sql, namespace, name)
+    files = catalog.files_named(sql, namespace, name)
     if len(files) > 1:
         raise InputError(f"Several files are named {name!r}; give a label, such as S1.")
     return captures.of_source(sql, namespace, files[0]) if files else []

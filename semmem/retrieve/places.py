@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from semmem.present import PLACE
 from semmem.store.db.protocol import Sql
-from semmem.store.tables import occurrences
+from semmem.store.tables import occurrences, positions
 
 _LINE = re.compile(r"(?:lines?|l\.?) ?(\d{1,9})(?:[-–]\d+)?", re.IGNORECASE)
 _PAGE = re.compile(r"(?:page|p\.?) ?(\d{1,9})", re.IGNORECASE)
@@ -39,7 +39,7 @@ def offset_of(sql: Sql, at: str, text: str, parts: Sequence[Part], start: int) -
 def line_at(sql: Sql, text: str, parts: Sequence[Part], offset: int) -> int | None:
     """The source's own number for the line at `offset`, if `text` has the source's lines."""
     if parts:
-        last = occurrences.last_up_to_line(sql, parts[0].capture, 2**31 - 1)
+        last = positions.last_up_to_line(sql, parts[0].capture, 2**31 - 1)
         if parts[1:] or not last or last.line != 1 + text.count("\n", 0, last.span_start):
             return None
     return 1 + text.count("\n", 0, offset)
@@ -50,7 +50,7 @@ def pages_from(sql: Sql, parts: Sequence[Part], offset: int) -> list[tuple[int, 
     starts: dict[int, int] = {}
     for capture, start in parts:
         last, end = None, 0
-        for page, span_end in occurrences.page_ends(sql, capture):
+        for page, span_end in positions.page_ends(sql, capture):
             if page != last:
                 starts[max(start + end - offset, 0)] = page
             last, end = page, span_end
@@ -60,7 +60,7 @@ def pages_from(sql: Sql, parts: Sequence[Part], offset: int) -> list[tuple[int, 
 def _of_line(sql: Sql, text: str, parts: Sequence[Part], line: int) -> int | None:
     for capture, start in reversed(parts):
         if line_at(sql, text, parts, 0) is None and (
-            row := occurrences.last_up_to_line(sql, capture, line)
+            row := positions.last_up_to_line(sql, capture, line)
         ):
             inside = _after(row.text, "\n", line - (row.line or line)) if row.is_verbatim else 0
             return start + row.span_start + (inside or 0)
@@ -69,7 +69,7 @@ def _of_line(sql: Sql, text: str, parts: Sequence[Part], line: int) -> int | Non
 
 def _of_page(sql: Sql, text: str, parts: Sequence[Part], page: int) -> int | None:
     for capture, start in reversed(parts):
-        if row := occurrences.first_from_page(sql, capture, page):
+        if row := positions.first_from_page(sql, capture, page):
             return start + row.span_start
     return None if parts else _after(text, "\f", page - 1)
 

@@ -27,7 +27,7 @@ from semmem.retrieve.runs import foreign
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import id_range
-from semmem.store.tables import captures, occurrences, topics
+from semmem.store.tables import captures, occurrences, positions, topics
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
 from semmem.store.tables.repeats import Run
@@ -147,7 +147,7 @@ def _page_of_text(
     starts = (
         start + inside
         for capture, start in whole.parts
-        if (inside := occurrences.first_verbatim_after(sql, capture, offset - start)) is not None
+        if (inside := positions.first_verbatim_after(sql, capture, offset - start)) is not None
     )
     verbatim_from = next(starts, len(everything)) if whole.parts else 0
     line = line_at(sql, everything, whole.parts, offset)

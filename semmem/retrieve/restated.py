@@ -9,7 +9,7 @@ from semmem.retrieve.pool import Pool
 from semmem.store.db.protocol import Sql
 from semmem.store.fact_ids import normal_form
 from semmem.store.ids import capture_of
-from semmem.store.tables import occurrences
+from semmem.store.tables import validity
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text.periods import period_in
 from semmem.text.pronouns import lacks_subject, opens_with_pronoun
@@ -18,7 +18,7 @@ from semmem.text.pronouns import lacks_subject, opens_with_pronoun
 def last_times(sql: Sql, rows: Sequence[Occurrence], allows: Callable[[int], bool]) -> list[int]:
     """The id of the last statement of each note and message, in the allowed captures."""
     facts = {row.fact for row in rows if row.speaker or row.origin == "note"}
-    stated = occurrences.open_in_order_of_time(sql, facts) if facts else []
+    stated = validity.open_in_order_of_time(sql, facts) if facts else []
     return [*{fact: id_ for fact, id_ in stated if allows(capture_of(id_))}.values()]
 
 

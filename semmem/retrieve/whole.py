@@ -9,7 +9,7 @@ from typing import NamedTuple
 from semmem.retrieve.candidates import Request, by_keywords
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
-from semmem.store.tables import captures, occurrences
+from semmem.store.tables import captures, catalog, occurrences, positions
 from semmem.text.names import words
 from semmem.text.synopsis import is_mostly_prose, section_openings, synopsis
 from semmem.text.whole_questions import Asked, asked_of_the_whole
@@ -47,7 +47,7 @@ def _named(sql: Sql, scope: Scope, request: Request, asked: Asked) -> list[int]:
     is_a_name = any(word.is_a_name for word in own) or (len(own) > 1 and not asked.needs_a_name)
     name, namespace = " ".join(word.written for word in own), scope.namespace
     wanted, found = set(words(name)), list[int]()
-    for label, source, title in captures.newest_sources(sql, namespace.id, _NEWEST_NAMES):
+    for label, source, title in catalog.newest_sources(sql, namespace.id, _NEWEST_NAMES):
         file = PurePath(source)
         is_all_of_it = wanted in (set(words(file.stem)), set(words(title or "")))
         if is_all_of_it or (
@@ -64,7 +64,7 @@ def _named(sql: Sql, scope: Scope, request: Request, asked: Asked) -> list[int]:
 
 def _synopsis_of(sql: Sql, request: Request, capture: int) -> list[int]:
     """Empty if the capture is no document, but a chat, a note, data or output."""
-    if "prose" not in occurrences.types_in(sql, capture):
+    if "prose" not in positions.types_in(sql, capture):
         return []
     rows = [*filter(request.admits, occurrences.of_capture(sql, capture))]
     rows = [row for row in rows if row.origin == "source" and not row.speaker]

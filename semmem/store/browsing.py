@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import POSITION_BITS, capture_of, id_range
-from semmem.store.tables import occurrences, packs
+from semmem.store.tables import occurrences, packs, validity
 from semmem.store.tables.occurrences import Occurrence
 from semmem.store.tables.repeats import Run
 from semmem.text.terms import fold
@@ -80,9 +80,7 @@ def _count_facts(sql: Sql, source: int, now: int) -> tuple[int, int]:
         found = occurrences.fields(sql, ["fact"], f"{among} WHERE {condition})", *values)
         return len({fact for _, fact in found})
 
-    return count("c.source = ?", source), count(
-        f"c.source = ? AND {occurrences.HOLDS}", source, now
-    )
+    return count("c.source = ?", source), count(f"c.source = ? AND {validity.HOLDS}", source, now)
 
 
 def runs_of(sql: Sql, source: int) -> list[tuple[int, Run]]:

@@ -13,8 +13,8 @@ from semmem.errors import InputError
 from semmem.records import Where
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import POSITION_BITS, Namespace, capture_of, fingerprint
-from semmem.store.tables import captures, occurrences
-from semmem.store.tables.captures import comparable
+from semmem.store.tables import captures, occurrences, validity
+from semmem.store.tables.metadata_values import comparable
 from semmem.text import times
 
 Clause: TypeAlias = tuple[str, list[object]]
@@ -76,7 +76,7 @@ def select(
     if as_of is not None:
         by_then = _has_a_message(namespace, ("said_at <= ?", [as_of]))
         on_captures.append(_join("OR", [("valid_from <= ?", [as_of]), by_then]))
-    elif not include_closed and occurrences.any_closing_later(sql, namespace.id, now):
+    elif not include_closed and validity.any_closing_later(sql, namespace.id, now):
         on_captures.append(("NOT id IN [?]", [captures.not_yet_in_force(sql, namespace, now)]))
         as_of = now
     if as_of is not None and not include_closed:

@@ -16,7 +16,15 @@ from semmem.store.db.protocol import Database, Sql
 from semmem.store.ids import POSITION_BITS, Namespace
 from semmem.store.occurrence import Occurrence
 from semmem.store.store import new_generation
-from semmem.store.tables import captures, changes, occurrences, settings, text_pieces, vectors
+from semmem.store.tables import (
+    captures,
+    catalog,
+    changes,
+    occurrences,
+    settings,
+    text_pieces,
+    vectors,
+)
 
 _ROWS_AT_ONCE = 512
 _OF_ITS_CAPTURES = "capture IN (SELECT id FROM captures WHERE namespace = {0})"
@@ -36,7 +44,7 @@ def export_lines(
 ) -> int:
     """One consistent snapshot, even while others write. Returns the number of rows."""
     with database.read() as sql:
-        if namespace and not captures.namespace_exists(sql, namespace):
+        if namespace and not catalog.namespace_exists(sql, namespace):
             raise NotFoundError(f"The store has no namespace {namespace.name!r}.")
         stored = settings.load(sql)
         header = {"embedder": stored.embedder, "dimensions": stored.dimensions}

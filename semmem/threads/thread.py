@@ -19,7 +19,7 @@ from semmem.runtime.scope import Scope
 from semmem.runtime.worker import in_thread
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import occurrence_id
-from semmem.store.tables import captures, links, settings, threads
+from semmem.store.tables import catalog, links, settings, threads
 from semmem.store.tables.threads import MessageRow, ThreadRow
 from semmem.text import printing, times
 from semmem.text.policy import redact_data
@@ -80,7 +80,7 @@ class Thread:
         with scope.write() as sql:
             thread = self._row(sql)
             row = MessageRow(thread.id, thread.length + 1, thread.namespace, *said, *span)
-            captures.ensure_namespace(sql, scope.namespace)
+            catalog.ensure_namespace(sql, scope.namespace)
             threads.append(sql, thread, row, scope.now())
         return row.record(self.id)
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace
-from semmem.store.tables import captures, occurrences
+from semmem.store.tables import captures, occurrences, validity
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
 
@@ -28,7 +28,7 @@ def settle_versions(sql: Sql, namespace: Namespace, new: Capture, now: int) -> i
             were_open |= _end_capture(sql, old, new.valid_from, now)
     if not were_open:
         return 0
-    closed = were_open - occurrences.open_facts(sql, were_open)
+    closed = were_open - validity.open_facts(sql, were_open)
     if closed:
         _link_revisions(sql, earlier, new.id, closed)
     return len(closed) if new.valid_from <= now else 0
@@ -61,7 +61,7 @@ def settle_key(sql: Sql, note: Occurrence, since: int, now: int) -> None:
     """Close each note with this key when the next note with a different value takes effect."""
     if note.key is None:
         return
-    rows = occurrences.with_key_since(sql, note.namespace, note.key, since)
+    rows = validity.with_key_since(sql, note.namespace, note.key, since)
     found = captures.by_id(sql, {row.capture for row in rows})
     rows.sort(key=lambda row: (found[row.capture].valid_from, row.id))
     standing: list[Occurrence] = []

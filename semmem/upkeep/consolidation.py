@@ -16,7 +16,7 @@ from semmem.models.replies import UnusableReplyError, json_objects
 from semmem.records import Consolidation
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
-from semmem.store.tables import occurrences, settings, topics, vectors
+from semmem.store.tables import occurrences, settings, topics, validity, vectors
 from semmem.store.tables.occurrences import Occurrence
 from semmem.store.tables.topics import Topic
 from semmem.text.numbers import numbers
@@ -93,7 +93,7 @@ def _run(scope: Scope, model: ChatModel | None) -> Consolidation:
         topics.replace_all(sql, namespace, made)
         if erasures != settings.counter(sql, namespace, "erasures"):
             facts = {row.fact for row in rows}
-            erased = [*facts - occurrences.open_facts(sql, facts)]
+            erased = [*facts - validity.open_facts(sql, facts)]
             rename_after_erasure(sql, namespace, erased, scope.now())
         settings.add_to_counter(sql, namespace, "endings", -endings)
         settings.set_counter(sql, namespace, "consolidated_at", scope.now())
@@ -102,7 +102,7 @@ def _run(scope: Scope, model: ChatModel | None) -> Consolidation:
 
 
 def _sample(sql: Sql, namespace: int, now: int) -> tuple[list[Occurrence], list[bytes]]:
-    known = vectors.by_id(sql, occurrences.sample_of_open(sql, namespace, _MOST_FACTS))
+    known = vectors.by_id(sql, validity.sample_of_open(sql, namespace, _MOST_FACTS))
     fading = {row.id for row in decay.faded_events(sql, namespace, now)}
     rows = occurrences.by_id(sql, known.keys() - fading)
     return rows, [known[row.id] for row in rows]

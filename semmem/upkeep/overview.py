@@ -10,7 +10,7 @@ from semmem.retrieve.restated import its_words
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace
-from semmem.store.tables import captures, occurrences, topics
+from semmem.store.tables import captures, catalog, topics, validity
 from semmem.text import printing
 from semmem.text.times import iso_day
 from semmem.upkeep.own_words import OwnWords
@@ -73,8 +73,8 @@ def _standing(
     sql: Sql, namespace: int, now: int, own_words: OwnWords, waiting: set[int]
 ) -> list[Passage]:
     """The most important rules, preferences and values, each as it was last said."""
-    rows = occurrences.open_rules_and_values(sql, namespace, 10 * _STANDING)
-    later = occurrences.closing_later(sql, namespace, now)
+    rows = validity.open_rules_and_values(sql, namespace, 10 * _STANDING)
+    later = validity.closing_later(sql, namespace, now)
     rows += (row for row in later if row.key or row.kind in ("rule", "preference"))
     found = captures.by_id(sql, {row.capture for row in rows} - waiting)
     stated = [Passage(row, found[row.capture]) for row in rows if row.capture in found]
@@ -109,7 +109,7 @@ def _topics(sql: Sql, namespace: int, now: int) -> Iterator[str]:
 
 
 def _sources(sql: Sql, namespace: int) -> Iterator[str]:
-    for number, name, title in captures.newest_sources(sql, namespace, _SOURCES):
+    for number, name, title in catalog.newest_sources(sql, namespace, _SOURCES):
         source = present.Source.of(f"S{number}", name, title)
         yield _line(f"- {present.citation(source.label)} ", source.description)
 

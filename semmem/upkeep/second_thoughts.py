@@ -12,7 +12,7 @@ from semmem.retrieve.passages import Passage, in_time
 from semmem.retrieve.restated import its_words
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import partition
-from semmem.store.tables import captures, notes, occurrences, vectors
+from semmem.store.tables import captures, notes, occurrences, validity, vectors
 from semmem.text.kinds import is_question, without_stance
 from semmem.text.terms import whole_terms
 from semmem.upkeep.own_words import OwnWords
@@ -67,7 +67,7 @@ def _statements(sql: Sql, stated: Sequence[Passage], also: set[int]) -> list[Pas
     """Open notes and persons' sentences, other than `stated`, each as it was last said."""
     namespace = stated[0].row.namespace
     noted = sorted(notes.open_by_fact(sql, namespace).values())[-_NEWEST:]
-    rows = occurrences.last_said(sql, namespace, _NEWEST) + occurrences.by_id(sql, {*noted, *also})
+    rows = validity.last_said(sql, namespace, _NEWEST) + occurrences.by_id(sql, {*noted, *also})
     found = captures.by_id(sql, {row.capture for row in rows})
     told = (Passage(row, found[row.capture]) for row in rows if not is_question(row.text))
     own = (each for each in told if each.capture.note or each.row.is_a_persons)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from benchmarks import disk
-from semmem.store.tables import occurrences, vectors
+from semmem.store.tables import positions, vectors
 from tests.support import holds, records
 
 both = pytest.mark.both_record_stores
@@ -122,7 +122,7 @@ def test_records_that_differ_only_in_numbers_share_a_vector(memory, store):
 def test_a_line_that_is_cut_into_parts_starts_in_an_earlier_pack(memory):
     memory.ingest(f"{log(0, 62)}{'09:59:00 WARN ' + 'blade ' * 900}\n{log(62, 70)}", source="a.log")
     with memory._scope.read() as sql:
-        assert occurrences.last_up_to_line(sql, 1, 63).text.startswith("09:59:00 WARN")
+        assert positions.last_up_to_line(sql, 1, 63).text.startswith("09:59:00 WARN")
 
 
 @pytest.mark.on_disk

@@ -9,7 +9,7 @@ from semmem.memory import scope_of
 from semmem.runtime.scope import Scope
 from semmem.servers.app import Memory
 from semmem.store.browsing import END
-from semmem.store.tables import captures
+from semmem.store.tables import catalog
 
 _T = TypeVar("_T")
 
@@ -33,7 +33,7 @@ Records = Annotated[Scope, Depends(_scope)]
 def _labelled(scope: Records, id: Annotated[str, Query(pattern=r"^S?[0-9]{1,18}$")]) -> str:
     with scope.read() as sql:
         number = int(id.removeprefix("S"))
-        return required(captures.labelled(sql, scope.namespace, number), "source")
+        return required(catalog.labelled(sql, scope.namespace, number), "source")
 
 
 # The name of the source whose label is the parameter `id`.

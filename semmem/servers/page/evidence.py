@@ -22,7 +22,7 @@ from semmem.servers.page.versions import marks_of
 from semmem.store import browsing
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import fact_name
-from semmem.store.tables import captures, occurrences, repeats
+from semmem.store.tables import captures, catalog, occurrences, repeats
 from semmem.store.tables.occurrences import Occurrence
 from semmem.upkeep.history import history
 
@@ -36,7 +36,7 @@ def settings(memory: Memory, scope: Records) -> dict[str, Any]:
     is_on_path = shutil.which("semmem") == str(script)
     place = ["--store", scope.store.name, "--namespace", memory.namespace]
     with scope.read() as sql:
-        names = {name for _, name in captures.namespaces(sql)}
+        names = {name for _, name in catalog.namespaces(sql)}
         projects = browsing.projects(sql, scope.namespace.id)
     return {
         "path": scope.store.name,

@@ -14,7 +14,7 @@ from semmem.runtime.scope import Scope
 from semmem.servers.page.arguments import Records, SourceName, required
 from semmem.store import browsing
 from semmem.store.db.protocol import Sql
-from semmem.store.tables import captures, occurrences, repeats, results
+from semmem.store.tables import captures, positions, repeats, results
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.repeats import Run
 from semmem.text.printing import shorten
@@ -117,4 +117,4 @@ def changes(scope: Records, versions: InView) -> dict[str, Any]:
 def _giver(sql: Sql, scope: Scope, *runs: Run) -> Giver:
     """What reads both runs as they were read when they came."""
     ids = (id_ for run in runs for id_ in results.captures_of(sql, scope.namespace, run.number))
-    return "command" if any(occurrences.types_in(sql, id_) == {"line"} for id_ in ids) else "tool"
+    return "command" if any(positions.types_in(sql, id_) == {"line"} for id_ in ids) else "tool"

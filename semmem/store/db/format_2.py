@@ -2,7 +2,7 @@
 
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import id_range
-from semmem.store.tables import captures, settings
+from semmem.store.tables import catalog, settings
 
 _CHANGES = (
     # Ties a message, a run, a run's step or a cached reply to occurrences in one capture.
@@ -78,7 +78,7 @@ def fill_rows(sql: Sql) -> None:
     settings.restart_ids(sql)
     settings.set_counter(sql, 0, "format 1 captures", settings.counter(sql, 0, "captures"))
     for source in sql.all("SELECT namespace, id, name FROM sources"):
-        captures.name_apart(sql, *source)
+        catalog.name_apart(sql, *source)
     # Format 1 treated every named speaker as a person, so copy the real roles from the messages.
     speakers = sql.all(
         """SELECT DISTINCT c.id, m.speaker, m.role FROM messages m

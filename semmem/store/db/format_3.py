@@ -14,6 +14,7 @@ from semmem.store.fact_ids import fact_id
 from semmem.store.ids import FIRST_DISTILLED, Namespace, fact_name, id_range, occurrence_id
 from semmem.store.tables import (
     captures,
+    catalog,
     ledger,
     links,
     occurrences,
@@ -116,7 +117,7 @@ def fill_rows(sql: Sql) -> None:
 
 def _fill_format_1(sql: Sql, last_capture: int) -> None:
     last_id = id_range(last_capture)[1]
-    for _, name in captures.namespaces(sql):
+    for _, name in catalog.namespaces(sql):
         namespace = Namespace(name)
         for capture in captures.ids_in(sql, namespace):
             if capture <= last_capture:

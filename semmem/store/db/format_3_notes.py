@@ -2,7 +2,7 @@
 
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace, id_range
-from semmem.store.tables import captures, notes, occurrences
+from semmem.store.tables import captures, catalog, notes, occurrences
 
 _CHANGES = (
     # The number in a note's name. Captures that state the same note share it.
@@ -21,7 +21,7 @@ def change_tables(sql: Sql) -> None:
 
 
 def fill_rows(sql: Sql) -> None:
-    for _, name in captures.namespaces(sql):
+    for _, name in catalog.namespaces(sql):
         _name_notes(sql, Namespace(name))
     for capture in sql.column("SELECT DISTINCT capture FROM links WHERE kind = 'message'"):
         _time_messages(sql, capture)

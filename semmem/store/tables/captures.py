@@ -1,4 +1,4 @@
-"""Sources, and their captures. A capture is the text of a source as read at one time."""
+"""Captures. A capture is the text of a source as read at one time."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 from semmem.records import Origin
 from semmem.store.db.protocol import Sql
-from semmem.store.ids import FIRST_DISTILLED, Namespace, fingerprint, occurrence_id
-from semmem.store.tables import jobs, links, results, text_pieces
-from semmem.store.tables.occurrences import CLOSING_LATER, Occurrence
-from semmem.store.tables.settings import add_to_counter, next_id
+from semmem.store.ids import FIRST_DISTILLED, Namespace, occurrence_id
+from semmem.store.occurrence import Occurrence
+from semmem.store.tables import catalog, jobs, links, metadata_values, results, text_pieces
+from semmem.store.tables.settings import next_id
+from semmem.store.tables.validity import CLOSING_LATER
 from semmem.text.names import subject_of
-from semmem.text.printing import folders_needed, short_name
 
 # The source under which `AgentMemory.purge` stores the old rounds that it takes out of a prompt.
 LOG_SOURCE = "research log"
@@ -90,7 +90,7 @@ def add(sql: Sql, namespace: Namespace, new: NewCapture, now: int) -> Capture:
         "captures",
         id=capture,
         namespace=namespace.id,
-        source=_ensure_source(sql, namespace, new.source),
+        source=catalog.ensure_source(sql, namespace, new.source),
         digest=new.digest,
         origin=new.origin,
         whole=int(new.whole),
@@ -103,29 +103,8 @@ def add(sql: Sql, namespace: Namespace, new: NewCapture, now: int) -> Capture:
     )
     text_pieces.save(sql, capture, new.clean, new.raw)
     if new.metadata:
-        index_metadata(sql, namespace.id, capture, new.metadata)
+        metadata_values.add(sql, namespace.id, capture, new.metadata)
     return by_id(sql, [capture])[capture]
-
-
-def index_metadata(sql: Sql, namespace: int, capture: int, metadata: Mapping[str, Any]) -> None:
-    sql.many(
-        "INSERT INTO metadata_values (capture, name, text, number) VALUES (?, ?, ?, ?)",
-        [
-            (capture, fingerprint(namespace, name), *comparable(value))
-            for name, value in _flatten("", metadata)
-        ],
-    )
-
-
-def comparable(value: object) -> tuple[str | None, float | None]:
-    """A metadata value as (`text`, `number`) columns. Strings never equal other types."""
-    if isinstance(value, str):
-        return f'"{value}', None
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return json.dumps(value), None
-    if isinstance(value, int) and abs(value) > 2**53:  # too many digits for a float
-        return str(value), float(max(min(value, 10**300), -(10**300)))
-    return None, value
 
 
 def by_id(sql: Sql, ids: Iterable[int]) -> dict[int, Capture]:
@@ -215,19 +194,6 @@ def reserve_distilled_ids(sql: Sql, capture: int, count: int) -> int:
     return occurrence_id(capture, FIRST_DISTILLED + used - count)
 
 
-def count_sources(sql: Sql, namespace: int) -> int:
-    return int(sql.value("SELECT COUNT(*) FROM sources WHERE namespace = ?", namespace))
-
-
-def newest_sources(sql: Sql, namespace: int, limit: int) -> list[tuple[int, str, str | None]]:
-    """The newest sources, as (label number, name, current title)."""
-    return sql.all(
-        """SELECT label, name, (SELECT MAX(title) FROM captures WHERE source = s.id
-        AND valid_to IS NULL) FROM sources s WHERE namespace = ? ORDER BY label DESC LIMIT ?""",
-        *(namespace, limit),
-    )
-
-
 def documents_in(sql: Sql, namespace: Namespace) -> list[int]:
     """The current capture of each source that was ingested whole, the newest first."""
     condition = "namespace = ? AND ingested = 1 AND whole = 1 AND origin = 'source'"
@@ -264,33 +230,16 @@ def set_title(sql: Sql, capture: int, title: str | None) -> None:
 
 
 def rename_source(sql: Sql, namespace: Namespace, old: str, new: str) -> None:
-    """Give a source a name that no other has. It keeps its label."""
+    catalog.rename_source(sql, namespace, old, new)
     ids = namespace.source_id(new), namespace.source_id(old)
-    sql.run("UPDATE sources SET name = ?, file = NULL, id = ? WHERE id = ?", new, *ids)
     sql.run("UPDATE captures SET source = ? WHERE source = ?", *ids)
-    name_apart(sql, namespace.id, ids[0], new)
 
 
 def set_metadata(sql: Sql, namespace: Namespace, capture: int, metadata: Mapping[str, Any]) -> None:
     encoded = json.dumps(metadata, ensure_ascii=False)
     sql.run("UPDATE captures SET metadata = ? WHERE id = ?", encoded, capture)
-    sql.run("DELETE FROM metadata_values WHERE capture = ?", capture)
-    index_metadata(sql, namespace.id, capture, metadata)
-
-
-def labelled(sql: Sql, namespace: Namespace, label_number: int) -> str | None:
-    statement = "SELECT name FROM sources WHERE namespace = ? AND label = ?"
-    source: str | None = sql.value(statement, namespace.id, label_number)
-    return source
-
-
-def files_named(sql: Sql, namespace: Namespace, ending: str) -> list[str]:
-    """Up to two file sources whose path ends with `ending`."""
-    return sql.column(
-        """SELECT name FROM sources WHERE namespace = ? AND substr(name, 1, 1) = '/'
-        AND substr(name, length(name) - CAST(? AS INTEGER)) = ? LIMIT 2""",
-        *(namespace.id, len(ending), f"/{ending}"),
-    )
+    metadata_values.remove(sql, [capture])
+    metadata_values.add(sql, namespace.id, capture, metadata)
 
 
 def about(
@@ -336,66 +285,9 @@ def excerpt(sql: Sql, capture: int, start: int, end: int) -> str:
 def remove(sql: Sql, namespace: Namespace, ids: list[int]) -> None:
     """Remove captures that have no occurrences left, and the sources that then have none."""
     sources = sql.column("DELETE FROM captures WHERE id IN [?] RETURNING source", ids)
-    sql.run("DELETE FROM metadata_values WHERE capture IN [?]", ids)
+    metadata_values.remove(sql, ids)
     text_pieces.remove(sql, ids)
     links.remove_into(sql, ids)
     jobs.remove_for(sql, namespace.id, ids)
     results.remove_captures(sql, namespace, ids)
-    sql.run(
-        """DELETE FROM sources WHERE id IN [?]
-        AND NOT EXISTS (SELECT 1 FROM captures WHERE source = sources.id)""",
-        sources,
-    )
-
-
-def ensure_namespace(sql: Sql, namespace: Namespace) -> None:
-    statement = "INSERT INTO namespaces (id, name) VALUES (?, ?) ON CONFLICT DO NOTHING"
-    sql.run(statement, namespace.id, namespace.name)
-
-
-def namespaces(sql: Sql) -> list[tuple[int, str]]:
-    return sql.all("SELECT id, name FROM namespaces")
-
-
-def namespace_exists(sql: Sql, namespace: Namespace) -> bool:
-    return sql.one("SELECT 1 FROM namespaces WHERE id = ?", namespace.id) is not None
-
-
-def remove_namespace(sql: Sql, namespace: Namespace) -> None:
-    sql.run("DELETE FROM namespaces WHERE id = ?", namespace.id)
-
-
-def _ensure_source(sql: Sql, namespace: Namespace, name: str) -> int:
-    source = namespace.source_id(name)
-    if sql.one("SELECT 1 FROM sources WHERE id = ?", source) is None:
-        ensure_namespace(sql, namespace)
-        label = add_to_counter(sql, namespace.id, "labels")
-        sql.insert("sources", id=source, namespace=namespace.id, label=label, name=name)
-        name_apart(sql, namespace.id, source, name)
-    return source
-
-
-def name_apart(sql: Sql, namespace: int, source: int, name: str) -> None:
-    """Add enough parent folders to the labels of files with this name to make each unique."""
-    if (file := short_name(name, 0)) == name:
-        return
-    key = fingerprint(namespace, file)
-    sql.run("UPDATE sources SET file = ? WHERE id = ?", key, source)
-    others = sql.all(
-        "SELECT id, name, folders FROM sources WHERE file = ? AND id != ?", key, source
-    )
-    needed = {id_: max(had, folders_needed(other, [name])) for id_, other, had in others}
-    changed = [(needed[id_], id_) for id_, _, had in others if needed[id_] != had]
-    own = folders_needed(name, (other for _, other, _ in others))
-    sql.many("UPDATE sources SET folders = ? WHERE id = ?", [*changed, (own, source)])
-
-
-def _flatten(name: str, value: object) -> Iterator[tuple[str, object]]:
-    if isinstance(value, Mapping):
-        for key, inner in value.items():
-            yield from _flatten(f"{name}.{key}" if name else key, inner)
-    elif isinstance(value, list):
-        for inner in value:
-            yield from _flatten(name, inner)
-    else:
-        yield name, value
+    catalog.remove_without_captures(sql, sources)

@@ -14,11 +14,6 @@ from semmem.store.occurrence import Occurrence as Occurrence
 from semmem.store.tables import changes, jobs, packs, text_pieces, vectors
 from semmem.store.tables.settings import add_to_counter, add_to_total
 
-# A query can use a partial index only if it repeats that index's condition, as these two do.
-_OPEN_AND_MARKED = "namespace = ? AND kind != 'fact' AND valid_to IS NULL"
-CLOSING_LATER = "namespace = ? AND valid_to > closed_at AND valid_to > ?"
-HOLDS = "(o.valid_to IS NULL OR (o.valid_to > o.closed_at AND o.valid_to > ?))"
-_SPAN = ("span_start", "span_end")
 _STORED = (*Occurrence._fields, "more", "facts", "packed")
 _SELECT = f"SELECT {', '.join(_STORED)} FROM occurrences o"
 _INSERT = f"INSERT INTO occurrences ({', '.join(_STORED)}) VALUES ({', '.join('?' * len(_STORED))})"
@@ -124,58 +119,6 @@ def of_capture(sql: Sql, capture: int) -> list[Occurrence]:
     return between(sql, *id_range(capture))
 
 
-def last_up_to_line(sql: Sql, capture: int, line: int) -> Occurrence | None:
-    """The first fact of the last line that starts no later than `line`."""
-    nearest = sql.one(
-        """SELECT id, more FROM occurrences WHERE id BETWEEN ? AND ? AND line <= ?
-        ORDER BY line DESC, id LIMIT 1""",
-        *(*id_range(capture), line),
-    )
-    if nearest is None:
-        return None
-    # A long line may have begun in the pack before.
-    first = max(nearest[0] - (1 << packs.BITS), id_range(capture)[0])
-    rows = between(sql, first, sum(nearest))
-    earlier = (row for row in rows if row.line is not None and row.line <= line)
-    return max(earlier, key=lambda row: row.line or 0)
-
-
-def first_from_page(sql: Sql, capture: int, page: int) -> Occurrence | None:
-    order = "ORDER BY id LIMIT 1"
-    rows = select(sql, f"id BETWEEN ? AND ? AND page >= ? {order}", *id_range(capture), page)
-    return rows[0] if rows else None
-
-
-def first_verbatim_after(sql: Sql, capture: int, offset: int) -> int | None:
-    """Start offset of the first "code" or "line" fact that ends after `offset`."""
-    condition = "type IN ('code', 'line') AND span_end > ? ORDER BY id LIMIT 1"
-    found = fields(sql, _SPAN, f"id BETWEEN ? AND ? AND {condition}", *id_range(capture), offset)
-    return next((start for _, start, end in found if end > offset), None)
-
-
-def spans(sql: Sql, capture: int) -> list[tuple[int, int, int]]:
-    """The start, end and id of each fact that quotes the capture word for word, in order."""
-    found = fields(sql, _SPAN, "id BETWEEN ? AND ? AND origin != 'model'", *id_range(capture))
-    return [(start, end, id_) for id_, start, end in found]
-
-
-def page_ends(sql: Sql, capture: int) -> list[tuple[int, int]]:
-    """The page and the end of each fact that has a page, in order."""
-    condition = "id BETWEEN ? AND ? AND origin != 'model' AND page IS NOT NULL"
-    found = fields(sql, ("page", "span_end"), condition, *id_range(capture))
-    return [(page, end) for _, page, end in found]
-
-
-def types_in(sql: Sql, capture: int) -> set[str]:
-    statement = "SELECT DISTINCT type FROM occurrences WHERE id BETWEEN ? AND ?"
-    return set(sql.column(statement, *id_range(capture)))
-
-
-def headings(sql: Sql, captures: Iterable[int]) -> list[str]:
-    statement = "SELECT DISTINCT heading FROM occurrences WHERE id BETWEEN ? AND ?"
-    return [each for id_ in captures for each in sql.column(statement, *id_range(id_)) if each]
-
-
 def of_fact(sql: Sql, namespace: int, fact: int) -> list[Occurrence]:
     return [row for row in of_facts(sql, [fact]) if row.namespace == namespace]
 
@@ -205,16 +148,6 @@ def of_facts(sql: Sql, facts: Iterable[int]) -> list[Occurrence]:
     return [row for row in select(sql, holders, [*wanted], [*wanted]) if row.fact in wanted]
 
 
-def open_in_order_of_time(sql: Sql, facts: Collection[int]) -> list[tuple[int, int]]:
-    """The fact and the id of each open statement of these sentences, the oldest first."""
-    return sql.all(
-        f"""SELECT o.fact, o.id FROM occurrences o JOIN captures c ON c.id = o.id >> {POSITION_BITS}
-        WHERE o.fact IN [?] AND o.valid_to IS NULL
-        ORDER BY COALESCE(o.said_at, c.date, c.valid_from), o.id""",
-        [*facts],
-    )
-
-
 def with_vectors(sql: Sql, namespace: int, ids: list[int]) -> list[tuple[Occurrence, bytes | None]]:
     rows = [row for row in by_id(sql, ids) if row.namespace == namespace]
     found = vectors.by_id(sql, [*{row.id - row.twin for row in rows}]) if rows else {}
@@ -225,43 +158,8 @@ def with_key(sql: Sql, namespace: int, key: str) -> list[Occurrence]:
     return select(sql, "namespace = ? AND key = ?", namespace, key)
 
 
-def with_key_since(sql: Sql, namespace: int, key: str, time: int) -> list[Occurrence]:
-    """Those that had not ended by `time`."""
-    keyed = "namespace = ? AND key = ? AND valid_to"
-    ending = select(sql, f"{keyed} > ?", namespace, key, time)
-    return [*ending, *select(sql, f"{keyed} IS NULL", namespace, key)]
-
-
 def replaced_by(sql: Sql, facts: Iterable[int]) -> list[Occurrence]:
     return select(sql, "replaced_by IN [?] AND replaced_by IS NOT NULL", [*facts])
-
-
-def open_events(sql: Sql, namespace: int) -> list[Occurrence]:
-    return select(sql, f"{_OPEN_AND_MARKED} AND kind = 'event'", namespace)
-
-
-def open_rules_and_values(sql: Sql, namespace: int, limit: int) -> list[Occurrence]:
-    """The most important rules and preferences, and then the most important notes with a key."""
-    best = "ORDER BY importance DESC, id DESC LIMIT ?"
-    keyed = "namespace = ? AND key IS NOT NULL AND valid_to IS NULL"
-    conditions = (f"{_OPEN_AND_MARKED} AND kind != 'event'", keyed)
-    return [row for each in conditions for row in select(sql, f"{each} {best}", namespace, limit)]
-
-
-def last_said(sql: Sql, namespace: int, limit: int) -> list[Occurrence]:
-    """The latest open sentences of persons' messages."""
-    condition = """namespace = ? AND said_at IS NOT NULL AND valid_to IS NULL AND type = 'prose'
-        AND COALESCE(role, 'user') = 'user' ORDER BY said_at DESC LIMIT ?"""
-    return select(sql, condition, namespace, limit)
-
-
-def sample_of_open(sql: Sql, namespace: int, size: int) -> list[int]:
-    """One occurrence each of `size` open facts. Fact ids are hashes, so their order is random."""
-    stated = packs.stating("o.id", "o.namespace = ? AND o.valid_to IS NULL")
-    statement = f"SELECT fact, MAX(id) FROM ({stated}) AS s GROUP BY fact ORDER BY fact LIMIT ?"
-    holders: dict[int, int] = dict(sql.all(statement, namespace, namespace, size))
-    last = {fact: id_ for id_, fact in fields(sql, ["fact"], "id IN [?]", [*holders.values()])}
-    return [last[fact] for fact in holders]
 
 
 def neither_embedded_nor_queued(sql: Sql) -> list[Occurrence]:
@@ -274,30 +172,6 @@ def neither_embedded_nor_queued(sql: Sql) -> list[Occurrence]:
         embedded = set(sql.column("SELECT id FROM vectors WHERE id IN [?]", [*own]))
         lacking += (row for row in own.values() if row.id not in embedded)
     return lacking
-
-
-def count_facts(sql: Sql, namespace: int, now: int) -> tuple[int, int]:
-    """How many facts are open, and how many are closed."""
-    ((total, still_open),) = sql.all(
-        f"""SELECT COUNT(DISTINCT fact), COUNT(DISTINCT CASE WHEN {HOLDS} THEN fact END)
-        FROM ({packs.stating("o.valid_to, o.closed_at", "o.namespace = ?")}) AS o""",
-        *(now, namespace, namespace),
-    )
-    return still_open, total - still_open
-
-
-def validity_by_source(
-    sql: Sql, facts: Collection[int], now: int
-) -> list[tuple[int, str, int | None, bool]]:
-    """Rows of (fact, source name, end of validity in that source, whether it has ended)."""
-    return sql.all(
-        f"""SELECT o.fact, s.name, CASE WHEN COUNT(*) = COUNT(o.valid_to) THEN MAX(o.valid_to) END,
-            COUNT(*) = COUNT(CASE WHEN o.valid_to <= ? OR o.valid_to <= o.closed_at THEN 1 END)
-        FROM ({packs.stating("o.id, o.valid_to, o.closed_at", "{fact} IN [?]")}) AS o
-        JOIN captures c ON c.id = o.id >> {POSITION_BITS} JOIN sources s ON s.id = c.source
-        GROUP BY o.fact, s.name ORDER BY MIN(o.id)""",
-        *(now, [*facts], [*facts]),
-    )
 
 
 def mark_reread(sql: Sql, ids: list[int]) -> None:
@@ -316,15 +190,6 @@ def link_successors(sql: Sql, successors: Mapping[int, int]) -> None:
 def all_exist(sql: Sql, ids: Collection[int]) -> bool:
     """Whether all of these ids still exist, which an erasure may have changed."""
     return len(packs.existing(sql, [*ids])) == len(ids)
-
-
-def closing_later(sql: Sql, namespace: int, now: int) -> list[Occurrence]:
-    """The occurrences that a version dated after `now` will close."""
-    return select(sql, CLOSING_LATER, namespace, now)
-
-
-def any_closing_later(sql: Sql, namespace: int, now: int) -> bool:
-    return bool(sql.one(f"SELECT 1 FROM occurrences WHERE {CLOSING_LATER} LIMIT 1", namespace, now))
 
 
 def unlink_successors(sql: Sql, facts: list[int]) -> None:
@@ -388,11 +253,6 @@ def regrouped(rows: Iterable[Occurrence], gone: Collection[int]) -> list[Occurre
     return [
         row._replace(twin=row.id - firsts.setdefault(row.id - row.twin, row.id)) for row in orphans
     ]
-
-
-def open_facts(sql: Sql, facts: Iterable[int]) -> set[int]:
-    stated, wanted = packs.stating("o.id", "{fact} IN [?] AND o.valid_to IS NULL"), [*facts]
-    return set(sql.column(f"SELECT DISTINCT fact FROM ({stated}) AS s", wanted, wanted))
 
 
 def close(

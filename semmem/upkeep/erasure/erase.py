@@ -16,6 +16,7 @@ from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace
 from semmem.store.tables import (
     captures,
+    catalog,
     checksums,
     jobs,
     ledger,
@@ -128,7 +129,7 @@ def _remove_namespace(sql: Sql, scope: Scope) -> None:
     fact_ids.clear_kept_ids(sql, scope.namespace.id)
     checksums.clear(sql, scope.namespace.id)
     synced_files.clear(sql, scope.namespace.id)
-    captures.remove_namespace(sql, scope.namespace)
+    catalog.remove_namespace(sql, scope.namespace)
     for name in ("endings", "consolidated_at"):
         settings.set_counter(sql, scope.namespace.id, name, 0)
 
