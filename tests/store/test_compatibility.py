@@ -117,6 +117,24 @@ def test_types_lines_and_digests_are_kept_from_format_2_on(store, open_memory, v
     assert memory.offload(survey("A", 20), source="survey", budget=150) in shown
 
 
+def tide(hour):
+    return f"2026-03-01 {hour:02}:00:00 INFO the tide stands at {hour * 7} cm\n"
+
+
+@pytest.mark.both_record_stores
+@pytest.mark.parametrize("version", FORMATS[2:])
+def test_runs_projects_and_appended_lines_are_kept_from_format_3_on(
+    store, open_memory, version, tmp_path
+):
+    restore(store, f"format-{version}-full")
+    memory = open_memory(namespace="runs")
+    assert (memory.read("R1").earlier, memory.read("R2").earlier) == (True, False)
+    assert memory.query("SELECT count(*) FROM R2_lines").rows == [(63,)]
+    assert memory.search("test_case_41 PASSED", exact=True)[0].quote.line == 42
+    assert memory.search("stands at 56 cm", k=1)[0].text == tide(8).strip()
+    assert not open_memory(namespace="runs", project=tmp_path).search("receipt", exact=True)
+
+
 def check_full(open_memory):
     memory, other = open_memory(), open_memory(namespace="other")
     assert "keys" not in memory.overview()
@@ -127,7 +145,8 @@ def check_full(open_memory):
 
 def assert_rows_are_kept(before, after):
     """A migration adds links, ids, names and a section, and changes only a tool's orders."""
-    assert [(row[0], *row[-2:]) for row in after["texts"]] == before["texts"]
+    was, now = ([(row[0], *row[-2:]) for row in each["texts"]] for each in (before, after))
+    assert now == was
     for table in set(schema.RECORD_TABLES) - {"runs", "kept_ids", "texts"}:
         old = [row for row in before.get(table, []) if "format 1 captures" not in row]
         new = [
