@@ -93,15 +93,17 @@ def command(store: Path, *arguments: str | Path, given: object = None) -> float:
 
 
 def hook(store: Path, log: str, runs: int) -> dict[str, float]:
-    def event(output: str) -> object:
+    def event(typed: str, output: str) -> object:
         response = {"stdout": output, "stderr": ""}
-        return {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_response": response}
+        return {"tool_name": "Bash", "tool_input": {"command": typed}, "tool_response": response}
 
     times = defaultdict(list)
     for run in range(runs):
         times["cold search"].append(command(store, "search", "Who signed the treaty?"))
-        times["hook, small result"].append(command(store, "hook", given=event("ok")))
-        times["hook, large result"].append(command(store, "hook", given=event(f"{log}{run}")))
+        # Another command than the large result's, since a repeat is stored however short it is.
+        times["hook, small result"].append(command(store, "hook", given=event("true", "ok")))
+        large = event("make", f"{log}{run}")
+        times["hook, large result"].append(command(store, "hook", given=large))
         with AgentMemory(store) as memory:
             if memory.stats().tokens_kept_out < run * memory.count_tokens(log) / 2 + 1:
                 raise RuntimeError("The hook stored nothing.")
