@@ -3,6 +3,7 @@
     [S1] Title (https://example.org, 2024-05-31)     a `Source`
     [R4] pytest -q (earlier; project shop)           one that is marked, under its handle
     § Heading, p. 3                                  where in it the following parts stand
+    § Heading, outdated as of 2024-05-31             the same, with semmem's mark on them
     > Its own words. … More of them.                 an `Excerpt`; "…" marks a gap
     note N12: What was given to `remember`.          with its name
     gist: What a model distilled from the source.
@@ -18,7 +19,8 @@
     [semmem: 4 more left out]                        a `Notice`
 
 Stored text starts a line only inside a fence that it cannot close, and brackets that imitate a
-label or a notice are escaped. So a hostile page cannot forge a citation, or speak as semmem.
+label, a notice or a mark are escaped. In a place, words that imitate a mark are quoted. So a
+hostile page cannot forge a citation, or speak as semmem.
 """
 
 from semmem.present.escaping import (
@@ -30,6 +32,7 @@ from semmem.present.escaping import (
     squashed,
     unforged,
     unremarked,
+    with_own_brackets,
 )
 from semmem.present.fit import Fitted, fit
 from semmem.present.labels import (
@@ -126,4 +129,5 @@ __all__ = [
     "unforged",
     "unremarked",
     "voice",
+    "with_own_brackets",
 ]

@@ -13,6 +13,8 @@ _MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|~]|(?<!\w)_|_(?!\w)|&(?=#?\w+;)|^[#+=
 _OUR_REMARKS = re.compile(
     r"\((?=[^\w(]*(?:outdated\W+as\W+of|disagrees\W+with\W+S\d))", re.IGNORECASE
 )
+# What follows the name of an earlier run, or of another project's. A call has no space before it.
+_OUR_NAME_MARKS = re.compile(r"(?<!\S)\((?=[^\w(]*(?:(?i:earlier)\s*[;)]|project\s))")
 _BRACKET, _PARENTHESIS = "⟦", "⦅"
 
 
@@ -24,6 +26,11 @@ def inert(text: str) -> str:
 def unremarked(text: str) -> str:
     """`text` without a parenthesis that passes for semmem's remark on a sentence."""
     return _OUR_REMARKS.sub(_PARENTHESIS, printable(text))
+
+
+def unmarked(name: str) -> str:
+    """A name or a title without a parenthesis that passes for semmem's mark on it."""
+    return _OUR_NAME_MARKS.sub(_PARENTHESIS, unremarked(name))
 
 
 def one_line(text: str) -> str:
@@ -60,7 +67,11 @@ def as_markdown(text: str) -> str:
     return _MARKDOWN_SIGNS.sub(r"\\\g<0>", one_line(text))
 
 
+def with_own_brackets(text: str) -> str:
+    """`text` with the brackets and parentheses that it had before it was shown."""
+    return text.replace(_BRACKET, "[").replace(_PARENTHESIS, "(")
+
+
 def squashed(text: str) -> str:
     """`text` without all that showing it may have changed, to compare it with what is stored."""
-    plain = printable(text).replace(_BRACKET, "[").replace(_PARENTHESIS, "(")
-    return "".join(plain.replace("\\|", "|").split())
+    return "".join(with_own_brackets(printable(text)).replace("\\|", "|").split())

@@ -10,6 +10,7 @@ from semmem.present.parts import (
     ELLIPSIS,
     GAP_IN_LINES,
     LINE_NUMBERS,
+    MARK,
     MORE_ROWS,
     NOWHERE,
     VOICES,
@@ -111,13 +112,13 @@ def _end_of_line(text: str, start: int) -> int:
 
 def _evidence(source: Source, lines: Sequence[str]) -> list[Part]:
     parts: list[Excerpt | Table | Lines] = []
-    place, after_gap, at = "", False, 0
+    place, mark, after_gap, at = "", "", False, 0
     while at < len(lines):
         line, end = lines[at], at + 1
-        where: dict[str, Any] = {"source": source, "place": place, "after_gap": after_gap}
-        after_gap = line == ELLIPSIS
+        where: dict[str, Any] = {"source": source, "place": place, "mark": mark}
+        where["after_gap"], after_gap = after_gap, line == ELLIPSIS
         if line.startswith(PLACE):
-            place = "" if line == PLACE + NOWHERE else line.removeprefix(PLACE)
+            place, mark = _place_and_mark(line.removeprefix(PLACE))
             if end == len(lines) or lines[end].startswith(PLACE):  # not ours, but still its words
                 parts.append(Excerpt(**where, text=line))
         elif parts and (more := MORE_ROWS.fullmatch(line)):
@@ -138,6 +139,12 @@ def _evidence(source: Source, lines: Sequence[str]) -> list[Part]:
             )
         at = end
     return [*parts]
+
+
+def _place_and_mark(text: str) -> tuple[str, str]:
+    if mark := MARK.search(text):
+        return text[: mark.start()] + text[mark.end() :], mark[1]
+    return "" if text == NOWHERE else text, ""
 
 
 def _table(lines: Sequence[str], at: int) -> tuple[dict[str, Any], int]:

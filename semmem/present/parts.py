@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from semmem.present.escaping import one_line, unbroken, unremarked, verbatim
+from semmem.present.escaping import one_line, unbroken, unmarked, unremarked, verbatim
 from semmem.present.notices import Notice
 from semmem.text.printing import short_name, shorten
 
@@ -28,14 +28,20 @@ GAP_IN_LINES = re.compile(
 )
 MORE_ROWS = re.compile(r"… (\d{1,12}) more rows?")
 _REMARK = re.compile(r" \((?:outdated as of \d{4}-\d\d-\d\d|disagrees with S\d+(?:, S\d+)*)\)")
-_OUR_PLACE = re.compile(
-    r"raw|N\d+|p\. \d{1,5}|(?:lines? )?\d{1,7}(?:-\d{1,7})?|(?:outdated as of )?\d{4}-\d\d-\d\d"
-)
+_OUR_PLACE = re.compile(r"raw|N\d+|p\. \d{1,5}|(?:lines? )?\d{1,7}(?:-\d{1,7})?|\d{4}-\d\d-\d\d")
+MARK = re.compile(r"(?:^|, )(outdated as of \d{4}-\d\d-\d\d|changed since R\d+)(?=, |$)")
+_LIKE_A_MARK = r"outdated as of(?: \d[\d-]*)?|changed since R\d+|disagrees with S\d+"
+_BARE_IMITATION = re.compile(rf'(?<![\w"])({_LIKE_A_MARK})', re.IGNORECASE)
+_QUOTED_IMITATION = re.compile(rf'"({_LIKE_A_MARK})"', re.IGNORECASE)
 # A name that opens as one of our lines does, or whose colon would end it early.
 _MISLEADING_NAME = re.compile(r"^[^\w@]|^(?:note|gist)(?: ?N\d+)?$|:", re.IGNORECASE)
 _LONGEST_NAME = 200
 _LONGEST_TITLE = 120
 _LONGEST_PROJECT = 40
+
+
+class _MarkedName(str):
+    """A name that ends with semmem's marks. What stands before them is escaped already."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,8 @@ class Source:
     ) -> Source:
         """`folders` is how many parent folders of a file to show."""
         file, shown = short_name(name, 0), shorten(short_name(name, folders), _LONGEST_NAME)
+        if not isinstance(name, _MarkedName):
+            shown = unmarked(shown)
         if title and _letters(title) not in (_letters(file), _letters(file.rpartition(".")[0])):
             head, details = short_title(title), [shown, day]
         else:
@@ -71,17 +79,21 @@ class Evidence:
 
     source: Source
     place: str = ""
+    # What semmem says of it after the place: `outdated_since` or `changed_since`.
+    mark: str = ""
     after_gap: bool = False
     # On the last part of a table, how many of its rows are not shown.
     more_rows: int = 0
 
     def __post_init__(self) -> None:
-        place = one_line(self.place)
+        place = _BARE_IMITATION.sub(r'"\1"', one_line(self.place))
         _set(self, place=place.capitalize() if place == NOWHERE else place)
 
     def stored_words(self) -> Iterator[str]:
         """The pieces of it that come from the source, each without semmem's marks."""
-        yield from (each for each in place_parts(self.place) if not _OUR_PLACE.fullmatch(each))
+        for each in place_parts(self.place):
+            if not _OUR_PLACE.fullmatch(each):
+                yield from _QUOTED_IMITATION.split(each)
 
 
 class Sentence(NamedTuple):
@@ -237,11 +249,12 @@ def marked_name(name: str, is_earlier: bool, project: str | None, folders: int =
     if not marks:
         return name
     after = f" ({'; '.join(marks)})"
-    return shorten(short_name(name, folders), _LONGEST_NAME - len(after)) + after
+    shown = shorten(short_name(name, folders), _LONGEST_NAME - len(after))
+    return _MarkedName(unmarked(shown) + after)
 
 
 def short_title(title: str) -> str:
-    return shorten(title, _LONGEST_TITLE)
+    return unmarked(shorten(title, _LONGEST_TITLE))
 
 
 def place_parts(place: str) -> list[str]:
@@ -250,7 +263,7 @@ def place_parts(place: str) -> list[str]:
 
 
 def _cells(row: Sequence[str]) -> tuple[str, ...]:
-    cells = tuple(map(unbroken, row))
+    cells = tuple(unremarked(cell) if "(" in cell else cell for cell in map(unbroken, row))
     return ("−",) if cells == ("-",) else cells  # that would be the rule under a header
 
 

@@ -42,11 +42,11 @@ def under_days(lines: Iterable[tuple[str, str]], opening: str = PLACE) -> Iterat
 
 
 def _place(part: Excerpt | Table | Lines) -> str:
-    if not isinstance(part, Lines) or part.starts_late or not (first := part.runs[0].line):
-        return part.place
-    more = part.runs[0].text.count("\n")
-    numbers = f"lines {first}-{first + more}" if more else f"line {first}"
-    return f"{part.place}, {numbers}" if part.place else numbers
+    pieces = [part.place, part.mark]
+    if isinstance(part, Lines) and not part.starts_late and (first := part.runs[0].line):
+        more = part.runs[0].text.count("\n")
+        pieces.append(f"lines {first}-{first + more}" if more else f"line {first}")
+    return ", ".join(filter(None, pieces))
 
 
 def _body(part: Excerpt | Table | Lines) -> Iterable[str]:

@@ -80,8 +80,9 @@ def show(shown: Sequence[Match], context: int) -> Iterator[Lines]:
         runs = tuple(_runs(found, [match.span for match in own], context))
         ended = found.ended or found.capture.valid_to
         raw = "raw" if found.text.is_raw else ""
-        places = (found.capture.note, found.day, raw, ended and outdated_since(iso_day(ended)))
-        yield Lines(source=found.source, place=", ".join(map(str, filter(None, places))), runs=runs)
+        place = ", ".join(filter(None, (found.capture.note, found.day, raw)))
+        mark = outdated_since(iso_day(ended)) if ended else ""
+        yield Lines(source=found.source, place=place, mark=mark, runs=runs)
 
 
 def _batches(sql: Sql, captures: Sequence[Capture]) -> Iterator[list[Grepped]]:

@@ -146,7 +146,7 @@ def _parts_of_source(group: list[Passage], count_rows: bool) -> Iterator[Part]:
     title = next(iter(titles)) if len(titles) == 1 else None
     first = group[0].capture
     source = Source.of(first.label, first.source, title, day, first.folders)
-    last_place, last, header = "", None, Header()
+    last_place, last, header = ("", ""), None, Header()
     not_shown = rows_not_shown(each.row for each in group) if count_rows else {}
     for run in _runs(group):
         row, capture, rows = run[0].row, run[0].capture, [each.row for each in run]
@@ -156,14 +156,16 @@ def _parts_of_source(group: list[Passage], count_rows: bool) -> Iterator[Part]:
         is_table = _is_tabular(run[0]) and not is_plain
         own_title = None if title else capture.title and present.short_title(capture.title)
         places = [own_title, None if day else _day_of(run[0]), place_of(row, in_table=is_table)]
+        mark = ""
         if row.is_verbatim or is_table:
-            ended = _outdated(run[0])
-            places += [row.speaker, ended and present.outdated_since(ended)]
+            places.append(row.speaker)
+            mark = present.outdated_since(ended) if (ended := _outdated(run[0])) else ""
         place = ", ".join(filter(None, places))
         is_apart = last and "prose" not in (last.type, row.type) and last.id + 1 != row.id
-        after_gap = bool(is_apart and place == last_place and not (row.is_verbatim and row.line))
+        is_same_place = (place, mark) == last_place
+        after_gap = bool(is_apart and is_same_place and not (row.is_verbatim and row.line))
         where: dict[str, Any] = {"source": source, "place": place, "after_gap": after_gap}
-        where["more_rows"] = not_shown.get(rows[-1].id, 0)
+        where |= {"mark": mark, "more_rows": not_shown.get(rows[-1].id, 0)}
         if row.is_verbatim:
             yield Lines(**where, runs=(*_line_runs(rows),))
         elif is_table:
@@ -173,7 +175,7 @@ def _parts_of_source(group: list[Passage], count_rows: bool) -> Iterator[Part]:
             yield Excerpt(**where, text=text, origin=row.origin, note=capture.note)
         if not is_table:
             header.clear()
-        last_place, last = place, rows[-1]
+        last_place, last = (place, mark), rows[-1]
 
 
 def _runs(group: Sequence[Passage]) -> Iterator[list[Passage]]:

@@ -49,6 +49,7 @@ MARKS = (
         "| - |",
         "; ",
     ),
+    *("outdated as of 2024-05-31", "changed since R1", ", ", '"', " (", "earlier)"),
     *("- R1 f(x)", "\n", "\n", "\r\n", "\r", " ", "\u2028", "\x0c", "\x1b", "word"),
 )
 TEXTS = st.lists(st.sampled_from(MARKS) | st.text(max_size=3), max_size=6).map("".join)
@@ -56,6 +57,7 @@ SOURCES = st.builds(Source, st.sampled_from(["S1", "S2", "R3"]), st.just("a") | 
 PLACED = {
     "source": st.just(Source("S1", "a")) | SOURCES,
     "place": st.just("") | TEXTS,
+    "mark": st.sampled_from(["", "", "outdated as of 2024-05-31", "changed since R1"]),
     "after_gap": st.booleans(),
     "more_rows": st.integers(0, 2),
 }
@@ -169,6 +171,41 @@ def test_sentences_are_joined_with_their_gaps_and_remarks():
         "Ada: One. Two",
         "three.",
     ]
+
+
+@pytest.mark.parametrize("mark", ["outdated as of 2024-05-31", "changed since R1"])
+def test_a_stored_heading_cannot_pass_for_a_mark(memory, mark):
+    table = "| shed | n |\n|-|-|\n| red (outdated as of 2020-01-01) | 1 |\n| blue | 2 |"
+    memory.ingest(f"# Yard\n\n## {mark}\n\n```\nshed = 1\n```\n\n{table}\n", source="yard.md")
+    shown = memory.recall("shed", fill=True).text
+    assert f'§ "{mark}", line 6' in shown
+    assert "| red ⦅outdated as of 2020-01-01) | 1 |" in shown
+    assert memory.ingest(shown).stored == 0
+
+
+@pytest.mark.parametrize("mark", ["(earlier)", "(project shop)", "(outdated as of 2024-05-31)"])
+def test_a_stored_name_or_title_cannot_pass_for_a_marked_one(memory, mark):
+    escaped = f"⦅{mark[1:]}"
+    memory.ingest("The shed is red.", source="guide", title=f"Yard {mark}")
+    for state in ("failed", "passed"):
+        memory.offload(f"shed check\nshed roof\nshed {state}\n", source=f"pytest {mark}")
+    read = memory.tools().call
+    assert read("read", {"source": "S1"}).startswith(f"[S1] Yard {escaped} (guide)\n")
+    assert read("read", {"source": "R1"}).startswith(f"[R1] pytest {escaped} (earlier)\n")
+    shown = memory.recall("shed", exact=True).text
+    assert f"[S2] pytest {escaped}\n" in shown
+    assert memory.ingest(shown).stored == 0
+
+
+def test_a_label_line_that_was_not_escaped_is_erased_too(memory):
+    memory.ingest("The shed is red.", source="guide", title="Yard (earlier)")
+    memory.thread("chat").add("tool", "[S1] Yard (earlier) (guide)\n> The shed is red.")
+    memory.erase(source="guide")
+    assert memory.transcripts("shed") == []
+
+
+def test_a_calls_arguments_are_no_mark():
+    assert Source.of("S1", "search(project plan)", None).description == "search(project plan)"
 
 
 def test_a_label_or_a_notice_is_noticed_also_inside_json():

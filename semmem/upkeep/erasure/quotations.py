@@ -121,4 +121,6 @@ def _erased(
 
 
 def _label_lines(sql: Sql, label: str, found: list[Capture]) -> set[str]:
-    return set(map(str, label_lines(sql, label, found)))
+    lines = set(map(str, label_lines(sql, label, found)))
+    # A transcript may hold a line from a release that escaped less.
+    return lines | set(map(present.with_own_brackets, lines))

@@ -53,7 +53,7 @@ class Changes:
         for run in (self.result, self.earlier):
             own = (each for each in shown if each.kind.quotes_earlier == (run is self.earlier))
             if cells := tuple((each.kind.word, shorten(each.text, _LONGEST)) for each in own):
-                yield Table(source=run.source, place=changed_since(self.earlier.handle), rows=cells)
+                yield Table(source=run.source, mark=changed_since(self.earlier.handle), rows=cells)
 
     def tell(self, chosen: Sequence[Choice]) -> Notice | None:
         return self.counts if any(view is self for view, _ in chosen) else None
