@@ -2,19 +2,18 @@
 
 import re
 
+from semmem.text.patterns import lazy
 from semmem.text.printing import printable
 
 _OF_OURS = r"(?=\s*(?:[SR]\d+\s*[\],;]|semmem\b))"
-_OUR_BRACKETS = re.compile(rf"\[{_OF_OURS}", re.IGNORECASE)
+_OUR_BRACKETS = lazy(rf"\[{_OF_OURS}", re.IGNORECASE)
 # Like `_OUR_BRACKETS`, but skips indexing such as `registers[R0]`. JSON's \n is no name.
-_OUR_BRACKETS_IN_CODE = re.compile(rf"\[(?:(?<![\w\])].)|(?<=\\[nrt].)){_OF_OURS}", re.IGNORECASE)
-_OTHER_LINE_BREAKS = re.compile("[\r\x1c-\x1e\x85\u2028\u2029]")
-_MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]<>|~]|(?<!\w)_|_(?!\w)|&(?=#?\w+;)|^[#+=-]|(?<=^\d)[.)]")
-_OUR_REMARKS = re.compile(
-    r"\((?=[^\w(]*(?:outdated\W+as\W+of|disagrees\W+with\W+S\d))", re.IGNORECASE
-)
+_OUR_BRACKETS_IN_CODE = lazy(rf"\[(?:(?<![\w\])].)|(?<=\\[nrt].)){_OF_OURS}", re.IGNORECASE)
+_OTHER_LINE_BREAKS = lazy("[\r\x1c-\x1e\x85\u2028\u2029]")
+_MARKDOWN_SIGNS = lazy(r"[\\`*\[\]<>|~]|(?<!\w)_|_(?!\w)|&(?=#?\w+;)|^[#+=-]|(?<=^\d)[.)]")
+_OUR_REMARKS = lazy(r"\((?=[^\w(]*(?:outdated\W+as\W+of|disagrees\W+with\W+S\d))", re.IGNORECASE)
 # What follows the name of an earlier run, or of another project's. A call has no space before it.
-_OUR_NAME_MARKS = re.compile(r"(?<!\S)\((?=[^\w(]*(?:(?i:earlier)\s*[;)]|project\s))")
+_OUR_NAME_MARKS = lazy(r"(?<!\S)\((?=[^\w(]*(?:(?i:earlier)\s*[;)]|project\s))")
 _BRACKET, _PARENTHESIS = "⟦", "⦅"
 
 

@@ -4,22 +4,24 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from semmem.text.patterns import lazy
+
 # A bracket that opens with a label. Words alone after it, as in [S3 bucket], make it none.
-CITATION = re.compile(
+CITATION = lazy(
     r"[\[【]((?i:see |cf\. |sources?:? )?S\d+\b"
     r"(?:(?: ?[,;:]|[^\[\]【】\n\d]{0,40}\d)[^\[\]【】\n]{0,200})?)[\]】]"
 )
-_LABELS = re.compile(r"\bS(\d{1,12})(?: ?[-–] ?S(\d{1,12}))?\b")
-_RANGE = re.compile(r"(\d{1,9})(?: ?(?:[-–—]+|to) ?(\d{1,9}))?")
-_PLACES = re.compile(
+_LABELS = lazy(r"\bS(\d{1,12})(?: ?[-–] ?S(\d{1,12}))?\b")
+_RANGE = lazy(r"(\d{1,9})(?: ?(?:[-–—]+|to) ?(\d{1,9}))?")
+_PLACES = lazy(
     rf"\b(?:(?P<page>pp?|pgs?|pages?)|ll?|lines?)\.? ?"
     rf"(?P<ranges>{_RANGE.pattern}(?:(?:,|,? and| &) ?{_RANGE.pattern})*)",
     re.IGNORECASE,
 )
-_JOINING = re.compile(r"^(?:[\s,;:&/()]|and\b)+|(?:[\s,;:&/()]|\band)+$")
+_JOINING = lazy(r"^(?:[\s,;:&/()]|and\b)+|(?:[\s,;:&/()]|\band)+$")
 _LONGEST_RANGE = 20
-_NUMBERED = re.compile(r"\[?(S|R|capture:|run:)([0-9]{1,12})\]?")
-_NOTE = re.compile(r"\[?(?:note )?N([0-9]{1,12})[:\]]?", re.IGNORECASE)
+_NUMBERED = lazy(r"\[?(S|R|capture:|run:)([0-9]{1,12})\]?")
+_NOTE = lazy(r"\[?(?:note )?N([0-9]{1,12})[:\]]?", re.IGNORECASE)
 
 
 class Cited(NamedTuple):

@@ -136,6 +136,9 @@ class Say(Enum):
         return Notice(((self, tuple(filled)),))
 
 
+_OPENINGS = [(kind.value.partition("{")[0], kind) for kind in Say]
+
+
 @dataclass(frozen=True)
 class Notice:
     """One line from semmem: each of its clauses, with the values in that clause's blanks."""
@@ -178,7 +181,8 @@ def parse_notice(line: str) -> Notice | None:
         return None
     text, position, clauses = line[len(OPENING) : -1], 0, []
     while position < len(text):
-        matches = ((kind, pattern.match(text, position)) for kind, pattern in _patterns())
+        kinds = (kind for opening, kind in _OPENINGS if text.startswith(opening, position))
+        matches = ((kind, _pattern(kind).match(text, position)) for kind in kinds)
         kind, match = next(((kind, match) for kind, match in matches if match), (None, None))
         if kind is None or match is None:
             return None
@@ -195,15 +199,11 @@ def _fill(blank: str, value: object) -> str:
 
 
 @cache
-def _patterns() -> list[tuple[Say, re.Pattern[str]]]:
-    """A pattern for each kind, which also takes the semicolon after it."""
-
-    def pattern(kind: Say) -> re.Pattern[str]:
-        pieces = _BLANK.split(kind.value)
-        pieces[::2] = map(re.escape, pieces[::2])
-        pieces[1::2] = (f"({_BLANKS[blank]})" for blank in pieces[1::2])
-        # Words may hold commas, so a clause that ends with them runs on to the semicolon.
-        ending = "(?:; |$)" if kind.value.endswith("{words}") else "(?:; |$|(?=[,:] ))"
-        return re.compile("".join(pieces) + ending)
-
-    return [(kind, pattern(kind)) for kind in Say]
+def _pattern(kind: Say) -> re.Pattern[str]:
+    """It also takes the semicolon after the clause."""
+    pieces = _BLANK.split(kind.value)
+    pieces[::2] = map(re.escape, pieces[::2])
+    pieces[1::2] = (f"({_BLANKS[blank]})" for blank in pieces[1::2])
+    # Words may hold commas, so a clause that ends with them runs on to the semicolon.
+    ending = "(?:; |$)" if kind.value.endswith("{words}") else "(?:; |$|(?=[,:] ))"
+    return re.compile("".join(pieces) + ending)

@@ -23,19 +23,20 @@ from semmem.present.parts import (
     Table,
 )
 from semmem.present.render import HEADER_RULE, PLACE
+from semmem.text.patterns import lazy
 
 if TYPE_CHECKING:
     from semmem.records import Origin
 
-_LABEL = re.compile(r"\[([SR]\d{1,12})\](?= |$)", re.MULTILINE)
-_STEP = re.compile(r"^- (?:(R\d{1,12}) )?(.{1,100}\(.{0,100}\))$", re.MULTILINE)
-_FENCE = re.compile(r"`{3,}")
-_ROW = re.compile(r"\|(?:.*\|)?")
-_NOTE = re.compile(r"note (N\d+):")
+_LABEL = lazy(r"\[([SR]\d{1,12})\](?= |$)", re.MULTILINE)
+_STEP = lazy(r"^- (?:(R\d{1,12}) )?(.{1,100}\(.{0,100}\))$", re.MULTILINE)
+_FENCE = lazy(r"`{3,}")
+_ROW = lazy(r"\|(?:.*\|)?")
+_NOTE = lazy(r"note (N\d+):")
 _OPENINGS = "|".join(map(re.escape, (PLACE, "| ", *(each.strip() for each in VOICES.values()))))
 # The lines under a label. A fence ends before the next label, since semmem would have escaped that.
 _EVIDENCE, _INDENTED_EVIDENCE = (
-    re.compile(
+    lazy(
         rf"(?:\r?\n{indent}(?:(?:{_OPENINGS}|note N\d+:)[^\n]*|…(?: \d{{1,12}} more rows?)?(?=\r?$)"
         rf"|(`{{3,}})\r?(?:\n(?!{_LABEL.pattern})[^\n]*)*?\n{indent}\1(?=\r?$)))*",
         re.MULTILINE,

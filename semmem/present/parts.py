@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from semmem.present.escaping import one_line, unbroken, unmarked, unremarked, verbatim
 from semmem.present.notices import Notice
+from semmem.text.patterns import lazy
 from semmem.text.printing import short_name, shorten
 
 if TYPE_CHECKING:  # an idle hook needs no record
@@ -22,19 +23,19 @@ ELLIPSIS = "…"
 VOICES: dict[Origin, str] = {"source": "> ", "note": "note: ", "model": "gist: "}
 # Stands for no place, after parts that had one.
 NOWHERE = "elsewhere"
-LINE_NUMBERS = re.compile(r"(?:^|, )lines? (\d{1,12})(?:-\d{1,12})?$")
-GAP_IN_LINES = re.compile(
+LINE_NUMBERS = lazy(r"(?:^|, )lines? (\d{1,12})(?:-\d{1,12})?$")
+GAP_IN_LINES = lazy(
     r"^…(?: line (?P<line>\d{1,12}):| (?P<alike>\d{1,12}) more like this)?$", re.MULTILINE
 )
-MORE_ROWS = re.compile(r"… (\d{1,12}) more rows?")
-_REMARK = re.compile(r" \((?:outdated as of \d{4}-\d\d-\d\d|disagrees with S\d+(?:, S\d+)*)\)")
-_OUR_PLACE = re.compile(r"raw|N\d+|p\. \d{1,5}|(?:lines? )?\d{1,7}(?:-\d{1,7})?|\d{4}-\d\d-\d\d")
-MARK = re.compile(r"(?:^|, )(outdated as of \d{4}-\d\d-\d\d|changed since R\d+)(?=, |$)")
+MORE_ROWS = lazy(r"… (\d{1,12}) more rows?")
+_REMARK = lazy(r" \((?:outdated as of \d{4}-\d\d-\d\d|disagrees with S\d+(?:, S\d+)*)\)")
+_OUR_PLACE = lazy(r"raw|N\d+|p\. \d{1,5}|(?:lines? )?\d{1,7}(?:-\d{1,7})?|\d{4}-\d\d-\d\d")
+MARK = lazy(r"(?:^|, )(outdated as of \d{4}-\d\d-\d\d|changed since R\d+)(?=, |$)")
 _LIKE_A_MARK = r"outdated as of(?: \d[\d-]*)?|changed since R\d+|disagrees with S\d+"
-_BARE_IMITATION = re.compile(rf'(?<![\w"])({_LIKE_A_MARK})', re.IGNORECASE)
-_QUOTED_IMITATION = re.compile(rf'"({_LIKE_A_MARK})"', re.IGNORECASE)
+_BARE_IMITATION = lazy(rf'(?<![\w"])({_LIKE_A_MARK})', re.IGNORECASE)
+_QUOTED_IMITATION = lazy(rf'"({_LIKE_A_MARK})"', re.IGNORECASE)
 # A name that opens as one of our lines does, or whose colon would end it early.
-_MISLEADING_NAME = re.compile(r"^[^\w@]|^(?:note|gist)(?: ?N\d+)?$|:", re.IGNORECASE)
+_MISLEADING_NAME = lazy(r"^[^\w@]|^(?:note|gist)(?: ?N\d+)?$|:", re.IGNORECASE)
 _LONGEST_NAME = 200
 _LONGEST_TITLE = 120
 _LONGEST_PROJECT = 40

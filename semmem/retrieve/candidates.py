@@ -16,7 +16,8 @@ from semmem.retrieve.corrections import Successors
 from semmem.retrieve.keywords import Keywords, Postings, query_terms
 from semmem.retrieve.pool import Lead, Pool
 from semmem.retrieve.restated import last_times
-from semmem.retrieve.scorer import Model, Ranking, probability
+from semmem.retrieve.scorer import Model, Ranking
+from semmem.retrieve.trees import probability
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Ids, Sql
 from semmem.store.ids import POSITION_BITS, Namespace, capture_of, occurrence_id, partition

@@ -25,7 +25,7 @@ from semmem.retrieve.keywords import Scores
 from semmem.retrieve.link_features import Links
 from semmem.retrieve.pool import Pool
 from semmem.retrieve.question_features import question_features
-from semmem.retrieve.trees import PARTS, Trees
+from semmem.retrieve.trees import PARTS, Trees, probability
 from semmem.runtime.scope import Weights
 from semmem.store.db.protocol import Ids
 from semmem.store.tables.occurrences import Occurrence
@@ -74,11 +74,6 @@ def _loaded(path: Path) -> Model:
 
 def shipped() -> Model:
     return _loaded(trees.SHIPPED)
-
-
-def probability(log_odds: Scores) -> Scores:
-    chances: Scores = 1 / (1 + np.exp(-log_odds.clip(-60, 60)))
-    return chances
 
 
 @dataclass

@@ -4,20 +4,30 @@ A split that goes right rules out the leaves of its left subtree; the leftmost r
 the one reached. A leaf's value is divided among the score parts by the features on its path.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from semmem.retrieve.features import Features
-from semmem.retrieve.keywords import Scores
 from semmem.store.db.protocol import Ids
+
+if TYPE_CHECKING:  # the line scorer uses the trees, and none of ranking
+    from semmem.retrieve.features import Features
+    from semmem.retrieve.keywords import Scores
 
 PARTS = ("meaning", "keywords", "neighbours", "source", "names", "form")
 MOST_LEAVES = 16
 SHIPPED = Path(__file__).with_name("scorer.npz")
+
+
+def probability(log_odds: Scores) -> Scores:
+    chances: Scores = 1 / (1 + np.exp(-log_odds.clip(-60, 60)))
+    return chances
 
 
 @dataclass(frozen=True)

@@ -8,16 +8,17 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from semmem.tables.model import Grid
+from semmem.text.patterns import lazy
 
 _Row = list[str]
 
-_RULE = re.compile(r"(?=.*[-─=]{2})[-─=+|┼┬┴├┤┌┐└┘ ]+")
-_BAR = re.compile(r"[|│]")
-_CROSSING = re.compile(r"[+|┼├┤]")
-_ROW_COUNT = re.compile(r"\((\d+) rows?\)|(\d+) rows? in set.*")
-_WORD = re.compile(r"\S+")
-_PHRASE = re.compile(r"\S+(?: \S+)*")
-_NAME = re.compile(r"[%#]?[A-Z][\w%/().#+ -]{0,30}")
+_RULE = lazy(r"(?=.*[-─=]{2})[-─=+|┼┬┴├┤┌┐└┘ ]+")
+_BAR = lazy(r"[|│]")
+_CROSSING = lazy(r"[+|┼├┤]")
+_ROW_COUNT = lazy(r"\((\d+) rows?\)|(\d+) rows? in set.*")
+_WORD = lazy(r"\S+")
+_PHRASE = lazy(r"\S+(?: \S+)*")
+_NAME = lazy(r"[%#]?[A-Z][\w%/().#+ -]{0,30}")
 # How many lines, such as warnings, may stand before a table and after it.
 _MOST_BEFORE = 6
 _MOST_AFTER = 3

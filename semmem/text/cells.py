@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple, Protocol
 
+from semmem.text.patterns import lazy
+
 
 class Cell(NamedTuple):
     column: int
@@ -79,11 +81,11 @@ SEPARATOR = "; "
 GROUP = "#"
 EMPTY = ("null", '""', "[]", "{}")
 _PLAIN_NAMES = ("id", "doi", "key", "sha", "title", "name")
-_ID = re.compile(
+_ID = lazy(
     r"(?i:(?:^|[_. -])(?:id|uuid|key|number|code|sku|symbol|doi|isbn|sha|path)$)"
     r"(?<!exit.code)(?<!status.code)(?<!zip.code)|[a-z]I[dD]$"
 )
-_NAME = re.compile(r"(?:^|[_. -])(?:name|title|login|label)$|[a-z](?:Name|Title)$", re.IGNORECASE)
+_NAME = lazy(r"(?:^|[_. -])(?:name|title|login|label)$|[a-z](?:Name|Title)$", re.IGNORECASE)
 
 
 def row_text(cells: Sequence[Cell]) -> str:

@@ -5,18 +5,19 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from semmem.text.numbers import NUMBER_WORDS, numbers
+from semmem.text.patterns import lazy
 from semmem.text.terms import STOP_WORDS, is_loose, terms
 from semmem.text.times import MONTHS
 
 _NEGATIONS = "not no never cannot nicht kein keine nie pas jamais nunca"
 _CONTRACTED = "don doesn didn isn aren wasn weren hasn haven hadn couldn wouldn shouldn"
-_NEGATION = re.compile(rf"\b(?:{_NEGATIONS.replace(' ', '|')})\b(?!\.? ?\d| only)|n['’]t\b", re.I)
+_NEGATION = lazy(rf"\b(?:{_NEGATIONS.replace(' ', '|')})\b(?!\.? ?\d| only)|n['’]t\b", re.I)
 _VARIABLE = {*terms(f"{_NEGATIONS} {_CONTRACTED} {' '.join(NUMBER_WORDS)} million billion")}
-_DIGIT = re.compile(r"\d")
+_DIGIT = lazy(r"\d")
 # A number after one of these is a date or an amount, not part of a name.
 _MONTHS = {name.casefold()[:length] for name in MONTHS for length in (3, None)}
 _NOT_NAMES = {*STOP_WORDS, *_MONTHS, "sept", "usd", "eur", "gbp"}
-_NUMBERED_NAME = re.compile(r"\b([A-Z][A-Za-z]*)[ -]?(\d[\d.]*)")
+_NUMBERED_NAME = lazy(r"\b([A-Z][A-Za-z]*)[ -]?(\d[\d.]*)")
 
 
 def claim_of(own_terms: Iterable[str]) -> str:

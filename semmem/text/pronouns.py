@@ -2,8 +2,10 @@
 
 import re
 
+from semmem.text.patterns import lazy
+
 # English, German, French, Spanish, Italian, Portuguese, Dutch and Russian.
-_OPENING_PRONOUN = re.compile(
+_OPENING_PRONOUN = lazy(
     r"""\W*(?:(?:it|its|he|she|they|his|her|their|this|these|those
     |er|sie|dies\w{0,2}|seine?|ihre?|il|ils|elle|elles|cela|él|ella|ellos|ellas|esto|esso|essa
     |ele|ela|eles|hij|zij|он|она|оно|они|это|его|её|их|es(?=\s+(?:ist|wurde|war|hat)))\b
@@ -17,8 +19,8 @@ _POINTING_WORDS = frozenset(
 _ARTICLES = frozenset(
     "the der die das le la les l el los las lo o os de het both each".split()  # noqa: SIM905
 )
-_ANSWERING = re.compile(r"\d|n['’]t\b|\b(?:yes|no|not|never|stop|i|we|my)\b", re.IGNORECASE)
-_WORD = re.compile(r"[^\W_]+")
+_ANSWERING = lazy(r"\d|n['’]t\b|\b(?:yes|no|not|never|stop|i|we|my)\b", re.IGNORECASE)
+_WORD = lazy(r"[^\W_]+")
 # A sentence of this many words is specific enough to mean the same in any source.
 _DISTINCTIVE_WORDS = 14
 

@@ -142,19 +142,19 @@ def asked_of_the_whole(question: str) -> Asked | None:
     if len(question) > _LONGEST_QUESTION or _OF_A_TALK.search(question):
         return None
     text = _request_in(_UNSPACED_RUN.sub(r" \g<0> ", fold(question)).strip())
-    has_content, has_source = _CONTENT.search(text), _SOURCE.search(text)
-    is_main = _MAIN.search(text) and (has_content or _RESULTS.search(text))
+    has_source = _SOURCE.search(text)
+    is_main = _MAIN.search(text) and (_CONTENT.search(text) or _RESULTS.search(text))
     is_plain, is_about = _SUMMARY.search(text) or is_main, _ABOUT.search(text)
-    if is_plain or is_about or (has_content and has_source):
+    if is_plain or is_about or (has_source and _CONTENT.search(text)):
         return Asked(_own_words(text), needs_a_name=not is_plain and not has_source)
-    is_a_question = _POINTS.search(text, 1) and not _own_words(text)
+    is_a_question = has_source and _POINTS.search(text, 1) and not _own_words(text)
     return Asked([], needs_a_name=False) if is_a_question else None
 
 
 def _request_in(question: str) -> str:
     """What is asked for, without remarks such as "I am new to this." and wishes for its form."""
     text = _OF_ONESELF.sub("", question) or question
-    if order := _ORDER.match(text):
+    if _SOURCE.search(text) and (order := _ORDER.match(text)):  # most never compile the second
         text = f"summarize{text[order.end('verb') :]}"
     if summary := _SUMMARY.search(text):
         end = max(each.end() for each in (summary, *_POINTS.finditer(text)))

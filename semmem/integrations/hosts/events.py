@@ -10,6 +10,7 @@ from typing import Any
 
 from semmem.context.interception import Json
 from semmem.errors import InputError
+from semmem.text.patterns import lazy
 
 # The fields to digest in each of Claude Code's own tools. Any other, such as Read, is left alone.
 _FIELDS = {
@@ -20,14 +21,14 @@ _FIELDS = {
 }
 _OWN_TOOLS = ("search", "read", "query")
 
-_CLAUDE_FAILURE = re.compile(r"Exit code (\d+)\n?(.*)", re.DOTALL)
-_CLAUDE_CUT = re.compile(r"^\.\.\. \[\d+ characters truncated\] \.\.\.$", re.MULTILINE)
-_COPILOT_SHELL = re.compile(r"(.*?)(\n?<shellId: \S+ completed with exit code (\d+)>)", re.DOTALL)
-_COPILOT_SAVED = re.compile(
+_CLAUDE_FAILURE = lazy(r"Exit code (\d+)\n?(.*)", re.DOTALL)
+_CLAUDE_CUT = lazy(r"^\.\.\. \[\d+ characters truncated\] \.\.\.$", re.MULTILINE)
+_COPILOT_SHELL = lazy(r"(.*?)(\n?<shellId: \S+ completed with exit code (\d+)>)", re.DOTALL)
+_COPILOT_SAVED = lazy(
     r"Output too large to read at once \(.*?\)\. Saved to: (.+-copilot-tool-output-[\w-]+\.txt)\n"
 )
-_GEMINI_TEXT = re.compile(r"<untrusted_context[^>\n]*>\n(.*)\n</untrusted_context>", re.DOTALL)
-_GEMINI_SHELL = re.compile(
+_GEMINI_TEXT = lazy(r"<untrusted_context[^>\n]*>\n(.*)\n</untrusted_context>", re.DOTALL)
+_GEMINI_SHELL = lazy(
     r"Output: (.*?)((?:\nExit Code: (\d+))?(?:\nSignal: \w+)?(?:\nBackground PIDs: [\d, ]+)?"
     r"(?:\nProcess Group PGID: \d+)?)",
     re.DOTALL,

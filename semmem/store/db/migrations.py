@@ -2,16 +2,27 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 from semmem.errors import StoreError
-from semmem.store.db import format_2, format_3
 from semmem.store.db.protocol import Database, Sql
 
+
+def _steps(name: str) -> list[Callable[[Sql], None]]:
+    """The function `name` of each format. Its module is imported only if a store needs it."""
+
+    def step(module: str, sql: Sql) -> None:
+        getattr(import_module(f"semmem.store.db.{module}"), name)(sql)
+
+    return [partial(step, module) for module in ("format_2", "format_3")]
+
+
 # Entry n takes a store from format n + 1 to the next. A released format is never edited.
-MIGRATIONS: list[Callable[[Sql], None]] = [format_2.change_tables, format_3.change_tables]
+MIGRATIONS = _steps("change_tables")
 # Each migration's data updates. They also run on rows imported from an older export.
-ROW_UPDATES: list[Callable[[Sql], None]] = [format_2.fill_rows, format_3.fill_rows]
+ROW_UPDATES = _steps("fill_rows")
 
 
 # The tables that an export includes. The others are settings, or are derived from these.

@@ -1,11 +1,13 @@
 """What the line scorer knows of a line. Training calls the same functions."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain, compress, groupby, pairwise
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -23,8 +25,10 @@ from semmem.context.digests.trouble.wording import (
     is_bad_total,
     is_total,
 )
-from semmem.retrieve.features import Features
-from semmem.retrieve.keywords import Scores
+
+if TYPE_CHECKING:
+    from semmem.retrieve.features import Features
+    from semmem.retrieve.keywords import Scores
 
 # However long the output is, only so many lines are scored: its end, and those near trouble.
 _MOST_LINES = 2_000

@@ -5,18 +5,21 @@ rest of the output and its form. Another linear model says whether the run faile
 `python -m training` fits all three.
 """
 
+from __future__ import annotations
+
 import math
 from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 from semmem.context.digests.trouble.features import Scored, tokens
-from semmem.retrieve.keywords import Scores
-from semmem.retrieve.scorer import probability
-from semmem.retrieve.trees import Trees
+from semmem.retrieve.trees import Trees, probability
+
+if TYPE_CHECKING:
+    from semmem.retrieve.keywords import Scores
 
 SHIPPED = Path(__file__).with_name("line_scorer.npz")
 PARTS = ("words", "signs", "form")
