@@ -1,3 +1,3 @@
-from semmem.cli import main
+from semmem.cli import program
 
-main()
+program()
