@@ -14,35 +14,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, ParamSpec, Self, overload
 
-from semmem import checks, limits
+from semmem import checks, limits, records
 from semmem.errors import ConfigurationError
 from semmem.ingest.session import Session
 from semmem.models.chat import ChatModel
 from semmem.models.embedders.protocol import Embedder
 from semmem.models.rerankers import Reranker, resolve_reranker
 from semmem.models.tokens import Tokenizer, resolve_tokenizer
-from semmem.records import (
-    Columns,
-    Consolidation,
-    Context,
-    Diagnosis,
-    Erasure,
-    Fact,
-    Hit,
-    Kind,
-    Message,
-    NamespaceInfo,
-    Page,
-    Progress,
-    Receipt,
-    Rows,
-    RowTests,
-    SourceInfo,
-    Stats,
-    Sync,
-    ThreadInfo,
-    Where,
-)
+from semmem.records import Columns, Context, Fact, Hit, Kind, Progress, Receipt, RowTests, Where
 from semmem.runtime.billing import Meter
 from semmem.runtime.projects import project_at
 from semmem.runtime.scope import Scope, Weights
@@ -51,7 +30,6 @@ from semmem.runtime.tracing import span, traced
 from semmem.runtime.worker import in_thread
 from semmem.store.ids import Namespace
 from semmem.store.location import locate
-from semmem.store.tables import threads
 from semmem.text.policy import Policy
 from semmem.text.times import Clock, When, system_clock
 from semmem_backends import Backend
@@ -160,7 +138,7 @@ class AgentMemory:
             kind: "fact", "preference", "rule" or "event". Only an event fades.
             importance: From 0 to 1. It raises the fact's score, and lengthens an event's life.
             key: Names a value that can change. The earlier fact with this key is closed.
-            replaces: A fact to close, as `forget` takes it.
+            replaces: What to close, as `forget` takes it.
             metadata: JSON data, which `where` can filter by.
 
         Raises:
@@ -169,15 +147,10 @@ class AgentMemory:
         """
         from semmem.ingest.blocks import Note
         from semmem.ingest.pipeline import Details
-        from semmem.ingest.remember import DEFAULT_SOURCE, remember
+        from semmem.threads.notes import remember
 
-        source = DEFAULT_SOURCE if source is None else source
-        details = Details(source, date=date, metadata=metadata)
-        self._end_threads_saying(replaces)
-        fact, capture = remember(self._scope, text, Note(kind, importance, key), details, replaces)
-        self._session.embed_now([capture])
-        self._session.wrote()
-        return fact
+        details = Details("notes" if source is None else source, date=date, metadata=metadata)
+        return remember(self._session, text, Note(kind, importance, key), details, replaces)
 
     @traced
     def ingest(
@@ -213,7 +186,9 @@ class AgentMemory:
         )
 
     @traced
-    def sync(self, folder: str | os.PathLike[str], *, progress: Progress | None = None) -> Sync:
+    def sync(
+        self, folder: str | os.PathLike[str], *, progress: Progress | None = None
+    ) -> records.Sync:
         """Read a folder's new and changed files, and close the facts of its deleted ones.
 
         Args:
@@ -327,7 +302,7 @@ class AgentMemory:
         rows: RowTests | None = None,
         columns: Columns | None = None,
         dated: bool = False,
-    ) -> Page:
+    ) -> records.Page:
         """Return a page of stored text, or of the rows that are picked from its tables.
 
         Args:
@@ -352,7 +327,7 @@ class AgentMemory:
         return page
 
     @traced
-    def query(self, sql: str, *, budget: int = limits.BUDGET) -> Rows:
+    def query(self, sql: str, *, budget: int = limits.BUDGET) -> records.Rows:
         """Answer one SQLite SELECT over stored results and sources, as a table within `budget`.
 
         A table goes by its handle or label: `R1` is the main one, `R1_items` a nested list, `S3_2`
@@ -475,14 +450,15 @@ class AgentMemory:
 
         return Thread(self._session, id, limit)
 
-    def threads(self) -> list[ThreadInfo]:
+    def threads(self) -> list[records.ThreadInfo]:
         """List the conversations, the latest first."""
-        with self._scope.read() as sql:
-            return [row.info() for row in threads.of_namespace(sql, self._scope.namespace.id)]
+        from semmem.admin import listings
+
+        return listings.threads(self._scope)
 
     def transcripts(
         self, text: str | None = None, *, days: float | None = None, limit: int = 50
-    ) -> list[Message]:
+    ) -> list[records.Message]:
         """Search all threads, and return the matching messages, the newest first.
 
         Args:
@@ -512,23 +488,11 @@ class AgentMemory:
         """Close a fact, or with none the events that have faded. Returns what it closed.
 
         Args:
-            fact: A fact, its id, a note's name ("N12"), or one whole sentence of a message.
+            fact: A fact, its id, notes' names ("N12" or "N1, N3"), or a sentence of a message.
         """
-        from semmem.upkeep import decay, withdrawing
+        from semmem.threads.notes import forget
 
-        scope = self._scope
-        self._end_threads_saying(fact)
-        closed = decay.forget(scope) if fact is None else withdrawing.forget(scope, fact)
-        self._session.wrote()
-        return closed
-
-    def _end_threads_saying(self, fact: str | Fact | None) -> None:
-        """Only what is stored can be closed, and a later `end` would store it as current."""
-        from semmem.upkeep.withdrawing import threads_awaited
-
-        if fact is not None:
-            for name in threads_awaited(self._scope, fact):
-                self.thread(name).end()
+        return forget(self._session, fact)
 
     @traced
     def erase(
@@ -538,7 +502,7 @@ class AgentMemory:
         source: str | Path | None = None,
         everything: bool = False,
         dry_run: bool = False,
-    ) -> Erasure:
+    ) -> records.Erasure:
         """Destroy a fact, a source or the namespace, and what semmem made from it.
 
         Anything else that holds the same words is left alone, and listed in `Erasure.also_in`.
@@ -562,7 +526,7 @@ class AgentMemory:
     @traced
     def consolidate(
         self, *, force: bool = False, model: str | ChatModel | None = None
-    ) -> Consolidation:
+    ) -> records.Consolidation:
         """Group facts into topics and `forget`. A model's failure is returned as the status.
 
         Args:
@@ -572,7 +536,7 @@ class AgentMemory:
         from semmem.upkeep import consolidation
 
         namer = self._scope.extractor if model is None else ChatModel.of(model)
-        outcome = consolidation.consolidate(self._scope, namer, force)
+        outcome = consolidation.consolidate(self._scope, namer, checks.flag(force, "force"))
         self._session.wrote()
         return outcome
 
@@ -588,7 +552,7 @@ class AgentMemory:
 
     def sources(
         self, *, prefix: str | Path | None = None, limit: int = 100, offset: int = 0
-    ) -> list[SourceInfo]:
+    ) -> list[records.SourceInfo]:
         """List the stored sources, the newest first.
 
         Args:
@@ -600,13 +564,13 @@ class AgentMemory:
 
         return listings.sources(self._scope, prefix, limit, offset)
 
-    def namespaces(self) -> list[NamespaceInfo]:
+    def namespaces(self) -> list[records.NamespaceInfo]:
         """List all the namespaces of the store, by name."""
         from semmem.admin import listings
 
         return listings.namespaces(self._scope)
 
-    def stats(self) -> Stats:
+    def stats(self) -> records.Stats:
         """Return this namespace's size, savings and bill, and its store's settings."""
         from semmem.admin.stats import stats
 
@@ -650,11 +614,11 @@ class AgentMemory:
 
         return backup(self._scope, folder, namespace)
 
-    def doctor(self, *, repair: bool = True) -> Diagnosis:
+    def doctor(self, *, repair: bool = True) -> records.Diagnosis:
         """Check the whole store against its indexes, `repair` those, and return the findings."""
         from semmem.admin.doctor import doctor
 
-        diagnosis = doctor(self._scope, repair)
+        diagnosis = doctor(self._scope, checks.flag(repair, "repair"))
         if diagnosis.repaired:
             self._session.wrote()
         return diagnosis

@@ -21,7 +21,7 @@ File: TypeAlias = "str | os.PathLike[str] | IO[str]"
 
 
 def export(scope: Scope, file: File, namespace: str | None) -> int:
-    """Export as JSON Lines. A path is replaced atomically, once the export is complete."""
+    """Export as JSON Lines. A file is replaced atomically, once the export is complete."""
     if not isinstance(file, str | os.PathLike):
         _require_open(file, "write")
         if namespace is not None:
@@ -30,7 +30,15 @@ def export(scope: Scope, file: File, namespace: str | None) -> int:
         database = scope.store.database
         return transfer.export_lines(database, lambda line: file.write(line + "\n"), only)
     path = checks.path(file)
-    with file_errors(path), tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+    with file_errors(path):
+        if path.exists() and not path.is_file():  # such as a pipe, which must not be replaced
+            with path.open("w", encoding="utf-8", newline="\n") as opened:
+                return export(scope, opened, namespace)
+        return _export_whole(scope, checks.real_path(path), namespace)
+
+
+def _export_whole(scope: Scope, path: Path, namespace: str | None) -> int:
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         draft = Path(scratch, "export")
         draft.touch(0o600)
         with draft.open("w", encoding="utf-8", newline="\n") as opened:
@@ -58,7 +66,7 @@ def backup(scope: Scope, folder: str | os.PathLike[str], namespace: str | None) 
     """Copy one snapshot into a new store at `folder`, which appears only once it is complete."""
     if not isinstance(folder, str | os.PathLike) or "://" in str(folder):
         raise InputError("A backup goes to a new folder; export and import reach a server.")
-    path = checks.path(folder)
+    path = checks.real_path(folder)
     with file_errors(path):
         if path.exists() and (path.is_file() or any(path.iterdir())):
             raise InputError(f"{path} is not empty; back up to a new folder.")

@@ -1,13 +1,14 @@
-"""`sources` and `namespaces`: what a store holds."""
+"""`sources`, `threads` and `namespaces`: what a store holds."""
 
 from pathlib import Path
 
 from semmem import checks
-from semmem.records import NamespaceInfo, SourceInfo
+from semmem.records import NamespaceInfo, SourceInfo, ThreadInfo
 from semmem.retrieve.named import source_name
 from semmem.runtime.scope import Scope
 from semmem.store import browsing
 from semmem.store.tables import catalog, validity
+from semmem.store.tables import threads as stored_threads
 from semmem.text.times import to_datetime
 
 
@@ -20,6 +21,11 @@ def sources(scope: Scope, prefix: str | Path | None, limit: int, offset: int) ->
         SourceInfo(f"S{label}", name, title, facts, total - facts, to_datetime(stored_at))
         for label, name, title, stored_at, total, facts in rows
     ]
+
+
+def threads(scope: Scope) -> list[ThreadInfo]:
+    with scope.read() as sql:
+        return [row.info() for row in stored_threads.of_namespace(sql, scope.namespace.id)]
 
 
 def namespaces(scope: Scope) -> list[NamespaceInfo]:

@@ -11,7 +11,7 @@ from semmem import checks, limits, present
 from semmem.cli import options
 from semmem.cli.options import Target, store_options
 from semmem.cli.output import complain, progress_bar, say, say_json
-from semmem.errors import InputError, NotFoundError, SemmemError
+from semmem.errors import InputError, NotFoundError
 from semmem.ingest.session import receipt_for
 from semmem.memory import AgentMemory, session_of
 from semmem.records import Fact, Hit, Kind, Page, Receipt
@@ -36,9 +36,8 @@ def remember(target: Target, text: str, **details: Any) -> None:
     with target.open() as memory:
         fact = memory.remember(text, **details)
         memory.flush()
-    say_json(fact) if target.as_json else say(
-        f"Remembered {fact.id} as {fact.note} under {present.citation(fact.label)}."
-    )
+    label = present.citation(fact.label)
+    target.answer(fact, f"Remembered {fact.id} as {fact.note} under {label}.")
 
 
 @click.command()
@@ -122,7 +121,7 @@ def recall(target: Target, query: str, **request: Any) -> None:
     """Print the best cited evidence that fits a token budget."""
     with target.open_existing() as memory:
         context = memory.recall(query, **request)
-    say_json(context) if target.as_json else say(context.text)
+    target.answer(context, context.text)
     if not context.text:
         complain("Nothing fits in that budget, not even a notice; raise --budget.")
 
@@ -166,10 +165,7 @@ def query(target: Target, sql: str, budget: int) -> None:
     """Count, add, sort or join stored results, as in 'SELECT count(*) FROM R1'."""
     with target.open_existing() as memory:
         rows = memory.query(sql, budget=budget)
-    if target.as_json:
-        say_json(rows)
-    else:
-        say(rows.text)
+    target.answer(rows, rows.text)
 
 
 @click.command()
@@ -186,7 +182,7 @@ def offload(target: Target, **request: Any) -> None:
         if result.strip():
             with target.open(background=False) as memory:
                 digest = memory.offload(result, **request)
-    except SemmemError:
+    except BaseException:
         # A pipe cannot be read again, so what was not stored goes on whole.
         if not target.as_json:
             sys.stdout.buffer.write(result)

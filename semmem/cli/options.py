@@ -98,11 +98,11 @@ def parse_metadata(_: object, __: object, pairs: Sequence[str]) -> dict[str, Any
 def parse_where(_: object, __: object, tests: Sequence[str]) -> dict[str, Any]:
     where: dict[str, Any] = {}
     for test in tests:
-        match = re.fullmatch(r"([^<>=]+)(>=|<=|>|<|=)(.*)", test, re.DOTALL)
-        if not match:
-            raise InputError(f"--where takes KEY=VALUE or KEY>=VALUE, not {test!r}.")
+        match = re.fullmatch(r"([^<>=]+)(==|=[<>](?= *-?[0-9])|<>|[<>]=?|=)(.*)", test, re.DOTALL)
+        if not match or match[2] not in ("=", *_RANGE_WORDS) or match[1].endswith(("!", "~")):
+            raise InputError(f"--where takes a key, one of = < <= > >= and a value, not {test!r}.")
         key, sign, text = (part.strip() for part in match.groups())
-        value = text if key in ("source", "date") else _value(text)
+        value = text if key in ("source", "date") else _value(text, is_a_bound=sign != "=")
         kind = list if sign == "=" else dict
         if not isinstance(where.setdefault(key, kind()), kind):
             raise InputError(f"--where takes either values or a range for {key}, not both.")
@@ -142,8 +142,11 @@ def price_of(model: str, prices: Sequence[str]) -> Price | None:
     return given.get(model, given.get(None))
 
 
-def _value(text: str) -> Any:
-    is_literal = re.fullmatch(r"-?(0|[1-9]\d{0,17})(\.\d*[1-9])?|true|false|null", text)
+def _value(text: str, *, is_a_bound: bool = False) -> Any:
+    """A value with a last zero, such as the version 3.10, is text. A bound such as 0.50 is not."""
+    decimals = r"\d+" if is_a_bound else r"\d*[1-9]"
+    number = rf"-?(0|[1-9]\d{{0,17}})(\.{decimals})?"
+    is_literal = re.fullmatch(f"{number}|true|false|null", text, re.ASCII)
     return json.loads(text) if is_literal else text
 
 

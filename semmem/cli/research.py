@@ -77,6 +77,8 @@ def research(
     has_store = target.path or os.environ.get("SEMMEM_PATH")
     if not sources and not has_store:
         raise InputError("There is nothing to read; give --docs, --url, --web or --store.")
+    if not sources:
+        target.existing_location()
     if not (has_store or writer or planner or distiller):
         target = replace(target, path=IN_MEMORY)
     with target.open(extractor=distiller) as memory, progress_bar("Embedding", "facts") as progress:

@@ -13,7 +13,7 @@ import click
 import semmem
 from semmem.cli import options
 from semmem.cli.options import Target, store_options
-from semmem.cli.output import complain, say, say_json
+from semmem.cli.output import complain
 from semmem.context.interception import Budgets
 from semmem.context.places import Places
 from semmem.errors import ConfigurationError, needs_extra
@@ -166,7 +166,7 @@ def ui(target: Target, port: int, opens: bool) -> None:
 
 
 def _announce(target: Target, url: str) -> None:
-    say_json({"url": url}) if target.as_json else say(f"Serving {url} (Ctrl-C to stop)")
+    target.answer({"url": url}, f"Serving {url} (Ctrl-C to stop)")
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from semmem.errors import InputError
 from semmem.ingest.blocks import Block, Document, Note
 from semmem.ingest.own_output import without_own_output
 from semmem.ingest.pipeline import Details, prepare
-from semmem.ingest.write import write
+from semmem.ingest.write import Batch, write
 from semmem.records import Fact, Kind
 from semmem.retrieve.facts import facts_at
 from semmem.runtime.scope import Scope
@@ -16,14 +16,10 @@ from semmem.text.policy import refuse_secrets
 from semmem.upkeep import closing
 from semmem.upkeep.withdrawing import statements_named
 
-DEFAULT_SOURCE = "notes"
 _LONGEST_KEY = 200
 
 
-def remember(
-    scope: Scope, text: str, note: Note, details: Details, replaces: str | Fact | None
-) -> tuple[Fact, int]:
-    """Returns the fact and its capture's id."""
+def prepare_note(scope: Scope, text: str, note: Note, details: Details) -> Batch:
     kind, importance, key = note
     text = checks.text(text, "text", limits.FACT_CHARACTERS)
     if kind not in get_args(Kind):
@@ -34,7 +30,11 @@ def remember(
         raise InputError("This text came from the memory, so it is already stored.")
     note = Note(kind, checks.fraction(importance, "importance"), key)
     document = Document([Block(text)], text, partial=True, origin="note", note=note)
-    batch = prepare(scope, document, details)
+    return prepare(scope, document, details)
+
+
+def write_note(scope: Scope, batch: Batch, replaces: str | Fact | None) -> tuple[Fact, int]:
+    """Returns the fact and its capture's id."""
     with scope.write() as sql:
         replaced = []
         if replaces is not None:

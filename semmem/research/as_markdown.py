@@ -13,7 +13,8 @@ from semmem.research.sections import Section
 from semmem.text import printing
 
 # Images and HTML, with which a prompt injection could make a viewer send data to a server.
-_ACTIVE = re.compile(r"<(?=[A-Za-z/!?])|(?<=!)\[")
+# A sign that is escaped already is passed over, since a second backslash would undo the first.
+_ACTIVE = re.compile(r"(\\.)|<(?=[A-Za-z/!?])|(?<=!)\[")
 
 
 def document(layout: Layout) -> str:
@@ -52,7 +53,8 @@ def _prose(layout: Layout, section: Section) -> str:
         return f"{text} ⚠" if claim.flags else text
 
     printable = replace(section, answer=printing.printable(section.answer or ""))
-    return _ACTIVE.sub(r"\\\g<0>", layout.prose(printable, _cite, sentence))
+    prose = layout.prose(printable, _cite, sentence)
+    return _ACTIVE.sub(lambda sign: sign[1] or f"\\{sign[0]}", prose)
 
 
 def _cite(label: str, excerpt: Excerpt | None) -> str:

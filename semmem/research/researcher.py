@@ -57,6 +57,8 @@ class Researcher:
         fetcher: Fetcher | None = None,
         depth: Depth | None = None,
     ) -> None:
+        if not isinstance(memory, AgentMemory):
+            raise InputError(f"memory must be an AgentMemory, not {type(memory).__name__}.")
         if depth is not None and depth not in [*DEPTHS]:
             raise InputError(f"depth must be one of {', '.join(DEPTHS)}, not {depth!r}.")
         if max_cost is not None and not (

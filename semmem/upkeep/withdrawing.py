@@ -43,7 +43,7 @@ def threads_awaited(scope: Scope, fact: object) -> list[str]:
             rows = find_fact(sql, scope.namespace, fact)
             wanted = {_plain(row.text) for row in rows if row.speaker}
         else:
-            given = checks.text(fact, "The note", limits.FACT_CHARACTERS)
+            given = _as_text(fact)
             wanted = set() if _note_numbers(given) else {_plain(given.lstrip("> "))}
         return [
             thread.name
@@ -65,7 +65,7 @@ def statements_named(sql: Sql, namespace: Namespace, fact: object, now: int) -> 
     """An id stands for a fact in every source, and a name for the note alone."""
     if isinstance(fact, Fact) or fact_number(fact) is not None:
         return find_fact(sql, namespace, fact)
-    given = checks.text(fact, "The note", limits.FACT_CHARACTERS)
+    given = _as_text(fact)
     if not (numbers := _note_numbers(given)):
         return _saying(sql, namespace, given)
     return [
@@ -73,6 +73,12 @@ def statements_named(sql: Sql, namespace: Namespace, fact: object, now: int) -> 
         for number in numbers
         for row in _still_open(sql, find_note(sql, namespace, number), f"N{number}", now)
     ]
+
+
+def _as_text(fact: object) -> str:
+    if isinstance(fact, list | tuple | set):
+        raise InputError('Name several notes in one string, as in "N1, N3", and not in a list.')
+    return checks.text(fact, "The note", limits.FACT_CHARACTERS)
 
 
 def _note_numbers(given: str) -> list[int]:

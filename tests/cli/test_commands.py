@@ -105,3 +105,24 @@ def test_the_default_embedder_has_a_name_to_come_back_by(semmem):
     semmem("remember", "The mooring fee is twelve crowns.", "--embedder", "fast")
     semmem("reindex", "--embedder", "default")
     assert semmem("stats", "--json").json["embedder"] == "onnx:all-MiniLM-L6-v2"
+
+
+def test_a_filter_is_understood_or_refused(semmem):
+    semmem("remember", "The reef has a bell.", "--meta", "depth=2.7", "--meta", "tag=<b>")
+    for test in ("depth>=2.50", "depth<10.0", "tag=<b>"):
+        assert len(semmem("search", "reef", "--where", test, "--json").json) == 1
+    assert semmem("search", "reef", "--where", "depth=2\u0667", "--json").json == []
+    for test in ("depth!=3", "depth<>3", "depth==2.7", "depth=>2", "depth~=2"):
+        assert "one of = < <= > >=" in semmem("search", "reef", "--where", test).err
+
+
+def test_research_with_nothing_to_read_makes_no_store(semmem, store):
+    assert "There is no store" in semmem("research", "What did the lamp burn?").err
+    assert not store.exists()
+
+
+def test_piped_output_outlives_any_failure_to_store_it(piped, monkeypatch, capsys):
+    monkeypatch.setattr("semmem.memory.AgentMemory.offload", lambda *_, **__: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        piped(b"3 tests failed\n", "offload")
+    assert capsys.readouterr().out == "3 tests failed\n"

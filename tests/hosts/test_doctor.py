@@ -34,7 +34,7 @@ def unstarted(monkeypatch):
 
 
 def test_a_sound_installation_works_and_the_store_stays_empty(semmem, home, store):
-    semmem("install", "claude-code", "--project")
+    semmem("install", "claude-code", "--project", "--budget", "9000")
     result = semmem("doctor")
     assert f"Claude Code in {home.with_name('repository')}: semmem works." in result.out
     assert (result.status, store.exists()) == (0, False)

@@ -120,3 +120,10 @@ def test_a_note_is_quoted_with_its_name_and_day(memory):
         assert "Note N1: The harbour master is Ines." in page.text_content()
     sentence = "As of 1 March 2026 the harbour master is Ines [S1, N1]."
     assert checked_claims(sentence, made.sections[0].excerpts, "")[0].flags == []
+
+
+@pytest.mark.parametrize("before", ["", "\\", "\\\\", "\\\\\\"])
+@pytest.mark.parametrize("image", ["<img src=x.png>", "![mole](x.png)"])
+def test_no_backslash_lets_a_model_show_an_image(before, image):
+    for page in pages(report(f"It cost 48 crowns {before}{image} [S1].", quotes(TEXT[47:65]))):
+        assert not page.xpath("//img")

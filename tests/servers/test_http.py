@@ -66,6 +66,9 @@ def test_every_route_does_what_its_python_call_does(serve, memory):
     assert (
         post("recall", query="When was it lit?")["text"] == memory.recall("When was it lit?").text
     )
+    assert post("search", regex="b[a-z]ll", all_projects=True)[0]["id"] == fact["id"]
+    assert post("search", where={"date": {"gte": "2000-01-01"}})[0]["id"] == fact["id"]
+    assert client.post("search", json={}).status_code == 400
     assert post("recall", query="Who composed the opera Tosca?")["weak"] is True
     assert "stored as R1" in post("offload", result=survey("gull"), budget=80)["digest"]
     assert post("read", source="R1", raw=True)["text"] == survey("gull")

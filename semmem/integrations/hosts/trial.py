@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+from semmem import limits
 from semmem.errors import ConfigurationError
 from semmem.integrations.hosts import commands
 from semmem.integrations.hosts.install import (
@@ -95,7 +96,9 @@ def _try(name: str, installation: Installation) -> None:
     with tempfile.TemporaryDirectory(prefix="semmem-") as scratch:
         flags = ["--store", str(Path(scratch, "store"))]
         if handler:
-            _try_hook(handler, flags, _EVENTS[name] | {"hook_event_name": events[0]})
+            # The sample would rightly pass whole under a large budget of the user's.
+            usual = ["--budget", str(limits.BUDGET)]
+            _try_hook(handler, flags + usual, _EVENTS[name] | {"hook_event_name": events[0]})
         _try_server(server, flags, reads=bool(handler))
     _check_switches(name, installation, server)
 

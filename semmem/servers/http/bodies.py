@@ -62,15 +62,16 @@ class Purge(Body):
 
 
 class _Searching(Body):
-    query: str = Field(min_length=1, max_length=limits.QUERY_CHARACTERS)
+    query: str = Field("", max_length=limits.QUERY_CHARACTERS)
     where: dict[str, Any] | None = Field(None, examples=[{"year": {"gte": 2020}}])
     as_of: _Date | None = None
     include_closed: bool = False
     source: _Name | None = Field(None, description="Only this source, label or handle.")
     exact: bool = Field(False, description="Match the query literally, in any case.")
-    regex: bool = Field(False, description="The query is a pattern, as for grep -E.")
+    regex: bool | str = Field(False, description="A pattern as for grep -E, or true for the query.")
     context: _Offset = Field(0, description="How many lines to show around each exact match.")
     offset: _Offset = Field(0, description="How many exact matches to skip.")
+    all_projects: bool = Field(False, description="The server has no project, and searches all.")
 
 
 class Search(_Searching):
