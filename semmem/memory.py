@@ -239,7 +239,7 @@ class AgentMemory:
             NotFoundError: There is no such source.
             ModelError: The embedder or the reranker failed.
         """
-        from semmem.retrieve.exact import Matching
+        from semmem.retrieve.matching import Matching
         from semmem.retrieve.search import make_request, search
 
         scope, wanted = self._scope, checks.number(k, "k", 1)
@@ -277,7 +277,7 @@ class AgentMemory:
             where, as_of, include_closed, source, exact, regex, context, offset: As for `search`.
             all_projects: As for `search`.
         """
-        from semmem.retrieve.exact import Matching
+        from semmem.retrieve.matching import Matching
         from semmem.retrieve.search import facts_within, make_request, recall
 
         scope, wanted = self._scope, facts_within(checks.number(budget, "budget"))

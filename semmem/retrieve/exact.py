@@ -6,9 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import groupby
-from typing import NamedTuple, Self
 
-from semmem import checks
 from semmem.errors import InputError
 from semmem.retrieve import grep
 from semmem.retrieve.candidates import Request
@@ -28,31 +26,6 @@ Found = Passage | grep.Match
 # Signs of JSON and CSV that their clean text lacks.
 _SIGNS = re.compile(r'["{}\[\],;\t\\]')
 _MOST_WORDINGS = 200
-
-
-class Matching(NamedTuple):
-    """The arguments of `search` and `recall` that ask for literal matches or a pattern's."""
-
-    query: str
-    exact: bool
-    regex: bool
-    context: int
-    offset: int
-
-    @classmethod
-    def of(cls, query: str, exact: bool, regex: bool | str, context: int, offset: int) -> Self:
-        if isinstance(regex, str):
-            query, regex = regex, True
-        exact, context = checks.flag(exact, "exact"), checks.number(context, "context")
-        exact = checks.flag(regex, "regex") or context > 0 or query == "" or exact
-        if checks.number(offset, "offset") and not exact:
-            raise InputError("offset counts exact matches; set exact too, or leave offset out.")
-        return cls(query, exact, regex, context, offset)
-
-    def applied_to(self, request: Request) -> Request:
-        # A pattern keeps its spaces, and may be one for a secret's name. It goes to no model.
-        query = self.query if self.regex else request.query
-        return replace(request, **self._replace(query=query)._asdict())
 
 
 def matches(sql: Sql, namespace: Namespace, request: Request) -> list[Passage]:

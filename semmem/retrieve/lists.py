@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from semmem.present import Notice, Say
-from semmem.retrieve import exact
 from semmem.retrieve.candidates import Request
 from semmem.retrieve.passages import Passage
 from semmem.store.db.protocol import Sql
@@ -67,6 +66,8 @@ def listing_in(
             tried.append(replace(request, query=word, captures=within))
     if not tried:
         return None
+    from semmem.retrieve import exact
+
     # The rarest word says most about what the list is of.
     rarest = min(tried, key=lambda each: exact.lines_holding(sql, namespace, each))
     return Listing(rarest.query[:80], exact.matches(sql, namespace, rarest))

@@ -12,7 +12,7 @@ from pathlib import Path
 from semmem import checks
 from semmem.present import Notice, Say, joined, squashed
 from semmem.records import Context, Hit, Where
-from semmem.retrieve import literal, relevance, runs
+from semmem.retrieve import relevance, runs
 from semmem.retrieve.candidates import Request, gather
 from semmem.retrieve.coverage import Coverage
 from semmem.retrieve.earlier import Earlier, with_earlier
@@ -134,6 +134,8 @@ def facts_within(budget: int) -> int:
 
 def search(scope: Scope, request: Request) -> list[Hit]:
     if request.exact:
+        from semmem.retrieve import literal
+
         return literal.search(scope, request)
     with _ranked(scope, [request]) as found:
         if found.partial:
@@ -151,6 +153,8 @@ def recall(
     skip: Callable[[Occurrence], bool] | None = None,
 ) -> Context:
     if requests[0].exact:
+        from semmem.retrieve import literal
+
         return literal.recall(scope, requests[0], budget, most)
     with _ranked(scope, requests) as found:
         return _recalled(scope, found, budget, most, skip)[0]

@@ -38,7 +38,7 @@ def test_a_search_loads_only_what_it_needs(memory, store):
         "-c", LISTING_MODULES, "search", "bell", "--store", store, check=True
     ).stderr.split()
     assert "semmem.retrieve.search" in loaded
-    unused = ("records.upkeep", "records.threads", "store.db.format_3", "ingest.pipeline")
+    unused = ("records.upkeep", "records.threads", "store.db.format_3", "retrieve.exact")
     assert set(loaded).isdisjoint(f"semmem.{name}" for name in unused)
 
 
