@@ -11,6 +11,7 @@ from semmem.ingest.write import Batch, write
 from semmem.records import Fact, Kind
 from semmem.retrieve.facts import facts_at
 from semmem.runtime.scope import Scope
+from semmem.store.db.protocol import Sql
 from semmem.store.tables import notes, occurrences
 from semmem.text.policy import refuse_secrets
 from semmem.upkeep import closing
@@ -33,16 +34,17 @@ def prepare_note(scope: Scope, text: str, note: Note, details: Details) -> Batch
     return prepare(scope, document, details)
 
 
-def write_note(scope: Scope, batch: Batch, replaces: str | Fact | None) -> tuple[Fact, int]:
+def write_note(
+    sql: Sql, scope: Scope, batch: Batch, replaces: str | Fact | None
+) -> tuple[Fact, int]:
     """Returns the fact and its capture's id."""
-    with scope.write() as sql:
-        replaced = []
-        if replaces is not None:
-            replaced = statements_named(sql, scope.namespace, replaces, scope.now())
-        (capture,) = write(sql, scope, batch).captures
-        (row,) = occurrences.of_capture(sql, capture.id)
-        notes.give_name(sql, row)
-        replaced = closing.with_spoken_quotes(sql, replaced)
-        closing.replace(sql, replaced, row, capture.valid_from, scope.now(), "replaced")
-        closing.settle_key(sql, row, capture.valid_from, scope.now())
-        return facts_at(sql, occurrences.of_capture(sql, capture.id), scope.now())[0], capture.id
+    replaced = []
+    if replaces is not None:
+        replaced = statements_named(sql, scope.namespace, replaces, scope.now())
+    (capture,) = write(sql, scope, batch).captures
+    (row,) = occurrences.of_capture(sql, capture.id)
+    notes.give_name(sql, row)
+    replaced = closing.with_spoken_quotes(sql, replaced)
+    closing.replace(sql, replaced, row, capture.valid_from, scope.now(), "replaced")
+    closing.settle_key(sql, row, capture.valid_from, scope.now())
+    return facts_at(sql, occurrences.of_capture(sql, capture.id), scope.now())[0], capture.id

@@ -2,28 +2,24 @@
 
 import json
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from itertools import count, groupby
-from operator import itemgetter
+from collections.abc import Mapping
+from itertools import count
 from typing import Any
 
 from semmem import checks, limits
 from semmem.errors import InputError
-from semmem.ingest.pipeline import Details, prepare
 from semmem.ingest.readers.content import as_text
 from semmem.ingest.session import Session
-from semmem.ingest.write import Batch, Written, write
 from semmem.records import Message, Receipt, ThreadPrompt
 from semmem.runtime.scope import Scope
 from semmem.runtime.worker import in_thread
 from semmem.store.db.protocol import Sql
-from semmem.store.ids import occurrence_id
-from semmem.store.tables import catalog, links, settings, threads
+from semmem.store.tables import catalog, threads
 from semmem.store.tables.threads import MessageRow, ThreadRow
-from semmem.text import printing, times
+from semmem.text import times
 from semmem.text.policy import redact_data
 from semmem.text.salience import salient_span
+from semmem.threads.ending import Ending
 from semmem.threads.prompt import render
 
 _DEFAULT_LIMIT = 1_000
@@ -67,7 +63,7 @@ class Thread:
         role = redact(checks.text(role, "role", _LONGEST_NAME))
         speaker = checks.optional_text(speaker, "speaker")
         usual = "tool_result" if role == "tool" else "message"
-        kind = checks.optional_text(type, "type") or usual
+        kind = redact(checks.optional_text(type, "type") or usual)
         text = as_text("" if content is None else content)
         checks.text(text, "content", limits.SOURCE_BYTES)
         text = redact(checks.storable(text))
@@ -140,13 +136,9 @@ class Thread:
             rows = threads.messages(sql, thread, thread.ingested_to)
         if not rows:
             return Receipt()
-        days = groupby(rows, lambda row: row.time // times.DAY)
-        batches = [_prepared(scope, thread, [*said]) for _, said in days]
+        ending = Ending.of(scope, thread, rows)
         with scope.write() as sql:
-            current = self._row(sql)
-            # If an erasure has changed the messages since they were read, start again.
-            is_unchanged = threads.messages(sql, current, thread.ingested_to, len(rows)) == rows
-            written = _write_ending(sql, scope, current, rows, batches) if is_unchanged else None
+            written = ending.write(sql, scope, self._row(sql))
         return self._session.finish(written) if written else self.end()
 
     def __repr__(self) -> str:
@@ -160,46 +152,6 @@ class Thread:
         row = threads.find(sql, namespace, self.id)
         row = row or ThreadRow(*identity, _DEFAULT_LIMIT, 0, 0, 0, now, now)
         return row._replace(size_limit=self._limit or row.size_limit)
-
-
-def _prepared(scope: Scope, thread: ThreadRow, rows: Sequence[MessageRow]) -> Batch:
-    """One day's messages, whose turns are their numbers in the thread."""
-    said = [
-        {
-            # With its number, a message that repeats an earlier one is never taken for a retry.
-            "number": row.number,
-            "time": times.to_datetime(row.time).isoformat(),
-            "role": "tool" if row.type == "tool_result" else row.role,
-            "speaker": row.speaker or row.role,
-            "content": row.content.replace(printing.ERASED, ""),
-        }
-        for row in rows
-    ]
-    date = times.to_datetime(rows[-1].time)
-    batch = prepare(scope, said, Details(thread.source, date=date, allow_blank=True))
-    drafts = [
-        replace(draft, turns=[None if at is None else rows[at].number for at in draft.turns])
-        for draft in batch.drafts
-    ]
-    return replace(batch, drafts=drafts)
-
-
-def _write_ending(
-    sql: Sql, scope: Scope, thread: ThreadRow, said: Sequence[MessageRow], days: Sequence[Batch]
-) -> Written:
-    """Store the facts, and link each message to the facts extracted from it."""
-    drafts = [draft for day in days for draft in day.drafts]
-    warnings = tuple(warning for day in days for warning in day.warnings)
-    written = write(sql, scope, Batch(drafts, "", sum(day.secrets for day in days), warnings))
-    for draft, capture in zip(drafts, written.captures, strict=True):
-        for number, group in groupby(enumerate(draft.turns), key=itemgetter(1)):
-            if number is not None:
-                ids = (occurrence_id(capture.id, position) for position, _ in group)
-                links.add(sql, thread.namespace, "message", thread.id, ids, number)
-    if thread.ingested_to < said[-1].number:
-        threads.save(sql, thread._replace(ingested_to=said[-1].number))
-        settings.add_to_counter(sql, thread.namespace, "endings")
-    return written
 
 
 def search_transcripts(

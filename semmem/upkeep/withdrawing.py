@@ -1,6 +1,7 @@
 """Closing the fact that a caller names: by its id, by a note's name, or by a message's words."""
 
 import re
+from collections.abc import Set
 
 from semmem import checks, limits, present
 from semmem.errors import InputError, NotFoundError
@@ -10,11 +11,8 @@ from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
 from semmem.store.fact_ids import normal_form
 from semmem.store.ids import Namespace, fact_number, partition
-from semmem.store.tables import captures, occurrences, threads
+from semmem.store.tables import captures, occurrences
 from semmem.store.tables.occurrences import Occurrence
-from semmem.store.tables.threads import MessageRow
-from semmem.text.names import words
-from semmem.text.sentences import sentence_spans
 from semmem.text.terms import terms
 from semmem.text.times import iso_day
 from semmem.upkeep import closing
@@ -24,41 +22,27 @@ _TERMS_SOUGHT = 8
 _MOST_COMPARED = 2_000
 
 
-def forget(scope: Scope, fact: str | Fact) -> list[Fact]:
+def forget(sql: Sql, scope: Scope, fact: str | Fact) -> list[Fact]:
     """Close what `fact` names, from now on. Returns each fact that this closed."""
-    with scope.write() as sql:
-        now = scope.now()
-        rows = _still_open(sql, statements_named(sql, scope.namespace, fact, now), "That fact", now)
-        closing.close(
-            sql, closing.with_spoken_quotes(sql, rows), at=now, now=now, because="forgotten"
-        )
-        last = {row.fact: row.id for row in rows}
-        return facts_at(sql, occurrences.by_id(sql, last.values()), now)
+    now = scope.now()
+    rows = _still_open(sql, statements_named(sql, scope.namespace, fact, now), "That fact", now)
+    closing.close(sql, closing.with_spoken_quotes(sql, rows), at=now, now=now, because="forgotten")
+    last = {row.fact: row.id for row in rows}
+    return facts_at(sql, occurrences.by_id(sql, last.values()), now)
 
 
-def threads_awaited(scope: Scope, fact: object) -> list[str]:
-    """The threads that have said `fact` since their last end, so that it is not stored yet."""
-    with scope.read() as sql:
-        if isinstance(fact, Fact) or fact_number(fact) is not None:
-            rows = find_fact(sql, scope.namespace, fact)
-            wanted = {_plain(row.text) for row in rows if row.speaker}
-        else:
-            given = _as_text(fact)
-            wanted = set() if _note_numbers(given) else {_plain(given.lstrip("> "))}
-        return [
-            thread.name
-            for thread in (threads.not_ended(sql, scope.namespace.id) if wanted else ())
-            if any(_says(row, wanted) for row in threads.messages(sql, thread, thread.ingested_to))
-        ]
+def sentences_named(sql: Sql, namespace: Namespace, fact: object) -> set[str]:
+    """What a message would have to say to state `fact`, in the form that `says` takes."""
+    if isinstance(fact, Fact) or fact_number(fact) is not None:
+        rows = find_fact(sql, namespace, fact)
+        return {_plain(f"{row.speaker}: {row.text}") for row in rows if row.speaker}
+    given = _as_text(fact)
+    return set() if _note_numbers(given) else {_plain(given.lstrip("> "))}
 
 
-def _says(message: MessageRow, wanted: set[str]) -> bool:
-    """Whether a sentence ends in one of `wanted`. Readers drop markup, and join wrapped lines."""
-    name = f"{_plain(message.speaker or message.role)}: "
-    sought = tuple(_words(each.removeprefix(name)) for each in wanted)
-    texts = {" ".join(message.content.split()), *message.content.splitlines()}
-    sentences = (text[start:end] for text in texts for start, end in sentence_spans(text))
-    return any(_words(sentence).endswith(sought) for sentence in sentences)
+def says(row: Occurrence, sentences: Set[str]) -> bool:
+    """Whether it is one of `sentences`, with or without its speaker."""
+    return not sentences.isdisjoint((_plain(row.text), _plain(f"{row.speaker}: {row.text}")))
 
 
 def statements_named(sql: Sql, namespace: Namespace, fact: object, now: int) -> list[Occurrence]:
@@ -113,8 +97,7 @@ def _saying(sql: Sql, namespace: Namespace, said: str) -> list[Occurrence]:
     rows = [
         row
         for row in occurrences.by_id(sql, ids)
-        if (row.speaker or row.origin == "note")
-        and _plain(said) in (_plain(row.text), _plain(f"{row.speaker}: {row.text}"))
+        if (row.speaker or row.origin == "note") and says(row, {_plain(said)})
     ]
     if not rows:
         raise NotFoundError(
@@ -130,7 +113,3 @@ def _saying(sql: Sql, namespace: Namespace, said: str) -> list[Occurrence]:
 
 def _plain(text: str) -> str:
     return normal_form(text).casefold()
-
-
-def _words(text: str) -> str:
-    return " " + " ".join(words(text))

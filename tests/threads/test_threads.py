@@ -109,3 +109,8 @@ def test_ending_turns_only_new_messages_into_facts(memory):
     found = {(fact.speaker, fact.kind, fact.source) for fact in all_facts(memory)}
     assert found == {("Maya", "preference", "thread:t"), ("Maya", "fact", "thread:t")}
     assert memory.threads()[0].ended
+
+
+def test_a_messages_type_is_redacted_too(memory):
+    message = memory.thread("chat").add("tool", "Done.", type="mysql --password hunter2!x")
+    assert message.type == "mysql --password [redacted password]"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from semmem import NotFoundError
+from semmem import InputError, NotFoundError
 from semmem.upkeep import second_thoughts
 from tests.support import texts
 
@@ -106,6 +106,28 @@ def test_forgetting_reaches_every_thread_that_said_it_and_ends_no_other(memory, 
     memory.thread("open").end()
     assert GRAZ not in texts(memory.search("Graz", exact=True))
     assert memory.search("bees", exact=True) == []
+
+
+@pytest.mark.both_record_stores
+def test_a_refused_call_ends_no_thread(memory):
+    for speaker in ("Ida", "Max"):
+        memory.thread(speaker).add("user", GRAZ, speaker=speaker)
+    for part_or_ambiguous in ("in Graz.", GRAZ):
+        with pytest.raises(InputError, match="nothing was changed"):
+            memory.forget(part_or_ambiguous)
+    with pytest.raises(InputError, match="secret"):
+        memory.remember("The wifi password is hunter2!x", replaces=f"Ida: {GRAZ}")
+    assert memory.sources() == []
+    memory.forget(f"Ida: {GRAZ}")
+    assert {each.id: each.ended for each in memory.threads()} == {"Ida": True, "Max": False}
+
+
+def test_a_sentence_with_a_link_in_it_is_forgotten_before_its_thread_ends(memory, say):
+    say("I work at Acme in Linz.")
+    memory.thread("open").add("user", "I work at [Acme](https://acme.example) in Linz.")
+    memory.forget("I work at Acme in Linz.")
+    memory.thread("open").end()
+    assert "I work at Acme in Linz." not in texts(memory.search("Acme", exact=True))
 
 
 def test_a_backdated_replacement_follows_what_it_replaced(memory):
