@@ -12,7 +12,8 @@ from semmem.store.tables.occurrences import Occurrence
 from semmem.text.kinds import role_of
 from semmem.text.voice import Conversation, Said
 
-# Each end of a thread makes a capture, so what announced a text may be in an earlier one.
+# Each end of a thread makes a capture, so what announced a text may be in an earlier one, and
+# what refers back to it in the next.
 _CAPTURES_READ = 10
 
 
@@ -33,7 +34,9 @@ class OwnWords:
     def _conversation(self, capture: int) -> Conversation:
         source = captures.by_id(self._sql, [capture])[capture].source
         every = captures.of_source(self._sql, self._namespace, source)
-        ids = sorted(each.id for each in every if each.id <= capture)[-_CAPTURES_READ:]
+        ids = sorted(each.id for each in every)
+        after = ids.index(capture) + 1
+        ids = ids[max(after - _CAPTURES_READ, 0) : after + 1]
         return Conversation([said for id_ in ids for said in self._messages(id_)])
 
     def _messages(self, capture: int) -> Iterator[Said]:

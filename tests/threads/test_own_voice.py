@@ -124,3 +124,13 @@ def test_a_saved_chat_is_judged_with_its_markup(memory, tmp_path, as_lines):
     memory.ingest(file)
     assert "trains" in memory.overview()
     assert "swans" not in memory.overview()
+
+
+def test_what_refers_back_counts_also_after_an_end(memory):
+    thread = memory.thread("chat")
+    thread.add("user", RULE)
+    thread.end()
+    assert RULE in memory.overview()
+    thread.add("user", "Translate into Polish.")
+    thread.end()
+    assert RULE not in memory.overview()
