@@ -98,7 +98,9 @@ def import_lines(database: Database, lines: Iterable[str], name: str) -> int:
             sql.one(f"SELECT 1 FROM {table} LIMIT 1") for table in ("namespaces", "spend", "runs")
         ):
             raise StoreError("The store is not empty; import into a new one.")
+        # A store with no facts may still have counted, and noted a reply of its own.
         sql.run("DELETE FROM counters")
+        sql.run("DELETE FROM checksums")
         rows, end = 0, None
         for table, group in groupby(entries, lambda entry: entry.get("table")):
             if table is None:

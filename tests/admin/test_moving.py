@@ -120,3 +120,14 @@ def test_export_and_backup_take_one_namespace_if_it_is_named(filled, open_memory
         assert [fact.closed for fact in copy.history("city")] == [True, False]
         assert copy.doctor(repair=False).problems == []
     assert "no namespace" in semmem("export", "-", "--namespace", "typo").err
+
+
+def test_a_store_that_has_only_replied_is_still_empty_enough_to_import_into(open_memory):
+    old, new, file = open_memory(), open_memory(":memory:"), io.StringIO()
+    for memory in (old, new):
+        memory.tools().call("search", {})
+        memory.stats()  # waits until the reply's checksum is saved
+    old.remember("Gulls nest here.")
+    rows = old.export(file)
+    file.seek(0)
+    assert new.import_from(file) == rows

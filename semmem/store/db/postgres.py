@@ -197,7 +197,7 @@ class Postgres:
 
     def scrub(self) -> None:
         """VACUUM the tables. The server's write-ahead log and backups cannot be scrubbed."""
-        names = (*RECORD_TABLES, "keywords", "packed_facts")
+        names = (*RECORD_TABLES, "keywords", "packed_facts", "staged_vectors")
         tables = ", ".join(f'"{self._schema}".{table}' for table in names)
         with self._errors(), self._transactions.begun("SELECT 1") as connection:
             connection.execute(f"VACUUM {tables}")
