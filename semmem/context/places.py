@@ -61,17 +61,20 @@ class Places:
 
     def _ingest_folder(self, session: Session, folder: Path) -> tuple[Notice, str]:
         """Embedding is left to the background: a large folder would outlast the host's timeout."""
-        files, facts, failures = files_in(folder), 0, []
+        files, facts, failures, warnings = files_in(folder), 0, [], list[str]()
         for file in files:
             try:
-                facts += self._store_file(session, self._allowed(file)).stored
+                written = self._store_file(session, self._allowed(file))
+                facts += written.stored
+                warnings += written.warnings
                 session.wrote()
             except InputError as error:
                 failures.append(str(error))
         if len(failures) == len(files):
             raise InputError(f"None of the {len(files)} file(s) could be read. {failures[0]}")
         # The count comes first, since the reasons may be cut short.
-        unread = f"{len(failures)} file(s). {' '.join(failures)}" if failures else ""
+        counted = [f"{len(failures)} file(s)."] if failures else []
+        unread = " ".join([*counted, *failures, *warnings])
         return Say.STORED_FACTS(facts, len(files) - len(failures)), unread
 
     def _store_file(self, session: Session, path: Path) -> Written:

@@ -45,7 +45,7 @@ def checked(name: str, tool: Callable[..., str], arguments: object) -> dict[str,
     given = dict(arguments or {})
     if unknown := [str(key)[:40] for key in given if key not in expected]:
         raise InputError(f"Unknown argument {unknown[0]!r}; {usage}.")
-    given = {parameter: _as_meant(value, expected[parameter]) for parameter, value in given.items()}
+    given = {name: _as_meant(name, value, expected[name]) for name, value in given.items()}
     for parameter, types in expected.items():
         if type(given.get(parameter)) not in types:
             need = "is required, as" if given.get(parameter) is None else "must be"
@@ -53,13 +53,18 @@ def checked(name: str, tool: Callable[..., str], arguments: object) -> dict[str,
     return given
 
 
-def _as_meant(value: object, types: tuple[type, ...]) -> object:
+def reads_as_null(text: str) -> bool:
+    return text.strip().casefold() in _WORDS_FOR_NULL
+
+
+def _as_meant(parameter: str, value: object, types: tuple[type, ...]) -> object:
     """Coerce a model's common type slips: null, a number or a boolean as text; text as a list."""
     if isinstance(value, list) and str in types and all(isinstance(each, str) for each in value):
         value = "; ".join(value)
     if isinstance(value, str):
         word = value.strip().casefold()
-        if type(None) in types and word in _WORDS_FOR_NULL:
+        # A log is often searched for "undefined" or "null".
+        if type(None) in types and parameter != "query" and reads_as_null(value):
             return None
         if bool in types and word in ("true", "false"):
             return word == "true"

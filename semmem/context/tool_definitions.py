@@ -7,15 +7,18 @@ from typing import Protocol
 from semmem import present
 from semmem.context import note_replies
 from semmem.context.places import Places
+from semmem.context.tool_arguments import reads_as_null
 from semmem.errors import InputError
 from semmem.ingest.pipeline import Details
 from semmem.ingest.session import Session
 from semmem.models.tokens import longest_prefix
 from semmem.present import Notice, Say
-from semmem.records import Context, Fact, Page, Rows, Where
+from semmem.records import Context, Fact, Rows, Where
 from semmem.retrieve.latest import latest_results
+from semmem.retrieve.named import captures_cited, captures_numbered
 from semmem.retrieve.read import Reading, as_shown
 from semmem.retrieve.read import read as read_page
+from semmem.runtime.scope import Scope
 from semmem.text import times
 
 SMALLEST_BUDGET = 40
@@ -43,7 +46,6 @@ class Memory(Protocol):
         fill: bool,
         all_projects: bool,
     ) -> Context: ...
-    def read(self, source: str) -> Page: ...
     def query(self, sql: str, *, budget: int) -> Rows: ...
 
 
@@ -61,9 +63,8 @@ def define(memory: Memory, session: Session, usual: int, most: int) -> list[Call
             key: Names a changing value, as user.city.
             replaces: The note (N12) that this updates or corrects.
         """
-        if source and present.numbered(source)[0] == "S":
-            source = memory.read(source).source
-        note = memory.remember(text, source or None, key=key or None, replaces=replaces)
+        source = _source_named(session.scope, source) if source else None
+        note = memory.remember(text, source, key=key or None, replaces=replaces)
         return note_replies.remembered(session.scope, note, usual)
 
     def search(
@@ -90,7 +91,9 @@ def define(memory: Memory, session: Session, usual: int, most: int) -> list[Call
             since: As 2026-01-31.
             until: Inclusive.
         """
-        if query is None and not (since or until):
+        if (since or until) and not (exact or regex) and reads_as_null(query or ""):
+            query = ""
+        if not (since or until or (query or "").strip()):
             raise InputError("query is required, unless since or until is given.")
         # What held in a past period may have been closed since. It is marked if so.
         closed_too = bool(until) if include_outdated is None else include_outdated
@@ -161,6 +164,18 @@ def define(memory: Memory, session: Session, usual: int, most: int) -> list[Call
 
     search.__doc__ = str(search.__doc__).format(most=most)
     return [remember, search, read, query, forget]
+
+
+def _source_named(scope: Scope, given: str) -> str:
+    """The source that a label or a handle stands for. Any other name is taken as it is."""
+    kind = present.numbered(given)[0]
+    with scope.read() as sql:
+        if kind == "S":
+            return captures_cited(sql, scope, given)[0].source
+        names = {each.source for each in captures_numbered(sql, scope.namespace, given)}
+    if len(names) > 1:
+        raise InputError(f"{given} has {len(names)} sources; give the label of one, such as S1.")
+    return names.pop() if names else given
 
 
 def _days(since: str | None, until: str | None) -> Where | None:

@@ -1,6 +1,7 @@
 """`ingest_from`: what a model may have read by reference."""
 
 import os
+from email.message import EmailMessage
 from http.server import BaseHTTPRequestHandler
 
 import pytest
@@ -51,6 +52,17 @@ def test_a_folder_is_read_without_its_links_that_lead_out(memory, root):
     reply = ingest_from(memory, root, roots=[root])
     assert "6 new facts from 1 source(s); not read: 1 file(s)." in reply
     assert [each.name for each in memory.sources()] == [str(root / "notes.txt")]
+
+
+def test_what_a_folders_file_lacks_is_reported_as_for_the_file_alone(memory, root):
+    (root / "mail").mkdir()
+    mail = EmailMessage()
+    mail["From"], mail["Subject"] = "ida@example.org", "Gulls"
+    mail.set_content("Gulls nest here.")
+    mail.add_attachment(b"\0\1\2", "application", "octet-stream", filename="nest.bin")
+    (root / "mail" / "gulls.eml").write_bytes(bytes(mail))
+    for location in ("mail/gulls.eml", "mail"):
+        assert "nest.bin" in ingest_from(memory, location, roots=[root])
 
 
 def test_a_pipe_is_refused_rather_than_waited_for(memory, root):

@@ -84,6 +84,32 @@ def test_a_null_written_as_text_is_no_key(memory, nothing):
     assert [(hit.key, hit.source) for hit in memory.search("nest")] == [(None, "notes")] * 2
 
 
+@pytest.mark.parametrize("word", ["undefined", "null", "None"])
+def test_a_word_for_null_can_be_searched_for(memory, word):
+    memory.offload(f"width is 3\nheight is {word}\n", source="log")
+    memory.remember("Gulls nest here.", date="2020-05-04")
+    call = memory.tools().call
+    for how in ({}, {"exact": True}, {"exact": True, "since": "2020-01-01"}):
+        assert f"height is {word}" in call("search", {"query": word, **how})
+    assert "Gulls" in call("search", {"query": word, "until": "2020-12-31"})
+    assert "query is required" in call("search", {"query": " "})
+
+
+@pytest.mark.parametrize("cited", ["S1", "R1"])
+def test_a_note_cites_a_result_by_its_label_or_handle_without_reading_it_back(memory, cited):
+    memory.offload(LIGHTHOUSE, source="guide")
+    reply = memory.tools().call("remember", {"text": "The reef is basalt.", "source": cited})
+    assert reply == "[semmem: remembered as N1 under S1]"
+    assert memory.stats().tokens_read_back == 0
+
+
+def test_a_note_cannot_cite_a_result_with_several_sources(memory):
+    hits = [{"url": f"https://{name}.example", "content": LIGHTHOUSE} for name in "ab"]
+    memory.offload(hits)
+    reply = memory.tools().call("remember", {"text": "The reef is basalt.", "source": "R1"})
+    assert "R1 has 2 sources" in reply
+
+
 def test_numbers_and_booleans_written_as_text_are_understood(memory):
     memory.ingest("Gulls nest on Sula. Terns do not.", source="birds")
     tools = memory.tools()
