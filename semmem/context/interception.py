@@ -163,6 +163,7 @@ class Digester:
         return shown
 
     def _digest(self, text: Text, budget: int) -> str:
+        """The hook overrides this."""
         return self._offload(text, budget)
 
     def _offload(self, text: Text, budget: int, as_it_came: str | None = None) -> str:

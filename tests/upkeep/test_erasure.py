@@ -10,7 +10,7 @@ import pytest
 from semmem import InputError, NotFoundError, Researcher
 from semmem.store.index import local
 from semmem.store.tables import vectors
-from semmem.threads import thread as thread_module
+from semmem.threads import ending
 from tests.histories import tool_round
 from tests.support import BAKERY, LIGHTHOUSE, all_facts, holds, records, survey, texts
 
@@ -405,14 +405,14 @@ def test_a_dry_run_says_what_would_go_and_changes_nothing(memory, store, semmem)
 def test_a_thread_that_ends_during_an_erasure_brings_nothing_back(memory, store, monkeypatch):
     fact = memory.remember(MARKED)
     memory.thread("t").add("user", f"Hello there.\n{memory.recall('brandy').text}")
-    prepare = thread_module.prepare
+    prepare = ending.prepare
 
     def erasing_meanwhile(*args, **kwargs):
-        monkeypatch.setattr(thread_module, "prepare", prepare)
+        monkeypatch.setattr(ending, "prepare", prepare)
         memory.erase(fact=fact)
         return prepare(*args, **kwargs)
 
-    monkeypatch.setattr(thread_module, "prepare", erasing_meanwhile)
+    monkeypatch.setattr(ending, "prepare", erasing_meanwhile)
     memory.thread("t").end()
     assert "Hello there." in texts(all_facts(memory))
     assert not holds(store, "zyxqu")
@@ -465,3 +465,18 @@ def test_a_sentence_that_stays_is_never_blanked_in_the_raw_text(memory):
     memory.ingest(page, source="a.html")
     memory.erase(fact=next(fact for fact in all_facts(memory) if fact.text == MARKED))
     assert denial in memory.read("a.html", raw=True).text
+
+
+@pytest.mark.parametrize("link", ["[Graz](http://maps.example/quarkweg)", "[Graz][1]"])
+def test_a_link_goes_with_the_sentence_of_a_message(memory, link):
+    said = f"I live in {link}. I keep [bees](http://bees.example)."
+    thread = memory.thread("chat")
+    thread.add("user", said + ("\n\n[1]: http://maps.example/quarkweg" if "[1]" in link else ""))
+    thread.add("assistant", "Noted.")
+    thread.end()
+    memory.erase(fact=memory.search("live", exact=True)[0])
+    pages = [memory.read("thread:chat", raw=raw).text for raw in (False, True)]
+    for text in (*pages, thread.transcript()[0].content):
+        assert "Graz" not in text
+        assert "quarkweg" not in text
+        assert "[bees](http://bees.example)" in text

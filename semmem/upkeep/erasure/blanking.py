@@ -11,7 +11,8 @@ from semmem.text.cells import identifying
 from semmem.text.terms import STOP_WORDS, terms
 from semmem.upkeep.erasure.matching import Finder, Span, in_original, vocabulary, words_of
 
-_LINK = re.compile(r"^\[(.+)\]\(.*\)$", re.MULTILINE)
+# Links are listed after a document or a message, each on a line, and there after its speaker.
+_LINK = re.compile(r"^(?:[^\n\[]*: )?(\[(?P<text>.+)\]\((?P<address>.*)\))$", re.MULTILINE)
 _CAPTION_START = 30
 
 
@@ -27,6 +28,8 @@ class Blanked:
     texts: Texts
     title: str | None
     spans: list[Span]
+    # The addresses that those words linked to.
+    addresses: list[str]
     # The facts that stood in those words, and the others whose heading or title changed.
     going: list[Occurrence]
     reworded: list[Occurrence]
@@ -39,8 +42,9 @@ def blank_capture(
 ) -> Blanked:
     """Blank `spans` of the clean text, and the same words where semmem copied them."""
     going = _standing_in(texts.clean, spans, rows)
-    spans = [*spans, *_orphaned_links(texts.clean, spans, rows)]
-    spans += _in_headings(texts.clean, going, rows)
+    between = blank(texts.clean, ((row.span_start, row.span_end) for row in rows))
+    links = _orphaned_links(texts.clean, between, spans)
+    spans = [*spans, *(link.span(1) for link in links), *_in_headings(between, going)]
     clean = blank(texts.clean, spans)
     lost = lost_words(texts.clean, clean)
     new_title = title and blank(title, _whole_lines(title, going))
@@ -61,7 +65,8 @@ def blank_capture(
     framing = [title or "", *{f"{row.heading or ''} {row.speaker or ''}" for row in rows}]
     is_empty = not staying and vocabulary(clean) <= vocabulary(" ".join(framing))
     raw = texts.raw and _blank_raw(texts.raw, texts.clean, spans, lost)
-    return Blanked(Texts(clean, raw), new_title, spans, going, reworded, is_empty)
+    addresses = [link["address"] for link in links]
+    return Blanked(Texts(clean, raw), new_title, spans, addresses, going, reworded, is_empty)
 
 
 def blank(text: str, spans: Iterable[Span]) -> str:
@@ -109,19 +114,18 @@ def _standing_in(clean: str, spans: Sequence[Span], rows: Sequence[Occurrence]) 
     ]
 
 
-def _orphaned_links(clean: str, spans: Sequence[Span], rows: Sequence[Occurrence]) -> list[Span]:
-    """Spans of the links listed at a document's end whose link text occurs only in erased text."""
-    end = max((row.span_end for row in rows), default=0)
-    going, staying = " ".join(clean[a:b] for a, b in spans), blank(clean, spans)[:end]
-    links = _LINK.finditer(clean, end)
-    return [link.span() for link in links if link[1] in going and link[1] not in staying]
+def _orphaned_links(clean: str, between: str, spans: Sequence[Span]) -> list[re.Match[str]]:
+    """The links listed `between` the facts whose link text occurs only in erased text."""
+    links = [*_LINK.finditer(between)]
+    going = " ".join(clean[start:end] for start, end in spans)
+    staying = blank(clean, [*spans, *(link.span(1) for link in links)])
+    return [link for link in links if link["text"] in going and link["text"] not in staying]
 
 
-def _in_headings(clean: str, going: list[Occurrence], rows: Sequence[Occurrence]) -> list[Span]:
+def _in_headings(between: str, going: list[Occurrence]) -> list[Span]:
     """Where erased facts, or the names of erased records, stand again between the facts."""
     records = (row for row in going if row.type == "record")
     names = (cell.value[:60] for record in records for cell in identifying(record.cells()))
-    between = blank(clean, ((row.span_start, row.span_end) for row in rows))
     return [*Finder(map(words_of, names)).spans(between), *_whole_lines(between, going)]
 
 

@@ -11,7 +11,7 @@ from semmem.store.tables.runs import SavedRun
 from semmem.store.tables.threads import MessageRow, ThreadRow
 from semmem.text import printing
 from semmem.upkeep.erasure.blanking import blank, blank_data
-from semmem.upkeep.erasure.matching import Span, in_original
+from semmem.upkeep.erasure.matching import Finder, Span, in_original, words_of
 from semmem.upkeep.erasure.plan import Plan
 from semmem.upkeep.erasure.quotations import Quotations
 
@@ -70,7 +70,9 @@ def _words_behind(sql: Sql, plan: Plan, link: Link, message: MessageRow) -> list
         if first < end and start < last
     ]
     found = in_original(message.content, captures.excerpt(sql, link.capture, start, end), spans)
-    return [(0, len(message.content))] if found is None else found
+    if found is None:
+        return [(0, len(message.content))]
+    return found + Finder(map(words_of, plan.addresses)).spans(message.content)
 
 
 def _edit_run(plan: Plan, quoted: Quotations, run: SavedRun, cut: list[Link]) -> None:

@@ -31,6 +31,8 @@ class Plan:
     texts: dict[int, Texts] = field(default_factory=dict)
     titles: dict[int, str | None] = field(default_factory=dict)
     metadata: dict[int, dict[str, Any]] = field(default_factory=dict)
+    # The addresses that the blanked words linked to.
+    addresses: set[str] = field(default_factory=set)
     # The tool results that were named by their handle.
     results: set[int] = field(default_factory=set)
     threads: list[ThreadRow] = field(default_factory=list)

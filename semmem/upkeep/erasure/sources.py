@@ -50,6 +50,7 @@ def _blank(sql: Sql, plan: Plan, capture: Capture) -> None:
     blanked = blank_capture(texts, capture.title, rows, plan.spans[capture.id])
     plan.captures[capture.id], plan.spans[capture.id] = capture, blanked.spans
     plan.rows |= {row.id: row for row in blanked.going}
+    plan.addresses.update(blanked.addresses)
     if blanked.is_empty:
         plan.dropped.add(capture.id)
         return
