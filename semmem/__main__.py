@@ -1,3 +1,3 @@
-from semmem.cli import program
+from semmem.cli import main
 
-program()
+main()

@@ -1,6 +1,5 @@
 """The `semmem` command: a thin mirror of the library."""
 
-import atexit
 import gc
 import logging
 import os
@@ -21,8 +20,6 @@ _MODULES = (
 )
 # These run with each of an agent's calls, so no other module is imported for them.
 _AROUND_CALLS = {"hook": ("hosts",), "run": ("run",)}
-# An agent waits for these.
-_SHORT = ("hook", "run", "offload", "search", "recall", "read", "query")
 
 
 class _Commands(click.Group):
@@ -77,23 +74,3 @@ def main() -> NoReturn:
         sys.exit(0 if is_hook else 1)
     finally:
         gc.freeze()  # skips the final garbage collection, which only delays the exit
-
-
-def program() -> NoReturn:
-    """`main`, in a process of its own. A short command then ends without freeing its models."""
-    statuses: list[int] = []
-
-    def leave() -> None:
-        if statuses:
-            sys.stdout.flush()
-            sys.stderr.flush()
-            os._exit(statuses[0])
-
-    # Registered first, it runs last: after the threads have ended, and all that they registered.
-    atexit.register(leave)
-    try:
-        main()
-    except SystemExit as ended:
-        if sys.argv[1:] and sys.argv[1] in _SHORT and isinstance(ended.code, int):
-            statuses.append(ended.code)
-        raise

@@ -14,6 +14,7 @@ from semmem.cli.output import complain, progress_bar, say, say_json
 from semmem.errors import InputError, NotFoundError
 from semmem.ingest.session import receipt_for
 from semmem.memory import AgentMemory, session_of
+from semmem.models import tokens
 from semmem.records import Fact, Hit, Kind, Page, Receipt
 from semmem.runtime import projects
 
@@ -91,6 +92,8 @@ def ingest(
 def search(target: Target, query: str, **request: Any) -> None:
     """List the facts that best match a query."""
     with target.open_existing() as memory:
+        if session_of(memory).read_back.may_count():
+            tokens.start_loading()
         hits = memory.search(query, **request)
     if target.as_json:
         say_json(hits)
@@ -120,6 +123,7 @@ def search(target: Target, query: str, **request: Any) -> None:
 def recall(target: Target, query: str, **request: Any) -> None:
     """Print the best cited evidence that fits a token budget."""
     with target.open_existing() as memory:
+        tokens.start_loading()
         context = memory.recall(query, **request)
     target.answer(context, context.text)
     if not context.text:
@@ -164,6 +168,7 @@ def read(target: Target, source: str, **request: Any) -> None:
 def query(target: Target, sql: str, budget: int) -> None:
     """Count, add, sort or join stored results, as in 'SELECT count(*) FROM R1'."""
     with target.open_existing() as memory:
+        tokens.start_loading()
         rows = memory.query(sql, budget=budget)
     target.answer(rows, rows.text)
 

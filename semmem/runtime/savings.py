@@ -32,6 +32,11 @@ class ReadBack:
         self._unsaved_replies: list[str] = []
         self._saver = Worker(threading.Event(), self._save)
 
+    def may_count(self) -> bool:
+        """Whether there is any tool result to read from."""
+        with self._scope.read() as sql:
+            return results.any_in(sql, self._scope.namespace)
+
     def add(self, sources: Collection[str], text: str) -> None:
         """Count a reply if any of its `sources` came from a tool's result."""
         scope = self._scope

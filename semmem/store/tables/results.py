@@ -97,6 +97,10 @@ def holding(sql: Sql, captures: Iterable[int]) -> set[int]:
     return set(sql.column("SELECT number FROM result_captures WHERE capture IN [?]", [*captures]))
 
 
+def any_in(sql: Sql, namespace: Namespace) -> bool:
+    return sql.one("SELECT 1 FROM results WHERE namespace = ? LIMIT 1", namespace.id) is not None
+
+
 def came_from_a_tool(sql: Sql, namespace: Namespace, sources: Iterable[str]) -> bool:
     """Whether any of these sources is part of a result."""
     statement = """SELECT 1 FROM captures c JOIN result_captures r ON r.capture = c.id
