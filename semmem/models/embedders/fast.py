@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from semmem.errors import ConfigurationError, ModelError
 from semmem.models.embedders import minilm
 from semmem.models.embedders.cores import usable_cores
-from semmem.models.embedders.protocol import FAST_EMBEDDER, Vectors, unit
+from semmem.models.embedders.protocol import FAST_EMBEDDER, Symmetric, Vectors, unit
 
 _TOKENS = 30_522
 # Before this id, the vocabulary has special tokens and single characters; from it, words by rank.
@@ -35,7 +35,7 @@ _WORD_OR_MARK = re.compile(r"[^\s!-/:-@\[-`{-~]{1,100}|\S")
 _building = threading.Lock()
 
 
-class Fast:
+class Fast(Symmetric):
     name = FAST_EMBEDDER
 
     def embed(self, texts: Sequence[str]) -> Vectors:
@@ -48,10 +48,6 @@ class Fast:
             ids = np.fromiter(chain.from_iterable(map(_tokens_of, words)), np.intp)
             sums[at] = weights[ids] @ table[ids]
         return unit(sums)
-
-    def embed_query(self, text: str) -> Vectors:
-        vector: Vectors = self.embed([text])[0]
-        return vector
 
 
 def named(name: str) -> Fast:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from semmem.errors import ConfigurationError
 from semmem.models.embedders.encoder import Encoder
 from semmem.models.embedders.hub import HubModel
-from semmem.models.embedders.protocol import DEFAULT_EMBEDDER, Vectors
+from semmem.models.embedders.protocol import DEFAULT_EMBEDDER, Symmetric, Vectors
 from semmem.models.embedders.sessions import cached_session, session
 
 MODEL = HubModel("Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9")
@@ -21,15 +21,11 @@ LONGEST = 256
 _INT8 = "onnx/model_quantized.onnx"
 
 
-class MiniLM:
+class MiniLM(Symmetric):
     name = DEFAULT_EMBEDDER
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         return _encoder.embed(texts)
-
-    def embed_query(self, text: str) -> Vectors:
-        vector: Vectors = self.embed([text])[0]
-        return vector
 
 
 def named(name: str) -> MiniLM:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from semmem.errors import ConfigurationError, needs_extra
 from semmem.models.embedders.encoder import Encoder
 from semmem.models.embedders.hub import HubModel
-from semmem.models.embedders.protocol import MULTILINGUAL_EMBEDDER, Vectors
+from semmem.models.embedders.protocol import MULTILINGUAL_EMBEDDER, Symmetric, Vectors
 from semmem.models.embedders.sessions import cached_session
 
 MODEL = HubModel(
@@ -23,15 +23,11 @@ LONGEST = 2048
 _GRAPH = "graph-1"
 
 
-class Multilingual:
+class Multilingual(Symmetric):
     name = MULTILINGUAL_EMBEDDER
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         return _encoder.embed(texts)
-
-    def embed_query(self, text: str) -> Vectors:
-        vector: Vectors = self.embed([text])[0]
-        return vector
 
 
 def named(name: str) -> Multilingual:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from semmem.models.embedders.protocol import Pay, Vectors, embed_in_pieces
+from semmem.models.embedders.protocol import Pay, Symmetric, Vectors, embed_in_pieces
 from semmem.models.prices import PaidCall, Price, Usage
 from semmem.models.providers import exchange, make_client, sdk, tokens
 
@@ -16,7 +16,7 @@ _BATCH_BYTES = 280_000
 _BATCH_INPUTS = 2_048
 
 
-class OpenAIEmbedder:
+class OpenAIEmbedder(Symmetric):
     """Embeds with OpenAI's `model`. The other arguments and the errors are as for `ChatModel`."""
 
     def __init__(
@@ -38,10 +38,6 @@ class OpenAIEmbedder:
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         return self.embed_paying(texts, lambda call: call.send()[0])
-
-    def embed_query(self, text: str) -> Vectors:
-        vector: Vectors = self.embed([text])[0]
-        return vector
 
     def embed_paying(self, texts: Sequence[str], pay: Pay) -> Vectors:
         """Embed, with each request made by `pay`."""

@@ -1,5 +1,6 @@
 """What an embedder is, and helpers for writing one."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Protocol, TypeAlias, runtime_checkable
 
@@ -40,6 +41,17 @@ class PaidEmbedder(Embedder, Protocol):
 
     def embed_paying(self, texts: Sequence[str], pay: Pay) -> Vectors:
         """Embed, with each request sent by `pay`."""
+
+
+class Symmetric(ABC):
+    """An embedder whose model takes a query as it takes any other text."""
+
+    @abstractmethod
+    def embed(self, texts: Sequence[str]) -> Vectors: ...
+
+    def embed_query(self, text: str) -> Vectors:
+        vector: Vectors = self.embed([text])[0]
+        return vector
 
 
 def unit(vectors: Vectors) -> Vectors:
