@@ -74,6 +74,7 @@ from semmem.present.parts import (
     short_title,
     shortened,
     speaking,
+    unvoiced,
     voice,
 )
 from semmem.present.render import PLACE, render, under_days
@@ -128,6 +129,7 @@ __all__ = [
     "under_days",
     "unforged",
     "unremarked",
+    "unvoiced",
     "voice",
     "with_own_brackets",
 ]

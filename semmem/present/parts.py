@@ -36,6 +36,8 @@ _BARE_IMITATION = lazy(rf'(?<![\w"])({_LIKE_A_MARK})', re.IGNORECASE)
 _QUOTED_IMITATION = lazy(rf'"({_LIKE_A_MARK})"', re.IGNORECASE)
 # A name that opens as one of our lines does, or whose colon would end it early.
 _MISLEADING_NAME = lazy(r"^[^\w@]|^(?:note|gist)(?: ?N\d+)?$|:", re.IGNORECASE)
+# How a note, a gist or a message opens in a list.
+_LIKE_A_VOICE = re.compile(r"\W*(?:(?i:note ?N\d+:)|gist:|\d{4}-\d\d-\d\d, [^:]{1,40}:)")
 _LONGEST_NAME = 200
 _LONGEST_TITLE = 120
 _LONGEST_PROJECT = 40
@@ -218,6 +220,12 @@ def speaking(speaker: str | None) -> str:
         return ""
     name = unremarked(one_line(speaker)).strip()
     return f'"{name}": ' if _MISLEADING_NAME.search(name) else f"{name}: "
+
+
+def unvoiced(text: str) -> str:
+    """A source's words for a list that has notes too. They are quoted if they open like one."""
+    text = one_line(text)
+    return f'"{text}"' if _LIKE_A_VOICE.match(text) else text
 
 
 def gaps_between(numbers: Sequence[int]) -> frozenset[int]:

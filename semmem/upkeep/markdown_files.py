@@ -57,6 +57,8 @@ def _topic_lines(sql: Sql, topic: Topic, now: int) -> Iterator[str]:
         if (told_at := capture.told_at(row)) is not None:
             voice = f"{iso_day(told_at)}, {voice}"
         said = present.speaking(row.speaker) + present.unremarked(row.text)
+        if not voice:
+            said = present.unvoiced(said)
         yield f"- {voice}{present.as_markdown(said)} {present.citation(capture.label)}"
     yield "\n## Sources\n"
     cited = {capture.label_number: capture for capture in found.values()}

@@ -105,13 +105,14 @@ def _topics(sql: Sql, namespace: int, now: int) -> Iterator[str]:
     for topic in topics.of_namespace(sql, namespace):
         held = topics.members(sql, topic, now)
         if held.rows:
-            yield _line(f"- {topics.PREFIX}{topic.slug} ({len(held.rows)}): ", held.gist(topic))
+            gist = present.unvoiced(held.gist(topic))
+            yield _line(f"- {topics.PREFIX}{topic.slug} ({len(held.rows)}): ", gist)
 
 
 def _sources(sql: Sql, namespace: int) -> Iterator[str]:
     for number, name, title in catalog.newest_sources(sql, namespace, _SOURCES):
         source = present.Source.of(f"S{number}", name, title)
-        yield _line(f"- {present.citation(source.label)} ", source.description)
+        yield _line(f"- {present.citation(source.label)} ", present.unvoiced(source.description))
 
 
 def _line(lead: str, stored: str) -> str:
