@@ -6,7 +6,8 @@ from itertools import pairwise
 
 from semmem.text.patterns import lazy
 from semmem.text.secrets.literals import QUOTED, judged, literal, quoted, stricter
-from semmem.text.secrets.names import Meaning, occurrences
+from semmem.text.secrets.lowered import Lowered
+from semmem.text.secrets.names import Meaning
 from semmem.text.secrets.values import Look, Secret
 
 _PASSWORD = Meaning("password", Look.ANY)
@@ -44,30 +45,30 @@ _USER = lazy(r"[A-Za-z][\w-]*|\S+@\S+")
 _UNLIKE_A_NAME = lazy(r"^(?![\w-]+(?:\.[\w-]+)+$).*[\d!#$%^&*]")
 
 
-def in_logins(text: str, lowered: str) -> Iterator[Secret | None]:
+def in_logins(text: str, lowered: Lowered) -> Iterator[Secret | None]:
     for word, pattern in _COMMANDS.items():
-        for at in occurrences(lowered, word):
+        for at in lowered.places(word):
             if match := pattern.match(text, at + len(word)):
                 found = literal(text, match.end(), _PASSWORD)
                 # `-p 8080:80` is a port, and `-u 1000:1000` a user and a group.
                 if found and not re.fullmatch(r"[\d:]{1,5}|\d+:\d+", text[found.start : found.end]):
                     yield found
-    for at in occurrences(lowered, "--password-stdin", "chpasswd", "sudo -s"):
+    for at in lowered.places("--password-stdin", "chpasswd", "sudo -s"):
         if match := _PIPED.search(text, max(at - 200, 0), at):
             yield literal(text, match.end(), _PASSWORD)
-    for at in occurrences(lowered, "@tcp(", "@unix("):
+    for at in lowered.places("@tcp(", "@unix("):
         if match := _BEFORE_HOST.search(text, max(at - 200, 0), at):
             yield judged(text, *match.span("secret"), _PASSWORD)
     for word, pattern in _ADDRESSES.items():
-        for at in occurrences(lowered, word):
+        for at in lowered.places(word):
             if match := pattern.match(text, at + len(word)):
                 yield judged(text, *match.span("secret"), _PASSWORD)
-    for at in occurrences(lowered, *_LOGINS, *_KEYED):
+    for at in lowered.places(*_LOGINS, *_KEYED):
         if call := _CALL.match(text, at):
             strings = [*QUOTED.finditer(text, *call.span("arguments"))]
-            if lowered.startswith(_LOGINS, at):
-                yield _after_the_user(text, strings, is_login=lowered.startswith("login(", at))
-            if lowered.startswith(_KEYED, at):
+            if lowered.text.startswith(_LOGINS, at):
+                yield _after_the_user(text, strings, is_login=lowered.text.startswith("login(", at))
+            if lowered.text.startswith(_KEYED, at):
                 yield from _keys_among(text, strings)
 
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from semmem.text.patterns import lazy
+from semmem.text.secrets.lowered import Lowered
 from semmem.text.secrets.values import Look, words_of
 
 
@@ -78,20 +79,9 @@ _IN_SQL = lazy("IDENTIFIED BY|identified by '")
 _SPACED_QUALIFIER = lazy(rf"\b(?:{'|'.join(sorted(_SECRET_KEYS))}|mot de) $")
 
 
-def occurrences(lowered: str, *stems: str) -> list[int]:
-    """Where any of `stems` starts. Many times faster than a pattern with alternatives."""
-    found = []
-    for stem in stems:
-        at = lowered.find(stem)
-        while at >= 0:
-            found.append(at)
-            at = lowered.find(stem, at + len(stem))
-    return sorted(found)
-
-
-def mentions(text: str, lowered: str) -> Iterator[Mention]:
-    end = 0
-    for at in occurrences(lowered, *_STEMS):
+def mentions(text: str, searched: Lowered) -> Iterator[Mention]:
+    lowered, end = searched.text, 0
+    for at in searched.places(*_STEMS):
         if at < end or lowered.startswith(_OTHER_WORDS, at):
             continue
         start = at - _length(_REST_BACKWARDS, lowered[max(at - _LONGEST, 0) : at][::-1], 0)

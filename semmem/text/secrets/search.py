@@ -5,18 +5,19 @@ from collections.abc import Iterator
 
 from semmem.text.secrets.columns import Tables
 from semmem.text.secrets.logins import in_logins
+from semmem.text.secrets.lowered import Lowered
 from semmem.text.secrets.names import mentions
 from semmem.text.secrets.places import beside
 from semmem.text.secrets.shapes import by_shape
 from semmem.text.secrets.values import Secret
 
-_COLOUR = re.compile(r"\x1b\[[\d;]{0,20}[mK]")
+_COLOUR = re.compile(r"(\x1b\[[\d;]{0,20}[mK])")
 
 
 def secrets_in(text: str) -> Iterator[Secret]:
     """The secrets in `text`, which may overlap. The time taken is in step with its length."""
     text = _as_displayed(text)
-    lowered = text.replace("İ", "I").lower()  # the one letter that grows when it is lowercased
+    lowered = Lowered(text)
     yield from by_shape(text, lowered)
     tables, end = Tables(text), 0
     for name in mentions(text, lowered):
@@ -32,6 +33,8 @@ def secrets_in(text: str) -> Iterator[Secret]:
 
 def _as_displayed(text: str) -> str:
     """The text with the same offsets, but without colours, and with escaped line breaks broken."""
-    text = _COLOUR.sub(lambda match: " " * len(match[0]), text)
+    pieces = _COLOUR.split(text)
+    pieces[1::2] = [" " * len(colour) for colour in pieces[1::2]]
+    text = "".join(pieces)
     # \x1f counts as white space, and tells a quoted string that the break is not its end.
     return text.replace("\\r\\n", "\x1f\x1f\x1f\n").replace("\\n", "\x1f\n")

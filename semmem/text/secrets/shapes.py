@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, zip_longest
 
 from semmem.text.patterns import lazy
-from semmem.text.secrets.names import occurrences
+from semmem.text.secrets.lowered import Lowered, occurrences
 from semmem.text.secrets.values import JUDGED, Look, Secret, is_secret, is_words
 
 _KEY_PREFIXES = (
@@ -60,6 +60,9 @@ _BASE64 = lazy(r"[A-Za-z0-9+/=]{16,}+")
 _PUTTY = lazy(r"Private-Lines: \d+")
 # Room for a line's prefix, and before the first line of a key for its headers.
 _KEY_GAP = 400
+# A "?" stands for any character beyond ASCII, which may be a digit too.
+_NUMBER_BYTES = re.sub(rb"[\d ?-]", b"0", bytes(range(256)))
+_LONG_NUMBER = re.compile(b"0" * 14 + b"0*")
 _CARD = lazy(
     r"[2-6](?<![\w/].)(?<!\d[.,-].)\d{3}"
     r"(?:([ -]?)\d{4}\1\d{4}\1\d{4}|(?<=3\d{3})([ -]?)\d{6}\2\d{4,5})(?![\w/]|[.,-]\d)"
@@ -67,23 +70,21 @@ _CARD = lazy(
 _CARD_ISSUER = lazy(r"4|5[1-5]|2[2-7]|3[04-8]|6[0245]")
 
 
-def by_shape(text: str, lowered: str) -> Iterator[Secret]:
+def by_shape(text: str, lowered: Lowered) -> Iterator[Secret]:
     yield from _key_blocks(text)
     yield from _providers_keys(text)
     for stems, pattern, kind, look in _SHAPES:
         end = 0
-        for at in occurrences(lowered, *stems):
+        for at in lowered.places(*stems):
             if at >= end and (match := pattern.match(text, at)):
                 end = match.end()
                 if is_secret(match["secret"], look):
                     yield Secret(*match.span("secret"), kind)
-    for cookies in _COOKIES.finditer(text) if "cookie" in lowered else ():
+    for cookies in _COOKIES.finditer(text) if lowered.places("cookie") else ():
         for match in _SESSION.finditer(text, *cookies.span("pairs")):
             if is_secret(match["secret"], Look.LONG):
                 yield Secret(*match.span("secret"), "token")
-    yield from (
-        Secret(*card.span(), "card number") for card in _CARD.finditer(text) if _is_card(card[0])
-    )
+    yield from _cards(text)
 
 
 def _providers_keys(text: str) -> Iterator[Secret]:
@@ -138,6 +139,15 @@ def _body_length(text: str) -> int:
 
 def _is_near(gap: str, lines: int) -> bool:
     return len(gap) <= _KEY_GAP and gap.count("\n") <= lines
+
+
+def _cards(text: str) -> Iterator[Secret]:
+    shape = text.encode("ascii", "replace").translate(_NUMBER_BYTES)
+    for number in _LONG_NUMBER.finditer(shape):
+        # The pattern looks two characters past a card's end.
+        for card in _CARD.finditer(text, number.start(), number.end() + 2):
+            if _is_card(card[0]):
+                yield Secret(*card.span(), "card number")
 
 
 def _is_card(number: str) -> bool:
