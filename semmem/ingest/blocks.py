@@ -11,7 +11,8 @@ from semmem.text.kinds import Role
 DEFAULT_IMPORTANCE = 0.5
 
 
-@dataclass(frozen=True, slots=True)
+# Never changed once it is made. A frozen one takes five times as long to make, for each line.
+@dataclass(slots=True)
 class Block:
     """A piece of a source as it was written, and its place there."""
 
@@ -69,19 +70,22 @@ class Document:
     warnings: tuple[str, ...] = ()
 
     def clean_text(self) -> str:
-        return "".join(lead + block.text for lead, block in self._with_leads())
+        return "".join([lead + block.text for lead, block in self.with_leads()])
 
     def placed_blocks(self) -> Iterator[tuple[int, Block]]:
         """Each block with the offset of its text in the clean text."""
         offset = 0
-        for lead, block in self._with_leads():
-            yield offset + len(lead), block
-            offset += len(lead) + len(block.text)
+        for lead, block in self.with_leads():
+            offset += len(lead)
+            yield offset, block
+            offset += len(block.text)
 
-    def _with_leads(self) -> Iterator[tuple[str, Block]]:
-        for position, block in enumerate(self.blocks):
-            gap = block.gap if position else ""
-            yield (f"{gap}{block.speaker}: " if block.speaker else gap), block
+    def with_leads(self) -> Iterator[tuple[str, Block]]:
+        """Each block with what stands between it and the one before in the clean text."""
+        leads = [f"{b.gap}{b.speaker}: " if b.speaker else b.gap for b in self.blocks]
+        if leads:
+            leads[0] = leads[0].removeprefix(self.blocks[0].gap)
+        return zip(leads, self.blocks, strict=True)
 
 
 class Content(NamedTuple):

@@ -1,17 +1,23 @@
 """From statements to the rows that store them, with their keywords and fact ids."""
 
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
+from itertools import groupby
+from operator import attrgetter
 
 from semmem.ingest.blocks import Document
 from semmem.ingest.split import Statement
-from semmem.store.fact_ids import fact_id
+from semmem.store.fact_ids import fact_id, literal_ids
 from semmem.store.ids import fingerprint
 from semmem.store.tables.captures import Capture
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text.claims import claim_of
 from semmem.text.terms import terms
 from semmem.text.times import day_in_words
+
+_SETTING = attrgetter("type", "heading", "speaker", "turn", "names")
+# valid_to, closed_at, closed_because and replaced_by
+_NOT_CLOSED = (None, None, None, None)
 
 
 def as_occurrences(
@@ -21,46 +27,56 @@ def as_occurrences(
     source, title = str(about.source), about.title
     its_day = None if about.date is None else day_in_words(about.date)
     times = about.times if isinstance(about, Document) else ()
-    rows = []
+    own_terms = cache(_spaced_terms)  # a log has many of its lines more than once
+    rows: list[Occurrence] = []
     previous: list[str] = []
-    for position, statement in enumerate(statements):
-        said_at = times[statement.turn] if times and statement.turn is not None else None
+    for (type, heading, speaker, turn, names), alike in groupby(statements, _SETTING):
+        said_at = times[turn] if times and turn is not None else None
         day = its_day if said_at is None else day_in_words(said_at)
-        context = _context_terms(title, day, statement.heading, statement.speaker)
-        own = terms(statement.text)
-        added = [*terms(" ".join(statement.names)), *context] if statement.names else context
-        claim = "" if statement.type in ("code", "line") else claim_of(own)
-        row = Occurrence(
-            id=position,
-            namespace=namespace,
-            fact=0,
-            origin=statement.origin,
-            text=statement.text,
-            quote=statement.quote,
-            span_start=statement.start,
-            span_end=statement.end,
-            block=statement.block,
-            block_size=statement.block_size,
-            antecedent=statement.antecedent,
-            heading=statement.heading,
-            page=statement.page,
-            speaker=statement.speaker,
-            role=statement.role,
-            kind=statement.kind,
-            importance=statement.importance,
-            key=statement.key,
-            names="\n".join(statement.names) or None,
-            terms=" ".join(dict.fromkeys(own + added) if added else own),
-            type=statement.type,
-            line=statement.line,
-            layout=statement.layout,
-            twin=statement.twin,
-            said_at=said_at,
-            claim=fingerprint(claim, statement.speaker) if claim else None,
-        )
-        rows.append(row._replace(fact=fact_id(source, title, row, previous)))
-        previous.append(statement.text)
+        added = [*terms(" ".join(names)), *_context_terms(title, day, heading, speaker)]
+        named = "\n".join(names) or None
+        id_of = None if type == "prose" else literal_ids(namespace, source, type, speaker, heading)
+        for each in alike:
+            own = own_terms(each.text)
+            claim = "" if type in ("code", "line") else claim_of(own.split())
+            # By position, since so many keyword arguments take three times as long.
+            row = Occurrence(
+                len(rows),
+                namespace,
+                id_of(each.text) if id_of else 0,
+                each.origin,
+                each.text,
+                each.quote,
+                each.start,
+                each.end,
+                each.block,
+                each.block_size,
+                each.antecedent,
+                heading,
+                each.page,
+                speaker,
+                each.kind,
+                each.importance,
+                each.key,
+                named,
+                " ".join(dict.fromkeys(own.split() + added)) if added else own,
+                fingerprint(claim, speaker) if claim else None,
+                *_NOT_CLOSED,
+                each.role,
+                type,
+                each.line,
+                each.layout,
+                each.twin,
+                None,  # appended_at
+                said_at,
+            )
+            rows.append(row if id_of else row._replace(fact=fact_id(source, title, row, previous)))
+            previous.append(each.text)
     return rows
+
+
+def _spaced_terms(text: str) -> str:
+    return " ".join(terms(text))
 
 
 @lru_cache(maxsize=256)

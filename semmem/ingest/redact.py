@@ -63,6 +63,8 @@ def _redact_document(policy: Policy, document: Document) -> tuple[Document, Valu
 
 
 def _in_cells(policy: Policy, document: Document) -> Iterator[Secret]:
+    if not any(block.cells for block in document.blocks):
+        return
     for offset, block in document.placed_blocks():
         for start, end, cell in _placed_cells(block, offset):
             if kind := kind_in_field(policy, cell.name, cell.value):

@@ -6,6 +6,8 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from semmem import limits
@@ -30,6 +32,8 @@ _LONGEST_OWNER = 60
 _LONGEST_VERBATIM = 1_200
 _LONGEST_PART = 600
 _FEW_TEMPLATES = 280
+# The end of a document closes every section, as a heading above all others would.
+_END = Block("", "heading", level=-1)
 
 
 @dataclass(slots=True)
@@ -40,22 +44,22 @@ class Statement:
     start: int
     end: int
     origin: Origin = "source"
-    quote: str | None = None
+    type: FactType = "prose"
     block: int = 0
-    block_size: int = 1
-    antecedent: int = 0
     heading: str | None = None
     page: int | None = None
+    line: int | None = None
     speaker: str | None = None
     role: Role | None = None
     turn: int | None = None
     kind: Kind = "fact"
     importance: float = DEFAULT_IMPORTANCE
+    layout: str | None = None
+    quote: str | None = None
+    block_size: int = 1
+    antecedent: int = 0
     key: str | None = None
     names: tuple[str, ...] = ()
-    type: FactType = "prose"
-    line: int | None = None
-    layout: str | None = None
     twin: int = 0
 
 
@@ -72,22 +76,22 @@ def split(document: Document, name: str) -> list[Statement]:
         first = first if block.continues else len(statements)
         for part in _CUTTERS[fact_type](block):
             text, turned = block.text[part.start : part.end], bisect_right(block.breaks, part.start)
-            statement = Statement(
+            statement = Statement(  # by position, which is far quicker than by keyword
                 text,
                 offset + part.start,
                 offset + part.end,
                 document.origin,
-                block=first,
-                heading=" > ".join(filter(None, (heading, block.section, part.owner))) or None,
-                page=block.page and block.page + turned,
-                speaker=block.speaker,
-                role=block.role,
-                turn=block.turn,
-                kind=stated_kind(text, block.role) if fact_type == "prose" else "fact",
-                importance=block.importance,
-                type=fact_type,
-                line=block.line and block.line + turned + part.lines_before,
-                layout=part.layout,
+                fact_type,
+                first,
+                " > ".join(filter(None, (heading, block.section, part.owner))) or None,
+                block.page and block.page + turned,
+                block.line and block.line + turned + part.lines_before,
+                block.speaker,
+                block.role,
+                block.turn,
+                stated_kind(text, block.role) if fact_type == "prose" else "fact",
+                block.importance,
+                part.layout,
             )
             if fact_type == "prose":
                 statement.antecedent = _antecedent(statement, statements, subject)
@@ -186,14 +190,20 @@ def _mark_extent(statements: list[Statement], table: list[tuple[int, int]]) -> N
 
 def _share_vectors(statements: list[Statement]) -> None:
     """Link each log line to the first one with the same template. Only that one is embedded."""
-    lines = [(at, each) for at, each in enumerate(statements) if each.type == "line"]
-    exact = templates([each.text for _, each in lines])
-    keys = grouped(exact, max(_FEW_TEMPLATES, len(lines) // 8))
+    positions = [at for at, each in enumerate(statements) if each.type == "line"]
+    exact = templates([statements[at].text for at in positions])
+    keys = grouped(exact, max(_FEW_TEMPLATES, len(positions) // 8))
     counts, firsts = Counter(exact), dict[str, int]()
-    for (at, line), key, own in zip(lines, keys, exact, strict=True):
+    for at, key, own in zip(positions, keys, exact, strict=True):
+        line = statements[at]
         line.twin = at - firsts.setdefault(key, at)
         if counts[own] > 2 and line.block_size == 1 and len(own) > 20:
-            line.layout = LineLayout.decode(line.layout)._replace(alike=counts[own]).encode()
+            line.layout = _with_count(line.layout, counts[own])
+
+
+@lru_cache(maxsize=1024)
+def _with_count(layout: str | None, alike: int) -> str | None:
+    return LineLayout.decode(layout)._replace(alike=alike).encode()
 
 
 def _share_vectors_of_records(statements: list[Statement]) -> None:
@@ -214,15 +224,12 @@ def _share_vectors_of_records(statements: list[Statement]) -> None:
 def _under_headings(document: Document) -> Iterator[tuple[int, Block, str | None]]:
     """The blocks that state facts, each with the headings above it."""
     captioned = replace(document, blocks=with_captions(document.blocks))
-    placed = [each for each in captioned.placed_blocks() if each[1].type != "aside"]
+    placed = (each for each in captioned.placed_blocks() if each[1].type != "aside")
     above: list[Block] = []
-    for position, (offset, block) in enumerate(placed):
+    for (offset, block), (_, following) in pairwise(chain(placed, [(0, _END)])):
         if block.type == "heading":
             above = [outer for outer in above if outer.level < block.level]
-            following = placed[position + 1][1] if position + 1 < len(placed) else None
-            heads_nothing = following is None or (
-                following.type == "heading" and following.level <= block.level
-            )
+            heads_nothing = following.type == "heading" and following.level <= block.level
             # A heading with nothing under it is stored as a fact, or it could never be found.
             if not heads_nothing and len(block.text) <= _LONGEST_HEADING:
                 above.append(block)

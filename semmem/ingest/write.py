@@ -64,7 +64,7 @@ def write(
     """Store a batch in the caller's transaction, and queue its embedding and extraction.
 
     Args:
-        as_result: Give the batch a handle, such as R7.
+        as_result: Give the batch a handle, such as R7, in place of the counts for a receipt.
         replayed: The batch is from old chat history, so do not revive an outdated stored copy.
     """
     written = Written(batch.secrets, batch.warnings)
@@ -74,8 +74,11 @@ def write(
         if first_id is not None:
             known = with_kept_ids(sql, scope.namespace.id, draft.rows)
             rows = [row.moved(first_id) for row in known]
-        facts = {row.fact for row in rows}
-        new = len(facts - validity.open_facts(sql, facts))
+        if not as_result:
+            facts = {row.fact for row in rows}
+            new = len(facts - validity.open_facts(sql, facts))
+            written.stored += new
+            written.merged += len(draft.rows) - new
         occurrences.add(sql, rows)
         jobs.add(sql, embedding_jobs(rows, scope.meter.run))
         if isinstance(draft.capture, NewCapture):
@@ -89,8 +92,6 @@ def write(
                 )
         written.captures.append(capture)
         written.rows += rows
-        written.stored += new
-        written.merged += len(draft.rows) - new
     if as_result:
         ids = [capture.id for capture in written.captures]
         number, written.is_new_result = results.ensure(sql, scope.namespace, batch.raw, ids)

@@ -6,10 +6,10 @@ Only the same words about the same subject merge. Cosine similarity cannot decid
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from semmem.store.db.protocol import Sql
-from semmem.store.ids import fingerprint
+from semmem.store.ids import fingerprint, framed, hashed
 from semmem.store.tables.occurrences import Occurrence
 from semmem.text.pronouns import lacks_subject, opens_with_pronoun, points_elsewhere
 
@@ -31,7 +31,7 @@ def fact_id(source: str, title: str | None, row: Occurrence, earlier: Sequence[s
     """A hash that duplicate statements share. `earlier` holds the preceding statements' texts."""
     text = row.text
     if row.type != "prose":
-        return fingerprint(row.type, row.namespace, text, row.speaker, source, row.heading)
+        return literal_ids(row.namespace, source, row.type, row.speaker, row.heading)(text)
     about: tuple[object, ...] = ()
     if opens_with_pronoun(text) or (row.speaker and lacks_subject(text)):
         about = (source, row.heading, normal_form(earlier[-1] if earlier else ""))
@@ -42,6 +42,14 @@ def fact_id(source: str, title: str | None, row: Occurrence, earlier: Sequence[s
     elif row.origin == "source" and lacks_subject(text):
         about = (normal_form(title or "") or source, row.heading)
     return fingerprint("fact", row.namespace, normal_form(text), row.speaker, row.key, *about)
+
+
+def literal_ids(
+    namespace: int, source: str, type: str, speaker: str | None, heading: str | None
+) -> Callable[[str], int]:
+    """Gives the id of any text but prose in one place. Only the very same text shares it."""
+    before, after = framed(type, namespace), framed(speaker, source, heading)
+    return lambda text: hashed(before + framed(text) + after)
 
 
 def with_kept_ids(sql: Sql, namespace: int, rows: Sequence[Occurrence]) -> Sequence[Occurrence]:

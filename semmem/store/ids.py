@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from hashlib import blake2b
 
 # An occurrence's id is its capture's id in the high bits and its position in the low bits. So its
@@ -15,7 +15,15 @@ FIRST_DISTILLED = 1 << (POSITION_BITS - 1)
 
 def fingerprint(*parts: object) -> int:
     """A positive 63-bit hash, which fits an SQL integer."""
-    data = b"".join([len(each := str(part).encode()).to_bytes(8) + each for part in parts])
+    return hashed(framed(*parts))
+
+
+def framed(*parts: object) -> bytes:
+    """Each part after its length, so that no other parts give the same bytes."""
+    return b"".join([len(each := str(part).encode()).to_bytes(8) + each for part in parts])
+
+
+def hashed(data: bytes) -> int:
     return int.from_bytes(blake2b(data, digest_size=8).digest()) >> 1
 
 
@@ -54,6 +62,7 @@ def fact_number(name: object) -> int | None:
     return None
 
 
+@lru_cache(maxsize=256)
 def partition(namespace: int, *, closed: bool) -> str:
     """Index partition name. Closed facts get their own, so they never crowd out open ones."""
     return f"{namespace:016x}{'c' if closed else 'o'}"

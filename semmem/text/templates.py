@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 from semmem.text.patterns import lazy
 
 _VARIABLE = lazy(
-    r"(?<![^\W_])[^\W\d_]*+\d[^\W_]*+"
-    r"|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\b"
+    r"(?<![^\W_])(?:[^\W\d_]*+\d[^\W_]*+"
+    r"|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\b)"
 )
 _MASKED_RUN = lazy(r"#(?:[\W_]*#)+")
 _PATH_OR_QUOTE = lazy(r"""(?<!\S)[^\s/\\@]*+\S+|"[^"]*"|'[^']*'|(?<==)\S+""")

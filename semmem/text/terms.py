@@ -22,12 +22,12 @@ _TOKEN = lazy(f"([{UNSPACED}]+)|({_JOINED.format(_WORD)})")
 _ASCII_TOKEN = lazy(_JOINED.format("[a-zA-Z0-9]+"))
 # Most runs are this simple, and need none of the rules for identifiers or other scripts.
 _PLAIN_WORD = lazy(r'[("]*([A-Z]?[a-z]{1,40})[)",.;:]*')
-_JOINER = lazy(r"[-_./:]")
+_JOINERS = str.maketrans("-./:", "____")
 _ACCENTS = lazy("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200c\u200d]")
 _DASHES = str.maketrans(dict.fromkeys("‐‑‒–", "-"))
 _HUMP = lazy(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _LONGEST_TERM = 80
-_LONGEST_CACHED = 60
+_LONGEST_CACHED = 120
 _PREFIX_LENGTH = 5
 
 STOP_WORDS = frozenset(
@@ -97,16 +97,17 @@ def is_loose(term: str) -> bool:
 
 @lru_cache(maxsize=50_000)
 def _word_terms(word: str) -> tuple[str, ...]:
-    parts = _JOINER.split(word.replace("++", "plusplus").replace("#", "sharp"))
+    joined = word.replace("++", "plusplus").replace("#", "sharp").translate(_JOINERS)
+    parts = joined.split("_")
     found = []
     if len(parts) > 1:  # an identifier such as CVE-2024-3094 is also a term as a whole
-        whole = "_".join(parts).casefold()
+        whole = joined.casefold()
         found.append(whole[:_LONGEST_TERM])
         if word[0] in "vV" and word[1].isdecimal():  # v2.4.1 is 2.4.1
             found.append(whole[1:][:_LONGEST_TERM])
     for part in parts:
         found += _plain_terms(part)
-    if not word.islower():
+    if word != word.lower():
         for part in filter(_HUMP.search, parts):
             for hump in _HUMP.split(part):
                 found += _plain_terms(hump)
@@ -115,6 +116,8 @@ def _word_terms(word: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=50_000)
 def _plain_terms(part: str) -> tuple[str, ...]:
+    if part.isdecimal():
+        return (part[:_LONGEST_TERM],)
     lowered, is_acronym = part.casefold(), len(part) > 1 and part.isupper()
     if not part or (lowered in STOP_WORDS and not is_acronym):
         return ()

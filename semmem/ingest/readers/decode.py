@@ -64,6 +64,7 @@ def _without_codes(text: str) -> str:
 
 
 def _last_drawing(line: str) -> str:
+    line = line.rstrip("\r")
     if "\r" not in line:
         return line
     drawings = line.split("\r")

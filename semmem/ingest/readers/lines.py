@@ -27,15 +27,15 @@ def line_blocks(text: str, first_line: int = 1) -> list[Block]:
     for number, line in enumerate(text.split("\n"), first_line):
         if not line:
             continue
-        if named := _DIFF_FILE.fullmatch(line):
+        if line[0] in "d+" and (named := _DIFF_FILE.fullmatch(line)):
             file = named[1] or named[2]
         elif line.startswith("commit "):
             file = None
-        opens = _OPENS_ENTRY.match(line)
         in_hunk = line.startswith("@@ ") or (in_hunk and line[0] in " +-\\")
-        is_next = number == previous + 1
         continues = (
-            is_next and not opens and bool(in_hunk or line[0] in "+-" or _CONTINUES.match(line))
+            number == previous + 1
+            and bool(in_hunk or line[0] in "+-" or _CONTINUES.match(line))
+            and not _OPENS_ENTRY.match(line)
         )
         gap = "\n" * (number - previous)
         blocks.append(Block(line, "line", gap, section=file, line=number, continues=continues))

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 from semmem.text.patterns import lazy
 from semmem.text.templates import templates
@@ -27,9 +28,10 @@ _LOGGED = lazy(
 _IN_COLUMNS = lazy(r"\S {3,}\S.*\S {2,}\S|^\S+(?: {3,}|\t)\S+$|\t.*\t")
 # A line that names a place in a file, a numbered line, a banner, or progress.
 REPORT = lazy(
-    r"""^[ \t]*(?:\S{1,4}\ ){0,2}[^\s:"'(#]*[^\W\d]\.[a-zA-Z]\w{0,5}[:(]\d+(?:[-:,)\ ]|$)
-    | ^[ \t]*File\ ".*",\ line\ \d | ^Traceback\ \( | ^[ \t]+at\ .*:\d+\)?$
-    | ^(?:[^\s:]+:)?\d+:(?!\d\d) | ^[=_-]{3,}\ (?=.*[^\W_]).*\ [=_-]{3,}$ | \[\ *\d+%\]$
+    r"""^(?: [ \t]*(?:\S{1,4}\ ){0,2}[^\s:"'(#]*[^\W\d]\.[a-zA-Z]\w{0,5}[:(]\d+(?:[-:,)\ ]|$)
+        | [ \t]*File\ ".*",\ line\ \d | Traceback\ \( | [ \t]+at\ .*:\d+\)?$
+        | (?:[^\s:]+:)?\d+:(?!\d\d) | [=_-]{3,}\ (?=.*[^\W_]).*\ [=_-]{3,}$
+    ) | \[\ *\d+%\]$
     """,
     re.VERBOSE | re.MULTILINE,
 )
@@ -94,9 +96,9 @@ def _is_printed(line: str, among: int) -> bool:
 
 
 def _is_worded(line: str) -> bool:
-    if not _WORD.search(line) or _LOGGED.match(line) or REPORT.search(line[:300]):
+    if not _WORD.search(line) or _symbol_share(line) > 0.25:
         return False
-    return _symbol_share(line) <= 0.25 and not _IN_COLUMNS.search(line[:300])
+    return not (_IN_COLUMNS.search(line[:300]) or _LOGGED.match(line) or REPORT.search(line[:300]))
 
 
 def _has_sentence(line: str) -> bool:
@@ -106,5 +108,9 @@ def _has_sentence(line: str) -> bool:
 
 
 def _symbol_share(line: str) -> float:
-    symbols = (run for run in _ASCII_RUN.findall(line) if len(run) > 1 and _NOT_A_WORD.search(run))
-    return sum(map(len, symbols)) / max(len(line.strip()), 1)
+    return sum(map(_symbols_in, _ASCII_RUN.findall(line))) / max(len(line.strip()), 1)
+
+
+@lru_cache(maxsize=4096)
+def _symbols_in(run: str) -> int:
+    return len(run) if len(run) > 1 and _NOT_A_WORD.search(run) else 0

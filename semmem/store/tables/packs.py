@@ -9,8 +9,8 @@ Their words are read from the capture's text.
 import json
 import struct
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence, Set
-from itertools import accumulate, pairwise, repeat
-from operator import attrgetter
+from itertools import accumulate, groupby, repeat
+from operator import itemgetter, sub
 from typing import Any
 
 from semmem.store.db.protocol import Row, Sql
@@ -27,8 +27,8 @@ _OWN = (
     *("span_start", "span_end", "block", "block_size"),
     *("line", "layout", "twin", "claim", "terms"),
 )
-_shared = attrgetter(
-    *(name for name in Occurrence._fields if name not in (*_OWN, "id", "fact", "text"))
+_shared = itemgetter(
+    *(at for at, name in enumerate(Occurrence._fields) if name not in (*_OWN, "id", "fact", "text"))
 )
 
 
@@ -68,7 +68,7 @@ def stored(group: Sequence[Occurrence]) -> Row:
     fields = dict(zip(first._fields, zip(*group, strict=True), strict=True))
     own = {name: fields[name] for name in _OWN}
     for name in _rising(own):
-        own[name] = tuple(after - before for before, after in pairwise((0, *own[name])))
+        own[name] = tuple(map(sub, own[name], (0, *own[name])))
     packed = text_pieces.compressed(json.dumps(own, ensure_ascii=False, separators=(",", ":")))
     head = first._replace(text="", terms="", span_end=last.span_end)
     return *head, len(group) - 1, struct.pack(f"<{len(group)}q", *fields["fact"]), packed
@@ -111,7 +111,8 @@ def entries(groups: Iterable[Sequence[Occurrence]]) -> set[tuple[int, int]]:
 
 def index(sql: Sql, added: Set[tuple[int, int]], removed: Set[tuple[int, int]]) -> None:
     sql.many("DELETE FROM packed_facts WHERE fact = ? AND holder = ?", sorted(removed - added))
-    sql.many("INSERT INTO packed_facts (fact, holder) VALUES (?, ?)", sorted(added - removed))
+    new = sorted(added - removed, key=itemgetter(0))
+    sql.many("INSERT INTO packed_facts (fact, holder) VALUES (?, ?)", new)
 
 
 def stating(columns: str, condition: str) -> str:
@@ -130,13 +131,14 @@ def _rising(own: Mapping[str, Sequence[Any]]) -> list[str]:
 
 
 def _runs(rows: Iterable[Occurrence]) -> Iterator[list[Occurrence]]:
-    run: list[Occurrence] = []
-    for row in rows:
-        if run and not _continues(run[-1], row):
-            yield run
-            run = []
-        run.append(row)
-    yield run
+    for _, alike in groupby(rows, _shared):
+        run: list[Occurrence] = []
+        for row in alike:
+            if run and not _continues(run[-1], row):
+                yield run
+                run = []
+            run.append(row)
+        yield run
 
 
 def _continues(last: Occurrence, row: Occurrence) -> bool:
@@ -147,5 +149,4 @@ def _continues(last: Occurrence, row: Occurrence) -> bool:
         and row.id >> BITS == last.id >> BITS
         and row.span_start >= last.span_end
         and (row.line is None) == (last.line is None)
-        and _shared(row) == _shared(last)
     )
