@@ -1,6 +1,8 @@
 """`offload`: store a tool result, and give the model a digest in its place."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 
 from semmem import checks, present
@@ -21,7 +23,7 @@ from semmem.ingest.session import Session
 from semmem.ingest.write import Batch, Written
 from semmem.models.tokens import within
 from semmem.retrieve.named import captures_numbered, raw_text
-from semmem.retrieve.passages import Passage, source_of
+from semmem.retrieve.passages import source_of
 from semmem.retrieve.runs import marked
 from semmem.runtime import savings
 from semmem.runtime.scope import Scope
@@ -130,7 +132,7 @@ def stored_result(sql: Sql, scope: Scope, run: Run, giver: Giver) -> Result:
         cited = marked(scope, capture._replace(folders=0), run._replace(project=None))
         rows = (row for row in occurrences.of_capture(sql, capture.id) if row.origin != "model")
         document = documents[0] if documents else Document([], text)
-        sources.append(Stored(source_of(cited), document, [Passage(row, cited) for row in rows]))
+        sources.append(Stored(source_of(cited), document, cited, [*rows]))
     return Result(run.handle, raw, sources, None, run.status)
 
 
@@ -167,8 +169,9 @@ def _own_output_within(scope: Scope, text: str, budget: int) -> str:
 
 def _stored(batch: Batch, written: Written) -> Iterator[Stored]:
     """Taken from the batch and not the store, so that later writes cannot alter a digest."""
+    added = {id_: [*rows] for id_, rows in groupby(written.rows, attrgetter("capture"))}
     for draft, found, document in zip(batch.drafts, written.captures, batch.documents, strict=True):
         capture = found._replace(folders=0)
         first_id = occurrence_id(capture.id, 0)
-        passages = [Passage(row.moved(first_id), capture) for row in draft.rows]
-        yield Stored(source_of(capture), document, passages)
+        rows = added.get(capture.id) or [row.moved(first_id) for row in draft.rows]
+        yield Stored(source_of(capture), document, capture, rows)

@@ -4,8 +4,8 @@ A table is returned only if every line of it fits, since a part would give wrong
 """
 
 import re
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Sequence
+from itertools import islice, pairwise
 
 from semmem.tables.model import Grid
 from semmem.text.patterns import lazy
@@ -25,8 +25,12 @@ _MOST_AFTER = 3
 _FEWEST_ROWS = 2
 
 
-def aligned_grid(lines: Sequence[str]) -> Grid | None:
-    lines = [line.rstrip() for line in lines if line.strip()]
+def aligned_grid(given: Iterable[str]) -> Grid | None:
+    filled = (line.rstrip() for line in given if line.strip())
+    lines = [*islice(filled, _MOST_BEFORE + 1)]
+    if not any(_BAR.search(line) or _may_be_spaced(line) for line in lines):
+        return None
+    lines += filled
     for start in range(min(_MOST_BEFORE + 1, len(lines) - _FEWEST_ROWS)):
         header, body = lines[start], lines[start + 1 :]
         has_rule = _RULE.fullmatch(body[0])
@@ -73,7 +77,7 @@ def _barred(header: str, body: Sequence[str]) -> list[_Row] | None:
 
 
 def _spaced(header: str, body: Sequence[str]) -> list[_Row] | None:
-    if "  " not in header or not _NAME.match(header.lstrip()):
+    if not _may_be_spaced(header):
         return None
     end = len(body)
     while end > max(len(body) - _MOST_AFTER, 0) and "  " not in body[end - 1].strip():
@@ -83,6 +87,10 @@ def _spaced(header: str, body: Sequence[str]) -> list[_Row] | None:
         if rows and _is_header(rows[0], rows[1:]):
             return rows
     return None
+
+
+def _may_be_spaced(header: str) -> bool:
+    return "  " in header and bool(_NAME.match(header.lstrip()))
 
 
 def _is_header(names: _Row, rows: Sequence[_Row]) -> bool:

@@ -23,7 +23,7 @@ def grids_in(facts: Iterable[StoredRow]) -> list[Grid]:
     facts = [*facts]
     lines = [fact for fact in facts if fact.type == "line"]
     blocks = [*_blocks(facts)] if len(lines) < len(facts) else []
-    grids = [*_row_grids(blocks), aligned_grid([*_whole_lines(lines)])]
+    grids = [*_row_grids(blocks), aligned_grid(_whole_lines(lines))]
     if any(block.type == "record" for block in blocks):
         grids.append(grid_of(_as_json(blocks)))
     return [grid for grid in grids if grid]

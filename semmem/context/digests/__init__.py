@@ -13,7 +13,7 @@ from itertools import chain, islice
 from semmem.context.digests import code, documents, lines, records
 from semmem.context.digests.changes import Changes
 from semmem.context.digests.output import Output
-from semmem.context.digests.plan import Choice, Picks, Plan, Result, Stored, ending, in_turns
+from semmem.context.digests.plan import Choice, Picks, Plan, Result, ending, in_turns
 from semmem.models.tokens import Tokenizer, within
 from semmem.present import Notice, Part, Say, Source, fit, joined, render
 from semmem.retrieve.passages import parts_of
@@ -38,7 +38,7 @@ def digest(result: Result, budget: int, count: Tokenizer) -> str:
     if not failure and any(plan.failed for plan in plans):
         failure = Say.REPORTS_ERRORS()
     stored, changes = Say.STORED_AS(result.handle), Changes.of(result)
-    if sum(len(each.row.text) for each in result.passages) <= _DENSEST * budget:
+    if sum(len(row.text) for row in result.rows) <= _DENSEST * budget:
         parts, told = parts_of(result.passages), joined(failure, Say.ALL_SHOWN())
         if within(whole := render([*parts, told + stored]), budget, count):
             return _and_changes(parts, told, stored, changes, budget, count) if changes else whole
@@ -87,30 +87,27 @@ def _and_changes(
 
 def _plans(result: Result) -> list[Plan]:
     """A plan for each type of content. The main one, which has the most text, comes first."""
-    if not result.passages:
+    if not result.rows:
         return []
     if len(result.sources) > 1 and records.are_more_than_hits(result.tables):
-        whole = Stored(result.source, result.sources[0].document, result.passages)
+        whole = result.sources[0]._replace(source=result.source, rows=result.rows)
         return [records.plan(replace(result, sources=[whole]), whole)]
     if documents.is_document(result):
         return [documents.plan(result, result.passages)]
     (stored,) = result.sources
     sizes: Counter[str] = Counter()
-    for row in (passage.row for passage in result.passages):
+    for row in result.rows:
         sizes["record" if row.type == "row" else row.type] += len(row.text)
     if "record" in sizes and records.is_all_in_lists(result.tables):
         return [records.plan(result, stored)]
 
     def plan_for(kind: str) -> Plan:
+        if kind == "record":
+            return records.plan(result, stored)
+        if kind == "line":
+            return lines.plan(Output.of(stored, result.asked), failed=bool(result.status))
         own = [passage for passage in result.passages if passage.row.type == kind]
-        match kind:
-            case "record":
-                return records.plan(result, stored)
-            case "line":
-                return lines.plan(Output.of(stored, result.asked), failed=bool(result.status))
-            case "code":
-                return code.plan(result, own)
-        return documents.plan(result, own)
+        return code.plan(result, own) if kind == "code" else documents.plan(result, own)
 
     if "record" in sizes and any(table.size > 1 for table in result.tables[:1]):
         sizes["record"] = sizes.total() + 1  # a list comes before the texts in its records

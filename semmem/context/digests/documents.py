@@ -24,7 +24,7 @@ _SHORT_FORM = 160
 
 
 def is_document(result: Result) -> bool:
-    return len(result.sources) > 1 or is_mostly_prose([each.row for each in result.passages])
+    return len(result.sources) > 1 or is_mostly_prose(result.rows)
 
 
 def plan(result: Result, passages: Sequence[Passage]) -> Plan:
@@ -36,7 +36,7 @@ def plan(result: Result, passages: Sequence[Passage]) -> Plan:
     urgent, failed = [*_short_then_whole(facts, failures[:3])], bool(failures)
     last = result.sources[-1]
     # Search results end with their JSON envelope, which may hold an error, a count or a cursor.
-    if not is_single and not last.document.title and any(p.row.cells() for p in last.passages):
+    if not is_single and not last.document.title and any(row.cells() for row in last.rows):
         envelope = records.plan(result, last)
         urgent, failed = [*envelope.urgent], envelope.failed
     asked = asked_of_the_whole(result.query or "")

@@ -152,14 +152,16 @@ class Output:
 
 def _numbered(document: Document) -> Iterator[tuple[int, str, Block]]:
     """Each line that is not blank. In a very long log, a block holds several."""
-    clean, number, counted_to = document.clean_text(), 1, 0
-    for offset, block in document.placed_blocks():
+    # Lines from inside JSON have no number of their own, so `read` counts them.
+    number = 1
+    for lead, block in document.with_leads():
+        number += lead.count("\n")
+        lines = block.text.split("\n")
         if block.type == "line":
-            # Lines from inside JSON have no number of their own, so `read` counts them.
-            number, counted_to = number + clean.count("\n", counted_to, offset), offset
-            for own, text in enumerate(block.text.split("\n"), block.line or number):
+            for own, text in enumerate(lines, block.line or number):
                 if text.strip():
                     yield own, text, block
+        number += len(lines) - 1
 
 
 def _joined(line: str, cuts: Iterable[Cut]) -> str:

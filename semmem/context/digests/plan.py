@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, Protocol
 from semmem.ingest.blocks import Document
 from semmem.present import Notice, Part, Say, Source, Table, gaps_between
 from semmem.retrieve.passages import Passage
+from semmem.store.tables.captures import Capture
+from semmem.store.tables.occurrences import Occurrence
 from semmem.tables import Table as TypedTable
 from semmem.tables import tables_of
 from semmem.text.printing import shorten
@@ -21,7 +23,8 @@ class Stored(NamedTuple):
 
     source: Source
     document: Document
-    passages: Sequence[Passage]
+    capture: Capture
+    rows: Sequence[Occurrence]
 
 
 @dataclass(frozen=True)
@@ -45,12 +48,16 @@ class Result:
         return Source(self.handle, f"{len(self.sources)} sources")
 
     @cached_property
+    def rows(self) -> list[Occurrence]:
+        return [row for each in self.sources for row in each.rows]
+
+    @cached_property
     def passages(self) -> list[Passage]:
-        return [passage for each in self.sources for passage in each.passages]
+        return [Passage(row, each.capture) for each in self.sources for row in each.rows]
 
     @cached_property
     def tables(self) -> list[TypedTable]:
-        return tables_of(self.handle, self.raw, (each.row for each in self.passages))
+        return tables_of(self.handle, self.raw, self.rows)
 
     @cached_property
     def asked(self) -> set[str]:

@@ -21,8 +21,10 @@ def plan(output: Output) -> Plan | None:
             r"\d\d:\d\d:\d\d", text[: match.end() + 3]
         ):
             by_file.setdefault(match[1] or match[2], []).append(at)
-        else:
-            others += not _CONTEXT.match(text)
+        elif not _CONTEXT.match(text):
+            others += 1
+            if 5 * others >= len(output.texts):  # the rest could not outweigh them
+                return None
     count = sum(map(len, by_file.values()))
     if count <= 4 * others:
         return None

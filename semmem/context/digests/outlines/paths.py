@@ -16,10 +16,12 @@ _MOST_FOLDERS = 30
 
 
 def plan(output: Output) -> Plan | None:
+    if not all(_PATH.fullmatch(text) or _COMPLAINT.match(text) for text in output.texts):
+        return None
     complaints = [at for at, text in enumerate(output.texts) if _COMPLAINT.match(text)]
     paths = {at: text for at, text in enumerate(output.texts) if not _COMPLAINT.match(text)}
     plain = sum("/" in path and " " not in path for path in paths.values())
-    if plain <= 0.7 * len(paths) or not all(map(_PATH.fullmatch, paths.values())):
+    if plain <= 0.7 * len(paths):
         return None
     parents = [posixpath.dirname(path.rstrip("/")).split("/") for path in paths.values()]
     shared = len(posixpath.commonprefix(parents))

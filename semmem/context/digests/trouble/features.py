@@ -41,7 +41,7 @@ _NO_LINE = -12.0
 _WORD = re.compile(r"[\W_]*([A-Za-z][A-Za-z']*?)([\W_]*)")
 _LAST_HUMP = re.compile(r"[a-z]([A-Z][a-z]+)\W*$")
 _SHAPES = (re.compile(r"[^\W\d]\w*(?:[-./\\]+\w+)*"), "a"), (re.compile(r"\d+"), "9")
-_REPEATS = re.compile(r"(.)\1{2,}")
+_THIRD_IN_A_ROW = re.compile(r"(.)(?=\1\1)")
 _NAME = re.compile(r"\b[^\W_]*?(?:_|[a-z][A-Z])\w*")
 _MOST_HOLDERS = 8
 
@@ -78,7 +78,12 @@ class Scored:
 
     @cached_property
     def _verdicts(self) -> list[bool]:
-        return [bool(VERDICT.search(body)) for body in self.bodies]
+        return [bool(body and VERDICT.search(body)) for body in self._troubles]
+
+    @cached_property
+    def _troubles(self) -> list[str]:
+        """Each line, or "" if it has no word for trouble. Slower patterns need try only these."""
+        return [body if TROUBLE.search(body.lower()) else "" for body in self.bodies]
 
     def features(self, words: Scores) -> Features:
         """`words` is each line's score by its own tokens."""
@@ -145,7 +150,7 @@ class Scored:
     @cached_property
     def _form(self) -> dict[str, Scores]:
         output, bodies, at = self.output, self.bodies, np.array(self.positions)
-        trouble = np.array([bool(TROUBLE.search(body.lower())) for body in bodies])
+        trouble = np.array([*map(bool, self._troubles)])
         verdict = np.array(self._verdicts)
         place = np.array([bool(PLACE.search(body)) for body in bodies])
         library = np.array([bool(LIBRARY.search(body)) for body in bodies])
@@ -156,7 +161,7 @@ class Scored:
         runs = [len([*run]) for _, run in groupby(openings)]
         columns = {
             "signs.trouble": trouble,
-            "signs.trouble_word": [bool(TROUBLE_WORD.search(body.lower())) for body in bodies],
+            "signs.trouble_word": [bool(TROUBLE_WORD.search(b.lower())) for b in self._troubles],
             "signs.verdict": verdict,
             "signs.near_verdict": -_since(verdict),
             "signs.no_success": [not SUCCESS.search(body) for body in bodies],
@@ -199,7 +204,7 @@ def _forms(run: str) -> tuple[str, ...]:
     shape = run
     for pattern, sign in _SHAPES:
         shape = pattern.sub(sign, shape)
-    shape = "=" + _REPEATS.sub(r"\1\1", shape)[:8]
+    shape = "=" + _THIRD_IN_A_ROW.sub("", shape)[:8]
     if hump := _LAST_HUMP.search(run):
         return f"~{hump[1]}", hump[1].lower(), shape
     if word := _WORD.fullmatch(run):
