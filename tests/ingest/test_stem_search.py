@@ -3,12 +3,12 @@
 import pytest
 
 from semmem import Policy
-from semmem.text.secrets.lowered import Lowered
+from semmem.text.secrets.lowered import LONG_TEXT, Lowered
 
 
 @pytest.mark.parametrize("stem", ["7z", ":5432:", " -u ", "pin is ", "密码", "$", "42"])
 def test_a_stem_is_found_among_lines_that_differ_only_in_digits(stem):
-    noise = "".join(f"İ step 9{'9' * size} z :: u\n" for size in range(5))
+    noise = "".join(f"İ step {number:b} z :: u\n" for number in range(LONG_TEXT // 10))
     text = f"{noise}8{stem.upper()}8\n{noise}"
     assert Lowered(text).places(stem, "absent") == [len(noise) + 1]
 

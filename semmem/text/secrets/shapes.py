@@ -91,7 +91,7 @@ def _providers_keys(text: str) -> Iterator[Secret]:
     # One pass for long words is several times faster than one for each prefix.
     shape = text.encode("ascii", "replace").translate(_WORD_BYTES)
     long_words = (word.start() for word in _LONG_WORD.finditer(shape))
-    for at in chain(long_words, occurrences(text, *_DOTTED_PREFIXES)):
+    for at in chain(long_words, occurrences(text, _DOTTED_PREFIXES)):
         key = text.startswith(_KEY_PREFIXES, at) and _KEY.match(text, at)
         if key and len(key[0]) >= 20 and is_secret(key[0], Look.MIXED):
             without_versions = re.sub(r"(?<!\d)\d{1,4}(?![^\W_])", "", key[0][4:JUDGED])
