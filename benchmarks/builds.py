@@ -4,6 +4,7 @@ import json
 import lzma
 import re
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import TypedDict
 
@@ -20,9 +21,9 @@ class Build(TypedDict):
     cause: list[list[str]]
 
 
-def builds(data: Path, name: str) -> list[Build]:
+def builds(data: Path, name: str, most: int | None = None) -> list[Build]:
     with lzma.open(data / f"builds/{name}.jsonl.xz", "rt", encoding="utf-8") as lines:
-        return [*map(json.loads, lines)]
+        return [*map(json.loads, islice(lines, most))]
 
 
 def words(line: str) -> frozenset[str]:

@@ -4,6 +4,7 @@ import ast
 import random
 import sysconfig
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from benchmarks.corpus import SENTENCE_BREAK, Corpus, Question, Source
@@ -22,6 +23,7 @@ def code(modules: Sequence[str], sample: int) -> list[Corpus]:
     return [Corpus([source for source, _ in loaded], chosen)]
 
 
+@cache
 def _module(name: str) -> tuple[Source, list[Question]]:
     text = Path(sysconfig.get_path("stdlib"), f"{name}.py").read_text(encoding="utf-8")
     lines = dict(enumerate(text.split("\n"), 1))

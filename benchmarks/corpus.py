@@ -14,6 +14,7 @@ from semmem import AgentMemory
 
 SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
 _SHORTEST_FRAGMENT = 15
+_FIRST_PARAGRAPHS = 4
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,20 @@ class Corpus:
             json.dumps([source.content for source in kept], ensure_ascii=False).replace("\\n", "")
         )
         answerable = [each for each in self.questions if each.is_scorable and each.score(text) == 1]
-        return replace(self, sources=kept, questions=answerable[:questions])
+        asked = answerable[:questions]
+        needed = [part for each in asked for item in each.items for way in item for part in way]
+        return Corpus([_abridged(source, needed) for source in kept], asked)
+
+
+def _abridged(source: Source, needed: Sequence[str]) -> Source:
+    """A text's first paragraphs, and those that hold a needed fragment."""
+    if not isinstance(source.content, str):
+        return source
+    paragraphs = source.content.split("\n\n")
+    first, rest = paragraphs[:_FIRST_PARAGRAPHS], paragraphs[_FIRST_PARAGRAPHS:]
+    held = zip(rest, map(letters, rest), strict=True)
+    holding = [each for each, text in held if any(part in text for part in needed)]
+    return replace(source, content="\n\n".join(first + holding))
 
 
 def letters(text: str) -> str:

@@ -8,8 +8,9 @@ from __future__ import annotations
 import json
 import random
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -65,14 +66,12 @@ class Outcome:
         return self.agent_cost + self.extraction_cost
 
 
-def load_results(data: Path, wanted: int) -> list[Result]:
-    results = []
+def load_results(data: Path, questions_each: int) -> Iterator[Result]:
     for source, questions in suites.squad_articles(suites.squad_file(data)):
         text = source.content[: longest_prefix(source.content, lambda t: count(t) <= RESULT_TOKENS)]
         if len(text) < len(source.content):
             answerable = [question for question in questions if question.score(text)]
-            results.append(Result(source.name, text, random.Random(0).sample(answerable, 20)))
-    return results[:wanted]
+            yield Result(source.name, text, random.Random(0).sample(answerable, questions_each))
 
 
 def size(messages: Sequence[Message]) -> int:
@@ -196,7 +195,8 @@ def deep_run(data: Path, out: Path, papers: int) -> dict[str, Any]:
 
 def main() -> None:
     options = reporting.arguments(__doc__).parse_args()
-    results = load_results(options.data, 4 if options.quick else 20)
+    wanted, questions_each, papers = (4, 1, 1) if options.quick else (20, 20, 40)
+    results = [*islice(load_results(options.data, questions_each), wanted)]
     outcomes = [
         without_memory("full history", results, caching=False, keep=None),
         without_memory("full history, cached", results, caching=True, keep=None),
@@ -233,7 +233,7 @@ def main() -> None:
         ["Format", "Tokens before", "Tokens after", "Evidence"],
         [[p["format"], f"{p['before']:,}", p["after"], f"{p['evidence']:.3f}"] for p in purges],
     )
-    deep = deep_run(options.data, options.out, 2 if options.quick else 40)
+    deep = deep_run(options.data, options.out, papers)
     reporting.print_table("A deep run", [*deep], [[*deep.values()]])
     found = {"strategies": [*map(asdict, outcomes)], "purge": purges, "deep": deep}
     reporting.write_json(options.out, "cost", found)

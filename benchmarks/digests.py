@@ -89,7 +89,7 @@ def troubles(data: Path, shorten: Shortener) -> tuple[int, int, float]:
 
 def causes(data: Path, name: str, shorten: Shortener, most: int | None) -> tuple[float, float]:
     """The share of the lines that are marked as a failed build's cause, and the mean tokens."""
-    shown = [(each, _of_output(each["log"], shorten)) for each in builds(data, name)[:most]]
+    shown = [(each, _of_output(each["log"], shorten)) for each in builds(data, name, most)]
     return _means([(cause_shown(each, text), count(text)) for each, text in shown])
 
 

@@ -117,7 +117,7 @@ def score_suite(name: str, options: argparse.Namespace, embedder: CachedEmbedder
         q for corpus in suites.load(options.data, STRANGERS[name]) for q in corpus.questions
     ]
     corpora = suites.load(options.data, name)
-    for corpus in [corpora[0].shrunk(10_000, 3)] if options.quick else corpora:
+    for corpus in [corpora[0].shrunk(10_000, 1)] if options.quick else corpora:
         questions = corpus.questions
         with (
             empty_store(options.postgres) as folder,

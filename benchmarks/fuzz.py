@@ -182,7 +182,8 @@ def main() -> None:
         counts[outcome if outcome in counts else "failed"] += 1
     reporting.print_table("Cases", [*counts], [[*counts.values()]])
     reporting.write_json(options.out, "fuzz", counts)
-    sys.exit(1 if counts["failed"] else 0)
+    if counts["failed"]:
+        sys.exit(1)
 
 
 if __name__ == "__main__":

@@ -34,7 +34,8 @@ from semmem import AgentMemory
 from semmem.ingest.pipeline import Details, prepare
 from semmem.ingest.write import write
 with AgentMemory(sys.argv[1], namespace="long", background=False) as memory:
-    batch = prepare(memory._scope, "".join(map(SHAPES["prose"], range(20_000))), Details())
+    text = "".join(map(SHAPES["prose"], range(int(sys.argv[2]))))
+    batch = prepare(memory._scope, text, Details())
     with memory._scope.write() as sql:
         print(flush=True)
         write(sql, memory._scope, batch)
@@ -100,7 +101,7 @@ def lost(store: str, outcome: Outcome) -> int:
 def measure(store: str, options: Any) -> dict[str, tuple[Outcome, float]]:
     sources = synthetic.real_sources(options.data)
     questions = [each.text for each in synthetic.real_questions(options.data)]
-    seconds, each = (2, 3) if options.quick else (40, _SOURCES_EACH)
+    seconds, each, long_text = (2, 1, 500) if options.quick else (40, _SOURCES_EACH, 20_000)
     for number, name in enumerate(_NAMESPACES):
         with AgentMemory(store, namespace=name, embedder=options.embedder) as memory:
             own = synthetic.as_results(sources[number * each :][:each])
@@ -112,7 +113,7 @@ def measure(store: str, options: Any) -> dict[str, tuple[Outcome, float]]:
         # Half of what the machine can do, so that waiting for a lock would show.
         pause = 2 * _CLIENTS * seconds / len(found["Without a pause"].seconds)
         found["At half of that rate"] = run(urls, questions, seconds, pause, "half")
-        command = [sys.executable, "-c", _LONG_WRITE, store]
+        command = [sys.executable, "-c", _LONG_WRITE, store, str(long_text)]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
             next(iter(writer.stdout or ()))
             found["The same, beside a long write"] = run(urls, questions, seconds, pause, "beside")

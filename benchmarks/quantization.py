@@ -44,7 +44,7 @@ def main() -> None:
     corpora = [corpus for name in SUITES for corpus in suites.load(options.data, name)]
     settings, embedder = installed_settings(), CachedEmbedder()
     if options.quick:
-        corpora, settings = [corpora[0].shrunk(40_000, 6)], settings[3:5] + settings[-3:]
+        corpora, settings = [corpora[0].shrunk(15_000, 2)], settings[3:5] + settings[-3:]
     found, texts = evidence(corpora, settings, embedder)
     asked = [question.text for corpus in corpora for question in corpus.questions]
     queries = embedder.embed(asked[:: max(len(asked) // 450, 1)])

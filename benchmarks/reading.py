@@ -10,6 +10,7 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 
 from benchmarks import reporting
@@ -32,11 +33,11 @@ SHAPES: dict[str, Callable[[int], str]] = {
 }
 
 
-def main_text(data: Path) -> tuple[float, float]:
+def main_text(data: Path, most: int | None = None) -> tuple[float, float]:
     """The share of the main text's word 4-grams that is stored, and of the stored that is main."""
     truths = json.loads((data / "html/ground-truth.json").read_text(encoding="utf-8"))
     shared = wanted = stored = 0
-    for name, truth in truths.items():
+    for name, truth in islice(truths.items(), most):
         (page,) = read_content(data / f"html/{name}.html.gz", name, str).documents
         # A row repeats its column names, which the page states once.
         blocks = (block for block in page.blocks if block.type != "aside")
@@ -47,10 +48,10 @@ def main_text(data: Path) -> tuple[float, float]:
     return shared / wanted, shared / stored
 
 
-def papers(data: Path) -> tuple[float, float]:
+def papers(data: Path, most: int | None = None) -> tuple[float, float]:
     """The shares of the expected sentences that stand whole in a paragraph, and of the headings."""
     whole, found = list[bool](), list[bool]()
-    for expected in sorted((data / "documents").glob("*.expected.md")):
+    for expected in sorted((data / "documents").glob("*.expected.md"))[:most]:
         path = expected.with_name(expected.name.replace(".expected.md", ".pdf"))
         (paper,) = read_content(path, path.name, str).documents
         text = "|".join(letters(block.text) for block in paper.blocks)
@@ -68,7 +69,7 @@ def _title(heading: str) -> str:
     return letters(re.sub(r"^[# ]*(?:[\d.]+|[A-Z]\.[\d.]*|[IVX]+\.)? ", "", f" {heading}"))
 
 
-def alarms(data: Path) -> Iterator[tuple[str, int, int]]:
+def alarms(data: Path, characters: int | None) -> Iterator[tuple[str, int, int]]:
     """For each folder of text: its characters, and how many places the policy redacts."""
     for folder in sorted(data.iterdir()):
         if folder.is_dir() and folder.name not in ("tiktoken", "pdf", "documents", "builds"):
@@ -76,7 +77,7 @@ def alarms(data: Path) -> Iterator[tuple[str, int, int]]:
             unpacked = (
                 gzip.decompress(each) if each[:2] == b"\x1f\x8b" else each for each in files
             )
-            text = b"\n".join(unpacked).decode(errors="replace")
+            text = b"\n".join(unpacked).decode(errors="replace")[:characters]
             yield folder.name, len(text), Policy().redact(text).count("[redacted ")
 
 
@@ -100,14 +101,15 @@ def _grams(text: str) -> Counter[tuple[str, ...]]:
 
 def main() -> None:
     options = reporting.arguments(__doc__).parse_args()
-    recall, precision = main_text(options.data)
+    files, characters = (1, 20_000) if options.quick else (None, None)
+    recall, precision = main_text(options.data, files)
     header = ["Main text that is stored", "Stored text that is main"]
     reporting.print_table("Word 4-grams", header, [[f"{recall:.3f}", f"{precision:.3f}"]])
-    in_papers = [f"{share:.3f}" for share in papers(options.data)]
+    in_papers = [f"{share:.3f}" for share in papers(options.data, files)]
     reporting.print_table("Papers", ["Sentences whole", "Headings found"], [in_papers])
-    flagged = [*alarms(options.data)]
+    flagged = [*alarms(options.data, characters)]
     reporting.print_table("The write policy", ["", "Characters", "Redactions"], flagged)
-    sizes = (30_000, 300_000) if options.quick else (1_000_000, 10_000_000)
+    sizes = (5_000, 50_000) if options.quick else (1_000_000, 10_000_000)
     scaling = {
         shape: [
             json.loads(subprocess.check_output([sys.executable, "-c", _TRIAL, shape, str(size)]))

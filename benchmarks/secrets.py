@@ -97,7 +97,7 @@ def main() -> None:
     options = parser.parse_args()
     halves = []
     for half in ("seen", "corrected", "unseen"):
-        every = forms(half)
+        every = forms(half)[:: 10 if options.quick else 1]
         missed = [form.filename for form in every if leaks(form)]
         languages = {form.language for form in every}
         halves.append(
@@ -111,7 +111,7 @@ def main() -> None:
         **{str(folder): code_files(folder, tests=False) for folder in options.code},
     }
     flagged = {
-        name: alarms(files[:50] if options.quick else files) for name, files in bodies.items()
+        name: alarms(files[:10] if options.quick else files) for name, files in bodies.items()
     }
     counts = [[name, lines, len(found)] for name, (lines, found) in flagged.items()]
     reporting.print_table(

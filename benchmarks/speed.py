@@ -291,7 +291,7 @@ def main() -> None:
     sizes, runs, files = [int(each) for each in options.sizes.split(",") if each], 7, 2_000
     settings = [Setting("qdrant", codes, codes != "none") for codes in DATATYPES]
     if options.quick:
-        sources, asked, sizes, runs, files = sources[:40], asked[:10], [400], 1, 10
+        sources, asked, sizes, runs, files = sources[:10], asked[:2], [150], 1, 3
         settings = settings[:1]
     questions = [each.text for each in asked]
     with tempfile.TemporaryDirectory() as scratch:

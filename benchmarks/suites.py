@@ -5,8 +5,10 @@ from __future__ import annotations
 import json
 import random
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import accumulate, chain, islice
 from pathlib import Path
 from typing import Any
@@ -19,6 +21,7 @@ from benchmarks.corpus import SENTENCE_BREAK, Corpus, Question, Source, letters,
 _SAMPLED_QUESTIONS, _SAMPLED_ACROSS = 400, 200
 
 
+@cache
 def load(data: Path, suite: str) -> list[Corpus]:
     corpora = SUITES[suite](data)
     return [replace(c, questions=[q for q in c.questions if q.is_scorable]) for c in corpora]
@@ -118,13 +121,16 @@ def _twenty_facts(data: Path) -> list[Corpus]:
 
 def musique(path: Path) -> list[Corpus]:
     sources: dict[str, Source] = {}
+    titles = Counter[str]()
     questions = []
     for item in read_json(path):
         paragraphs = {each["idx"]: each for each in item["paragraphs"]}
         for each in paragraphs.values():
             text, title = each["paragraph_text"], each["title"]
-            known = sum(source.title == title for source in sources.values())
-            sources.setdefault(text, Source(title + f" #{known + 1}" * bool(known), text, title))
+            if text not in sources:
+                titles[title] += 1
+                name = title if titles[title] == 1 else f"{title} #{titles[title]}"
+                sources[text] = Source(name, text, title)
         hops = [
             holding(paragraphs[hop["paragraph_support_idx"]]["paragraph_text"], [hop["answer"]])
             for hop in item["question_decomposition"]

@@ -126,7 +126,7 @@ def main() -> None:
         with gateway_job.prepared(scratch) as job:
             steps = job.steps[:3] if given.quick else job.steps
             calls = asyncio.run(gateway(job._replace(steps=steps), scratch / "gateway"))
-        logs = [each["log"] for each in builds(given.data, "measure")][: 1 if given.quick else None]
+        logs = [each["log"] for each in builds(given.data, "measure", 1 if given.quick else None)]
         of_logs = offload(scratch / "logs", logs)
         synced = sync(scratch / "files", scratch / "store", given.data, files)
         git = ["git", "-C", str(scratch / "semmem"), "log", "--stat"]

@@ -52,7 +52,7 @@ def examples(data: Path, name: str, most: int | None, kept_in: Path | None) -> l
         return found
     corpora, embedder, found = corpora_of(data, name), CachedEmbedder(), []
     for corpus in corpora[-most:] if most else corpora:
-        corpus = corpus.shrunk(20_000, most) if most else corpus
+        corpus = corpus.shrunk(6_000, most) if most else corpus
         with AgentMemory(":memory:", embedder=embedder) as memory:
             corpus.fill(memory)
             found += _asked_of(memory._scope, name, corpus, [*strangers(data, name, corpus)])
