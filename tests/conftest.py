@@ -1,3 +1,4 @@
+import gc
 import io
 import json
 import logging
@@ -17,7 +18,8 @@ from hypothesis import HealthCheck, settings
 
 from semmem import AgentMemory, cli
 from semmem.runtime import billing
-from tests.support import Clock, CountingEmbedder
+from tests import shortcuts
+from tests.support import ROOT, Clock, CountingEmbedder
 
 settings.register_profile(
     "seeded",
@@ -33,6 +35,8 @@ POSTGRES_URL = os.environ.get("SEMMEM_TEST_POSTGRES_URL")
 
 # A shell's background job ignores Ctrl-C, and so would the processes that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# At the default of 700, collections take a sixth of the time that importing the extras does.
+gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -61,6 +65,24 @@ def isolated(tmp_path_factory):
             patch.setenv(name, str(tmp_path_factory.mktemp("host")))
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
         patch.setattr(platformdirs, "user_cache_path", lambda *_, **__: cache)
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def known_vectors(tmp_path_factory):
+    """CI names a folder for its runs to share, since the tests on PostgreSQL repeat the texts."""
+    folder = os.environ.get("SEMMEM_TEST_VECTORS") or tmp_path_factory.mktemp("vectors")
+    with shortcuts.kept_between_runs(CountingEmbedder._vectors, Path(folder)):
+        yield
+
+
+@pytest.fixture(autouse=True)
+def quick_new_stores(request):
+    """Migrating a new store takes longer than most tests do. The store's own tests still do it."""
+    # Not the `monkeypatch` fixture, whose patches would then last until the memories have closed.
+    with pytest.MonkeyPatch.context() as patch:
+        if not request.path.is_relative_to(ROOT / "tests/store"):
+            patch.setattr("semmem.store.store.upgrade", shortcuts.create_or_upgrade)
         yield
 
 
