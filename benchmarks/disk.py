@@ -7,10 +7,13 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 _ZLIB_HEADER = re.compile(b"\x78\x9c")
 _STEP = 256
+_ZEROS = bytes(16_384)
 
 
 def size(folder: Path) -> int:
@@ -23,11 +26,19 @@ def contents(folder: Path) -> Iterator[bytes]:
     for path in folder.rglob("*"):
         yield bytes(path.relative_to(folder))
         with suppress(FileNotFoundError, IsADirectoryError):  # an open store may delete files
-            data = path.read_bytes()
+            data = _with_fewer_zeros(path)
             yield data
             yield from inflated(data)
             if path.name == "records.sqlite":
                 yield from (each for blob in _blobs(path) for each in inflated(blob))
+
+
+def _with_fewer_zeros(path: Path) -> bytes:
+    """A small index is 80 MB of zeros. Of each run of empty blocks, one is kept."""
+    with path.open("rb") as file:
+        blocks = iter(partial(file.read, len(_ZEROS)), b"")
+        runs = groupby(blocks, lambda block: block == _ZEROS)
+        return b"".join(_ZEROS if is_empty else b"".join(run) for is_empty, run in runs)
 
 
 def inflated(data: bytes) -> Iterator[bytes]:
