@@ -6,7 +6,6 @@ import sys
 import huggingface_hub
 import numpy as np
 import pytest
-from sentence_transformers import SentenceTransformer
 
 from semmem import AgentMemory, ConfigurationError, ModelError
 from semmem.models.embedders import multilingual, resolve_embedder
@@ -46,6 +45,8 @@ def cache(tmp_path, monkeypatch, model):
 
 
 def test_its_vectors_are_those_of_the_reference_implementation(model):
+    from sentence_transformers import SentenceTransformer  # too slow for every worker to import
+
     reference = SentenceTransformer(
         MODEL.repository, revision=MODEL.revision, model_kwargs={"dtype": "float32"}
     )

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from sentence_transformers import SentenceTransformer
 
 from benchmarks.float_minilm import FloatMiniLM
 from semmem import AgentMemory, ModelError, SentenceTransformerEmbedder
@@ -14,16 +13,22 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 E5 = "intfloat/e5-small-v2"
 
 
+def plain_model(name, **options):
+    from sentence_transformers import SentenceTransformer  # too slow for every worker to import
+
+    return SentenceTransformer(name, **options)
+
+
 def test_the_onnx_embedder_matches_the_reference_model():
     sentences = ["Short.", LIGHTHOUSE, "Größe und 大小", BAKERY * 4]
-    reference = SentenceTransformer(MINILM).encode(sentences, normalize_embeddings=True)
+    reference = plain_model(MINILM).encode(sentences, normalize_embeddings=True)
     np.testing.assert_allclose(FloatMiniLM().embed(sentences), reference, atol=1e-4)
     assert (MiniLM().embed(sentences) * reference).sum(axis=1).min() > 0.98
 
 
 def test_e5_gets_its_prefixes():
     embedder = SentenceTransformerEmbedder(E5)
-    reference = SentenceTransformer(E5).encode(
+    reference = plain_model(E5).encode(
         ["query: tides", "passage: tides"], normalize_embeddings=True
     )
     np.testing.assert_allclose(
@@ -32,7 +37,7 @@ def test_e5_gets_its_prefixes():
 
 
 def test_a_model_in_a_folder_is_used_with_its_own_prompts_and_remembered(tmp_path, store):
-    model = SentenceTransformer(MINILM, prompts={"query": "ask: ", "document": "tell: "})
+    model = plain_model(MINILM, prompts={"query": "ask: ", "document": "tell: "})
     model.save(str(tmp_path / "model"))
     with AgentMemory(store, embedder=str(tmp_path / "model")) as memory:
         memory.remember("Tides follow the moon.")
