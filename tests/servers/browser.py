@@ -20,7 +20,9 @@ expect.set_options(timeout=20_000)
 
 @pytest.fixture(scope="module")
 def browser():
-    names = (os.environ.get("SEMMEM_TEST_BROWSER"), "chromium", "google-chrome")
+    # The headless shell is Chromium without its own windows, and takes half the time.
+    usual = ("chromium-headless-shell", "chromium", "google-chrome")
+    names = (os.environ.get("SEMMEM_TEST_BROWSER"), *usual)
     program = next(filter(None, (name and shutil.which(name) for name in names)), None)
     assert program, "Install Chromium, or name it in SEMMEM_TEST_BROWSER."
     with sync_playwright() as driver:
