@@ -1,7 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PIP_INSTALL := $(BIN)/python -m pip install
+INSTALLER := $(PIP_INSTALL)
+INSTALL := $(INSTALLER) --quiet --constraint constraints.txt
 # The tests start many processes, and each would otherwise compile semmem again.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -46,9 +48,9 @@ $(VENV)/.hosts: tests/hosts/package.json
 	cd $(VENV)/hosts && npm install --silent --no-audit --no-fund --ignore-scripts
 	touch $@
 
-# PyTorch goes in first and by its exact version, so that a local CPU build is taken if there is one.
+# PyTorch goes in first, by its exact version and with pip, which may know of a local CPU build.
 # Compiling every module of the extras would take minutes, and the tests import few of them.
 $(VENV)/.all: $(VENV)/.base
-	$(INSTALL) --no-compile torch==2.13.0
+	$(PIP_INSTALL) --quiet --no-compile --no-deps torch==2.13.0
 	$(INSTALL) --no-compile --editable '.[test-all,lint]'
 	touch $@

@@ -97,7 +97,7 @@ def test_a_store_from_a_newer_version_is_left_alone(filled, open_memory):
 def in_a_child(store, setup, action):
     """The embedder and every module load before `setup` takes something away."""
     script = f"""
-import os, resource, semmem
+import os, resource, sys, semmem
 semmem.AgentMemory(":memory:").ingest("A first text.")
 {setup}
 try:
@@ -112,7 +112,9 @@ except semmem.StoreError as error:
 
 def test_a_full_disk_is_a_clear_error_and_does_no_damage(filled, open_memory):
     before = records(filled)
-    limit = "resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))"
+    # Bytecode that the limit cut short would break every later import of its module.
+    limit = "sys.dont_write_bytecode = True; "
+    limit += "resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))"
     assert "space" in in_a_child(filled, limit, "memory.ingest('A long text. ' * 9_000)")
     assert records(filled) == before
     assert open_memory().doctor().problems == []
