@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, ParamSpec, Self, overload
 
 from semmem import checks, limits, records
-from semmem.errors import ConfigurationError
+from semmem.errors import ConfigurationError, InputError
 from semmem.ingest.session import Session
 from semmem.models.chat import ChatModel
 from semmem.models.embedders.protocol import Embedder
@@ -548,6 +548,8 @@ class AgentMemory:
 
     def count_tokens(self, text: str) -> int:
         """Return the tokens in `text`, as this memory's budgets count them."""
+        if not isinstance(text, str):
+            raise InputError(f"text must be text, not {type(text).__name__}.")
         return self._scope.count(text)
 
     def sources(

@@ -29,6 +29,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def prepare_workplace(folder):
+    (folder / "servers.json").write_text('{"mcpServers": {}}')
     (folder / "papers").mkdir()
     (folder / "papers" / "qec.md").write_text(
         "# Error correction\n\nSurface codes correct qubit errors. They need many physical qubits."

@@ -38,3 +38,8 @@ def test_text_is_not_taken_for_true(memory):
 def test_a_researcher_needs_a_memory():
     with pytest.raises(InputError, match="must be an AgentMemory"):
         Researcher("research.mem")
+
+
+def test_only_text_has_tokens(memory):
+    with pytest.raises(InputError, match="must be text, not int"):
+        memory.count_tokens(3)

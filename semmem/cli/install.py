@@ -14,6 +14,7 @@ from semmem.cli import options
 from semmem.cli.options import Target, store_options
 from semmem.cli.output import say, say_json
 from semmem.context.interception import Budgets
+from semmem.context.places import Places
 from semmem.errors import InputError, needs_extra
 from semmem.integrations.hosts import commands
 from semmem.integrations.hosts.install import Change, Installation
@@ -53,6 +54,10 @@ def install(target: Target, host: str, project: bool, dry_run: bool, **flags: An
             "The store's password would show in the host's settings and in digests; "
             "take it out of the URL, and put it in ~/.pgpass or PGPASSWORD."
         )
+    # The server would stop at either, and the host would only log why.
+    Places.of(flags["roots"], None)
+    if flags["wrap"] and not checks.real_path(flags["wrap"]).is_file():
+        raise InputError(f"{flags['wrap']} is no file; give --wrap one that has your mcpServers.")
     installation = _installation(host, project)
     installation.add(*_commands(target, **flags))
     closing = f"semmem is installed in {HOSTS[host].title}. {HOSTS[host].next_step}"

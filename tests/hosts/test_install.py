@@ -292,6 +292,8 @@ def test_what_could_not_work_or_would_leak_is_refused(semmem, home, monkeypatch)
     assert "password" in semmem("install", "codex", store="postgresql://me:hush@db/memory").err
     assert "in memory" in semmem("install", "codex", store=":memory:").err
     assert "budget" in semmem("install", "codex", "--budget", "3").err
+    assert "is no file" in semmem("install", "codex", "--wrap", "nowhere.json").err
+    assert "not a folder" in semmem("install", "codex", "--root", "nowhere").err
     monkeypatch.chdir(home)
     assert "no project" in semmem("install", "codex", "--project").err
     monkeypatch.setattr(install, "find_spec", lambda _: None)
