@@ -66,6 +66,8 @@ class Say(Enum):
     IS_TEXT = "{words} is text, whose sums and order may be wrong, because of the value {words}"
     HAS_TIMES = "a day alone means its start in {words}; for whole days, use date() on it"
     EXTRACT_IS_TEXT = "regexp_extract gives text; to sort or compare it as a number, CAST it"
+    IS_A_LIST = "{words} is a list, and is compared as a whole; its values are the rows of {words}"
+    ONLY_LINES = "{label} has no table, so these are its lines"
     ONE_TABLE = "these are rows of {words} alone; to see those of {words}, use query"
 
     # Digests and stubs

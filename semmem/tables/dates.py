@@ -1,7 +1,8 @@
 """Reading all the dates of a column as ISO text, if together they settle their order."""
 
+import re
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 
 from semmem.text.patterns import lazy
 from semmem.text.times import stated_date, to_datetime
@@ -9,6 +10,7 @@ from semmem.text.times import stated_date, to_datetime
 DAY_LENGTH = len("2024-05-31")
 _TIME = r"(?P<time>(?:T|,? (?:at )?)\d{1,2}:\d\d.{0,30})?"
 _ISO = lazy(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:|$)")
+_ODD_ZONE = lazy(r"(?<=.{16})([-+]\d\d)(\d\d)?$")
 _YEAR_FIRST = lazy(rf"\d{{4}}([-/.])\d\d?\1\d\d?{_TIME}")
 _YEAR_LAST = lazy(rf"(?P<a>\d\d?)(?P<mark>[-/.])(?P<b>\d\d?)\2(?P<year>\d{{4}}){_TIME}")
 _DAY, _MONTH = r"\d\d?(?:st|nd|rd|th|\.)?", r"[A-Za-z]{3,9}\.?"
@@ -29,7 +31,7 @@ def read_dates(texts: Sequence[str]) -> dict[str, str] | str:
     if not looks_like_a_date(texts[0]):
         return texts[0]
     if _sort_as_written(texts):
-        return {}
+        return _as_sqlite_reads(texts)
     day_first, dates = _is_day_first(texts), {}
     for text in texts:
         plain = text.strip()
@@ -42,6 +44,22 @@ def read_dates(texts: Sequence[str]) -> dict[str, str] | str:
         moment = to_datetime(ticks).replace(tzinfo=None)
         dates[text] = (moment if ":" in plain else moment.date()).isoformat()
     return dates
+
+
+def moment_beside(text: str, other: str) -> datetime:
+    """An ISO time. If it names no zone, it is in that of the ISO time `other`, or else in UTC."""
+    moment = datetime.fromisoformat(text)
+    return moment.replace(tzinfo=moment.tzinfo or datetime.fromisoformat(other).tzinfo or UTC)
+
+
+def _as_sqlite_reads(texts: Sequence[str]) -> dict[str, str]:
+    """SQLite's functions give null for a zone such as +00 or +0530, and for a decimal comma."""
+    odd = (text for text in texts if "," in text or _ODD_ZONE.search(text, len(text) - 5))
+    return {text: _ODD_ZONE.sub(_with_minutes, text.replace(",", ".")) for text in odd}
+
+
+def _with_minutes(zone: re.Match[str]) -> str:
+    return f"{zone[1]}:{zone[2] or '00'}"
 
 
 def _sort_as_written(texts: Sequence[str]) -> bool:

@@ -309,7 +309,7 @@ def test_a_column_of_text_that_is_only_shown_or_matched_has_no_notice(memory):
         assert "is text" not in memory.query(sql).text
 
 
-@pytest.mark.parametrize("test", ["due > '01/01/2026'", "due > 2026-01-01"])
+@pytest.mark.parametrize("test", ["due > '01/01/2026'", "due > 2026-01-01", "due > 1767225600"])
 def test_a_date_that_sqlite_would_misread_is_refused(memory, test):
     memory.ingest(PARTS, source="parts.csv")
     with pytest.raises(InputError, match="holds ISO dates"):
@@ -360,3 +360,74 @@ def test_a_sources_name_is_a_table_of_its_latest_run(memory):
     for wrong in ("SELECT * FROM refunds", "SELECT * FROM main.tap"):
         with pytest.raises(InputError, match="no such table"):
             memory.query(wrong)
+
+
+def hours(memory, form):
+    memory.offload([{"n": n, "at": form.format(f"{n:02}")} for n in range(24)])
+
+
+@pytest.mark.parametrize(
+    ("form", "wrong", "right"),
+    [
+        ("2026-01-15T{}:00:00", "> '2026-01-15 20:00:00'", "> '2026-01-15T20:30'"),
+        ("2026-01-15T{}:00:00", "> datetime('2026-01-15 20:00')", "> '2026-01-15T20:00:00Z'"),
+        ("2026-01-15 {}:00:00", "> '2026-01-15T20:00:00'", "> '2026-01-15 20:00:00'"),
+        ("2026-01-15T{}:00:00Z", "<= '2026-01-15T02:00:00'", ">= '2026-01-15T21:00:00'"),
+        (
+            "2026-01-15T{}:00:00+02:00",
+            "BETWEEN '2026-01-15T01:00Z' AND '2026-01-15T03:30Z'",
+            "BETWEEN '2026-01-15T01:00' AND '2026-01-15T03:30'",
+        ),
+    ],
+)
+def test_a_time_that_would_be_misjudged_as_text_is_refused(memory, form, wrong, right):
+    hours(memory, form)
+    with pytest.raises(InputError, match="at is compared as text"):
+        memory.query(f"SELECT count(*) FROM R1 WHERE at {wrong}")
+    assert memory.query(f"SELECT count(*) FROM R1 WHERE at {right}").rows == [(3,)]
+
+
+@pytest.mark.parametrize("ending", ["+00", ".000+0530", "-07:00", ",250"])
+def test_times_are_picked_in_their_own_zone_however_it_is_written(memory, ending):
+    hours(memory, "2026-01-15 {}:00:00" + ending)
+    assert memory.read("R1", rows="at>2026-01-15T20:30").matches == 3
+    assert memory.query("SELECT count(datetime(at)) FROM R1").rows == [(24,)]
+
+
+def test_an_empty_cell_is_not_missed_by_a_test_for_its_text(memory):
+    memory.offload([{"id": n, "state": ("open", "", "N/A")[n % 3]} for n in range(9)])
+    tests = ("state=''", 'state="N/A"', {"state": ""}, "state!=''")
+    assert [memory.read("R1", rows=each).matches for each in tests] == [6, 6, 6, 3]
+    for test in ("state = ''", "state IN ('open', 'N/A')"):
+        with pytest.raises(InputError, match="use IS NULL"):
+            memory.query(f"SELECT count(*) FROM R1 WHERE {test}")
+    assert memory.query("SELECT count(*) FROM R1 WHERE state = '' OR state IS NULL").rows == [(6,)]
+
+
+def test_a_comment_neither_hides_a_mistake_nor_makes_one(memory):
+    memory.ingest(PARTS, source="parts.csv")
+    with pytest.raises(InputError, match="price is text"):
+        memory.query("-- what's the sum?\nSELECT sum(price) FROM S1 WHERE part <> 'c'")
+    assert memory.query("SELECT count(due) FROM S1 -- as of 2026-01-01").rows == [(3,)]
+
+
+def test_a_comma_or_a_point_in_a_test_is_not_misread(memory):
+    memory.ingest("part;kg\na;1,125\nb;2,5\nc;900,00\n", source="a.csv")
+    assert memory.read("a.csv", rows={"kg": {"gt": 1.125}}).matches == 2
+    memory.offload([{"id": n} for n in (3, 4, 1200)])
+    assert memory.read("R1", rows="id=1,200").matches == 1
+    with pytest.raises(InputError, match="use query"):
+        memory.read("R1", rows="id=3,4")
+
+
+def test_pages_of_one_record_stay_apart(memory):
+    for n in range(3):
+        memory.offload([{"id": n, "name": f"boat{n}"}], source="boats")
+    assert memory.query("SELECT id FROM boats").rows == [(0,), (1,), (2,)]
+
+
+def test_a_count_of_whole_lists_or_of_mere_lines_says_so(memory):
+    memory.offload([{"id": 1, "tags": ["bug", "ui"]}, {"id": 2, "tags": ["bug"]}])
+    assert "rows of R1_tags" in memory.query("SELECT count(*) FROM R1 WHERE tags = 'bug'").text
+    memory.offload("ok 1\nok 2\nnot ok 3\n", source="tap")
+    assert "S2 has no table" in memory.query("SELECT count(*) FROM tap").text

@@ -91,13 +91,17 @@ def queryable(sql: Sql, scope: Scope, name: str) -> Queryable:
 
 def _build(sql: Sql, scope: Scope, label: str, found: list[Capture], run: Run | None) -> Queryable:
     raw = own_raw(sql, scope.namespace, handle_of(sql, scope.namespace, label))
-    text = raw or "\n".join(as_it_came(sql, capture).text for capture in found)
+    texts = (as_it_came(sql, capture).text.removesuffix("\n") + "\n" for capture in found)
+    text = raw or "".join(texts)
     if raw is None and len(found) == 1:
         raw = captures.text(sql, found[0].id, raw=True)
 
     def facts() -> Iterator[Occurrence]:
+        first = 0  # each page numbers its own blocks, and two records must not become one
         for capture in found:
-            yield from (r for r in occurrences.of_capture(sql, capture.id) if r.origin != "model")
+            rows = [r for r in occurrences.of_capture(sql, capture.id) if r.origin != "model"]
+            yield from (row._replace(block=first + row.block) if first else row for row in rows)
+            first += max((row.block for row in rows), default=0) + 1
 
     names = {capture.source for capture in found}
     name = description = f"{len(names)} sources"

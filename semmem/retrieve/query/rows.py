@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from semmem import checks, present
@@ -14,7 +14,7 @@ from semmem.retrieve.query.cautions import about_table, not_a_figure
 from semmem.retrieve.query.databases import Queryable
 from semmem.tables import PARENT, ROW, Column, Table
 from semmem.tables.columns import NULL, as_text
-from semmem.tables.dates import DAY_LENGTH, read_dates
+from semmem.tables.dates import DAY_LENGTH, moment_beside, read_dates
 from semmem.tables.numbers import read_numbers
 
 _WORDS = {"gte": ">=", "lte": "<=", "gt": ">", "lt": "<"}
@@ -30,6 +30,8 @@ class _Test(NamedTuple):
     sign: str
     # A cell passes if it satisfies the test for any of these values. `None` is null.
     values: Sequence[str | None]
+    # Whether they were given as Python's numbers, whose decimal mark is always a point.
+    are_numbers: bool = False
 
 
 class Picked(NamedTuple):
@@ -85,9 +87,9 @@ def _tests(rows: RowTests | None) -> Iterator[_Test]:
         for column, test in rows.items():
             if not isinstance(test, Mapping):
                 options = test if isinstance(test, list | tuple | set) else [test]
-                yield _Test(str(column), "is", [None if v is None else str(v) for v in options])
+                yield _of_values(str(column), "is", options)
             elif test and test.keys() <= _WORDS.keys():
-                yield from (_Test(str(column), _WORDS[w], [str(v)]) for w, v in test.items())
+                yield from (_of_values(str(column), _WORDS[w], [v]) for w, v in test.items())
             else:
                 raise InputError(f"A range in rows[{column!r}] takes gt, gte, lt and lte.")
     elif rows is not None and (text := checks.text(rows, "rows")) not in ("*", "all"):
@@ -97,8 +99,13 @@ def _tests(rows: RowTests | None) -> Iterator[_Test]:
             sign, value = {"==": "=", "<>": "!="}.get(test[2], test[2]), test[3].strip()
             is_quoted = re.fullmatch(r"""'[^']*'|"[^"]*\"""", value)
             sign = "is" if is_quoted and sign == "=" else sign
-            is_null = value.casefold() == "null" or value in NULL
+            is_null = value.casefold() == "null" or _unquoted(value) in NULL
             yield _Test(_unquoted(test[1]), sign, [None if is_null else _unquoted(value)])
+
+
+def _of_values(column: str, sign: str, values: Collection[object]) -> _Test:
+    texts = [None if value is None or str(value) in NULL else str(value) for value in values]
+    return _Test(column, sign, texts, any(isinstance(value, float) for value in values))
 
 
 def _not_understood(part: str) -> InputError:
@@ -144,6 +151,7 @@ def _comparison(test: _Test, column: Column) -> tuple[str, list[object]]:
 
 
 def _typed(value: str, column: Column, test: _Test) -> object:
+    example = next((each for each in column.values if each is not None), None)
     if column.type == "text":
         is_held = any(value.casefold() == str(each).casefold() for each in column.values)
         if test.sign != "is" and _SYNTAX.search(value) and not is_held:
@@ -152,15 +160,20 @@ def _typed(value: str, column: Column, test: _Test) -> object:
     if column.type == "boolean" and value.casefold() in ("true", "false", "1", "0"):
         return value.casefold() in ("true", "1")
     if column.type == "date" and isinstance(dates := read_dates([value]), dict):
-        return dates.get(value, value)
+        iso = dates.get(value, value)
+        return moment_beside(iso, str(example)).isoformat() if len(iso) > DAY_LENGTH else iso
     if column.type in ("integer", "real"):
-        for numbers in (read_numbers([value], mark) for mark in (column.decimal_mark, ".", ",")):
+        own_mark = "." if test.are_numbers else column.decimal_mark
+        for numbers in (read_numbers([value], mark) for mark in (own_mark, ".", ",")):
             if numbers.values and numbers.unit and column.unit not in ("", numbers.unit):
                 units = f"{column.unit}, {numbers.unit}"
                 raise InputError(f"{column.name} cannot be compared across units ({units}).")
-            if numbers.values:
-                return numbers.values[value]
-    example = next((each for each in column.values if each is not None), None)
+            if (number := numbers.values.get(value)) is None:
+                continue
+            may_be_a_list = test.sign in ("=", "!=") and "," in value and own_mark == "."
+            if may_be_a_list and number not in column.values:
+                raise _not_understood(f"{test.column}{test.sign}{value}")
+            return number
     raise InputError(
         f"{column.name} holds values such as {example}, and {value!r} is not surely one; "
         "for more than one simple test, use query."
