@@ -47,7 +47,13 @@ class Coverage:
 
     def notices(self, shown: Sequence[Passage]) -> list[Notice]:
         ids = {passage.row.id for passage in shown}
-        unknown = [thing for thing, found in self.about.items() if not found]
+        # A fact of an earlier run, or a heading, may mention what no candidate's own words do.
+        said = " ".join(f"{each.row.heading or ''} {each.row.text}" for each in shown)
+        unknown = [
+            thing
+            for thing, found in self.about.items()
+            if not found and not set(whole_terms(thing)) <= set(whole_terms(said))
+        ]
         left_out = [thing for thing, found in self.about.items() if found and ids.isdisjoint(found)]
         return [
             say(", ".join(things))

@@ -11,7 +11,7 @@ from semmem.errors import InputError
 from semmem.retrieve import grep
 from semmem.retrieve.candidates import Request
 from semmem.retrieve.passages import Passage, line_of
-from semmem.retrieve.places import literal
+from semmem.retrieve.places import exactly
 from semmem.retrieve.query.sandbox import Span
 from semmem.store.db.protocol import Sql
 from semmem.store.ids import Namespace, id_range
@@ -23,19 +23,19 @@ from semmem.text.times import iso_day
 
 Found = Passage | grep.Match
 
-# Signs of JSON and CSV that their clean text lacks.
-_SIGNS = re.compile(r'["{}\[\],;\t\\]')
-_MOST_WORDINGS = 200
+# What JSON and CSV have, and their clean text lacks.
+_SIGNS = re.compile(r'["{}\[\],;\t\\]|\bnull\b', re.IGNORECASE)
+# Each wording of a raw match takes a pass over the text, so only as many are traced as are needed.
+_WORDINGS_AT_LEAST, _WORDINGS_FOR_A_FACT = 200, 10
 
 
 def matches(sql: Sql, namespace: Namespace, request: Request) -> list[Passage]:
     """Each fact that holds the query in any case; in code, each line."""
-    pattern = literal(request.query)
-    found = (
-        passage
-        for capture in _searched(sql, namespace, request)
-        for passage in _at(sql, capture, _spans(pattern, captures.text(sql, capture.id)), pattern)
-    )
+    pattern = exactly(request.query)
+    found: list[Passage] = []
+    for capture in _searched(sql, namespace, request):
+        spans = grep.literal_spans(sql, capture, captures.text(sql, capture.id), request.query)
+        found += _at(sql, capture, spans, pattern)
     return _distinct(found, request)
 
 
@@ -69,15 +69,28 @@ def found_for(sql: Sql, namespace: Namespace, request: Request) -> list[Found]:
     if not request.query:
         return [*everything(sql, namespace, request)]
     wants_lines = request.regex or request.context
+    tests_facts = request.only is not None or request.as_of is not None
     if wants_lines or _SIGNS.search(request.query):
         lines = grep.matches(sql, _searched(sql, namespace, request), request.query, request.regex)
         if wants_lines or any(each.found.text.is_raw for each in lines):
-            if request.only is not None or request.as_of is not None:
+            if tests_facts:
                 raise InputError(
                     "Lines cannot be filtered by as_of or by a fact's fields; leave that out."
                 )
             return [*_dated(sql, lines, request)]
-    return [*matches(sql, namespace, request)]
+        return [*matches(sql, namespace, request)]
+    if (facts := matches(sql, namespace, request)) or tests_facts:
+        return [*facts]
+    return [*_only_in_raw_text(sql, namespace, request)]
+
+
+def _only_in_raw_text(sql: Sql, namespace: Namespace, request: Request) -> Iterator[grep.Match]:
+    """Matches in what no fact holds, such as the name of a list or of an empty column."""
+    lines = grep.matches(sql, _searched(sql, namespace, request), request.query, is_regex=False)
+    for found, own in groupby(lines, lambda match: match.found):
+        clean = captures.text(sql, found.capture.id)
+        if found.text.is_raw and not exactly(request.query).search(clean):
+            yield from own
 
 
 def _dated(sql: Sql, lines: Sequence[grep.Match], request: Request) -> Iterator[grep.Match]:
@@ -107,7 +120,8 @@ def facts_in(sql: Sql, matched: Sequence[Found], request: Request) -> list[Passa
     for found, own in groupby(lines, lambda match: match.found):
         spans = [match.span for match in own]
         if found.text.is_raw:
-            spans = _in_clean_text(sql, found, spans)
+            most = max(_WORDINGS_AT_LEAST, _WORDINGS_FOR_A_FACT * (request.offset + request.wanted))
+            spans = _in_clean_text(sql, found, spans, most)
         passages += _at(sql, found.capture, spans, None)
     facts = (each for each in matched if isinstance(each, Passage))
     return [*_distinct(passages, replace(request, captures=None, hidden=frozenset())), *facts]
@@ -122,8 +136,10 @@ def _distinct(passages: Iterable[Passage], request: Request) -> list[Passage]:
     """Those that the request admits. Of a source's versions, the open one is preferred."""
     found: dict[tuple[object, ...], Passage] = {}
     for passage in passages:
-        row = passage.row
-        key = passage.capture.source, row.fact, row.span_start
+        row, capture = passage.row, passage.capture
+        # A further page of a listing is no version, and may well have the same line.
+        page = capture.id if row.type in grep.LINE_TYPES and not capture.whole else None
+        key = capture.source, page, row.fact, row.span_start, row.said_at
         if request.admits(row) and (row.valid_to is None or key not in found):
             found[key] = passage
     return [*found.values()]
@@ -133,14 +149,14 @@ def _spans(pattern: re.Pattern[str], text: str) -> list[Span]:
     return [match.span() for match in pattern.finditer(text)]
 
 
-def _in_clean_text(sql: Sql, found: grep.Grepped, spans: Sequence[Span]) -> list[Span]:
+def _in_clean_text(sql: Sql, found: grep.Grepped, spans: Sequence[Span], most: int) -> list[Span]:
     """Where the clean text has the same words as these spans of the raw text, for the same time."""
     raw, clean = found.text.text, captures.text(sql, found.capture.id)
     wanted: dict[str, set[int]] = {}
     for start, end in spans:
         wanted.setdefault(raw[start:end], set()).add(start)
     places: list[Span] = []
-    for text, starts in [*wanted.items()][:_MOST_WORDINGS]:
+    for text, starts in [*wanted.items()][:most]:
         words = re.findall(r"\w+", text)
         in_clean = _spans(re.compile(r"\W+".join(words)), clean) if words else []
         in_raw = (start for start, _ in _spans(re.compile(re.escape(text)), raw))

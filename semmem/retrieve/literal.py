@@ -14,6 +14,7 @@ from semmem.retrieve.exact import Found, facts_in, found_for
 from semmem.retrieve.facts import ended, facts_at
 from semmem.retrieve.passages import Passage, parts_of
 from semmem.retrieve.places import literal
+from semmem.retrieve.query.sandbox import LONG_LINE
 from semmem.runtime.scope import Scope
 from semmem.store.db.protocol import Sql
 from semmem.store.tables import jobs, occurrences, repeats
@@ -21,6 +22,7 @@ from semmem.store.tables.captures import Capture
 from semmem.store.tables.repeats import Run
 
 _CHARACTERS_BEFORE = 40
+_FEWEST_CHARACTERS = 8
 # Earlier runs may take this share of a budget, and only what the latest leave.
 _EARLIER_SHARE = 2
 
@@ -67,9 +69,16 @@ def _fitted(
         fitted = fit(rest, partial(_shown, context=context), budget, count, mark=mark)
         if fitted.chosen or not rest:
             return fitted
-    if not isinstance(first := rest[0], Passage):
-        return fitted
     # An oversized match is cut, or paging could never pass it.
+    if isinstance(first := rest[0], grep.Match):
+        line = fit(
+            range(_FEWEST_CHARACTERS, LONG_LINE),
+            lambda sizes: [grep.show_cut(first, size) for size in sizes[-1:]],
+            budget,
+            count,
+            mark=lambda sizes: mark(sizes[-1:]),
+        )
+        return Fitted(line.text, line.tokens, rest[:1] if line.chosen else [])
     match = literal(request.query).search(first.row.text)
     start = max(match.start() - _CHARACTERS_BEFORE, 0) if match else 0
 

@@ -28,6 +28,9 @@ class Matching(NamedTuple):
         return cls(query, exact, regex, context, offset)
 
     def applied_to(self, request: Request) -> Request:
-        # A pattern keeps its spaces, and may be one for a secret's name. It goes to no model.
-        query = self.query if self.regex else request.query
+        query = request.query
+        if self.regex:  # it may be a pattern for a secret's name, and goes to no model
+            query = self.query
+        elif self.exact:  # the spaces around it count
+            query = self.query.replace(self.query.strip(), request.query)
         return replace(request, **self._replace(query=query)._asdict())

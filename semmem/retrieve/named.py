@@ -1,5 +1,6 @@
 """What a source's name, a label or a handle stands for."""
 
+import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -25,12 +26,16 @@ from semmem.store.tables.captures import Capture
 from semmem.store.tables.repeats import Run
 
 _JSON = re.compile(r'\ufeff?\s*(?:\[\s*[\[{"\d-]|\{\s*")')
+# An escaped backslash starts no other escape.
+_ESCAPED_LETTERS = re.compile(r"\\\\|((?:\\u(?!00[0-7])[0-9a-fA-F]{4})+)")
 _MARKUP = re.compile(r"\ufeff?\s*<")
 
 
 class Text(NamedTuple):
     text: str
     is_raw: bool
+    # The JSON that this text came in, if that is one record around some output or code.
+    wrapper: str | None = None
 
 
 def source_name(scope: Scope, source: str | Path) -> str:
@@ -131,9 +136,21 @@ def as_it_came(sql: Sql, capture: Capture) -> Text:
     if raw is not None and capture.origin == "source":
         types = positions.types_in(sql, capture.id)
         is_json = "record" in types and _JSON.match(raw)
+        escapes_lines = types & {"line", "code"} and clean.count("\n") > raw.count("\n")
+        if is_json and escapes_lines and positions.count_records(sql, capture.id) == 1:
+            return Text(clean, is_raw=False, wrapper=raw)
         if is_json or (types == {"row"} and not _MARKUP.match(raw)):
             return Text(raw, is_raw=True)
     return Text(clean, is_raw=False)
+
+
+def with_letters(text: str) -> str:
+    """JSON whose escapes for letters beyond ASCII are those letters. Its lines stay the same."""
+
+    def letters(found: re.Match[str]) -> str:
+        return checks.storable(json.loads(f'"{found[1]}"')) if found[1] else found[0]
+
+    return _ESCAPED_LETTERS.sub(letters, text)
 
 
 def texts_under(sql: Sql, namespace: Namespace, label: str) -> Iterator[str]:
@@ -142,7 +159,10 @@ def texts_under(sql: Sql, namespace: Namespace, label: str) -> Iterator[str]:
     yield own_raw(sql, namespace, handle_of(sql, namespace, label)) or ""
     for capture in found:
         yield heading_of(capture)
-        yield from filter(None, captures.texts(sql, capture.id))
+        clean, raw = captures.texts(sql, capture.id)
+        yield from filter(None, (clean, raw))
+        if raw and "\\u" in raw:
+            yield with_letters(raw)
         first, last = occurrence_id(capture.id, FIRST_DISTILLED), id_range(capture.id)[1]
         yield from (row.text for row in occurrences.between(sql, first, last))
 

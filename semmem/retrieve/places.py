@@ -10,6 +10,7 @@ from semmem.store.tables import occurrences, positions
 
 _LINE = re.compile(r"(?:lines?|l\.?) ?(\d{1,9})(?:[-–]\d+)?", re.IGNORECASE)
 _PAGE = re.compile(r"(?:page|p\.?) ?(\d{1,9})", re.IGNORECASE)
+_SPACE = r"[^\S\n]"
 _LONGEST_LEAD = 200
 
 
@@ -23,6 +24,14 @@ class Part(NamedTuple):
 def literal(words: str) -> re.Pattern[str]:
     """Matches these characters in any case, and with any white space between the words."""
     return re.compile(r"\s+".join(map(re.escape, words.split())), re.IGNORECASE)
+
+
+def exactly(query: str, *, in_one_line: bool = False) -> re.Pattern[str]:
+    """As `literal`, but a space at either end counts too: " 500 " is not in "1500"."""
+    between = f"{_SPACE}+" if in_one_line else r"\s+"
+    before = f"(?<={_SPACE})" if query.startswith((" ", "\t")) else ""
+    after = f"(?={_SPACE})" if query.endswith((" ", "\t")) else ""
+    return re.compile(before + between.join(map(re.escape, query.split())) + after, re.IGNORECASE)
 
 
 def offset_of(sql: Sql, at: str, text: str, parts: Sequence[Part], start: int) -> int | None:

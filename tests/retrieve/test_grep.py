@@ -66,7 +66,7 @@ def test_a_pattern_in_a_document_matches_its_clean_text(memory):
 
 @pytest.mark.parametrize(
     ("pattern", "message"),
-    [("(a+)+$", "was stopped"), ("(", "not valid"), ("(?a)(?u)", "not valid")],
+    [("(a+)+$", "was stopped"), *((each, "not valid") for each in ("(", "(?a)(?u)", "[:digit:]"))],
 )
 def test_a_bad_pattern_is_an_error_that_says_so(memory, monkeypatch, pattern, message):
     monkeypatch.setattr(limits, "QUERY_SECONDS", 2)
@@ -80,3 +80,61 @@ def test_exact_sees_through_jsons_escapes_but_takes_csv_as_it_is(memory):
     assert "7 of 7 matches" in memory.recall('"who": "Zoë"', exact=True).text
     memory.ingest('a,b,c\nx,1,y\n"x, 1",2,x\n1,3,z\n', source="a.csv")
     assert "1 of 1 matches" in memory.recall("x,1", exact=True).text
+
+
+def count(memory, query, **how):
+    return int(re.search(r"\d+ of (\d+) matches", memory.recall(query, **how).text)[1])
+
+
+@pytest.mark.parametrize("context", [0, 1])
+@pytest.mark.parametrize("query", [" 500 ", "500 ", " 500", "ms 10:00:01", "get  /a"])
+def test_exact_minds_spaces_at_its_ends_and_stays_in_a_logs_line(memory, query, context):
+    lines = [f"10:00:01 GET /a {code} 1500 ms" for code in (200, 500, 5001, 404)] * 3
+    memory.offload("\n".join(lines), source="access.log")
+    expected = sum(query.replace("  ", " ") in line.lower() for line in lines)
+    assert count(memory, query, exact=True, context=context) == expected
+
+
+def test_exact_finds_what_only_the_raw_text_has(memory):
+    boats = [{"name": f"B{n}", "skipper": None if n else "nullius"} for n in range(9)]
+    memory.offload(json.dumps({"moorings": boats}, indent=1))
+    memory.ingest("boat,remarks,tons\nAuk,,4\nTern,,9\n", source="a.csv")
+    assert [count(memory, q, exact=True) for q in ("null", "moorings", "remarks")] == [9, 1, 1]
+    memory.forget(memory.search("Tern", exact=True)[0])
+    assert count(memory, "Tern", exact=True) == 0
+
+
+def test_output_inside_json_is_matched_by_its_own_lines(memory):
+    out = "".join(f"{'PASSED' if n % 10 else 'FAILED'} test_{n}\n" for n in range(50))
+    memory.offload({"stdout": out, "code": 1})
+    patterns = ("^FAILED", r"\bFAILED", '"code": 1')
+    assert [count(memory, each, regex=True) for each in patterns] == [5, 5, 1]
+    assert memory.query("SELECT count(*) FROM R1_lines WHERE text LIKE 'FAILED%'").rows == [(5,)]
+
+
+def test_a_pattern_sees_through_jsons_escapes(memory):
+    memory.offload(json.dumps([{"who": who} for who in ("Zoë", "Bob", r"Zo\u00eb")], indent=1))
+    found = memory.recall('"who": "(Zoë|Bob)"', regex=True).text
+    assert found.endswith("2 of 2 matches]")
+    assert memory.ingest(found).stored == 0
+
+
+def test_a_line_that_two_pages_share_counts_twice(memory):
+    for page in "ab":
+        lines = "".join(f"10:00:00 {page}{n} ok\n" for n in range(9))
+        memory.offload(f"10:00:00 ERROR disk\n{lines}", source="logs")
+    assert count(memory, "ERROR disk", exact=True) == 2
+    assert memory.query("SELECT count(*) FROM S1_lines").rows == [(20,)]
+
+
+def test_search_lists_every_record_that_a_pattern_matches(memory):
+    memory.offload([{"id": f"A{n:03}"} for n in range(250)])
+    assert len(memory.search(r"A\d+", 999, regex=True)) == 250
+
+
+def test_a_line_too_long_for_the_budget_is_cut_so_that_paging_goes_on(memory):
+    memory.offload(
+        "\n".join(" ".join(f"w{n}q" for n in range(70)) + end for end in (" hit", "hit"))
+    )
+    text = memory.recall("hit", regex=True, budget=70).text
+    assert re.search(r"\n….* hit\n```\n.semmem: 1 of 2 matches; search with offset=1", text)

@@ -161,3 +161,14 @@ def test_a_date_in_the_question_prefers_its_facts(memory, when, day):
 def test_the_period_that_a_question_names(words, days):
     period = period_in(f"What happened {words}?", to_ticks(datetime(2026, 1, 14, 9, tzinfo=UTC)))
     assert (period and tuple(map(iso_day, period))) == days
+
+
+def test_a_thing_that_an_earlier_run_shows_is_not_called_unmentioned(memory):
+    runs = iter(["Aurora started\nDraco crashed\n", "Aurora started\nall is well\n"])
+    status = memory.offloaded(lambda: next(runs))
+    status()
+    status()
+    memory.flush()
+    text = memory.recall("What happened to Aurora and Draco?").text
+    assert "Draco crashed" in text
+    assert "nothing shown mentions" not in text

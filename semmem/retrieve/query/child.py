@@ -116,6 +116,9 @@ def _plain(value: object) -> object:
 def _compiled(pattern: str) -> Pattern[str]:
     import re  # most queries need none, and it takes as long as Python to start
 
+    for part in re.findall(r"\\.|\[:\w+:\]|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*+\]", pattern):
+        if part.startswith("[:") and part in _POSIX:
+            raise _RefusedError(f"the pattern is not valid: write [{part}], not {part}")
     translated = re.sub(r"\[:\w+:\]|\\.", lambda part: _POSIX.get(part[0], part[0]), pattern)
     try:
         return re.compile(translated)

@@ -6,7 +6,7 @@ from semmem.store.db.protocol import Sql
 from semmem.store.ids import id_range
 from semmem.store.occurrence import Occurrence
 from semmem.store.tables import packs
-from semmem.store.tables.occurrences import between, fields, select
+from semmem.store.tables.occurrences import between, fields, ids_where, select
 
 _SPAN = ("span_start", "span_end")
 
@@ -56,6 +56,10 @@ def page_ends(sql: Sql, capture: int) -> list[tuple[int, int]]:
 def types_in(sql: Sql, capture: int) -> set[str]:
     statement = "SELECT DISTINCT type FROM occurrences WHERE id BETWEEN ? AND ?"
     return set(sql.column(statement, *id_range(capture)))
+
+
+def count_records(sql: Sql, capture: int) -> int:
+    return len(ids_where(sql, "id BETWEEN ? AND ? AND type = 'record'", *id_range(capture)))
 
 
 def headings(sql: Sql, captures: Iterable[int]) -> list[str]:
