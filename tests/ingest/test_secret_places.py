@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 
 import pytest
 
@@ -129,3 +130,48 @@ def test_data_is_judged_by_the_key_flag_or_field_that_names_it():
 
     assert redact_data(Policy(), data("made up; (7)")) == data("[redacted password]")
     assert redact_data(Policy(defaults=False), data("made7up")) == data("made7up")
+
+
+OLD, NEW = "Hb3nQw71rTz", "Zq8vLx92kTmW41"
+
+
+@pytest.mark.parametrize(
+    "hunk",
+    [
+        f"   - name: DB_PASSWORD\n-    value: {OLD}\n+    value: {NEW}",
+        f"   password: |\n-    {OLD}\n+    {NEW}",
+        f"-  password:\n-    {OLD}\n+  secret_key:\n+    {NEW}",
+        f"DB_PASSWORD=[-{OLD}-]{{+{NEW}+}}",
+    ],
+)
+def test_both_sides_of_a_diff_are_redacted(memory, store, hunk):
+    diff = f"diff --git a/app b/app\n--- a/app\n+++ b/app\n@@ -1,2 +1,2 @@\n{hunk}\n"
+    safe = Policy().redact(diff)
+    assert re.sub(r"\[redacted [\w ]+\]", "", safe) == diff.replace(OLD, "").replace(NEW, "")
+    assert Policy().redact(safe) == safe
+    for result in (diff, {"stdout": diff}):
+        shown = memory.offload(result)
+        assert not any(each in shown or holds(store, each) for each in (OLD, NEW))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "mysql \\\n  -u root \\\r\n  -p{}",
+        "deploy --password \\\n  {}",
+        "curl -s \\\n\t-u maya:{} localhost",
+        "curl -umaya:{} localhost",
+        "curl --user=maya:{} localhost",
+        "cc -DAPI_KEY={} -c main.c",
+        "java -Dtoken={} -jar app.jar",
+        "-DEPLOY_KEY={}",
+        "password\u00a0=\u00a0{}",
+    ],
+)
+def test_a_commands_secret_is_redacted_however_it_is_spaced(line):
+    assert re.sub(r"\[redacted [\w ]+\]", "{}", Policy().redact(line.format(NEW))) == line
+
+
+def test_a_port_on_a_commands_next_line_stays():
+    command = "docker run --name mongo \\\n  -p 127.0.0.1:27017:27017 \\\n  --user=app:staff image"
+    assert Policy().redact(command) == command

@@ -12,6 +12,9 @@ from semmem.text.secrets.values import Look, Secret
 
 _PASSWORD = Meaning("password", Look.ANY)
 _ON_THE_LINE = r"[^\n|;&]{0,200}?"
+_BEFORE_COLON = r"""["']?[\w.@\\-]{1,80}:(?!\d+\s)"""
+# `-p 8080:80` is a port, and `-u 1000:1000` a user and a group.
+_NUMBERS = lazy(r"[\d:]{1,5}|(?:[\d.]+:)?\d+:\d+(?:/tcp|/udp)?")
 # For each word that says a command logs in: what stands between it and the password.
 _COMMANDS = {
     word: lazy(pattern)
@@ -26,7 +29,8 @@ _COMMANDS = {
         ("redis-cli",): rf"{_ON_THE_LINE} -a ",
         ("ldap",): rf"[a-z]+ (?:{_ON_THE_LINE} )?-w ",
         ("htpasswd",): r" -\w*b\w* (?:\S{1,200} ){1,2}(?=\S+[ \r]*(?:\n|$))",
-        (" -u ", " --user ", " --auth ", " --proxy-user "): r"""["']?[\w.@\\-]{1,80}:(?!\d+\s)""",
+        (" -u ", " --user ", " --auth ", " --proxy-user "): _BEFORE_COLON,
+        ("curl ",): rf"{_ON_THE_LINE}(?<=\s)(?:-u ?|--(?:proxy-)?user[= ]){_BEFORE_COLON}",
     }.items()
     for word in words
 }
@@ -46,12 +50,13 @@ _UNLIKE_A_NAME = lazy(r"^(?![\w-]+(?:\.[\w-]+)+$).*[\d!#$%^&*]")
 
 
 def in_logins(text: str, lowered: Lowered) -> Iterator[Secret | None]:
+    # A backslash carries a command on to the next line.
+    commands = text.replace("\\\n", "  ").replace("\\\r\n", "   ")
     for word, pattern in _COMMANDS.items():
         for at in lowered.places(word):
-            if match := pattern.match(text, at + len(word)):
+            if match := pattern.match(commands, at + len(word)):
                 found = literal(text, match.end(), _PASSWORD)
-                # `-p 8080:80` is a port, and `-u 1000:1000` a user and a group.
-                if found and not re.fullmatch(r"[\d:]{1,5}|\d+:\d+", text[found.start : found.end]):
+                if found and not _NUMBERS.fullmatch(text, found.start, found.end):
                     yield found
     for at in lowered.places("--password-stdin", "chpasswd", "sudo -s"):
         if match := _PIPED.search(text, max(at - 200, 0), at):

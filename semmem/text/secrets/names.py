@@ -92,6 +92,9 @@ def mentions(text: str, searched: Lowered) -> Iterator[Mention]:
         ):
             start = qualifier.start()
         meaning = meaning_of(text[start:end])
+        # A compiler's flag, as in -DAPI_KEY, but perhaps a diff's line, as in -DEPLOY_KEY.
+        if text.startswith("-D", start) and (defined := meaning_of(text[start + 2 : end])):
+            meaning = meaning if meaning and meaning.look <= defined.look else defined
         if not meaning and word == "key" and text[start - 1 : start] == ".":
             owner = _length(_REST_BACKWARDS, lowered[max(start - 20, 0) : start - 1][::-1], 0)
             meaning = meaning_of(text[start - 1 - owner : end])

@@ -68,7 +68,7 @@ _OTHER_RECORD = lazy(
     r"""(?i:(?<!/)\b(?:name|key)\W?\s?[:=>])|\}|/>|\n\s*(?:- |\n)|\w(?:From|Ref)\b"""
 )
 _VALUE_FIRST = lazy(rf"""\bvalue(?:{_QUOTE})?\s?[:=]\s?(?=\S+,?\s*\W{{0,2}}(?:name|key)\W+$)""")
-_SPACE = lazy(r"[ \t]{1,60}+(?:\|[ \t]{1,60}+|\d (?=\S{6}))?|[ \r]?\n *- ")
+_SPACE = lazy(r"[ \t]{1,60}+(?:(?:\||\\\r?\n)[ \t]{1,60}+|\d (?=\S{6}))?|[ \r]?\n *- ")
 _LINE_END = lazy(r"[ \t;|]*(?:[\r\n\x1f#]|$)")
 _SENTENCE = lazy(
     r"(?: (?:for|to|of|on|at)(?: [\w'’@.-]{1,40}){1,4}?(?= is | was |:))?"
