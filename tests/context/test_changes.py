@@ -210,3 +210,21 @@ def test_other_output_gives_its_lines_and_those_of_the_earlier_run_stand_under_i
 )
 def test_only_what_any_run_prints_anew_is_no_change(one, other, is_the_same):
     assert (steady(one) == steady(other)) == is_the_same
+
+
+def test_a_unittest_with_a_docstring_is_one_test(changed):
+    name = "{name} (pier.Tests.{name})"
+    passed = name + "\nHolds boat {n}. ... ok"
+    failed = name + "\nHolds boat {n}. ... FAIL\nFAIL: " + name
+    text = changed(suite(passed, failed, failing={1, 4}), suite(passed, failed, failing={4, 7}))
+    assert "since R1, 1 now failing, 1 now passing, 1 still failing" in text
+
+
+def test_changes_bring_no_count_of_an_outline_that_is_not_shown(memory, repeat):
+    def report(size):
+        lines = (f"pier{n % 5}.c:{n}:1: error: rope {n} is frayed" for n in range(size))
+        return "\n".join([*lines, f"Found {size} errors."])
+
+    text = digest(replace(repeat(report(60), report(59)), status=1), 150, memory.count_tokens)
+    assert "since R1" in text
+    assert "0 of 5 files" not in text

@@ -13,6 +13,8 @@ from benchmarks.builds import signs_shown
 from tests.support import ConstantEmbedder
 from training.planted import recordings
 
+FILE_ROW = r"\| (.+) \| ([\d?]+) \| ([\d?]+) \|"
+
 
 @pytest.fixture
 def memory(open_memory):
@@ -175,6 +177,62 @@ def test_a_diff_names_each_file_that_fits(memory, git, budget, fewest):
     assert all((2 + int(n) % 2, 1 + int(n) % 9) == (int(a), int(b)) for n, a, b in named)
     assert told(digest, "files") == (len(named), 25)
     assert len(named) >= fewest
+
+
+def counts_by_file(digest):
+    return {name: tuple(counts) for name, *counts in re.findall(FILE_ROW, digest)}
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["show", "show --no-prefix", "show -U0", "format-patch -1 --stdout", "show --word-diff"],
+)
+def test_a_diffs_files_and_counts_are_those_that_git_gives(memory, git, tmp_path, command):
+    work = tmp_path / "work"
+    git("add", ".", **{"query.sql": "-- one\n\nselect 1;\n", "zone.txt": "north\n"})
+    git("commit", "-m", "More")
+    git("rm", "part1.py")
+    git("mv", "part8.py", "moved.py")
+    (work / "plan b").mkdir()
+    edits = {"query.sql": "++ two\n\nselect 1;\n", "zone.txt": "south", "logo.png": "\0\1"}
+    git("add", ".", **edits, **{"plan b/a.txt": "step\n" * 400, "Größe.txt": "9\n"})
+    git("commit", "-m", "Change")
+    expected = {
+        path.split(" => ")[-1].strip('"'): (added.replace("-", "?"), removed.replace("-", "?"))
+        for line in git("show", "--numstat", "--format=").splitlines()
+        for added, removed, path in [line.split("\t")]
+    }
+    if "--word-diff" in command:
+        expected = dict.fromkeys(expected, ("?", "?")) | {"moved.py": ("0", "0")}
+    digest = memory.offload(git(*command.split()), source="change")
+    assert counts_by_file(digest) == expected
+    assert told(digest, "files") == (7, 7)
+    for name in expected:
+        assert name in memory.read("change", at=name, budget=100).text
+
+
+def test_a_diff_of_folders_names_the_files_that_it_does_not_compare(memory, run):
+    run("mkdir", "old", "new")
+    files = {"old/a": "low\n" * 300, "new/a": "high\n", "old/gone": "x", "old/b": "\0", "new/b": ""}
+    digest = memory.offload(run("diff", "-ru", "old", "new", **files))
+    unknown = dict.fromkeys(("new/b", "old/gone"), ("?", "?"))
+    assert counts_by_file(digest) == {"new/a": ("1", "300"), **unknown}
+
+
+@pytest.mark.parametrize("flags", ["-r", "-rn", "-rnC1"])
+def test_grep_counts_every_match_and_nothing_else(memory, run, flags):
+    files = {f"part{n}.py": "wait(timeout)\nlate = tides[1:2:3]\n" * 30 for n in range(3)}
+    files |= {"Makefile": "timeout = 3\n", "part.pyc": "\0timeout"}
+    digest = memory.offload(run("grep", flags, "timeout", ".", **files))
+    assert "4 of 4 files shown, with 91 matches" in digest
+    assert "reports errors" not in digest
+
+
+def test_the_counts_that_grep_gives_are_not_taken_for_matches(memory, run):
+    files = {f"part{n}.py": "wait(tide)\n" * (n % 3) for n in range(60)}
+    digest = memory.offload(run("grep", "-rc", "tide", ".", **files), budget=150)
+    assert told(digest, "lines")[1] == 60
+    assert "matches" not in digest
 
 
 def test_git_log_gives_hashes_and_subjects(memory, git):

@@ -6,7 +6,7 @@ from itertools import chain, islice
 
 from semmem.context.digests import outlines
 from semmem.context.digests.output import LINE_WIDTH, Cut, Output
-from semmem.context.digests.plan import Choice, Picks, Plan, in_turns
+from semmem.context.digests.plan import Choice, Picks, Plan, Summary, in_turns
 from semmem.context.digests.trouble.entries import Log, brief, example
 from semmem.context.digests.trouble.findings import (
     BEST_MATCHES,
@@ -43,7 +43,7 @@ def _of_failure(output: Output, found: Findings, shapes: Sequence[Plan]) -> Plan
     rest = chain(tables, _wider(output, found), unlikely, _whole(output, found))
 
     def tell(picks: Picks) -> Notice:
-        shown = shapes if any(view is not output for view in picks) else ()
+        shown = shapes if any(isinstance(view, Summary) for view in picks) else ()
         return joined(_tell(output, found.log, picks), *(each.tell(picks) for each in shown))
 
     return Plan([*urgent], rest, tell, failed=True)

@@ -1,12 +1,12 @@
 """A result's lines as they came, as a view from which a digest shows some."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, groupby, pairwise
 from typing import NamedTuple, Self
 
+from semmem.context.digests.diff_lines import DiffLines
 from semmem.context.digests.matching import matching_lines
 from semmem.context.digests.plan import Choice, Picks, Stored
 from semmem.ingest.blocks import Block, Document
@@ -19,8 +19,6 @@ _NOT_WORTH_A_GAP = 4
 # After a gap of so few lines, the number of the next would say little and cost as much as they do.
 _SHORT_GAP = 2
 _MOST_BLANK_LINES = 2
-_OPENS_DIFF = re.compile(r"diff --git |\+\+\+ |@@ ")
-_IN_DIFF = re.compile(r"[-+@\\ ]|(?:diff|index|new|old|deleted|similarity|rename|copy|Binary) ")
 
 
 class Cut(NamedTuple):
@@ -46,14 +44,18 @@ class Output:
 
     @classmethod
     def of(cls, stored: Stored, asked: set[str]) -> Self:
-        output, in_diff = cls(stored.source, asked), False
+        output = cls(stored.source, asked)
         for number, text, block in _numbered(stored.document):
-            # What a run prints after a diff is no part of the diff's last file.
-            in_diff = bool(block.section and (_IN_DIFF if in_diff else _OPENS_DIFF).match(text))
             output.texts.append(text)
             output.numbers.append(number)
-            output.sections.append(block.section if in_diff or block.line is None else None)
+            output.sections.append(block.section if block.line is None else None)
+        for at, file in output.diff.files.items():
+            output.sections[at] = file
         return output
+
+    @cached_property
+    def diff(self) -> DiffLines:
+        return DiffLines(self.texts, self.numbers)
 
     @cached_property
     def skeletons(self) -> list[bytes]:

@@ -7,6 +7,7 @@ and what is left of the line names the test. A test passes only where a line say
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from semmem.context.digests.changes.kinds import Change, Kind
@@ -34,6 +35,7 @@ _BEFORE_REASON = lazy(r"(?:\[[^\]]*\]|[^\[])*?(?= - )")
 _NAME_IN_CODE = lazy(r"[^\s\[]*(?:_|\w\.\w|::|[a-z][A-Z])[^\s\[]*(?:\[.*\]| ?\(.*\))?")
 # A file or a package, which has an outcome too, and perhaps a remark such as "(cached)".
 _GROUP = lazy(r"([^\s:]*(?:/[^\s:]+|\.[a-z]{1,4}))(?:\s+[(\[].*)?")
+_NAME_ALONE = lazy(r"\w+ \([\w.]+\)(?: [(\[].*[)\]])?")
 _NESTING = lazy(" [›>] ")
 _LONGEST = 400
 _ENDING = 200
@@ -65,7 +67,7 @@ def _outcomes(result: Result) -> _Outcomes:
     passed: Counter[str] = Counter()
     failed: dict[str, None] = {}
     numbers = set()
-    for name, found in _named(lines):
+    for name, found in _named([*_without_descriptions(lines)]):
         if found["passed"]:
             passed[name] += 1
         elif found["failed"]:
@@ -75,6 +77,13 @@ def _outcomes(result: Result) -> _Outcomes:
             if found["doubtful"].endswith(")"):  # the same number opens the failure's details
                 numbers.add(found["doubtful"])
     return _Outcomes(passed, [name for name in failed if not _is_retold(name, failed)])
+
+
+def _without_descriptions(lines: Sequence[str]) -> Iterator[str]:
+    """unittest puts the outcome after a test's docstring, on the line below the test's name."""
+    for above, line in pairwise(["", *lines]):
+        _, dots, outcome = line.rpartition(" ... ")
+        yield above + dots + outcome if dots and _NAME_ALONE.fullmatch(above) else line
 
 
 def _named(lines: Sequence[str]) -> Iterator[tuple[str, re.Match[str]]]:

@@ -13,22 +13,20 @@ def plan(output: Output) -> Plan | None:
     if not any(text.startswith(("diff --git ", "@@ -")) for text in texts[:200]):
         return None
     changes: dict[str, list[int]] = {}
-    in_hunk = False
-    for at, (file, text) in enumerate(zip(output.sections, texts, strict=True)):
-        is_next_file = text.startswith("--- ") and "".join(texts[at + 1 : at + 2])[:4] == "+++ "
-        in_hunk = text.startswith("@@ ") or (in_hunk and text[0] in " +-\\" and not is_next_file)
+    for at, file in enumerate(output.sections):
         if file:
             changed_here = changes.setdefault(file, [])
-            if in_hunk and text[0] in "+-":
+            if at in output.diff.changed:
                 changed_here.append(at)
     if not changes:
         return None
     files = Summary(output.source, ("file", "added", "removed"))
+    uncounted = {output.sections[at] for at in output.diff.uncounted}
     for file, positions in changes.items():
         added = sum(texts[at][0] == "+" for at in positions)
-        files.rows.append((file, added, len(positions) - added))
-    changed = {at for positions in changes.values() for at in positions}
-    matches = [at for at in output.matching if at in changed]
+        counts = ("?", "?") if file in uncounted else (added, len(positions) - added)
+        files.rows.append((file, *counts))
+    matches = [at for at in output.matching if at in output.diff.changed and output.sections[at]]
     # `git show` opens with the commit and its message.
     opening = [at for at in range(min(len(texts), 4)) if not output.sections[at]]
     rest = chain(
