@@ -48,5 +48,5 @@ def needs_extra(extra: str, feature: str) -> Iterator[None]:
     except ImportError as error:
         raise ConfigurationError(
             f"{feature} needs the '{extra}' extra: "
-            f"run pip install '.[{extra}]' in a clone of semmem ({error})."
+            f"install semmem again with it, as by pip install '.[{extra}]' in a clone ({error})."
         ) from error

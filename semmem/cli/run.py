@@ -42,7 +42,8 @@ def run(
         try:
             child.start(command, click.get_current_context().obj)
         except OSError as error:
-            complain(f"{command[0]} cannot be run: {error.strerror}.")
+            hint = " No shell is started; for one, use sh -c '…'." if " " in command[0] else ""
+            complain(f"{command[0]} cannot be run: {error.strerror}.{hint}")
             return _NOT_FOUND if isinstance(error, FileNotFoundError) else _CANNOT_RUN
         output = _collected(child, target)
         status = child.wait()

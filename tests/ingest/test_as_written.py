@@ -234,6 +234,13 @@ def test_each_format_gives_its_text(facts_of, name, is_named):
     assert SAID in texts(facts_of(FILES[name], name if is_named else "download"))[-1]
 
 
+@pytest.mark.parametrize("label, ending", [("(a)", "; and"), ("b)", ", or"), ("3.", ";")])
+def test_a_wrapped_item_that_ends_in_the_middle_of_a_sentence_is_joined(memory, label, ending):
+    item = f"{label} The keeper must tell the harbour master or\n    Lloyd's of any wreck{ending}"
+    memory.ingest(f"The duties are these:\n\n{item}\n\n(z) The lamp is lit at dusk.")
+    assert "master or Lloyd's of any wreck" in memory.search("keeper", k=1)[0].text
+
+
 def test_a_wrapped_sentence_before_a_footnotes_mark_is_joined(memory):
     memory.ingest("If the lamp fails in the night, the keeper must\nring the bell.  [1]")
     assert "must ring the bell." in memory.search("keeper", k=1)[0].text

@@ -8,7 +8,7 @@ from semmem.ingest.blocks import Block, Document
 from semmem.ingest.readers.code import code_blocks
 from semmem.ingest.readers.decode import normalize
 from semmem.ingest.readers.lines import line_blocks
-from semmem.ingest.readers.lists import item_starts
+from semmem.ingest.readers.lists import DOTTED_LABEL, LABEL, item_starts
 from semmem.ingest.readers.prose import printed_share
 from semmem.ingest.readers.sniff import looks_like_code
 
@@ -16,6 +16,7 @@ _PARAGRAPH_BREAK = re.compile(r"(\n(?:[^\S\n]*\n)+)")
 _BULLET = re.compile(r"\s*(?:[-*+•▪◦]|\d{1,3}[.)]|\(?[a-z]\))\s")
 _UNDERLINE = re.compile(r"([=*~^-])\1{2,}")
 _SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]*(?: *\[\d+\])?$")  # and a footnote's mark
+_CLAUSE_END = re.compile(r"[;,](?: and| or| and/or)?$")
 _SENTENCE_INSIDE = re.compile(r"[a-z][.!?] +[A-Z]|。")
 _FIELD = re.compile(r"\s*[\w -]{1,24}:\s|\s*\[?\d{4}-\d\d-\d\d|\s*[|+>]")
 _UNSPACED = "[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]{2}"  # slow to compile, and seldom needed
@@ -73,9 +74,8 @@ def _paragraph(text: str, line: int) -> Iterator[Block]:
 
 
 def _wrapped_together(lines: list[str], items: set[int]) -> Iterator[list[str]]:
-    is_prose = (
-        items or _SENTENCE_END.search(lines[-1][-8:]) or any(map(_SENTENCE_INSIDE.search, lines))
-    )
+    has_sentence = _SENTENCE_END.search(lines[-1][-8:]) or any(map(_SENTENCE_INSIDE.search, lines))
+    is_prose = items or has_sentence or _is_one_clause(lines)
     width = sorted(map(len, lines))[len(lines) * 9 // 10]
     group = [lines[0]]
     for at, (line, following) in enumerate(pairwise(lines), 1):
@@ -85,6 +85,12 @@ def _wrapped_together(lines: list[str], items: set[int]) -> Iterator[list[str]]:
             yield group
             group = [following]
     yield group
+
+
+def _is_one_clause(lines: list[str]) -> bool:
+    """Whether it is an item of a list that is one long sentence, and so has no full stop."""
+    is_item = _BULLET.match(lines[0]) or LABEL.match(lines[0]) or DOTTED_LABEL.match(lines[0])
+    return bool(is_item and _CLAUSE_END.search(lines[-1]))
 
 
 def _continues(line: str, following: str, width: int) -> bool:
